@@ -1,0 +1,14 @@
+import type { ReplyEvent } from "../models/model.ts";
+import type { Entry } from "../sessions/entries.ts";
+
+export type TurnEnd =
+  { readonly outcome: "finished" | "stopped" } | { readonly outcome: "failed"; readonly message: string };
+
+/** All that a front end hears of a turn. */
+export type AgentEvent =
+  | { readonly type: "start"; readonly session: string }
+  | ReplyEvent
+  /** A message is in the journal. An assistant's message takes the place of the parts that were streamed. */
+  | { readonly type: "message"; readonly message: Entry }
+  | { readonly type: "running"; readonly callId: string }
+  | ({ readonly type: "end" } & TurnEnd);

@@ -1,0 +1,69 @@
+// The conversation as no particular model sees it. These schemas are also part of the journal's format.
+import * as z from "zod";
+
+const toolCall = z.object({
+  id: z.string(),
+  name: z.string(),
+  arguments: z.record(z.string(), z.unknown()),
+});
+
+export const userMessage = z.object({
+  role: z.literal("user"),
+  text: z.string(),
+  /** What the editor sent along, such as the selection. The model reads it before the text. */
+  attachment: z.string().optional(),
+});
+
+/** What the product itself tells the model, such as that an edit was rejected. */
+export const noteMessage = z.object({ role: z.literal("note"), text: z.string() });
+
+export const assistantMessage = z.object({
+  role: z.literal("assistant"),
+  reasoning: z.string(),
+  text: z.string(),
+  /** Only a reply that ended as `complete` has calls. */
+  calls: z.array(toolCall),
+  ending: z.enum(["complete", "stopped", "unfinished-call", "ambiguous-call", "context-full", "repeating"]),
+  /** The whole turn as the model produced it, since its text may tokenize differently. */
+  sampled: z.object({ tokenizer: z.string(), tokens: z.array(z.number()) }).optional(),
+});
+
+export const toolMessage = z.object({
+  role: z.literal("tool"),
+  callId: z.string(),
+  text: z.string(),
+  failed: z.boolean(),
+});
+
+export const toolSchema = z.object({
+  name: z.string(),
+  description: z.string(),
+  /** JSON Schema. */
+  parameters: z.looseObject({
+    type: z.literal("object"),
+    properties: z.record(z.string(), z.record(z.string(), z.unknown())),
+    required: z.array(z.string()).optional(),
+  }),
+});
+
+export type ToolCall = z.infer<typeof toolCall>;
+export type ToolSchema = z.infer<typeof toolSchema>;
+export type UserMessage = z.infer<typeof userMessage>;
+export type NoteMessage = z.infer<typeof noteMessage>;
+export type AssistantMessage = z.infer<typeof assistantMessage>;
+export type ToolMessage = z.infer<typeof toolMessage>;
+export type Message = UserMessage | NoteMessage | AssistantMessage | ToolMessage;
+
+export interface Conversation {
+  readonly system: string;
+  readonly tools: readonly ToolSchema[];
+  readonly messages: readonly Message[];
+  readonly thinking: boolean;
+}
+
+/** A piece of a reply as it is sampled. An `argument` adds text to that parameter of the latest `call`. */
+export type ReplyPart =
+  | { readonly type: "reasoning"; readonly text: string }
+  | { readonly type: "text"; readonly text: string }
+  | { readonly type: "call"; readonly name: string }
+  | { readonly type: "argument"; readonly name: string; readonly text: string };

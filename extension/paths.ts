@@ -1,0 +1,29 @@
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+
+/** The programs and libraries that ship with the product. */
+export interface Installation {
+  readonly node: string;
+  readonly ripgrep: string;
+  readonly worker: string;
+  /** The addon, `ds4.node`, among the libraries that it links. */
+  readonly engine: string;
+}
+
+export function installationAt(dist: string): Installation {
+  return {
+    node: join(dist, "bin", "node"),
+    ripgrep: join(dist, "bin", "rg"),
+    worker: join(dist, "worker.js"),
+    engine: join(dist, "engine"),
+  };
+}
+
+/** Where the user's sessions live. Each home has its own worker. */
+export function dataHome(): string {
+  const home = process.env.DS4_CODE_HOME;
+  return home ? resolve(home) : join(homedir(), ".ds4", "code");
+}
+
+export const OWNER_ONLY_FOLDER = 0o700;
+export const OWNER_ONLY_FILE = 0o600;
