@@ -26,6 +26,8 @@ export const assistantMessage = z.object({
   ending: z.enum(["complete", "stopped", "unfinished-call", "ambiguous-call", "context-full", "repeating"]),
   /** The whole turn as the model produced it, since its text may tokenize differently. */
   sampled: z.object({ tokenizer: z.string(), tokens: z.array(z.number()) }).optional(),
+  /** The tokens in the context once this reply is part of it, and how many it can hold. */
+  usage: z.object({ tokens: z.number(), limit: z.number() }).optional(),
 });
 
 export const toolMessage = z.object({

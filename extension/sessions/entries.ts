@@ -1,14 +1,50 @@
+// The journal's format: one JSON record on each line, the header first. Every later release must read it.
 import * as z from "zod";
-import { assistantMessage, noteMessage, toolMessage, userMessage } from "../chat/messages.ts";
+import { assistantMessage, noteMessage, toolMessage, toolSchema, userMessage } from "../chat/messages.ts";
+import { EDIT_MODES } from "../edits/modes.ts";
 import { shown } from "../edits/snapshots.ts";
 
-const filed = { id: z.string(), time: z.number(), shown: z.array(shown).optional() };
+export const JOURNAL_VERSION = 1;
 
-/** A message as the journal holds it. */
-export const entry = z.discriminatedUnion("role", [
+export const header = z.object({
+  version: z.literal(JOURNAL_VERSION),
+  title: z.string(),
+  /** Unix seconds. With the title, it gives the id. */
+  created: z.number(),
+  folders: z.array(z.string()),
+  editMode: z.enum(EDIT_MODES),
+  system: z.string(),
+  tools: z.array(toolSchema),
+  /** The session whose beginning this one shares. */
+  forkedFrom: z.string().optional(),
+});
+
+const filed = {
+  id: z.string(),
+  /** Unix milliseconds. */
+  time: z.number(),
+  shown: z.array(shown).optional(),
+};
+
+const entry = z.discriminatedUnion("role", [
   userMessage.extend(filed),
-  noteMessage.extend(filed),
+  noteMessage.extend({
+    ...filed,
+    /** Set on a compaction: from then on the model sees this note, then the entries from `keptFrom` on. */
+    compaction: z.object({ keptFrom: z.string().nullable() }).optional(),
+  }),
   assistantMessage.extend(filed),
   toolMessage.extend(filed),
 ]);
+
+export const record = z.union([
+  entry,
+  z.object({ set: z.object({ title: z.string().optional(), folders: z.array(z.string()).optional() }) }),
+]);
+
+export type Header = z.infer<typeof header>;
+export type JournalRecord = z.infer<typeof record>;
+/** A message as the journal holds it. */
 export type Entry = z.infer<typeof entry>;
+export type NewEntry = Unfiled<Entry>;
+type Unfiled<Kind> = Kind extends unknown ? Omit<Kind, "id" | "time"> : never;

@@ -1,0 +1,46 @@
+import type { ReplyEvent } from "../models/model.ts";
+import type { Tool, ToolContext, ToolResult } from "../tools/tool.ts";
+
+/** Watches calls as they are sampled, and stops the reply once one is bound to fail. */
+export class Foresight {
+  readonly #tools: readonly Tool[];
+  readonly #context: ToolContext;
+  readonly #doomed = new AbortController();
+  #call: { tool: Tool; soFar: Record<string, string> } | undefined;
+  #looking = Promise.resolve();
+  #verdict: ToolResult | undefined;
+
+  constructor(tools: readonly Tool[], context: ToolContext) {
+    this.#tools = tools;
+    this.#context = context;
+  }
+
+  get signal(): AbortSignal {
+    return this.#doomed.signal;
+  }
+
+  see(event: ReplyEvent): void {
+    if (event.type === "call") {
+      const tool = this.#tools.find(({ name }) => name === event.name);
+      this.#call = tool?.foresee ? { tool, soFar: {} } : undefined;
+    } else if (event.type === "argument" && this.#call) {
+      const { tool, soFar } = this.#call;
+      soFar[event.name] = (soFar[event.name] ?? "") + event.text;
+      if (event.text.includes("\n")) this.#looking = this.#looking.then(() => this.#look(tool, soFar));
+    }
+  }
+
+  /** Why the reply was stopped, if it was. */
+  async verdict(): Promise<ToolResult | undefined> {
+    this.#call = undefined;
+    await this.#looking;
+    return this.#verdict;
+  }
+
+  async #look(tool: Tool, soFar: Record<string, string>): Promise<void> {
+    if (this.#verdict || this.#call?.soFar !== soFar) return;
+    // An error here shows again when the call runs.
+    this.#verdict = await tool.foresee?.(soFar, this.#context).catch(() => undefined);
+    if (this.#verdict) this.#doomed.abort();
+  }
+}

@@ -1,0 +1,84 @@
+import { randomUUID } from "node:crypto";
+import { link, open, rm, writeFile } from "node:fs/promises";
+import { OWNER_ONLY_FILE } from "../paths.ts";
+
+const NEWLINE = 0x0a;
+
+/** A file of JSON lines that only grows. A line that was appended survives a crash. */
+export class Journal {
+  readonly path: string;
+  /** How much of the file has been read or written here. */
+  #known = 0;
+  #endsInMidLine = false;
+
+  constructor(path: string) {
+    this.path = path;
+  }
+
+  /** The file appears whole or not at all. Fails with `EEXIST` if it is there already. */
+  static async create(path: string, records: readonly unknown[]): Promise<void> {
+    const draft = `${path}.${randomUUID()}.tmp`;
+    try {
+      await writeFile(draft, records.map(toLine).join(""), { mode: OWNER_ONLY_FILE, flush: true });
+      await link(draft, path);
+    } finally {
+      await rm(draft, { force: true });
+    }
+  }
+
+  /** The lines added since the last call, parsed, with `undefined` for one that is damaged. */
+  async readNew(): Promise<{ lines: unknown[]; tornEnd: boolean }> {
+    const bytes = await this.#readRest();
+    const lines: unknown[] = [];
+    for (let from = 0; from < bytes.length;) {
+      const newline = bytes.indexOf(NEWLINE, from);
+      const to = newline < 0 ? bytes.length : newline + 1;
+      const text = bytes.toString("utf8", from, to).trim();
+      const line = parse(text);
+      if (newline < 0 && line === undefined) return { lines, tornEnd: true };
+      if (text) lines.push(line);
+      this.#known += to - from;
+      this.#endsInMidLine = newline < 0;
+      from = to;
+    }
+    return { lines, tornEnd: false };
+  }
+
+  /** For the one writer, who has read all that is there. A torn end is written over. */
+  async append(record: unknown): Promise<void> {
+    const bytes = Buffer.from((this.#endsInMidLine ? "\n" : "") + toLine(record));
+    const file = await open(this.path, "a");
+    try {
+      await file.truncate(this.#known);
+      await file.writeFile(bytes);
+      await file.datasync();
+    } finally {
+      await file.close();
+    }
+    this.#known += bytes.length;
+    this.#endsInMidLine = false;
+  }
+
+  async #readRest(): Promise<Buffer> {
+    const file = await open(this.path);
+    try {
+      const buffer = Buffer.allocUnsafe(Math.max(0, (await file.stat()).size - this.#known));
+      const { bytesRead } = await file.read({ buffer, position: this.#known });
+      return buffer.subarray(0, bytesRead);
+    } finally {
+      await file.close();
+    }
+  }
+}
+
+function toLine(record: unknown): string {
+  return `${JSON.stringify(record)}\n`;
+}
+
+function parse(line: string): unknown {
+  try {
+    return JSON.parse(line);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,116 @@
+import { randomUUID } from "node:crypto";
+import * as z from "zod";
+import { whyNotWritten } from "../errors.ts";
+import { tryLock } from "../lock.ts";
+import type { Entry, Header, JournalRecord, NewEntry } from "./entries.ts";
+import { header, JOURNAL_VERSION, record } from "./entries.ts";
+import { journalPath } from "./files.ts";
+import { Journal } from "./journal.ts";
+
+export interface SessionWriter {
+  append(message: NewEntry): Promise<Entry>;
+  set(change: { title?: string; folders?: string[] }): Promise<void>;
+}
+
+/** A conversation, as its journal tells it. */
+export class Session {
+  readonly id: string;
+  /** What the session began with. */
+  readonly header: Header;
+  /** What could not be read, in words for the user. */
+  readonly problems: string[] = [];
+  readonly #home: string;
+  readonly #journal: Journal;
+  readonly #entries: Entry[] = [];
+  #settings: { title: string; folders: string[] };
+
+  static async open(home: string, id: string): Promise<Session> {
+    const journal = new Journal(journalPath(home, id));
+    const { lines, tornEnd } = await journal.readNew();
+    const session = new Session(home, id, journal, readHeader(lines[0], journal.path));
+    session.#take(lines.slice(1));
+    if (tornEnd) session.problems.push("The last message was cut off as it was written, and is left out.");
+    return session;
+  }
+
+  private constructor(home: string, id: string, journal: Journal, header: Header) {
+    this.id = id;
+    this.header = header;
+    this.#home = home;
+    this.#journal = journal;
+    this.#settings = { title: header.title, folders: header.folders };
+  }
+
+  get title(): string {
+    return this.#settings.title;
+  }
+
+  get folders(): readonly string[] {
+    return this.#settings.folders;
+  }
+
+  /** The full history. */
+  get entries(): readonly Entry[] {
+    return this.#entries;
+  }
+
+  /** The part of the history that the model sees. */
+  get context(): Entry[] {
+    const summary = this.#entries.findLast(isCompaction);
+    if (!summary) return [...this.#entries];
+    const first = this.#entries.findIndex(({ id }) => id === summary.compaction.keptFrom);
+    const kept = this.#entries.slice(first < 0 ? this.#entries.indexOf(summary) : first);
+    return [summary, ...kept.filter((entry) => !isCompaction(entry))];
+  }
+
+  /** Runs `work` as the journal's only writer, having caught up with what others wrote. */
+  async write<Result>(work: (writer: SessionWriter) => Promise<Result>): Promise<Result> {
+    const release = await tryLock(this.#home, this.id);
+    if (!release) throw new Error("This session is at work in another window or terminal.");
+    try {
+      this.#take((await this.#journal.readNew()).lines);
+      return await work({
+        append: (message) => this.#append({ id: randomUUID(), time: Date.now(), ...message }),
+        set: async (change) => void (await this.#append({ set: change })),
+      });
+    } finally {
+      await release();
+    }
+  }
+
+  async #append<Added extends JournalRecord>(added: Added): Promise<Added> {
+    try {
+      await this.#journal.append(added);
+    } catch (cause) {
+      throw new Error(`The session could not be saved: ${whyNotWritten(cause)}.`, { cause });
+    }
+    this.#apply(added);
+    return added;
+  }
+
+  #take(lines: readonly unknown[]): void {
+    for (const line of lines) {
+      const { data } = record.safeParse(line);
+      if (data) this.#apply(data);
+      else this.problems.push(`A damaged line in ${this.#journal.path} is left out.`);
+    }
+  }
+
+  #apply(added: JournalRecord): void {
+    if ("set" in added) this.#settings = { ...this.#settings, ...added.set };
+    else this.#entries.push(added);
+  }
+}
+
+function isCompaction(entry: Entry): entry is Entry & { compaction: { keptFrom: string | null } } {
+  return entry.role === "note" && entry.compaction !== undefined;
+}
+
+function readHeader(line: unknown, path: string): Header {
+  if (z.object({ version: z.number().gt(JOURNAL_VERSION) }).safeParse(line).success) {
+    throw new Error(`${path} was written by a newer DS4 Code. Update to open it.`);
+  }
+  const { data } = header.safeParse(line);
+  if (!data) throw new Error(`${path} does not begin as a session's journal does.`);
+  return data;
+}
