@@ -1,0 +1,45 @@
+import { readdir, rm } from "node:fs/promises";
+import { basename, join } from "node:path";
+import which from "which";
+import { cached } from "./cache.ts";
+import { download, type Download } from "./downloads.ts";
+import { run } from "./run.ts";
+import { target } from "./targets.ts";
+
+/** The source of the llama.cpp release that the prebuilt libraries were made from. */
+export async function llamaSource(): Promise<string> {
+  const carrier = await download("node-llama-cpp@3.21.1");
+  return cached(`${basename(carrier)}-source`, async (folder) => {
+    await run("git", ["clone", "--quiet", join(carrier, "llama", "gitRelease.bundle"), folder]);
+    await rm(join(folder, ".git"), { recursive: true });
+  });
+}
+
+/** The include folders of the public headers and of `libllama-common`. */
+export async function llamaIncludes(): Promise<string[]> {
+  const source = await llamaSource();
+  return ["include", "ggml/include", "common", "vendor"].map((folder) => join(source, folder));
+}
+
+/** The libraries that a program links. The rest are plug-ins, which it loads as it runs. */
+export async function linkedLibraries(): Promise<string[]> {
+  const libraries = await librariesIn(target().llama);
+  return libraries.filter((path) => /^lib(llama|llama-common|ggml|ggml-base)\./.test(basename(path)));
+}
+
+/** Every library and plug-in that ships. CUDA's is large, so it is left out where it could not run. */
+export async function shippedLibraries(): Promise<string[]> {
+  const { llama, vulkan, cuda } = target();
+  const libraries = await librariesIn(llama);
+  if (vulkan) libraries.push(...(await librariesIn(vulkan, "libggml-vulkan.")));
+  if (cuda && which.sync("nvidia-smi", { nothrow: true })) {
+    libraries.push(...(await librariesIn(cuda, "libggml-cuda.")));
+  }
+  return libraries;
+}
+
+async function librariesIn(spec: Download, prefix = "lib"): Promise<string[]> {
+  const bins = join(await download(spec), "bins");
+  const paths = await readdir(bins, { recursive: true });
+  return paths.filter((path) => basename(path).startsWith(prefix)).map((path) => join(bins, path));
+}

@@ -1,0 +1,56 @@
+import { rm, writeFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { cached } from "../../scripts/lib/cache.ts";
+import { llamaSource } from "../../scripts/lib/llama.ts";
+import { run } from "../../scripts/lib/run.ts";
+
+/** Small ChatML models on Hugging Face, the most capable first. */
+const CANDIDATES = [
+  "Qwen/Qwen3-1.7B",
+  "Qwen/Qwen3-0.6B",
+  "Qwen/Qwen2.5-Coder-1.5B-Instruct",
+  "Qwen/Qwen2.5-0.5B-Instruct",
+  "HuggingFaceTB/SmolLM2-135M-Instruct",
+];
+
+// The converter's own list also names a second package index, which not every network reaches.
+const CONVERTER_NEEDS = ["torch==2.11.0", "transformers==4.57.6", "numpy", "sentencepiece", "protobuf"];
+
+const DOWNLOAD = `
+import sys
+from huggingface_hub import snapshot_download
+folder, *candidates = sys.argv[1:]
+for name in candidates:
+    try:
+        snapshot_download(name, local_dir=f"{folder}/{name}", allow_patterns=["*.json", "*.txt", "*.safetensors"])
+    except OSError as error:
+        print(f"{name}: {error}", file=sys.stderr)
+    else:
+        print(name)
+        break
+else:
+    sys.exit("None of the models could be downloaded.")
+`;
+
+/** The path of the most capable small trained model that can be downloaded, as a GGUF file. */
+export async function trainedModel(): Promise<string> {
+  const folder = await cached("trained-model", async (folder) => {
+    const python = await converterPython();
+    const weights = join(folder, "weights");
+    const name = (await run(python, ["-c", DOWNLOAD, weights, ...CANDIDATES])).trim();
+    const converter = join(await llamaSource(), "convert_hf_to_gguf.py");
+    const output = ["--outtype", "q8_0", "--outfile", join(folder, "model.gguf")];
+    await run(python, [converter, join(weights, name), "--model-name", basename(name), ...output]);
+    await writeFile(join(folder, "name.txt"), name);
+    await rm(weights, { recursive: true });
+  });
+  return join(folder, "model.gguf");
+}
+
+async function converterPython(): Promise<string> {
+  const environment = await cached("converter-environment", async (folder) => {
+    await run("python3", ["-m", "venv", folder]);
+    await run(join(folder, "bin", "python"), ["-m", "pip", "install", "--no-compile", ...CONVERTER_NEEDS]);
+  });
+  return join(environment, "bin", "python");
+}
