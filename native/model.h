@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <variant>
+
+#include "llama-cpp.h"
+
+namespace ds4 {
+
+using Metadata = std::map<std::string, std::variant<std::string, uint32_t>>;
+
+Metadata ReadMetadata(const std::string& path);
+
+struct LoadOptions {
+  std::string path;
+  uint32_t context_size = 0;
+  uint32_t batch_size = 0;
+  int32_t threads = 0;
+  uint32_t rollback_limit = 0;
+};
+
+// The weights, spread over the devices so that a context with `context_params` fits beside them.
+struct Model {
+  llama_model_ptr weights;
+  llama_context_params context_params;
+};
+
+Model LoadModel(const LoadOptions& options, std::function<void(float)> on_progress);
+
+}  // namespace ds4

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "model.h"
+
+namespace ds4 {
+
+enum class Scope { kWhole, kCheckpoint };
+
+// The evaluated tokens of one conversation. Apart from `Interrupt`, it is for one thread at a time.
+// llama.cpp reports success for rollbacks that leave a wrong state, so their limits are enforced here.
+class Sequence {
+ public:
+  explicit Sequence(const Model& model);
+
+  bool truncates_anywhere() const { return truncates_anywhere_; }
+  int32_t vocabulary_size() const { return vocabulary_size_; }
+
+  bool Evaluate(std::vector<llama_token> tokens, int32_t outputs);
+  void Interrupt(bool wanted) { interrupted_ = wanted; }
+  const float* Logits(int32_t output);
+
+  bool Truncate(int32_t length);
+  void Clear();
+  size_t StateSize(Scope scope);
+  void SaveState(Scope scope, uint8_t* into, size_t size);
+  void RestoreState(Scope scope, const uint8_t* from, size_t size, int32_t length);
+
+ private:
+  struct Pass {
+    int32_t tokens = 0;
+    int32_t outputs = 0;
+    bool rolled_back = false;
+  };
+
+  void StartThreads(int32_t count);
+  void RequireIntact() const;
+  bool RemoveFrom(int32_t position);
+
+  // Declared before the context, so that it outlives it.
+  std::shared_ptr<ggml_threadpool> threads_;
+  llama_context_ptr context_;
+  int32_t vocabulary_size_ = 0;
+  int32_t output_limit_ = 0;
+  bool truncates_anywhere_ = false;
+
+  int32_t length_ = 0;
+  Pass last_pass_;
+  bool spoiled_ = false;
+  std::atomic<bool> interrupted_{false};
+};
+
+}  // namespace ds4
