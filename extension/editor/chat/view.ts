@@ -1,0 +1,99 @@
+import * as vscode from "vscode";
+import type { Request, Update } from "./protocol.ts";
+import { request } from "./protocol.ts";
+
+const VIEW_ID = "ds4.chat";
+
+/** The webview in the sidebar. It may come and go at any time: each new one says `ready`. */
+export class ChatView implements vscode.Disposable {
+  readonly #assets: vscode.Uri;
+  readonly #requests = new vscode.EventEmitter<Request>();
+  readonly #registration: vscode.Disposable;
+  #view: vscode.WebviewView | undefined;
+  /** Resolves once the webview listens. */
+  #drawn = Promise.resolve();
+  #description: string | undefined;
+
+  readonly onRequest = this.#requests.event;
+
+  constructor(assets: vscode.Uri) {
+    this.#assets = assets;
+    this.#registration = vscode.window.registerWebviewViewProvider(
+      VIEW_ID,
+      { resolveWebviewView: this.#resolve.bind(this) },
+      // So that a look at the Explorer keeps the scroll position and what was unfolded.
+      { webviewOptions: { retainContextWhenHidden: true } },
+    );
+  }
+
+  get visible(): boolean {
+    return this.#view?.visible ?? false;
+  }
+
+  post(update: Update): void {
+    void this.#view?.webview.postMessage(update);
+  }
+
+  describe(description: string | undefined): void {
+    this.#description = description;
+    if (this.#view) this.#view.description = description;
+  }
+
+  /** Marks the view's icon until the user next sees the view. */
+  markUnseen(tooltip: string): void {
+    if (this.#view && !this.visible) this.#view.badge = { value: 1, tooltip };
+  }
+
+  async reveal(): Promise<void> {
+    await vscode.commands.executeCommand(`${VIEW_ID}.focus`);
+    await this.#drawn;
+    this.post({ type: "focus" });
+  }
+
+  dispose(): void {
+    this.#registration.dispose();
+    this.#requests.dispose();
+  }
+
+  #resolve(view: vscode.WebviewView): void {
+    this.#view = view;
+    view.description = this.#description;
+    view.webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [this.#assets] };
+    view.webview.html = page(view.webview, this.#assets);
+    view.webview.onDidReceiveMessage((message) => {
+      const { data } = request.safeParse(message);
+      if (data) this.#requests.fire(data);
+    });
+    this.#drawn = new Promise((resolve) => {
+      view.webview.onDidReceiveMessage(() => resolve());
+      view.onDidDispose(resolve);
+    });
+    view.onDidChangeVisibility(() => {
+      // VS Code leaves a badge standing when it is set to `undefined`, but hides one of zero.
+      if (view.visible && view.badge) view.badge = { value: 0, tooltip: "" };
+    });
+    view.onDidDispose(() => {
+      if (this.#view === view) this.#view = undefined;
+    });
+  }
+}
+
+function page(webview: vscode.Webview, assets: vscode.Uri): string {
+  const address = (name: string) => webview.asWebviewUri(vscode.Uri.joinPath(assets, name)).toString();
+  const nonce = crypto.randomUUID();
+  const own = webview.cspSource;
+  const policy = `default-src 'none'; base-uri 'none'; form-action 'none'; script-src 'nonce-${nonce}'; style-src ${own}; font-src ${own}`;
+  return `<!doctype html>
+<html lang="en">
+  <head>
+    <meta charset="utf-8">
+    <meta http-equiv="Content-Security-Policy" content="${policy}">
+    <meta name="viewport" content="width=device-width, initial-scale=1">
+    <title>DS4 Code</title>
+    <link rel="stylesheet" href="${address("main.css")}">
+  </head>
+  <body>
+    <script nonce="${nonce}" src="${address("main.js")}"></script>
+  </body>
+</html>`;
+}

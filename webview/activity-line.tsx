@@ -1,0 +1,54 @@
+import type { Activity } from "../extension/editor/chat/protocol.ts";
+import { Icon } from "./controls.tsx";
+import { count, duration, exactly, roughly } from "./format.ts";
+
+const PHASES = {
+  starting: "Starting",
+  waiting: "Waiting for another session's reply to end",
+  loading: "Loading the model",
+  prefill: "Reading",
+  replying: "Replying",
+  working: "Working",
+};
+const ENDINGS = { finished: "Finished", stopped: "Stopped", failed: "Failed" };
+
+/** What the agent is doing. A screen reader hears of each phase, but not of the figures that tick. */
+export function ActivityLine({ activity }: { activity: Activity }) {
+  const idle = activity.phase === "idle";
+  const fraction = progressOf(activity);
+  return (
+    <div class={idle ? "unseen" : "activity"}>
+      {!idle && <Icon name="loading" spin />}
+      <span role="status">{idle ? activity.ending && ENDINGS[activity.ending] : PHASES[activity.phase]}</span>
+      <span class="figures">{figuresOf(activity).filter(Boolean).join(" · ")}</span>
+      {fraction !== undefined && <progress value={fraction} aria-label="Progress" />}
+    </div>
+  );
+}
+
+function progressOf(activity: Activity): number | undefined {
+  if (activity.phase === "loading") return activity.fraction;
+  return activity.phase === "prefill" && activity.total > 0 ? activity.done / activity.total : undefined;
+}
+
+function figuresOf(activity: Activity): unknown[] {
+  const left = (seconds?: number) => seconds && `${duration(seconds)} left`;
+  const cached = (tokens: number) => tokens && `${roughly(tokens)} cached`;
+  switch (activity.phase) {
+    case "loading":
+      return [`${Math.round(activity.fraction * 100)}%`, left(activity.secondsLeft)];
+    case "prefill":
+      return [
+        `${exactly(activity.done)} of ${count(activity.total, "token")}`,
+        left(activity.secondsLeft),
+        cached(activity.cached),
+      ];
+    case "replying":
+      return [
+        activity.tokensPerSecond && `${activity.tokensPerSecond.toFixed(1)} tokens/s`,
+        cached(activity.cached),
+      ];
+    default:
+      return [];
+  }
+}

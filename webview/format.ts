@@ -1,0 +1,18 @@
+const compact = new Intl.NumberFormat("en", { notation: "compact" });
+
+export function roughly(amount: number): string {
+  return compact.format(amount);
+}
+
+export function exactly(amount: number): string {
+  return amount.toLocaleString("en");
+}
+
+export function duration(seconds: number): string {
+  const whole = Math.max(1, Math.round(seconds));
+  return whole < 60 ? `${whole} s` : `${Math.floor(whole / 60)} min ${whole % 60} s`;
+}
+
+export function count(amount: number, noun: string): string {
+  return `${exactly(amount)} ${noun}${amount === 1 ? "" : "s"}`;
+}

@@ -1,0 +1,35 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { ask } from "../host.ts";
+import { GrowingMarkdown } from "./growing.ts";
+import { parseReference, toHtml } from "./render.ts";
+
+const COPIED_MS = 1200;
+
+export function Markdown({ text, growing }: { text: string; growing: boolean }) {
+  const root = useRef<HTMLDivElement>(null);
+  const stream = useRef<GrowingMarkdown | undefined>(undefined);
+  useLayoutEffect(() => {
+    if (!root.current) return;
+    stream.current = growing ? (stream.current ?? new GrowingMarkdown(root.current)) : undefined;
+    if (stream.current) stream.current.draw(text);
+    else root.current.innerHTML = toHtml(text);
+  }, [text, growing]);
+  return <div ref={root} class="markdown" dir="auto" onClick={onClick} />;
+}
+
+function onClick(event: MouseEvent): void {
+  const control =
+    event.target instanceof Element && event.target.closest<HTMLElement>("[data-file], [data-action]");
+  if (!control) return;
+  event.preventDefault();
+  event.stopPropagation();
+  const { file, action } = control.dataset;
+  const text = control.closest(".code")?.querySelector("pre")?.textContent.replace(/\n$/, "") ?? "";
+  if (file) ask({ type: "open", ...parseReference(file) });
+  if (action === "copy" || action === "insert") ask({ type: action, text });
+  if (action === "copy") {
+    const icon = control.firstElementChild?.classList;
+    icon?.replace("codicon-copy", "codicon-check");
+    setTimeout(() => icon?.replace("codicon-check", "codicon-copy"), COPIED_MS);
+  }
+}

@@ -1,0 +1,77 @@
+// Markdown to HTML in which the model's text stays text: no raw HTML, no images, only web and file links.
+import hljs from "highlight.js/lib/common";
+import MarkdownIt from "markdown-it";
+import type { Token } from "markdown-it";
+
+/** Longer code is shown plain, since highlighting it would hold up the panel. */
+const LONGEST_HIGHLIGHTED = 30_000;
+const WEB_ADDRESS = /^https?:\/\//i;
+const FILE_REFERENCE = /^(?!\/\/)([^\s:#*?"<>|(){}]+?)(?:(?::|#L)([1-9]\d*)(?:[-–]L?([1-9]\d*)|:\d+)?)?$/;
+
+const markdown = new MarkdownIt({ html: false, linkify: true }).disable("image");
+const { escapeHtml } = markdown.utils;
+const { rules } = markdown.renderer;
+
+markdown.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
+markdown.validateLink = (address) => WEB_ADDRESS.test(address) || FILE_REFERENCE.test(address);
+
+rules.link_open = (tokens, index) => {
+  const address = String(tokens[index]?.attrGet("href"));
+  if (!WEB_ADDRESS.test(address)) return fileLink(markdown.normalizeLinkText(address));
+  return `<a href="${escapeHtml(address)}" title="${escapeHtml(address)}">`;
+};
+
+rules.code_inline = (tokens, index) => {
+  const text = tokens[index]?.content ?? "";
+  const code = `<code>${escapeHtml(text)}</code>`;
+  return looksLikeFile(text) && tokens[index - 1]?.type !== "link_open"
+    ? `${fileLink(text)}${code}</a>`
+    : code;
+};
+
+rules.fence = rules.code_block = (tokens, index) => {
+  const { info = "", content = "" } = tokens[index] ?? {};
+  const [language = ""] = info.trim().split(/\s/);
+  const known = hljs.getLanguage(language) && content.length <= LONGEST_HIGHLIGHTED;
+  const code = known ? hljs.highlight(content, { language }).value : escapeHtml(content);
+  const buttons = codeButton("copy", "Copy") + codeButton("insert", "Insert at cursor");
+  return `<div class="code"><div class="code-buttons">${buttons}</div><pre tabindex="0"><code>${code}</code></pre></div>`;
+};
+
+// The content security policy allows no `style` attribute, which is how columns come aligned.
+rules.th_open = rules.td_open = (tokens, index) => {
+  const cell = tokens[index];
+  return `<${cell?.tag} class="${String(cell?.attrGet("style") ?? "").replace("text-align:", "")}">`;
+};
+
+export function toHtml(text: string): string {
+  return markdown.render(text);
+}
+
+/** How much of a growing text is made of blocks that nothing to come can change. */
+export function settledLength(text: string): number {
+  const wholeLines = text.slice(0, text.lastIndexOf("\n") + 1);
+  const tokens: Token[] = [];
+  markdown.block.parse(wholeLines, markdown, {}, tokens);
+  const line = tokens.findLast(({ level, map }) => level === 0 && map)?.map?.[0] ?? 0;
+  return wholeLines.split("\n", line).reduce((length, { length: own }) => length + own + 1, 0);
+}
+
+export function parseReference(text: string): { path: string; line?: number; lastLine?: number } {
+  const [, path = text, line, lastLine] = FILE_REFERENCE.exec(text) ?? [];
+  return { path, line: line ? Number(line) : undefined, lastLine: lastLine ? Number(lastLine) : undefined };
+}
+
+function looksLikeFile(text: string): boolean {
+  const [, path = "", line] = FILE_REFERENCE.exec(text) ?? [];
+  const [, extension] = /\w\.([a-z]\w*)$/i.exec(path) ?? [];
+  return extension !== undefined && Boolean(line ?? (path.includes("/") || hljs.getLanguage(extension)));
+}
+
+function fileLink(reference: string): string {
+  return `<a href="#" data-file="${escapeHtml(reference)}">`;
+}
+
+function codeButton(action: string, label: string): string {
+  return `<button class="quiet" data-action="${action}" title="${label}" aria-label="${label}"><span class="codicon codicon-${action}" aria-hidden="true"></span></button>`;
+}

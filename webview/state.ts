@@ -1,0 +1,63 @@
+import { grow } from "../extension/editor/chat/growth.ts";
+import type { Activity, Item, Status, Update } from "../extension/editor/chat/protocol.ts";
+
+/** The webview's copy of what the host has told it. */
+export interface State {
+  /** The end of the transcript, with no gaps. */
+  readonly items: readonly Item[];
+  /** Counts the transcripts shown, so that each is drawn afresh. */
+  readonly generation: number;
+  readonly status?: Status;
+  readonly activity: Activity;
+  readonly problem?: string;
+}
+
+/** Lets go of all but the last items. The host sends the others again if the user scrolls back. */
+export interface Trim {
+  readonly type: "trim";
+  readonly keep: number;
+}
+
+export type Action = Update | Trim | { readonly type: "dismiss" };
+
+export const INITIAL: State = { items: [], generation: 0, activity: { phase: "idle" } };
+
+export function reduce(state: State, update: Action): State {
+  const { items } = state;
+  const firstKey = items[0]?.key ?? 0;
+  switch (update.type) {
+    case "reset":
+      return { ...state, items: update.items, generation: state.generation + 1, problem: undefined };
+    case "earlier":
+      return update.items.at(-1)?.key === firstKey - 1
+        ? { ...state, items: [...update.items, ...items] }
+        : state;
+    case "trim":
+      return { ...state, items: items.slice(-update.keep) };
+    case "put": {
+      const index = update.item.key - firstKey;
+      return index < 0 ? state : { ...state, items: items.toSpliced(index, 1, update.item) };
+    }
+    case "grow": {
+      const index = update.key - firstKey;
+      const reply = items[index];
+      return reply?.kind === "reply"
+        ? { ...state, items: items.with(index, grow(reply, update.part)) }
+        : state;
+    }
+    case "status":
+      return { ...state, status: update.status };
+    case "activity":
+      return {
+        ...state,
+        activity: update.activity,
+        ...(update.activity.phase === "starting" && { problem: undefined }),
+      };
+    case "problem":
+      return { ...state, problem: update.text };
+    case "dismiss":
+      return { ...state, problem: undefined };
+    default:
+      return state;
+  }
+}

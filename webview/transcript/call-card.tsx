@@ -1,0 +1,44 @@
+import { useState } from "preact/hooks";
+import type { Call } from "../../extension/editor/chat/protocol.ts";
+import { FoldButton, Icon } from "../controls.tsx";
+import { OpenWhole } from "./messages.tsx";
+import { Lines } from "./lines.tsx";
+import { lookOf } from "./tool-looks.tsx";
+
+const STATES = {
+  sampling: "being written",
+  pending: "not run yet",
+  running: "running",
+  done: "done",
+  failed: "failed",
+};
+
+export function CallCard({ call, itemKey, index }: { call: Call; itemKey: number; index: number }) {
+  const { icon, verb, subject, detail, body, unfolded = false } = lookOf(call);
+  const [choice, setChoice] = useState<boolean>();
+  const failed = call.state === "failed";
+  const active = call.state === "sampling" || call.state === "running";
+  const open = choice ?? (unfolded || failed);
+  return (
+    <div
+      class={`call ${call.state} ${open ? "open" : ""}`}
+      role="group"
+      aria-label={`${verb}, ${STATES[call.state]}`}
+    >
+      <div class="call-head">
+        <Icon name={active ? "loading" : failed ? "error" : icon} spin={active} />
+        <span class="verb">{verb}</span>
+        <span class="clipped subject">{subject}</span>
+        <span class="detail">{!failed && detail}</span>
+        <FoldButton open={open} onToggle={setChoice} label="Details" />
+      </div>
+      {open && (
+        <div class="call-body">
+          {body}
+          {(failed || !body) && call.result && <Lines text={call.result} wrap={failed} />}
+          {call.clipped && <OpenWhole itemKey={itemKey} call={index} />}
+        </div>
+      )}
+    </div>
+  );
+}

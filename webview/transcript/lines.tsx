@@ -1,0 +1,27 @@
+import type { ComponentChildren } from "preact";
+
+const TAIL_LINES = 10;
+const TAIL_CHARACTERS = 2000;
+
+interface LinesProps {
+  text: string;
+  /** Of text that is still arriving only the end is drawn, at a cost that does not grow with it. */
+  growing?: boolean;
+  wrap?: boolean;
+  draw?: (line: string) => ComponentChildren;
+}
+
+export function Lines({
+  text,
+  growing = false,
+  wrap = false,
+  draw = (line) => <div>{line}</div>,
+}: LinesProps) {
+  if (!text) return null;
+  const lines = (growing ? text.slice(-TAIL_CHARACTERS) : text).replace(/\n$/, "").split("\n");
+  return (
+    <div class={wrap ? "lines wrap" : "lines"} tabIndex={0}>
+      <div>{(growing ? lines.slice(-TAIL_LINES) : lines).map(draw)}</div>
+    </div>
+  );
+}

@@ -1,0 +1,69 @@
+import { useState } from "preact/hooks";
+import type { NoteItem, NoticeItem, PromptItem } from "../../extension/editor/chat/protocol.ts";
+import { Chips } from "../composer/chips.tsx";
+import { FoldButton, Icon, IconButton } from "../controls.tsx";
+import { ask, run } from "../host.ts";
+
+export function Prompt({ item }: { item: PromptItem }) {
+  return (
+    <article class="prompt" aria-label="You">
+      <Chips labels={item.labels} />
+      <p class="plain" dir="auto">
+        {item.text}
+      </p>
+      {item.clipped && <OpenWhole itemKey={item.key} />}
+    </article>
+  );
+}
+
+export function Note({ item }: { item: NoteItem }) {
+  const [open, setOpen] = useState(false);
+  return (
+    <article class={item.compaction ? "note compaction" : "note"} aria-label="Note to the model">
+      <FoldButton open={open} onToggle={setOpen}>
+        <Icon name={item.compaction ? "fold" : "note"} />
+        <span class="clipped">
+          {item.compaction
+            ? "Compacted: the model now sees a summary"
+            : `Told the model: ${item.text.slice(0, 200)}`}
+        </span>
+      </FoldButton>
+      {open && <p class="plain aside">{item.text}</p>}
+      {open && item.clipped && <OpenWhole itemKey={item.key} />}
+    </article>
+  );
+}
+
+export function Notice({ item: { severity, text }, last }: { item: NoticeItem; last: boolean }) {
+  return (
+    <div class={`notice ${severity}`} role={severity === "error" ? "alert" : "status"}>
+      <Icon name={severity} />
+      <div>
+        <p class="plain">{text}</p>
+        {last && severity === "error" && (
+          <div class="buttons">
+            <button onClick={() => run("selectModel")}>Select Model</button>
+          </div>
+        )}
+      </div>
+    </div>
+  );
+}
+
+export function Problem({ text, onDismiss }: { text: string; onDismiss: () => void }) {
+  return (
+    <div class="notice error" role="alert">
+      <Icon name="error" />
+      <p class="plain spacer">{text}</p>
+      <IconButton icon="close" label="Dismiss" onClick={onDismiss} />
+    </div>
+  );
+}
+
+export function OpenWhole({ itemKey, call }: { itemKey: number; call?: number }) {
+  return (
+    <button class="link" onClick={() => ask({ type: "openWhole", key: itemKey, call })}>
+      Open in full
+    </button>
+  );
+}

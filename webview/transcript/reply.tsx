@@ -1,0 +1,49 @@
+import { useMemo, useState } from "preact/hooks";
+import type { Call, ReplyItem } from "../../extension/editor/chat/protocol.ts";
+import { FoldButton, Icon } from "../controls.tsx";
+import { duration } from "../format.ts";
+import { Markdown } from "../markdown/markdown.tsx";
+import { CallCard } from "./call-card.tsx";
+
+export function Reply({ item }: { item: ReplyItem }) {
+  const { key, reasoning, reasoningMs, text, calls, state } = item;
+  const writing = state === "sampling" && calls.length === 0;
+  return (
+    <article class="reply" aria-label="DS4" aria-busy={state === "sampling"}>
+      {reasoning && <Reasoning text={reasoning} live={writing && !text} milliseconds={reasoningMs} />}
+      {text && <Markdown text={text} growing={writing} />}
+      {calls.map((call, index) => (
+        <SettledCard key={index} call={call} itemKey={key} index={index} />
+      ))}
+      {state === "stopped" && (
+        <p class="ending">
+          <Icon name="stop-circle" /> Stopped
+        </p>
+      )}
+    </article>
+  );
+}
+
+function SettledCard(props: { call: Call; itemKey: number; index: number }) {
+  return useMemo(() => <CallCard {...props} />, [props.call]);
+}
+
+function Reasoning({ text, live, milliseconds }: { text: string; live: boolean; milliseconds?: number }) {
+  const [choice, setChoice] = useState<boolean>();
+  const open = choice ?? live;
+  const past = milliseconds === undefined ? "Thought" : `Thought for ${duration(milliseconds / 1000)}`;
+  return (
+    <div class="reasoning">
+      <FoldButton open={open} onToggle={setChoice}>
+        <Icon name="lightbulb" />
+        {live ? "Thinking…" : past}
+      </FoldButton>
+      {open && (
+        // Reasoning that the user has begun to read does not fold away under them.
+        <div class="aside" onPointerDown={() => setChoice(true)} onWheel={() => setChoice(true)}>
+          <Markdown text={text} growing={live} />
+        </div>
+      )}
+    </div>
+  );
+}
