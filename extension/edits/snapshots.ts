@@ -1,13 +1,46 @@
-import * as z from "zod";
+import type { FileText } from "./file-text.ts";
+import type { View } from "./recollection.ts";
+import { Recollection } from "./recollection.ts";
+import type { KnownLine, Shown } from "./shown.ts";
+import { knownLines } from "./shown.ts";
 
-/** Lines of a file as the model saw them. Part of the journal's format. */
-export const shown = z.object({ path: z.string(), firstLine: z.number(), lines: z.array(z.string()) });
-export type Shown = z.infer<typeof shown>;
+export { shown, type Shown } from "./shown.ts";
 
+/** Where the last read stopped. */
+export interface Bookmark {
+  readonly path: string;
+  readonly view: View;
+  readonly next: number;
+  readonly raw: boolean;
+}
+
+/** What the model has seen of each file, oldest first. */
 export class Snapshots {
-  readonly #seen: Shown[] = [];
+  readonly #views = new Map<string, (View & { lines: Map<number, KnownLine> })[]>();
+  #bookmark: Bookmark | undefined;
 
-  record(lines: Shown): void {
-    this.#seen.push(lines);
+  get bookmark(): Bookmark | undefined {
+    return this.#bookmark;
+  }
+
+  record(shown: Shown): void {
+    const { path, checksum, lineCount, edit, movedFrom, read } = shown;
+    const views = this.#views.get(movedFrom ?? path) ?? [];
+    this.#views.set(path, views);
+    if (movedFrom) {
+      this.#views.delete(movedFrom);
+      return;
+    }
+
+    let view = views.at(-1);
+    if (view?.checksum !== checksum) views.push((view = { checksum, lineCount, edit, lines: new Map() }));
+    for (const [index, line] of knownLines(shown))
+      if (!view.lines.get(index)?.seen) view.lines.set(index, line);
+    if (read) this.#bookmark = { path, view, ...read };
+  }
+
+  /** What the model remembers of a file, held against the file as it now is. */
+  recall(path: string, file: FileText): Recollection {
+    return new Recollection(this.#views.get(path) ?? [], file);
   }
 }

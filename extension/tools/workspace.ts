@@ -5,9 +5,47 @@ export interface Origin {
   readonly turn: string;
 }
 
-/** The files that tools work on: the editor's documents, or the disk. */
+export interface Request {
+  readonly origin: Origin;
+  readonly signal: AbortSignal;
+}
+
+export interface TextFile {
+  readonly text: string;
+  /** Why the text is not true to the file's bytes. Such a file can be read, but not changed. */
+  readonly flaw?: string;
+}
+
+/** A file's new text, and whatever else its maker wants back. */
+export interface Revision {
+  readonly text: string;
+}
+
+export interface Changed<Result> {
+  /** The revision that was applied. */
+  readonly revision: Result;
+  /** What the model should know, such as errors that the change brought. */
+  readonly remarks: readonly string[];
+}
+
+/**
+ * The files that tools work on: the editor's documents, or the disk. Paths come from `confine`.
+ * Whatever cannot be done throws a message for the model, and leaves the file as it was.
+ */
 export interface Workspace {
   readonly folders: readonly string[];
+  /** As the user sees it, unsaved changes included. Nothing if there is no such file. */
+  read(path: string): Promise<TextFile | undefined>;
+  /** The files that differ from what is on disk. */
+  unsaved(): Promise<string[]>;
+  /** Creates or changes a file. `revise` is called again if the text changes before its revision is in. */
+  change<Result extends Revision>(
+    path: string,
+    revise: (text: string | undefined) => Result,
+    request: Request,
+  ): Promise<Changed<Result>>;
+  delete(path: string, request: Request): Promise<void>;
+  move(from: string, to: string, request: Request): Promise<void>;
   /** What this session's model has yet to hear, such as a rejected edit. Each item is handed out once. */
   takeNews(session: string): Promise<string[]>;
 }

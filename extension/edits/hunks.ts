@@ -1,0 +1,61 @@
+import type { Difference } from "./differences.ts";
+import { differences } from "./differences.ts";
+import { FileText } from "./file-text.ts";
+import type { Span } from "./lines.ts";
+import { endingOf, keepApart, lengthOf, shifted, spliced, usualEnding, withoutEnding } from "./lines.ts";
+
+/** New lines, without endings, for a span of the file as it now is. Every kind of edit comes down to these. */
+export interface Hunk extends Span {
+  readonly lines: readonly string[];
+}
+
+export interface Edited {
+  readonly file: FileText;
+  /** Where each hunk's lines now are. */
+  readonly placed: readonly Span[];
+  /** What really changed: lines that a hunk only repeats are not among them. */
+  readonly differences: readonly Difference[];
+}
+
+/** How the lines of a text that replaces a whole file end. */
+export interface Endings {
+  /** Used only if the file has no line end to go by. */
+  readonly ending: string;
+  readonly finalNewline: boolean;
+}
+
+/** Applies hunks that are in order and do not overlap. New lines end as their neighbours do. */
+export function applyHunks(file: FileText, hunks: readonly Hunk[], wanted?: Endings): Edited {
+  const old = file.linesWithEndings;
+  const usual = usualEnding([old[0] ?? "", wanted?.ending ?? ""]);
+  const placed: Span[] = [];
+  const changed: Difference[] = [];
+  const replacements: Hunk[] = [];
+  let growth = 0;
+  for (const { start, end, lines } of hunks) {
+    placed.push({ start: start + growth, end: start + growth + lines.length });
+    for (const { before, after } of differences(old.slice(start, end).map(withoutEnding), lines)) {
+      const span = shifted(before, start);
+      const ending = endingOf(old[span.start] ?? "") || endingOf(old[span.start - 1] ?? "") || usual;
+      replacements.push({ ...span, lines: lines.slice(after.start, after.end).map((line) => line + ending) });
+      changed.push({ before: span, after: shifted(after, start + growth) });
+    }
+    growth += lines.length - (end - start);
+  }
+
+  const lines = keepApart(spliced(old, replacements));
+  const last = lines.pop();
+  if (last !== undefined) {
+    const bare = withoutEnding(last);
+    // An empty line exists only through its ending.
+    const ended = (wanted?.finalNewline ?? endingOf(old.at(-1) ?? "\n") !== "") || bare === "";
+    lines.push(ended ? bare + (endingOf(last) || usual) : bare);
+  }
+  return { file: new FileText(lines.join("")), placed, differences: changed };
+}
+
+/** As in `+3 -1`. */
+export function tally({ differences }: Edited): string {
+  const total = (side: keyof Difference) => differences.reduce((sum, each) => sum + lengthOf(each[side]), 0);
+  return `+${total("after")} -${total("before")}`;
+}

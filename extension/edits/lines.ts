@@ -1,0 +1,80 @@
+/** Lines `start` up to but not including `end`, counted from 0. */
+export interface Span {
+  readonly start: number;
+  readonly end: number;
+}
+
+/** Splits where VS Code does. Each line keeps its ending, so joining them gives the text back. */
+export function splitLines(text: string): string[] {
+  return text.match(/[^\r\n]*(?:\r\n?|\n)|[^\r\n]+/g) ?? [];
+}
+
+export function endingOf(line: string): string {
+  if (line.endsWith("\n")) return line.endsWith("\r\n") ? "\r\n" : "\n";
+  return line.endsWith("\r") ? "\r" : "";
+}
+
+export function withoutEnding(line: string): string {
+  return line.slice(0, line.length - endingOf(line).length);
+}
+
+/** Keeps lines from running together, as one without an ending would, or a CR and then a bare LF. */
+export function keepApart(lines: readonly string[]): string[] {
+  const usual = usualEnding(lines);
+  return lines.map((line, index) => {
+    if (line === "\n" && lines[index - 1]?.endsWith("\r")) return "\r\n";
+    return index < lines.length - 1 && endingOf(line) === "" ? line + usual : line;
+  });
+}
+
+/** The first ending among these lines. */
+export function usualEnding(lines: readonly string[]): string {
+  return endingOf(lines.find(endingOf) ?? "\n");
+}
+
+export function lengthOf({ start, end }: Span): number {
+  return end - start;
+}
+
+export function shifted({ start, end }: Span, by: number): Span {
+  return { start: start + by, end: end + by };
+}
+
+export function indicesOf({ start, end }: Span): number[] {
+  return Array.from({ length: Math.max(0, end - start) }, (_, offset) => start + offset);
+}
+
+export function widened({ start, end }: Span, by: number, lineCount: number): Span {
+  return { start: Math.max(0, Math.min(start, lineCount) - by), end: Math.min(lineCount, end + by) };
+}
+
+/** The same lines in order, as spans that neither overlap nor touch. */
+export function merged(spans: readonly Span[]): Span[] {
+  const result: Span[] = [];
+  for (const span of spans.toSorted((a, b) => a.start - b.start)) {
+    if (span.start >= span.end) continue;
+    const last = result.at(-1);
+    if (!last || span.start > last.end) result.push({ start: span.start, end: span.end });
+    else result[result.length - 1] = { start: last.start, end: Math.max(last.end, span.end) };
+  }
+  return result;
+}
+
+/** `lines` with each span replaced. The replacements are in order and do not overlap. */
+export function spliced(
+  lines: readonly string[],
+  replacements: readonly (Span & { readonly lines: readonly string[] })[],
+): string[] {
+  const result: string[] = [];
+  const take = (part: readonly string[]) => {
+    for (const line of part) result.push(line);
+  };
+  let done = 0;
+  for (const replacement of replacements) {
+    take(lines.slice(done, replacement.start));
+    take(replacement.lines);
+    done = replacement.end;
+  }
+  take(lines.slice(done));
+  return result;
+}

@@ -1,0 +1,156 @@
+import type { Difference } from "./differences.ts";
+import type { FileText } from "./file-text.ts";
+import { tagOf } from "./file-text.ts";
+import type { Span } from "./lines.ts";
+import { indicesOf, lengthOf, shifted } from "./lines.ts";
+import type { Sighting } from "./relocate.ts";
+import { relocate, whereabouts } from "./relocate.ts";
+
+/** The lines of one version of a file that the model saw, in that version's numbering. */
+export interface View extends Sighting {
+  readonly checksum: number;
+  readonly edit?: { readonly from: number; readonly differences: readonly Difference[] };
+}
+
+/** A span in the numbering that the model saw, with the tags of its first and last line. */
+export interface Anchors extends Span {
+  readonly firstTag: string;
+  readonly lastTag: string;
+}
+
+export type Location =
+  | { readonly found: Span }
+  | { readonly problem: "wrong-tag" | "unseen" | "changed" | "ambiguous"; readonly near: readonly Span[] };
+
+/** Answers what the model's anchors mean in the file as it now is. */
+export class Recollection {
+  readonly #newestFirst: readonly View[];
+  readonly #file: FileText;
+  /** The model's own edits that led to this version with nothing in between, latest first. */
+  readonly #ownEdits: (readonly Difference[])[] = [];
+  /** For the checksum of each version along the way, how many of those edits came after it. */
+  readonly #editsSince = new Map<number, number>();
+  #seen: Uint8Array | undefined;
+
+  constructor(views: readonly View[], file: FileText) {
+    this.#newestFirst = views.toReversed();
+    this.#file = file;
+    let checksum = file.checksum;
+    this.#editsSince.set(checksum, 0);
+    for (const view of this.#newestFirst) {
+      if (view.checksum !== checksum || !view.edit) continue;
+      checksum = view.edit.from;
+      this.#ownEdits.push(view.edit.differences);
+      if (!this.#editsSince.has(checksum)) this.#editsSince.set(checksum, this.#ownEdits.length);
+    }
+  }
+
+  locate(anchors: Anchors): Location {
+    const [newest, ...older] = this.#newestFirst.filter((view) => shows(view, anchors));
+    if (!newest) return this.#locateInPlace(anchors);
+    const near = () => [whereabouts(newest, anchors, this.#file)];
+    if (!showsAllOf(newest, anchors)) {
+      const inPlace = this.#locateInPlace(anchors);
+      return "found" in inPlace && this.follow(newest, anchors)?.start === anchors.start
+        ? inPlace
+        : { problem: "unseen", near: near() };
+    }
+    const found = this.follow(newest, anchors);
+    if (!found) return { problem: "changed", near: near() };
+
+    // An older anchor with the same spelling may be the one meant, unless its line was shown again since.
+    for (const view of older) {
+      const rival = this.follow(view, anchors);
+      if (rival && rival.start !== found.start && !this.#shownAfter(view, rival.start))
+        return { problem: "ambiguous", near: [found, rival] };
+    }
+    return { found };
+  }
+
+  /** Where a span of that view is now, if it provably reads the same. */
+  follow(view: View, span: Span): Span | undefined {
+    return this.#editsSince.has(view.checksum) ? this.#carry(view, span) : relocate(view, span, this.#file);
+  }
+
+  /** Whether the model saw these lines in this very version, or in one that only its own edits changed. */
+  hasSeen(span: Span): boolean {
+    return !(this.#seen ??= this.#markSeen()).subarray(span.start, span.end).includes(0);
+  }
+
+  /** Whether the model saw these lines in a row, in whatever version and place. */
+  hasSeenTextOf(span: Span): boolean {
+    if (this.hasSeen(span)) return true;
+    const prints = indicesOf(span).map((index) => this.#file.print(index));
+    return this.#newestFirst.some((view) =>
+      [...view.lines.keys()].some((at) =>
+        prints.every((print, offset) => seenPrint(view, at + offset) === print),
+      ),
+    );
+  }
+
+  hasShownAnchor(index: number, tag: string): boolean {
+    return this.#newestFirst.some((view) => hasTag(seenPrint(view, index), tag));
+  }
+
+  /** The two ends may come from different results, or be numbers that the model worked out. */
+  #locateInPlace(anchors: Anchors): Location {
+    const span = { start: anchors.start, end: anchors.end };
+    const tagsFit =
+      hasTag(this.#file.print(span.start), anchors.firstTag) &&
+      hasTag(this.#file.print(span.end - 1), anchors.lastTag);
+    if (!tagsFit) return { problem: "wrong-tag", near: [span] };
+    return this.hasSeen(span) ? { found: span } : { problem: "unseen", near: [span] };
+  }
+
+  #carry(view: View, span: Span): Span | undefined {
+    let carried = span;
+    for (let step = (this.#editsSince.get(view.checksum) ?? 0) - 1; step >= 0; step--) {
+      let shift = 0;
+      for (const { before, after } of this.#ownEdits[step] ?? []) {
+        if (before.start >= carried.end) break;
+        if (before.end > carried.start) return undefined;
+        shift += lengthOf(after) - lengthOf(before);
+      }
+      carried = shifted(carried, shift);
+    }
+    return shifted(carried, 0);
+  }
+
+  #markSeen(): Uint8Array {
+    const marks = new Uint8Array(this.#file.lineCount);
+    for (const view of this.#newestFirst.filter(({ checksum }) => this.#editsSince.has(checksum))) {
+      for (const [index, { seen }] of view.lines) {
+        const now = seen && this.#carry(view, { start: index, end: index + 1 });
+        if (now) marks[now.start] = 1;
+      }
+    }
+    return marks;
+  }
+
+  #shownAfter(earlier: View, place: number): boolean {
+    const print = this.#file.print(place);
+    const isThere = (view: View, index: number) =>
+      seenPrint(view, index) === print &&
+      this.follow(view, { start: index, end: index + 1 })?.start === place;
+    return this.#newestFirst
+      .slice(0, this.#newestFirst.indexOf(earlier))
+      .some((view) => [...view.lines.keys()].some((index) => isThere(view, index)));
+  }
+}
+
+function seenPrint(view: View, index: number): number | undefined {
+  const line = view.lines.get(index);
+  return line?.seen ? line.print : undefined;
+}
+
+function hasTag(print: number | undefined, tag: string): boolean {
+  return print !== undefined && tagOf(print) === tag;
+}
+
+function shows(view: View, { start, end, firstTag, lastTag }: Anchors): boolean {
+  return hasTag(seenPrint(view, start), firstTag) && hasTag(seenPrint(view, end - 1), lastTag);
+}
+
+function showsAllOf(view: View, span: Span): boolean {
+  return indicesOf(span).every((index) => seenPrint(view, index) !== undefined);
+}

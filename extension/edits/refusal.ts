@@ -1,0 +1,11 @@
+import type { Span } from "./lines.ts";
+
+/** Why an edit cannot be made, in words for the model, and the lines that it needs in order to try again. */
+export class Refusal extends Error {
+  readonly show: readonly Span[];
+
+  constructor(message: string, show: readonly Span[] = []) {
+    super(message);
+    this.show = show;
+  }
+}

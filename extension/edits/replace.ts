@@ -1,0 +1,110 @@
+// The `replace` mode: the model repeats the old text.
+import type { FileText } from "./file-text.ts";
+import type { Hunk } from "./hunks.ts";
+import type { Span } from "./lines.ts";
+import { splitLines, withoutEnding } from "./lines.ts";
+import type { Recollection } from "./recollection.ts";
+import { Refusal } from "./refusal.ts";
+
+const UPTO = "[upto]";
+/** On a line of its own the marker stands for whole lines, however it is indented. */
+const UPTO_LINE = /^[ \t]*\[upto\][ \t]*(?:\n|$)/m;
+const MAX_MATCHES_SHOWN = 4;
+
+/** The file as the model sees it: whatever its line ends, each line ends in one LF. */
+class PlainText {
+  readonly text: string;
+
+  constructor(file: FileText) {
+    this.text = file.lineCount === 0 ? "" : `${file.lines().join("\n")}\n`;
+  }
+
+  /** The first few offsets of `part`. */
+  find(part: string, from = 0): number[] {
+    const found: number[] = [];
+    for (let at = this.text.indexOf(part, from); at >= 0; at = this.text.indexOf(part, at + 1))
+      if (found.push(at) === MAX_MATCHES_SHOWN) break;
+    return found;
+  }
+
+  lineAt(offset: number): number {
+    let line = 0;
+    for (let at = this.text.indexOf("\n"); at >= 0 && at < offset; at = this.text.indexOf("\n", at + 1))
+      line++;
+    return line;
+  }
+
+  linesOf(from: number, to: number): Span {
+    return { start: this.lineAt(from), end: this.lineAt(to - 1) + 1 };
+  }
+}
+
+export function resolveReplacement(
+  old: string,
+  replacement: string,
+  file: FileText,
+  memory: Recollection,
+): Hunk {
+  const plain = new PlainText(file);
+  const [from, to] = match(withPlainEndings(old), plain, memory);
+  if (replacement.includes(UPTO) && !plain.text.slice(from, to).includes(UPTO))
+    throw new Refusal(`${UPTO} works only in old. Write new out in full.`);
+
+  const lineStart = from === 0 ? 0 : plain.text.lastIndexOf("\n", from - 1) + 1;
+  const head = plain.text.slice(lineStart, from) + withPlainEndings(replacement);
+  const endsWithLine = plain.text[to - 1] === "\n" && (head === "" || head.endsWith("\n"));
+  const lineEnd = endsWithLine ? to : plain.text.indexOf("\n", to) + 1 || plain.text.length;
+  const lines = splitLines(head + plain.text.slice(to, lineEnd)).map(withoutEnding);
+  return { ...plain.linesOf(lineStart, lineEnd), lines };
+}
+
+function match(old: string, plain: PlainText, memory: Recollection): [from: number, to: number] {
+  if (old === "") throw new Refusal("old is empty. Repeat the text next to the place, or use write.");
+  if (!old.includes(UPTO) || plain.text.includes(old)) {
+    const from = findOnce("old", old, plain);
+    return [from, from + old.length];
+  }
+
+  const skipsLines = UPTO_LINE.test(old);
+  const [head = "", tail = "", ...more] = old.split(skipsLines ? UPTO_LINE : UPTO);
+  if (!head.trim() || !tail.trim() || more.length > 0)
+    throw new Refusal(`old takes one ${UPTO}, with text before and after it.`);
+  const from = findOnce(`The text before ${UPTO}`, head, plain);
+  // A tail that starts a line must not match a more deeply indented one.
+  const lead = skipsLines ? "\n" : "";
+  const tailAt = findOnce(`The text after ${UPTO}`, lead + tail, plain, from + head.length - lead.length);
+  const to = tailAt + lead.length + tail.length;
+
+  const skipped = { start: plain.lineAt(from + head.length), end: plain.lineAt(tailAt) + 1 };
+  if (!memory.hasSeenTextOf(skipped))
+    throw new Refusal(`You have not read the lines that ${UPTO} skips as they now are.`, [skipped]);
+  return [from, to];
+}
+
+function findOnce(name: string, part: string, plain: PlainText, from = 0): number {
+  const found = plain.find(part, from);
+  const [first] = found;
+  if (first === undefined)
+    throw new Refusal(`${name} was not found. It must match exactly.`, nearMiss(part, plain));
+  if (found.length > 1) {
+    const places = found.map((at) => plain.linesOf(at + (part.startsWith("\n") ? 1 : 0), at + part.length));
+    throw new Refusal(`${name} matches more than once. Add lines that tell the places apart.`, places);
+  }
+  return first;
+}
+
+/** Where the model probably meant, going by a line of `part` that occurs once. Only ever shown. */
+function nearMiss(part: string, plain: PlainText): Span[] {
+  const lines = part.split("\n");
+  for (const [index, line] of lines.slice(0, 20).entries()) {
+    const [at, another] = line.trim() ? plain.find(line.trim()) : [];
+    if (at === undefined || another !== undefined) continue;
+    const start = Math.max(0, plain.lineAt(at) - index);
+    return [{ start, end: start + lines.length }];
+  }
+  return [];
+}
+
+function withPlainEndings(text: string): string {
+  return text.replaceAll(/\r\n?/g, "\n");
+}

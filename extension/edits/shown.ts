@@ -1,0 +1,80 @@
+// What the model saw of a file, as journals keep it. Stored for ever: add to it, but change nothing.
+import * as z from "zod";
+import type { FileText } from "./file-text.ts";
+import type { Edited } from "./hunks.ts";
+import type { Span } from "./lines.ts";
+import { indicesOf, merged, widened } from "./lines.ts";
+
+/** Lines count from 0, and `end` is not included. */
+const span = z.object({ start: z.number(), end: z.number() });
+
+export const shown = z.object({
+  /** Absolute, with links resolved. */
+  path: z.string(),
+  /** With `lineCount`, the version of the whole file: the CRC-32 of its text in UTF-8. */
+  checksum: z.number(),
+  lineCount: z.number(),
+  /** Each run's first line, then in base64 five bytes a line: flags, and the big-endian CRC-32 of its text. */
+  runs: z.array(z.tuple([z.number(), z.string()])),
+  /** The model's own edit made this version out of the one with the checksum `from`. */
+  edit: z
+    .object({ from: z.number(), differences: z.array(z.object({ before: span, after: span })) })
+    .optional(),
+  /** The model moved the file here from that path. Such a record says nothing else. */
+  movedFrom: z.string().optional(),
+  /** A read stopped before line `next`, where `more` goes on. */
+  read: z.object({ next: z.number(), raw: z.boolean() }).optional(),
+});
+export type Shown = z.infer<typeof shown>;
+
+export interface KnownLine {
+  readonly print: number;
+  /** The model saw it. The lines around those are kept only to find them again. */
+  readonly seen: boolean;
+  /** No other line of that version read the same. */
+  readonly unique: boolean;
+}
+
+const SEEN = 1;
+const UNIQUE = 2;
+const BYTES_PER_LINE = 5;
+const MARGIN = 8;
+
+export function showing(path: string, file: FileText, spans: readonly Span[]): Shown {
+  const seen = new Set(spans.flatMap(indicesOf));
+  const runs = merged(spans.map((each) => widened(each, MARGIN, file.lineCount))).map((run) => {
+    const bytes = Buffer.alloc((run.end - run.start) * BYTES_PER_LINE);
+    indicesOf(run).forEach((index, offset) => {
+      const print = file.print(index) ?? 0;
+      const flags = (seen.has(index) ? SEEN : 0) | (file.onlyPlaceOf(print) === index ? UNIQUE : 0);
+      bytes.writeUInt32BE(print, bytes.writeUInt8(flags, offset * BYTES_PER_LINE));
+    });
+    return [run.start, bytes.toString("base64")] satisfies [number, string];
+  });
+  return { path, checksum: file.checksum, lineCount: file.lineCount, runs };
+}
+
+/** The model's own edit, after which it knows the lines in `spans`. */
+export function showingEdit(path: string, before: FileText, edited: Edited, spans: readonly Span[]): Shown {
+  const edit = { from: before.checksum, differences: [...edited.differences] };
+  return { ...showing(path, edited.file, spans), edit };
+}
+
+export function showingMove(from: string, to: string): Shown {
+  return { path: to, movedFrom: from, checksum: 0, lineCount: 0, runs: [] };
+}
+
+export function* knownLines({ runs }: Shown): Generator<[index: number, line: KnownLine]> {
+  for (const [start, encoded] of runs) {
+    const bytes = Buffer.from(encoded, "base64");
+    for (let at = 0; at + BYTES_PER_LINE <= bytes.length; at += BYTES_PER_LINE) {
+      const flags = bytes.readUInt8(at);
+      const line = {
+        print: bytes.readUInt32BE(at + 1),
+        seen: (flags & SEEN) > 0,
+        unique: (flags & UNIQUE) > 0,
+      };
+      yield [start + at / BYTES_PER_LINE, line];
+    }
+  }
+}

@@ -1,0 +1,141 @@
+import { randomUUID } from "node:crypto";
+import type { Stats } from "node:fs";
+import { access, constants, mkdir, open, readFile, rename, rm, stat } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { hasCode } from "../errors.ts";
+
+export const MAX_FILE_MB = 20;
+
+export interface DiskFile {
+  readonly bytes: Buffer;
+  /** Permission bits. */
+  readonly mode: number;
+}
+
+/** Nothing if there is no such file. */
+export async function loadFile(path: string): Promise<DiskFile | undefined> {
+  const stats = await statFile(path);
+  if (!stats) return undefined;
+  refuseIfTooLarge(path, stats.size);
+  return { bytes: await readFile(path), mode: stats.mode & 0o7777 };
+}
+
+export function refuseIfTooLarge(path: string, size: number): void {
+  if (size > MAX_FILE_MB * 2 ** 20)
+    throw new Error(`${basename(path)} is larger than the limit of ${MAX_FILE_MB} MB.`);
+}
+
+export async function refuseIfReadOnly(path: string): Promise<void> {
+  const stats = await statFile(path);
+  if (stats && ((stats.mode & 0o222) === 0 || !(await isWritable(path))))
+    throw new Error(`${basename(path)} is read-only.`);
+}
+
+export async function refuseImpossibleMove(from: string, to: string): Promise<void> {
+  if (!(await statFile(from))) throw new Error(`${basename(from)} does not exist.`);
+  if (await statFile(to)) throw new Error(`${basename(to)} already exists there.`);
+}
+
+/** Nothing if there is no such file. Refuses folders, and pipes and devices, whose reading may never end. */
+export async function statFile(path: string): Promise<Stats | undefined> {
+  let stats: Stats;
+  try {
+    stats = await stat(path);
+  } catch (error) {
+    if (hasCode(error, "ENOENT")) return undefined;
+    throw error;
+  }
+  if (!stats.isFile())
+    throw new Error(`${basename(path)} is ${stats.isDirectory() ? "a folder" : "not a regular file"}.`);
+  return stats;
+}
+
+export async function holds(path: string, expected: Uint8Array | undefined): Promise<boolean> {
+  const found = await loadFile(path);
+  return found && expected ? found.bytes.equals(expected) : !found && !expected;
+}
+
+/**
+ * Gives a file new bytes, or fails and leaves it whole. Resolves with false, and does nothing, if it no longer
+ * holds those `expected`. `mode` is for a file that does not exist yet.
+ */
+export async function storeFile(
+  path: string,
+  bytes: Uint8Array,
+  expected: Uint8Array | undefined,
+  mode?: number,
+): Promise<boolean> {
+  const stats = await statFile(path);
+  if (stats && expected && !(await isReplaceable(path, stats))) {
+    if (!(await holds(path, expected))) return false;
+    await overwrite(path, bytes, expected);
+    return true;
+  }
+
+  await mkdir(dirname(path), { recursive: true });
+  const draft = join(dirname(path), `.ds4-${randomUUID()}`);
+  try {
+    await writeDurably(draft, bytes, stats ?? { mode });
+    if (!(await holds(path, expected))) return false;
+    await rename(draft, path);
+    return true;
+  } finally {
+    await rm(draft, { force: true });
+  }
+}
+
+export async function moveFile(from: string, to: string): Promise<void> {
+  await mkdir(dirname(to), { recursive: true });
+  await rename(from, to);
+}
+
+/** Creates a file, and returns once its bytes are on the disk. */
+export async function writeDurably(
+  path: string,
+  bytes: Uint8Array,
+  { mode, uid, gid }: { mode?: number; uid?: number; gid?: number },
+): Promise<void> {
+  const file = await open(path, "wx", mode);
+  try {
+    await file.writeFile(bytes);
+    if (uid !== undefined && gid !== undefined) await file.chown(uid, gid);
+    // `open` applied the umask.
+    if (mode !== undefined) await file.chmod(mode);
+    await file.sync();
+  } finally {
+    await file.close();
+  }
+}
+
+/** Whether a new file can take this one's place without cutting a hard link or changing its owner. */
+async function isReplaceable(path: string, { nlink, uid, gid }: Stats): Promise<boolean> {
+  const isOurs = uid === process.getuid?.() && (process.getgroups?.() ?? []).includes(gid);
+  return nlink === 1 && isOurs && (await isWritable(dirname(path)));
+}
+
+/** Writes in place. The file is never cut short first, so a full disk cannot take away room that it had. */
+async function overwrite(path: string, bytes: Uint8Array, original: Uint8Array): Promise<void> {
+  const fill = async (content: Uint8Array) => {
+    const file = await open(path, "r+");
+    try {
+      await file.writeFile(content);
+      await file.truncate(content.length);
+      await file.sync();
+    } finally {
+      await file.close();
+    }
+  };
+  try {
+    await fill(bytes);
+  } catch (error) {
+    await fill(original);
+    throw error;
+  }
+}
+
+function isWritable(path: string): Promise<boolean> {
+  return access(path, constants.W_OK).then(
+    () => true,
+    () => false,
+  );
+}

@@ -1,0 +1,74 @@
+import { lstat, readlink, realpath } from "node:fs/promises";
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { hasCode } from "../errors.ts";
+
+export interface Place {
+  /** Absolute, with every link resolved. It need not exist. */
+  readonly path: string;
+  /** How the model and the user name it. */
+  readonly label: string;
+  /** The name that was given is itself a symbolic link. */
+  readonly isLink: boolean;
+}
+
+interface Root {
+  readonly name: string;
+  readonly path: string;
+}
+
+/**
+ * The one gate between a path that the model wrote and the disk. With several folders, a path begins with
+ * its folder's name; one that does not is taken to be in the first.
+ */
+export async function confine(folders: readonly string[], given: string): Promise<Place> {
+  const roots = await rootsOf(folders);
+  const [first] = roots;
+  if (!first) throw new Error("No folder is open.");
+  const [head, ...rest] = given.split("/");
+  const named = roots.length > 1 ? roots.find(({ name }) => name === head) : undefined;
+  const written = named ? join(named.path, ...rest) : resolve(first.path, given);
+
+  const path = await resolveLinks(written);
+  if (!roots.some((root) => contains(root.path, path))) throw new Error(`${given} is outside the workspace.`);
+  return { path, label: labelIn(roots, path), isLink: await isLink(written) };
+}
+
+/** The workspace's folders, with links resolved. */
+export function rootsOf(folders: readonly string[]): Promise<Root[]> {
+  return Promise.all(
+    folders.map(async (folder, index) => {
+      const namesakes = folders.slice(0, index).filter((other) => basename(other) === basename(folder));
+      const name = basename(folder) + (namesakes.length > 0 ? `~${namesakes.length + 1}` : "");
+      return { name, path: await resolveLinks(folder) };
+    }),
+  );
+}
+
+export function labelIn(roots: readonly Root[], path: string): string {
+  const root = roots.find((each) => contains(each.path, path));
+  return root ? join(roots.length > 1 ? root.name : "", relative(root.path, path)) : path;
+}
+
+export function contains(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+}
+
+/** Like `realpath`, for a file that may not exist yet. A dangling link leads to where a write would go. */
+export async function resolveLinks(path: string): Promise<string> {
+  try {
+    return await realpath(path);
+  } catch (error) {
+    if (!hasCode(error, "ENOENT")) throw error;
+  }
+  const folder = await resolveLinks(dirname(path));
+  const own = join(folder, basename(path));
+  if (!(await isLink(own))) return own;
+  // Not normalized: `..` after another link is the system's to follow.
+  const target = await readlink(own);
+  return resolveLinks(isAbsolute(target) ? target : `${folder}${sep}${target}`);
+}
+
+async function isLink(path: string): Promise<boolean> {
+  return (await lstat(path).catch(() => undefined))?.isSymbolicLink() ?? false;
+}

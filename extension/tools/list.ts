@@ -1,0 +1,43 @@
+import { readdir } from "node:fs/promises";
+import * as z from "zod";
+import { hasCode } from "../errors.ts";
+import { confine, rootsOf } from "./confine.ts";
+import type { Tool } from "./tool.ts";
+
+const MAX_ENTRIES = 300;
+
+const parameters = z.strictObject({ path: z.string().optional() });
+
+export const listTool: Tool<typeof parameters> = {
+  name: "list",
+  description: "List a folder.",
+  parameters,
+  effect: "read",
+  async run({ path = "." }, { workspace: { folders } }) {
+    const names =
+      folders.length > 1 && meansEverywhere(path)
+        ? (await rootsOf(folders)).map(({ name }) => `${name}/`)
+        : await namesIn(folders, path);
+    const rows = names.slice(0, MAX_ENTRIES);
+    if (names.length > rows.length) rows.push(`[${names.length - rows.length} more]`);
+    return { text: rows.join("\n") || "[empty folder]" };
+  },
+};
+
+/** Whether a path names the workspace as a whole, which may be several folders. */
+export function meansEverywhere(path: string): boolean {
+  return ["", ".", "./"].includes(path);
+}
+
+async function namesIn(folders: readonly string[], given: string): Promise<string[]> {
+  const { path, label } = await confine(folders, given);
+  try {
+    const entries = await readdir(path, { withFileTypes: true });
+    const names = entries.map((entry) => entry.name + (entry.isDirectory() ? "/" : "")).sort();
+    return [...names.filter((name) => name.endsWith("/")), ...names.filter((name) => !name.endsWith("/"))];
+  } catch (cause) {
+    if (hasCode(cause, "ENOENT")) throw new Error(`${label} does not exist.`, { cause });
+    if (hasCode(cause, "ENOTDIR")) throw new Error(`${label} is a file. Use read.`, { cause });
+    throw cause;
+  }
+}

@@ -1,0 +1,24 @@
+import * as z from "zod";
+import type { EditMode } from "../edits/modes.ts";
+import { confine } from "./confine.ts";
+import { DEFAULT_LINES, openFile, showPage } from "./read.ts";
+import type { Tool } from "./tool.ts";
+
+const parameters = z.strictObject({ count: z.int().min(1).optional() });
+
+export function moreTool(mode: EditMode): Tool<typeof parameters> {
+  return {
+    name: "more",
+    description: "Continue the last read.",
+    parameters,
+    effect: "read",
+    async run({ count = DEFAULT_LINES }, { workspace, snapshots }) {
+      if (!snapshots.bookmark) throw new Error("There is no read to continue.");
+      const { path, view, next, raw } = snapshots.bookmark;
+      const source = await openFile(workspace, await confine(workspace.folders, path));
+      // Edits since the read may have moved the place where it stopped.
+      const moved = snapshots.recall(path, source.file).follow(view, { start: next, end: next + 1 });
+      return showPage(source, { start: moved?.start ?? next, count, whole: false, raw }, mode);
+    },
+  };
+}
