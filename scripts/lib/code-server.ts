@@ -20,6 +20,14 @@ export interface CodeServer {
   close(): Promise<void>;
 }
 
+interface ServerOptions {
+  /** By default any free one. */
+  readonly port?: number;
+  /** Reaches the extension host. */
+  readonly env?: NodeJS.ProcessEnv;
+  readonly flags?: readonly string[];
+}
+
 const OFFLINE = { EXTENSIONS_GALLERY: "{}" };
 const QUIET = ["--disable-telemetry", "--disable-update-check", "--disable-getting-started-override"];
 
@@ -33,18 +41,28 @@ export async function installExtension(profile: string, vsix: string): Promise<v
   await run(node, [...args, "--install-extension", vsix, "--force"], { env: { ...process.env, ...OFFLINE } });
 }
 
-/** `env` reaches the extension host. */
 export async function startCodeServer(
   profile: string,
-  flags: string[] = [],
-  env: NodeJS.ProcessEnv = {},
+  { port = 0, env, flags = [] }: ServerOptions,
 ): Promise<CodeServer> {
   const { node, args, password } = await commandFor(profile);
-  const server = spawn(node, [...args, ...QUIET, "--disable-proxy", ...flags], {
-    // The user's own values of these would override the password that is made here.
-    env: { ...process.env, ...OFFLINE, ...env, PASSWORD: undefined, HASHED_PASSWORD: undefined },
-    detached: true,
-  });
+  const server = spawn(
+    node,
+    [...args, ...QUIET, "--disable-proxy", "--bind-addr", `127.0.0.1:${port}`, ...flags],
+    {
+      // The user's own values of these would override the password and the address.
+      env: {
+        ...process.env,
+        ...OFFLINE,
+        ...env,
+        PASSWORD: undefined,
+        HASHED_PASSWORD: undefined,
+        PORT: undefined,
+        CODE_SERVER_HOST: undefined,
+      },
+      detached: true,
+    },
+  );
   const exited = once(server, "exit");
   const kill = () => {
     if (server.pid && server.exitCode === null && !server.signalCode) process.kill(-server.pid, "SIGKILL");
@@ -89,14 +107,14 @@ async function commandFor(profile: string) {
     node: join(await nodeRuntime(), "bin", "node"),
     args: [
       join(await installedCodeServer(), "out", "node", "entry.js"),
-      ...["--config", config, "--bind-addr", "127.0.0.1:0"],
+      ...["--config", config],
       ...["--user-data-dir", userData, "--extensions-dir", extensions],
     ],
   };
 }
 
 /** Its own install script needs Kerberos's headers, so the steps that matter are done here. */
-async function installedCodeServer(): Promise<string> {
+export async function installedCodeServer(): Promise<string> {
   const unpacked = await download("code-server@4.114.1");
   return cached(`${basename(unpacked)}-installed`, async (folder) => {
     await cp(unpacked, folder, { recursive: true });

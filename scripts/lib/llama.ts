@@ -1,8 +1,8 @@
 import { readdir, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
-import which from "which";
 import { cached } from "./cache.ts";
 import { download, type Download } from "./downloads.ts";
+import { findProgram } from "./programs.ts";
 import { run } from "./run.ts";
 import { target } from "./targets.ts";
 
@@ -32,7 +32,7 @@ export async function shippedLibraries(): Promise<string[]> {
   const { llama, vulkan, cuda } = target();
   const libraries = await librariesIn(llama);
   if (vulkan) libraries.push(...(await librariesIn(vulkan, "libggml-vulkan.")));
-  if (cuda && which.sync("nvidia-smi", { nothrow: true })) {
+  if (cuda && findProgram("nvidia-smi")) {
     libraries.push(...(await librariesIn(cuda, "libggml-cuda.")));
   }
   return libraries;

@@ -1,4 +1,5 @@
-import { cp, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { readFileSync } from "node:fs";
+import { cp, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { PLATFORM, ROOT } from "./project.ts";
@@ -10,11 +11,13 @@ interface Manifest {
   files: string[];
 }
 
-/** Packs what is built in dist/ into a .vsix for this platform, and gives its path. */
-export async function packageExtension(destination: string): Promise<string> {
-  const manifest = JSON.parse(await readFile(join(ROOT, "package.json"), "utf8")) as Manifest;
-  const vsix = join(destination, `${manifest.name}-${PLATFORM}-${manifest.version}.vsix`);
+const manifest = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8")) as Manifest;
 
+/** Where `npm run package` puts the extension. */
+export const VSIX = join(ROOT, `${manifest.name}-${PLATFORM}-${manifest.version}.vsix`);
+
+/** Packs what is built in dist/ into a .vsix for this platform. */
+export async function packageExtension(vsix: string): Promise<void> {
   // vsce walks the whole folder that it packs, and the checkout's cache is large.
   const stage = await mkdtemp(join(tmpdir(), "ds4-vsix-"));
   try {
@@ -29,7 +32,6 @@ export async function packageExtension(destination: string): Promise<string> {
     const flags = ["--no-dependencies", "--allow-missing-repository", "--no-rewrite-relative-links"];
     const vsce = join(ROOT, "node_modules", ".bin", "vsce");
     await run(vsce, ["package", ...flags, "--target", PLATFORM, "--out", vsix], { cwd: stage });
-    return vsix;
   } finally {
     await rm(stage, { recursive: true });
   }

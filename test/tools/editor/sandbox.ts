@@ -68,7 +68,10 @@ export async function startSandbox(options: EditorOptions): Promise<Sandbox> {
     cleanups.push(() => stopWorker(home));
 
     const env = { ...options.env, DS4_CODE_HOME: home, XDG_DATA_HOME: join(folder, "data") };
-    const [server, browser] = [startCodeServer(profile, ["--disable-workspace-trust"], env), launchBrowser()];
+    const [server, browser] = [
+      startCodeServer(profile, { env, flags: ["--disable-workspace-trust"] }),
+      launchBrowser(),
+    ];
     cleanups.push(
       async () => (await server).close(),
       async () => (await browser).close(),

@@ -1,0 +1,42 @@
+/** @type {import("dependency-cruiser").IConfiguration} */
+export default {
+  forbidden: [
+    { name: "no-cycles", from: {}, to: { circular: true } },
+    {
+      name: "only-the-editor-imports-vscode",
+      from: { pathNot: "^extension/(editor/|main\\.ts$)" },
+      to: { path: "^vscode$|/@types/vscode/" },
+    },
+    {
+      name: "nothing-reaches-vscode-through-the-editor",
+      from: { path: "^extension/", pathNot: "^extension/(editor/|main\\.ts$)" },
+      to: { path: "^extension/(editor/|main\\.ts$)" },
+    },
+    {
+      name: "only-the-worker-loads-the-addon",
+      from: { pathNot: "^(extension/worker|native)/" },
+      to: { path: "^native/|\\.node$" },
+    },
+    {
+      name: "the-worker-is-reached-through-its-protocol",
+      from: { pathNot: "^extension/worker/" },
+      to: { path: "^extension/worker/", pathNot: "^extension/worker/protocol\\.ts$" },
+    },
+    {
+      name: "edits-are-pure",
+      from: { path: "^extension/edits/" },
+      to: { path: "^(node:)?(fs|child_process|net|https?)(/|$)|^extension/(?!edits/|errors\\.ts$)" },
+    },
+    {
+      name: "the-webview-only-draws",
+      from: { path: "^webview/" },
+      to: { path: "^extension/", pathNot: "^extension/editor/chat/(protocol|growth)\\.ts$" },
+    },
+    {
+      name: "the-product-stands-alone",
+      from: { path: "^extension/" },
+      to: { path: "^(scripts|test|webview)/" },
+    },
+  ].map((rule) => ({ ...rule, severity: "error" })),
+  options: { doNotFollow: { path: "node_modules" }, tsPreCompilationDeps: true },
+};
