@@ -18,9 +18,9 @@ export default {
       to: { path: "^native/|\\.node$" },
     },
     {
-      name: "the-worker-is-reached-through-its-protocol",
+      name: "the-worker-is-reached-only-through-its-socket",
       from: { pathNot: "^extension/worker/" },
-      to: { path: "^extension/worker/", pathNot: "^extension/worker/protocol\\.ts$" },
+      to: { path: "^extension/worker/" },
     },
     {
       name: "edits-are-pure",

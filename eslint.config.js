@@ -6,7 +6,7 @@ import typescript from "typescript-eslint";
 const SOURCE = ["extension", "native", "scripts", "webview", "test/tools"];
 
 export default defineConfig(
-  globalIgnores([".cache", "dist", "native/build"]),
+  globalIgnores([".cache", "dist*", "native/build"]),
   js.configs.recommended,
   typescript.configs.recommended,
   { languageOptions: { globals: globals.node }, rules: { eqeqeq: "error" } },

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
-import { mkdir, mkdtemp, realpath, rm, symlink, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, readdir, realpath, rm, symlink, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import type { Page } from "playwright-core";
 import { OWNER_ONLY_FOLDER } from "../../../extension/paths.ts";
 import { installExtension, profileFolders, startCodeServer } from "../../../scripts/lib/code-server.ts";
-import { DIST, ROOT } from "../../../scripts/lib/project.ts";
+import { ROOT } from "../../../scripts/lib/project.ts";
 import { run } from "../../../scripts/lib/run.ts";
 import { launchBrowser } from "./browser.ts";
 
@@ -65,7 +65,7 @@ export async function startSandbox(options: EditorOptions): Promise<Sandbox> {
     await mkdir(home, { mode: OWNER_ONLY_FOLDER });
     await prepareProfile(profile, options);
     const query = await prepareWorkspace(workspace, options);
-    cleanups.push(() => stopWorker(home));
+    cleanups.push(() => stopWorker(profile, home));
 
     const env = { ...options.env, DS4_CODE_HOME: home, XDG_DATA_HOME: join(folder, "data") };
     const [server, browser] = [
@@ -120,8 +120,10 @@ async function writeFiles(folder: string, files: Files): Promise<void> {
   }
 }
 
-async function stopWorker(home: string): Promise<void> {
-  const cli = join(DIST, "cli.js");
-  if (existsSync(cli))
-    await run(process.execPath, [cli, "stop"], { env: { ...process.env, DS4_CODE_HOME: home } });
+/** Uses the command line of the copy that the editor ran, if that part was built. */
+async function stopWorker(profile: string, home: string): Promise<void> {
+  const { extensions } = profileFolders(profile);
+  const commands = (await readdir(extensions)).map((name) => join(extensions, name, "dist", "cli.js"));
+  const cli = commands.find((path) => existsSync(path));
+  if (cli) await run(process.execPath, [cli, "stop"], { env: { ...process.env, DS4_CODE_HOME: home } });
 }
