@@ -1,4 +1,5 @@
 import { createReadStream, createWriteStream } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createBrotliDecompress } from "node:zlib";
@@ -50,8 +51,12 @@ async function chromiumFromNpm(): Promise<LaunchOptions> {
     for (const name of ["al2023", "swiftshader", "fonts"]) {
       await unpack(`${name}.tar.br`, extract({ cwd: folder, preserveOwner: false }));
     }
+    await writeFile(
+      join(folder, "fonts.conf"),
+      '<fontconfig><dir prefix="relative">fonts</dir></fontconfig>',
+    );
   });
-  const env = { ...process.env, LD_LIBRARY_PATH: join(folder, "lib") };
+  const env = { ...process.env, FONTCONFIG_PATH: folder, LD_LIBRARY_PATH: join(folder, "lib") };
   return { executablePath: join(folder, "chromium"), env };
 }
 
