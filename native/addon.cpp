@@ -52,7 +52,8 @@ Napi::Value LoadAsync(const Napi::CallbackInfo& info) {
   const auto number = [&](const char* name) { return given.Get(name).As<Napi::Number>(); };
   const LoadOptions options{ToString(given.Get("path")), number("contextSize"), number("batchSize"),
                             number("threads"), number("rollbackLimit")};
-  const auto progress = Napi::ThreadSafeFunction::New(info.Env(), info[1].As<Napi::Function>(), "progress", 0, 1);
+  const auto progress =
+      Napi::ThreadSafeFunction::New(info.Env(), info[1].As<Napi::Function>(), "progress", 0, 1);
 
   const auto load = [options, progress] {
     const std::shared_ptr<void> release(nullptr, [&](void*) { progress.Release(); });

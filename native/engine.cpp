@@ -118,7 +118,8 @@ Napi::Value Engine::Sample(const Napi::CallbackInfo& info) {
   const uint8_t* allowed = nullptr;
   if (!info[2].IsUndefined()) {
     const auto mask = info[2].As<Napi::Uint8Array>();
-    if (mask.ByteLength() != size_t(sequence.vocabulary_size())) throw std::range_error("bad size for a mask");
+    if (mask.ByteLength() != size_t(sequence.vocabulary_size()))
+      throw std::range_error("bad size for a mask");
     allowed = mask.Data();
   }
   const float* logits = sequence.Logits(ToInt(info[0]));
@@ -138,9 +139,8 @@ Napi::Value Engine::StateSize(const Napi::CallbackInfo& info) {
 }
 
 Napi::Value Engine::SaveState(const Napi::CallbackInfo& info) {
-  auto save = [scope = ToScope(info[0]), into = PinnedBytes(info[1].As<Napi::Uint8Array>())](Sequence& sequence) {
-    sequence.SaveState(scope, into.data, into.size);
-  };
+  auto save = [scope = ToScope(info[0]), into = PinnedBytes(info[1].As<Napi::Uint8Array>())](
+                  Sequence& sequence) { sequence.SaveState(scope, into.data, into.size); };
   return RunTask(info.Env(), Exclusively(std::move(save)));
 }
 

@@ -38,7 +38,8 @@ Sequence::Sequence(const Model& model) {
 
   StartThreads(model.context_params.n_threads);
   llama_set_abort_callback(
-      context_.get(), [](void* flag) { return static_cast<std::atomic<bool>*>(flag)->load(); }, &interrupted_);
+      context_.get(), [](void* flag) { return static_cast<std::atomic<bool>*>(flag)->load(); },
+      &interrupted_);
 }
 
 // Without a lasting pool, ggml starts its threads anew for every pass.
@@ -53,7 +54,8 @@ bool Sequence::Evaluate(std::vector<llama_token> tokens, int32_t outputs) {
   RequireIntact();
   const auto count = static_cast<int32_t>(tokens.size());
   // llama.cpp would abort the process on these.
-  if (count < 1 || tokens.size() > llama_n_batch(context_.get())) throw std::range_error("bad size for a pass");
+  if (count < 1 || tokens.size() > llama_n_batch(context_.get()))
+    throw std::range_error("bad size for a pass");
   if (outputs < 0 || outputs > std::min(count, output_limit_)) throw std::range_error("bad count of outputs");
   if (length_ + tokens.size() > llama_n_ctx(context_.get())) throw std::range_error("the context is full");
 

@@ -48,7 +48,7 @@ Napi::Promise RunTask(Napi::Env env, Work work) {
         work();
         return true;
       },
-      [](Napi::Env env, bool) { return env.Undefined(); });
+      [](Napi::Env main, bool) { return main.Undefined(); });
 }
 
 template <typename Number>

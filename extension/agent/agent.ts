@@ -1,7 +1,6 @@
 import type { ToolCall } from "../chat/messages.ts";
 import type { EditMode } from "../edits/modes.ts";
 import type { Shown } from "../edits/snapshots.ts";
-import { Snapshots } from "../edits/snapshots.ts";
 import { messageOf } from "../errors.ts";
 import type { Model } from "../models/model.ts";
 import type { Entry, NewEntry } from "../sessions/entries.ts";
@@ -11,9 +10,12 @@ import type { SessionStore } from "../sessions/store.ts";
 import { builtInTools } from "../tools/index.ts";
 import type { Workspace } from "../tools/workspace.ts";
 import { describeTool } from "./calls.ts";
+import { compact } from "./compaction.ts";
 import type { AgentEvent, TurnEnd } from "./events.ts";
 import { runTurn } from "./loop.ts";
+import { stayAwake } from "./stay-awake.ts";
 import { SYSTEM_PROMPT } from "./system-prompt.ts";
+import type { Turn } from "./turn.ts";
 
 /** What a front end gives the agent to work with. */
 export interface Environment {
@@ -28,15 +30,25 @@ export interface Environment {
 export interface Prompt {
   readonly text: string;
   readonly attachment?: string;
+  /** Names what the attachment holds, for the user. */
+  readonly labels?: string[];
   /** The lines that the attachment shows, which the model can then edit without a read. */
   readonly shown?: Shown[];
-  /** End as soon as a reply's edits succeed, without a closing word from the model. */
+  /** Go ahead of other windows, and end as soon as a reply's edits succeed, without a closing word. */
   readonly endAfterEdit?: boolean;
 }
 
 const CUT_OFF = "Cut off before it reported back, and not run again. It may or may not have taken effect.";
 
-/** Works on one session, a turn at a time. Without a session, the first prompt begins one. */
+/** What a session is first set up with. */
+export function sessionSetup(editMode: EditMode) {
+  return { editMode, system: SYSTEM_PROMPT, tools: builtInTools(editMode).map(describeTool) };
+}
+
+/**
+ * Works on one session, a turn at a time. Without a session, the first prompt begins one.
+ * How a turn ended, well or badly, is both its last event and its result.
+ */
 export class Agent {
   readonly #environment: Environment;
   readonly #listeners = new Set<(event: AgentEvent) => void>();
@@ -56,82 +68,113 @@ export class Agent {
     return this.#turn !== undefined;
   }
 
+  /** Whether the session belongs to other folders. It takes no turn until the user agrees to `continueHere`. */
+  get isElsewhere(): boolean {
+    const recorded = this.#session?.folders ?? [];
+    return recorded.some((folder) => !this.#environment.workspace.folders.includes(folder));
+  }
+
   /** Returns the function that ends the subscription. */
   subscribe(listener: (event: AgentEvent) => void): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
   }
 
-  /** Runs a turn. How it ended, well or badly, is both its last event and its result. */
-  async send(prompt: Prompt): Promise<TurnEnd> {
-    if (this.#turn) throw new Error("The agent is still at work.");
-    const { signal } = (this.#turn = new AbortController());
-    let end: TurnEnd;
-    try {
-      const session = (this.#session ??= await this.#begin(prompt.text));
-      await session.write((writer) => this.#work(session, writer, prompt, signal));
-      end = { outcome: signal.aborted ? "stopped" : "finished" };
-    } catch (error) {
-      end = { outcome: "failed", message: messageOf(error) };
-    }
-    this.#turn = undefined;
-    this.#emit({ type: "end", ...end });
-    return end;
+  send(prompt: Prompt): Promise<TurnEnd> {
+    return this.#run(prompt, runTurn);
+  }
+
+  /** Goes on with a turn that failed or was cut off. */
+  resume(): Promise<TurnEnd> {
+    return this.#run(undefined, runTurn);
+  }
+
+  compact(): Promise<TurnEnd> {
+    return this.#run(undefined, (turn) => {
+      const usage = turn.session.context.findLast((entry) => entry.role === "assistant")?.usage;
+      if (!usage) throw new Error("There is nothing to compact.");
+      return compact(turn, usage.limit, usage.tokens);
+    });
   }
 
   stop(): void {
     this.#turn?.abort();
   }
 
-  #begin(prompt: string): Promise<Session> {
-    const { store, workspace, settings } = this.#environment;
-    const { editMode } = settings();
-    const tools = builtInTools(editMode).map(describeTool);
-    return store.create({
-      title: titleOf(prompt),
-      folders: [...workspace.folders],
-      editMode,
-      system: SYSTEM_PROMPT,
-      tools,
+  async continueHere(): Promise<void> {
+    await this.#session?.write(async (writer) => {
+      await writer.set({ folders: [...this.#environment.workspace.folders] });
+      const text = "This session has moved to another workspace. Files that you read before may differ here.";
+      this.#emit({ type: "message", message: await writer.append({ role: "note", text }) });
     });
   }
 
-  async #work(session: Session, writer: SessionWriter, prompt: Prompt, signal: AbortSignal): Promise<void> {
-    const { model, workspace, ripgrep, settings } = this.#environment;
-    const { endAfterEdit = false, ...message } = prompt;
-    const snapshots = new Snapshots();
-    const remember = ({ shown = [] }: Entry) => {
-      for (const lines of shown) snapshots.record(lines);
-    };
-    const record = async (message: NewEntry) => {
-      const entry = await writer.append(message);
-      remember(entry);
-      this.#emit({ type: "message", message: entry });
-    };
+  async #run(prompt: Prompt | undefined, work: (turn: Turn) => Promise<void>): Promise<TurnEnd> {
+    if (this.#turn) throw new Error("The agent is still at work.");
+    const { signal } = (this.#turn = new AbortController());
+    const allowSleep = stayAwake();
+    let end: TurnEnd;
+    try {
+      const session = (this.#session ??= await this.#begin(prompt));
+      await session.write(async (writer) => work(await this.#openTurn(session, writer, prompt, signal)));
+      end = { outcome: signal.aborted ? "stopped" : "finished" };
+    } catch (error) {
+      end = { outcome: "failed", message: messageOf(error) };
+    }
+    allowSleep();
+    if (this.#session) this.#environment.model.endTurn(this.#session.id);
+    this.#turn = undefined;
+    this.#emit({ type: "end", ...end });
+    return end;
+  }
 
-    this.#emit({ type: "start", session: session.id });
-    session.entries.forEach(remember);
+  #begin(prompt: Prompt | undefined): Promise<Session> {
+    if (!prompt) throw new Error("The session has not begun.");
+    const { store, workspace, settings } = this.#environment;
+    return store.create({
+      title: titleOf(prompt.text),
+      folders: [...workspace.folders],
+      ...sessionSetup(settings().editMode),
+    });
+  }
+
+  async #openTurn(
+    session: Session,
+    writer: SessionWriter,
+    prompt: Prompt | undefined,
+    signal: AbortSignal,
+  ): Promise<Turn> {
+    const { model, workspace, ripgrep, settings } = this.#environment;
+    const emit = (event: AgentEvent) => this.#emit(event);
+    const record = async (message: NewEntry) =>
+      emit({ type: "message", message: await writer.append(message) });
+
+    if (this.isElsewhere) throw new Error(`This session belongs to ${session.folders.join(", ")}.`);
+    if (session.folders.length !== workspace.folders.length)
+      await writer.set({ folders: [...workspace.folders] });
+    emit({ type: "start", session: session.id });
     for (const { id } of unansweredCalls(session.entries)) {
       await record({ role: "tool", callId: id, text: CUT_OFF, failed: true });
     }
-    await record({ role: "user", ...message });
+    const { endAfterEdit = false, text, ...sentAlong } = prompt ?? {};
+    if (text !== undefined) await record({ role: "user", text, ...sentAlong });
 
     const origin = {
       session: session.id,
       turn: session.entries.findLast(({ role }) => role === "user")?.id ?? "",
     };
-    await runTurn({
+    const tools = builtInTools(session.header.editMode);
+    const context = { workspace, origin, ripgrep, signal };
+    return {
       session,
       model,
-      tools: builtInTools(session.header.editMode),
-      context: { workspace, snapshots, origin, ripgrep, signal },
+      tools,
+      context,
       thinking: settings().thinking,
-      endAfterEdit,
+      inline: endAfterEdit,
       record,
-      emit: (event) => {
-        this.#emit(event);
-      },
-    });
+      emit,
+    };
   }
 
   #emit(event: AgentEvent): void {

@@ -10,5 +10,7 @@ export type AgentEvent =
   | ReplyEvent
   /** A message is in the journal. An assistant's message takes the place of the parts that were streamed. */
   | { readonly type: "message"; readonly message: Entry }
+  /** The model is summarizing the conversation. A note with `compaction` follows, unless that fails. */
+  | { readonly type: "compacting" }
   | { readonly type: "running"; readonly callId: string }
   | ({ readonly type: "end" } & TurnEnd);

@@ -7,6 +7,7 @@ export class Foresight {
   readonly #context: ToolContext;
   readonly #doomed = new AbortController();
   #call: { tool: Tool; soFar: Record<string, string> } | undefined;
+  #isBlind = false;
   #looking = Promise.resolve();
   #verdict: ToolResult | undefined;
 
@@ -22,7 +23,9 @@ export class Foresight {
   see(event: ReplyEvent): void {
     if (event.type === "call") {
       const tool = this.#tools.find(({ name }) => name === event.name);
-      this.#call = tool?.foresee ? { tool, soFar: {} } : undefined;
+      // Another kind of call, which has yet to run, may be what makes a later one good.
+      this.#isBlind ||= !tool?.foresee;
+      this.#call = tool && !this.#isBlind ? { tool, soFar: {} } : undefined;
     } else if (event.type === "argument" && this.#call) {
       const { tool, soFar } = this.#call;
       soFar[event.name] = (soFar[event.name] ?? "") + event.text;

@@ -12,6 +12,8 @@ export const userMessage = z.object({
   text: z.string(),
   /** What the editor sent along, such as the selection. The model reads it before the text. */
   attachment: z.string().optional(),
+  /** Names what the attachment holds, such as `a.ts:3-9`. For the user alone. */
+  labels: z.array(z.string()).optional(),
 });
 
 /** What the product itself tells the model, such as that an edit was rejected. */
@@ -20,10 +22,11 @@ export const noteMessage = z.object({ role: z.literal("note"), text: z.string() 
 export const assistantMessage = z.object({
   role: z.literal("assistant"),
   reasoning: z.string(),
+  reasoningMs: z.number().optional(),
   text: z.string(),
   /** Only a reply that ended as `complete` has calls. */
   calls: z.array(toolCall),
-  ending: z.enum(["complete", "stopped", "unfinished-call", "ambiguous-call", "context-full", "repeating"]),
+  ending: z.enum(["complete", "stopped", "unfinished-call", "ambiguous-call", "out-of-room", "repeating"]),
   /** The whole turn as the model produced it, since its text may tokenize differently. */
   sampled: z.object({ tokenizer: z.string(), tokens: z.array(z.number()) }).optional(),
   /** The tokens in the context once this reply is part of it, and how many it can hold. */
@@ -69,3 +72,8 @@ export type ReplyPart =
   | { readonly type: "text"; readonly text: string }
   | { readonly type: "call"; readonly name: string }
   | { readonly type: "argument"; readonly name: string; readonly text: string };
+
+/** A reply that ended before it began. */
+export function unsaid(ending: AssistantMessage["ending"]): AssistantMessage {
+  return { role: "assistant", reasoning: "", text: "", calls: [], ending };
+}

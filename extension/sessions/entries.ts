@@ -24,14 +24,22 @@ const filed = {
   /** Unix milliseconds. */
   time: z.number(),
   shown: z.array(shown).optional(),
+  /** From another agent's transcript, where a marker may have been file text. The model gets it as a quotation. */
+  imported: z.literal(true).optional(),
 };
+
+/** From then on the model sees this note first, and of the entries before it only those from `keptFrom` on. */
+const compaction = z.object({
+  keptFrom: z.string().nullable(),
+  /** The most characters that the model sees of each kept entry, other than its own and the latest prompt. */
+  clipTo: z.number(),
+});
 
 const entry = z.discriminatedUnion("role", [
   userMessage.extend(filed),
   noteMessage.extend({
     ...filed,
-    /** Set on a compaction: from then on the model sees this note, then the entries from `keptFrom` on. */
-    compaction: z.object({ keptFrom: z.string().nullable() }).optional(),
+    compaction: compaction.optional(),
   }),
   assistantMessage.extend(filed),
   toolMessage.extend(filed),
@@ -43,6 +51,7 @@ export const record = z.union([
 ]);
 
 export type Header = z.infer<typeof header>;
+export type Compaction = z.infer<typeof compaction>;
 export type JournalRecord = z.infer<typeof record>;
 /** A message as the journal holds it. */
 export type Entry = z.infer<typeof entry>;

@@ -14,3 +14,8 @@ export function journalPath(home: string, id: string): string {
 export function kvPath(home: string, id: string): string {
   return join(sessionsFolder(home), id + KV_SUFFIX);
 }
+
+/** Where the state after a system prompt is kept, for all the sessions that begin with it. */
+export function prefixesFolder(home: string): string {
+  return join(home, "prefixes");
+}

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
-import { whyNotWritten } from "../errors.ts";
+import { hasCode, whyNotWritten } from "../errors.ts";
 import { tryLock } from "../lock.ts";
+import { contextOf } from "./context.ts";
 import type { Entry, Header, JournalRecord, NewEntry } from "./entries.ts";
 import { header, JOURNAL_VERSION, record } from "./entries.ts";
 import { journalPath } from "./files.ts";
@@ -22,6 +23,12 @@ export class Session {
   readonly #home: string;
   readonly #journal: Journal;
   readonly #entries: Entry[] = [];
+  readonly #writer: SessionWriter = {
+    append: (message) => this.#append({ id: randomUUID(), time: Date.now(), ...message }),
+    set: async (change) => void (await this.#append({ set: change })),
+  };
+  #isWriting = false;
+  #journalWork: Promise<unknown> = Promise.resolve();
   #settings: { title: string; folders: string[] };
 
   static async open(home: string, id: string): Promise<Session> {
@@ -56,31 +63,51 @@ export class Session {
 
   /** The part of the history that the model sees. */
   get context(): Entry[] {
-    const summary = this.#entries.findLast(isCompaction);
-    if (!summary) return [...this.#entries];
-    const first = this.#entries.findIndex(({ id }) => id === summary.compaction.keptFrom);
-    const kept = this.#entries.slice(first < 0 ? this.#entries.indexOf(summary) : first);
-    return [summary, ...kept.filter((entry) => !isCompaction(entry))];
+    return contextOf(this.#entries);
+  }
+
+  /** Whether the last turn lacks its end, as after a crash or a reload. */
+  get isUnfinished(): boolean {
+    const last = this.#entries.findLast(({ role }) => role !== "note");
+    if (!last || last.imported) return false;
+    return last.role !== "assistant" || last.calls.length > 0;
   }
 
   /** Runs `work` as the journal's only writer, having caught up with what others wrote. */
-  async write<Result>(work: (writer: SessionWriter) => Promise<Result>): Promise<Result> {
-    const release = await tryLock(this.#home, this.id);
-    if (!release) throw new Error("This session is at work in another window or terminal.");
-    try {
-      this.#take((await this.#journal.readNew()).lines);
-      return await work({
-        append: (message) => this.#append({ id: randomUUID(), time: Date.now(), ...message }),
-        set: async (change) => void (await this.#append({ set: change })),
+  write<Result>(work: (writer: SessionWriter) => Promise<Result>): Promise<Result> {
+    // A change such as a new title may come during this window's own turn.
+    if (this.#isWriting) return work(this.#writer);
+    return withSessionLock(this.#home, this.id, async () => {
+      await this.refresh();
+      this.#isWriting = true;
+      try {
+        return await work(this.#writer);
+      } finally {
+        this.#isWriting = false;
+        await this.#journalWork;
+      }
+    });
+  }
+
+  /** Takes in what other windows have written. */
+  refresh(): Promise<void> {
+    return this.#inOrder(async () => {
+      const { lines } = await this.#journal.readNew().catch((cause: unknown) => {
+        throw hasCode(cause, "ENOENT") ? new Error("This session has been deleted.", { cause }) : cause;
       });
-    } finally {
-      await release();
-    }
+      this.#take(lines);
+    });
+  }
+
+  #inOrder<Result>(work: () => Promise<Result>): Promise<Result> {
+    const done = this.#journalWork.then(work);
+    this.#journalWork = done.catch(() => undefined);
+    return done;
   }
 
   async #append<Added extends JournalRecord>(added: Added): Promise<Added> {
     try {
-      await this.#journal.append(added);
+      await this.#inOrder(() => this.#journal.append(added));
     } catch (cause) {
       throw new Error(`The session could not be saved: ${whyNotWritten(cause)}.`, { cause });
     }
@@ -102,8 +129,18 @@ export class Session {
   }
 }
 
-function isCompaction(entry: Entry): entry is Entry & { compaction: { keptFrom: string | null } } {
-  return entry.role === "note" && entry.compaction !== undefined;
+export async function withSessionLock<Result>(
+  home: string,
+  id: string,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  const release = await tryLock(home, id);
+  if (!release) throw new Error("This session is at work in another window or terminal.");
+  try {
+    return await work();
+  } finally {
+    await release();
+  }
 }
 
 function readHeader(line: unknown, path: string): Header {

@@ -1,12 +1,16 @@
-import { mkdir, readdir } from "node:fs/promises";
+import { mkdir, readdir, rm } from "node:fs/promises";
 import { hasCode, whyNotWritten } from "../errors.ts";
+import { historyFolder } from "../files/history.ts";
+import { forgetState, saveState } from "../models/worker-control.ts";
 import { OWNER_ONLY_FOLDER } from "../paths.ts";
 import type { Entry, Header } from "./entries.ts";
 import { JOURNAL_VERSION } from "./entries.ts";
-import { JOURNAL_SUFFIX, journalPath, sessionsFolder } from "./files.ts";
-import { sessionId } from "./identity.ts";
+import { JOURNAL_SUFFIX, journalPath, kvPath, sessionsFolder } from "./files.ts";
+import { sessionId, titleOf } from "./identity.ts";
 import { Journal } from "./journal.ts";
-import { Session } from "./session.ts";
+import type { SessionSummary } from "./listing.ts";
+import { listSessions } from "./listing.ts";
+import { Session, withSessionLock } from "./session.ts";
 
 export type Beginning = Omit<Header, "version" | "created"> & { created?: number };
 
@@ -35,6 +39,51 @@ export class SessionStore {
 
   async open(idPrefix: string): Promise<Session> {
     return Session.open(this.#home, await this.#resolve(idPrefix));
+  }
+
+  /** A new session with all that came before one entry, or with everything. The original stays as it is. */
+  fork({ id, header, title, folders, entries }: Session, beforeEntry?: string): Promise<Session> {
+    const end =
+      beforeEntry === undefined ? entries.length : entries.findIndex((entry) => entry.id === beforeEntry);
+    if (end < 0) throw new Error("That message is not in this session.");
+    const { editMode, system, tools } = header;
+    return this.create(
+      { title, folders: [...folders], editMode, system, tools, forkedFrom: id },
+      entries.slice(0, end),
+    );
+  }
+
+  async list(): Promise<SessionSummary[]> {
+    return listSessions(this.#home, await this.ids());
+  }
+
+  async rename(session: Session, title: string): Promise<void> {
+    if (!titleOf(title)) throw new Error("A title cannot be empty.");
+    await session.write((writer) => writer.set({ title: titleOf(title) }));
+  }
+
+  /** Puts the session's KV state on disk now, if it is the live one. Its journal always is. */
+  save(id: string): Promise<void> {
+    return saveState(this.#home, id);
+  }
+
+  /** Deletes the KV state and keeps the conversation. Resolves with the whole id. */
+  async strip(idPrefix: string): Promise<string> {
+    const id = await this.#resolve(idPrefix);
+    await forgetState(this.#home, id);
+    await rm(kvPath(this.#home, id), { force: true });
+    return id;
+  }
+
+  /** Resolves with the whole id. */
+  async delete(idPrefix: string): Promise<string> {
+    const id = await this.#resolve(idPrefix);
+    await withSessionLock(this.#home, id, async () => {
+      await this.strip(id);
+      await rm(historyFolder(this.#home, id), { recursive: true, force: true });
+      await rm(journalPath(this.#home, id));
+    });
+    return id;
   }
 
   async ids(): Promise<string[]> {

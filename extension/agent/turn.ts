@@ -1,0 +1,33 @@
+import type { AssistantMessage } from "../chat/messages.ts";
+import type { Model, ReplyEvent, ReplyRequest } from "../models/model.ts";
+import type { NewEntry } from "../sessions/entries.ts";
+import type { Session } from "../sessions/session.ts";
+import type { Tool, ToolContext } from "../tools/tool.ts";
+import type { AgentEvent } from "./events.ts";
+
+/** All that the work on one prompt needs. */
+export interface Turn {
+  readonly session: Session;
+  readonly model: Model;
+  readonly tools: readonly Tool[];
+  readonly context: Omit<ToolContext, "snapshots">;
+  readonly thinking: boolean;
+  /** The user waits at the cursor: go ahead of other windows, and end as soon as a reply's edits succeed. */
+  readonly inline: boolean;
+  readonly record: (message: NewEntry) => Promise<void>;
+  readonly emit: (event: AgentEvent) => void;
+}
+
+export function askModel(
+  { session, model, thinking, inline }: Turn,
+  request: Pick<ReplyRequest, "messages" | "headroom" | "textLimit">,
+  onEvent: (event: ReplyEvent) => void,
+  signal: AbortSignal,
+): Promise<AssistantMessage> {
+  const { system, tools, forkedFrom } = session.header;
+  return model.reply(
+    { session: session.id, forkedFrom, system, tools, thinking, urgent: inline, ...request },
+    onEvent,
+    signal,
+  );
+}

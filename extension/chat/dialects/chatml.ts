@@ -1,0 +1,58 @@
+import type { Dialect, Input, TextPart } from "./dialect.ts";
+import { plain, trusted } from "./dialect.ts";
+import type { CallStyle } from "./qwen-calls.ts";
+import { coderCalls, jsonCalls, tagCalls } from "./qwen-calls.ts";
+import { resultText, spokenText } from "./text.ts";
+
+const TURN_END = "<|im_end|>";
+const THINKING_START = "<think>\n";
+const THINKING_END = "\n</think>\n\n";
+
+/** The variety of ChatML that a model's own chat template speaks. */
+export function chatml(template: string): Dialect {
+  const style = callStyle(template);
+  const switchesThinking = template.includes("enable_thinking");
+  const alwaysThinks = template.slice(template.lastIndexOf("add_generation_prompt")).includes("<think>");
+
+  return {
+    markup: style.markup,
+    thinkingEnd: THINKING_END,
+    turnEnd: TURN_END,
+    sampling: { temperature: 0.6, minP: 0.05 },
+    thinks: (wanted) => (switchesThinking ? wanted : alwaysThinks),
+    prefix(system, tools) {
+      const section = style.toolsSection(tools);
+      const parts = style.toolsFirst
+        ? [...section, plain(`\n\n${system}`)]
+        : [plain(`${system}\n\n`), ...section];
+      return [trusted("<|im_start|>system\n"), ...parts, trusted(TURN_END)];
+    },
+    input: (messages, reminder) => [
+      ...messages.flatMap((message, index) => inputParts(message, messages[index - 1], messages[index + 1])),
+      ...(reminder
+        ? [trusted("\n<|im_start|>user\n"), ...style.toolsSection(reminder), trusted(TURN_END)]
+        : []),
+      trusted("\n"),
+    ],
+    replyStart(thinks) {
+      const skipThinking = switchesThinking ? THINKING_START + THINKING_END : "";
+      return `<|im_start|>assistant\n${thinks ? THINKING_START : skipThinking}`;
+    },
+  };
+}
+
+function callStyle(template: string): CallStyle {
+  if (!template.includes("<function=")) return jsonCalls;
+  return template.includes("<parameters>") ? coderCalls : tagCalls;
+}
+
+/** Results that follow each other share one turn. */
+function inputParts(message: Input, before: Input | undefined, after: Input | undefined): TextPart[] {
+  if (message.role !== "tool")
+    return [trusted("\n<|im_start|>user\n"), plain(spokenText(message)), trusted(TURN_END)];
+  return [
+    trusted(`${before?.role === "tool" ? "" : "\n<|im_start|>user"}\n<tool_response>\n`),
+    plain(resultText(message.text, "tool_response")),
+    trusted(`\n</tool_response>${after?.role === "tool" ? "" : TURN_END}`),
+  ];
+}

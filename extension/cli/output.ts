@@ -1,0 +1,88 @@
+import { stripVTControlCharacters, styleText } from "node:util";
+import type { AgentEvent } from "../agent/events.ts";
+import type { Entry } from "../sessions/entries.ts";
+
+const LONGEST_SUMMARY = 100;
+
+export function printJson(event: AgentEvent): void {
+  // Token ids and snapshots are the journal's business.
+  const shown =
+    event.type === "message"
+      ? { ...event, message: { ...event.message, sampled: undefined, shown: undefined } }
+      : event;
+  console.log(JSON.stringify(shown));
+}
+
+/** Text from files and the model must not drive the terminal. */
+export function printable(text: string): string {
+  return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, "");
+}
+
+/** The model's answer goes to standard output, and all else to standard error. */
+export class TextPrinter {
+  /** The stream that was left in the middle of a line. */
+  #open: NodeJS.WriteStream | undefined;
+  #showsProgress = false;
+
+  print(event: AgentEvent): void {
+    switch (event.type) {
+      case "text":
+        return this.#write(process.stdout, event.text);
+      case "reasoning":
+        return this.#write(process.stderr, event.text);
+      case "start":
+        return this.#line(`Session ${event.session}`);
+      case "waiting":
+        return this.#line("Waiting for another window or terminal…");
+      case "compacting":
+        return this.#line("Compacting the conversation…");
+      case "notice":
+        return this.#line(event.text);
+      case "loading":
+        return this.#progress(`Loading the model: ${Math.round(event.fraction * 100)}%`);
+      case "prefill":
+        return this.#progress(`Reading: ${event.done} of ${event.total} tokens`);
+      case "message":
+        return summarize(event.message).forEach((summary) => this.#line(summary));
+      case "end":
+        return this.#endLine();
+      default:
+        return undefined;
+    }
+  }
+
+  #write(stream: NodeJS.WriteStream, text: string): void {
+    if (stream !== this.#open) this.#endLine();
+    stream.write(stream === process.stdout ? printable(text) : styleText("dim", printable(text), { stream }));
+    this.#open = text.endsWith("\n") ? undefined : stream;
+  }
+
+  #line(text: string): void {
+    this.#endLine();
+    this.#write(process.stderr, `${text}\n`);
+  }
+
+  #progress(text: string): void {
+    if (!process.stderr.isTTY) return;
+    this.#endLine();
+    process.stderr.write(text);
+    this.#showsProgress = true;
+  }
+
+  #endLine(): void {
+    if (this.#showsProgress) process.stderr.write("\r\x1b[K");
+    this.#open?.write("\n");
+    this.#showsProgress = false;
+    this.#open = undefined;
+  }
+}
+
+function summarize(entry: Entry): string[] {
+  const brief = (text: string) => text.split("\n", 1).join("").slice(0, LONGEST_SUMMARY);
+  if (entry.role === "tool" && entry.failed) return [`  ✗ ${entry.text.split("\n", 1).join("")}`];
+  if (entry.role !== "assistant") return [];
+  return entry.calls.map(({ name, arguments: values }) => {
+    const [subject = ""] = Object.values(values).filter((value) => typeof value === "string");
+    return `→ ${name} ${brief(subject)}`;
+  });
+}

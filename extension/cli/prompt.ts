@@ -1,0 +1,56 @@
+import { realpath, stat } from "node:fs/promises";
+import { resolve } from "node:path";
+import { Agent } from "../agent/agent.ts";
+import { LocalModel } from "../models/local-model.ts";
+import { identifyModel } from "../models/model-file.ts";
+import { installationAt } from "../paths.ts";
+import { SessionStore } from "../sessions/store.ts";
+import type { PromptLine } from "./arguments.ts";
+import { DiskWorkspace } from "./disk-workspace.ts";
+import { printJson, TextPrinter } from "./output.ts";
+
+const EXIT_STATUS = { finished: 0, failed: 1, stopped: 130 };
+
+/** Runs one turn, and resolves with the exit status. */
+export async function runPrompt(line: PromptLine, home: string, dist: string): Promise<number> {
+  const installation = installationAt(dist);
+  const engineSettings = { path: resolve(line.model), contextSize: line.contextSize };
+  const store = new SessionStore(home);
+  // A mistyped path should leave no session behind.
+  await identifyModel(engineSettings.path);
+
+  const session = line.session === undefined ? undefined : await store.open(line.session);
+  const agent = new Agent(
+    {
+      store,
+      model: new LocalModel({ home, installation, settings: () => engineSettings }),
+      workspace: new DiskWorkspace(await folderAt(line.cwd), home),
+      ripgrep: installation.ripgrep,
+      settings: () => line,
+    },
+    session,
+  );
+  for (const problem of session?.problems ?? []) console.error(`ds4-code: ${problem}`);
+  if (session && agent.isElsewhere) {
+    if (!line.yes) {
+      throw new Error(
+        `This session belongs to ${session.folders.join(", ")}. Give that as --cwd, or add --yes to continue it here.`,
+      );
+    }
+    await agent.continueHere();
+  }
+
+  const printer = new TextPrinter();
+  agent.subscribe(line.json ? printJson : (event) => printer.print(event));
+  // A second Ctrl+C finds no listener, and ends the process at once.
+  process.once("SIGINT", () => agent.stop()).once("SIGTERM", () => agent.stop());
+  const end = await agent.send({ text: line.text });
+  if (end.outcome === "failed") console.error(`ds4-code: ${end.message}`);
+  return EXIT_STATUS[end.outcome];
+}
+
+async function folderAt(path: string): Promise<string> {
+  const found = await stat(path).catch(() => undefined);
+  if (!found?.isDirectory()) throw new Error(`The workspace ${resolve(path)} is not a folder.`);
+  return realpath(path);
+}

@@ -1,0 +1,45 @@
+import type { Compaction, Entry } from "./entries.ts";
+
+/** The part of a history that the model sees, as it sees it. */
+export function contextOf(history: readonly Entry[]): Entry[] {
+  const entries = history.map((entry) => (entry.imported ? quoted(entry) : entry));
+  const summary = entries.findLast(isCompaction);
+  if (!summary) return entries;
+
+  const { keptFrom, clipTo } = summary.compaction;
+  const at = entries.indexOf(summary);
+  const first = entries.findIndex(({ id }) => id === keptFrom);
+  const kept = entries.slice(first < 0 ? at : first, at).filter((entry) => !isCompaction(entry));
+  const prompt = kept.findLast(({ role }) => role === "user");
+  return [
+    summary,
+    ...kept.map((entry) => clipped(entry, clipTo, entry === prompt)),
+    ...entries.slice(at + 1),
+  ];
+}
+
+export function isCompaction(entry: Entry): entry is Entry & { compaction: Compaction } {
+  return entry.role === "note" && entry.compaction !== undefined;
+}
+
+export function clip(text: string, length: number): string {
+  if (text.length <= length) return text;
+  const half = Math.floor(length / 2);
+  const gap = `\n[${text.length - 2 * half} characters are left out here, for lack of room]\n`;
+  return text.slice(0, half) + gap + text.slice(text.length - half);
+}
+
+function quoted({ id, time, role, text }: Entry): Entry {
+  return { id, time, role: "note", text: `[Earlier, in another agent. ${role}:]\n${text}` };
+}
+
+function clipped(entry: Entry, length: number, isPrompt: boolean): Entry {
+  if (entry.role === "assistant") return entry;
+  const text = isPrompt ? entry.text : clip(entry.text, length);
+  // What was shown only in part cannot be edited by its anchors.
+  const partial = { ...entry, text, shown: undefined };
+  if (partial.role === "user" && partial.attachment && partial.attachment.length > length) {
+    return { ...partial, attachment: clip(partial.attachment, length) };
+  }
+  return text === entry.text ? entry : partial;
+}

@@ -1,0 +1,106 @@
+// Lists sessions without reading their journals, from an index that each file's size and time keep honest.
+import { randomUUID } from "node:crypto";
+import { statSync } from "node:fs";
+import { readFile, rename, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import * as z from "zod";
+import { messageOf } from "../errors.ts";
+import { OWNER_ONLY_FILE } from "../paths.ts";
+import { journalPath, kvPath, sessionsFolder } from "./files.ts";
+import { KvReader } from "./kv-file.ts";
+import { Session } from "./session.ts";
+
+export interface SessionSummary {
+  readonly id: string;
+  /** Its beginning, where it is long. */
+  readonly title: string;
+  readonly folders: readonly string[];
+  readonly forkedFrom?: string;
+  /** Unix milliseconds. */
+  readonly updated: number;
+  /** In the model's context. */
+  readonly tokens: number;
+  readonly journalBytes: number;
+  readonly kvBytes: number;
+  /** The model, as `identifyModel` names it, that can resume it from disk with no prefill. */
+  readonly instantOn?: string;
+  /** Why it cannot be opened. */
+  readonly problem?: string;
+}
+
+const LONGEST_TITLE = 200;
+/** A saved state lacks the tokens that closed the last reply, and may hold an unfinished tail. */
+const CLOSING_TOKENS = 8;
+
+const row = z.object({
+  stamp: z.string(),
+  title: z.string(),
+  folders: z.array(z.string()),
+  forkedFrom: z.string().optional(),
+  updated: z.number(),
+  tokens: z.number(),
+  instantOn: z.string().optional(),
+  problem: z.string().optional(),
+});
+type Row = z.infer<typeof row>;
+
+/** The latest first. */
+export async function listSessions(home: string, ids: readonly string[]): Promise<SessionSummary[]> {
+  const indexPath = join(sessionsFolder(home), "index.json");
+  const known = await readIndex(indexPath);
+  const index: Record<string, Row> = {};
+  const summaries: SessionSummary[] = [];
+  let hasChanged = Object.keys(known).length !== ids.length;
+
+  for (const id of ids) {
+    // Thousands of these take a fifth of the time that they would through the thread pool.
+    const journal = statSync(journalPath(home, id), { throwIfNoEntry: false });
+    const kv = statSync(kvPath(home, id), { throwIfNoEntry: false });
+    if (!journal) continue;
+    const stamp = [journal.size, journal.mtimeMs, kv?.size, kv?.mtimeMs].join();
+    let found = known[id];
+    if (found?.stamp !== stamp) {
+      found = { stamp, ...(await describe(home, id, journal.mtimeMs)) };
+      hasChanged = true;
+    }
+    index[id] = found;
+    const { stamp: _stamp, ...described } = found;
+    summaries.push({ id, ...described, journalBytes: journal.size, kvBytes: kv?.size ?? 0 });
+  }
+  if (hasChanged) await writeIndex(indexPath, index);
+  return summaries.sort((a, b) => b.updated - a.updated);
+}
+
+async function describe(home: string, id: string, modified: number): Promise<Omit<Row, "stamp">> {
+  try {
+    const { title, folders, header, entries } = await Session.open(home, id);
+    const tokens = entries.findLast((entry) => entry.role === "assistant")?.usage?.tokens ?? 0;
+    const kv = await KvReader.open(kvPath(home, id), (_, kvHeader) => kvHeader).catch(() => undefined);
+    return {
+      title: title.slice(0, LONGEST_TITLE),
+      folders: [...folders],
+      forkedFrom: header.forkedFrom,
+      updated: Math.max(entries.at(-1)?.time ?? 0, header.created * 1000),
+      tokens,
+      instantOn: kv && kv.tokenCount >= tokens - CLOSING_TOKENS ? kv.model : undefined,
+    };
+  } catch (error) {
+    return { title: "(unreadable)", folders: [], updated: modified, tokens: 0, problem: messageOf(error) };
+  }
+}
+
+async function readIndex(path: string): Promise<Record<string, Row>> {
+  try {
+    return z.record(z.string(), row).parse(JSON.parse(await readFile(path, "utf8")));
+  } catch {
+    return {};
+  }
+}
+
+/** Listing must work on a full disk, which is when sessions get deleted. */
+async function writeIndex(path: string, index: Record<string, Row>): Promise<void> {
+  const draft = `${path}.${randomUUID()}.tmp`;
+  await writeFile(draft, JSON.stringify(index), { mode: OWNER_ONLY_FILE })
+    .then(() => rename(draft, path))
+    .catch(() => rm(draft, { force: true }));
+}

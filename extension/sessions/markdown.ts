@@ -1,0 +1,41 @@
+import type { ToolCall } from "../chat/messages.ts";
+import { isCompaction } from "./context.ts";
+import type { Entry } from "./entries.ts";
+import type { Session } from "./session.ts";
+
+/** The full history, for people to read. */
+export function toMarkdown({ title, entries }: Session): string {
+  return `${[`# ${title}`, ...entries.flatMap(blocksOf)].filter(Boolean).join("\n\n")}\n`;
+}
+
+function blocksOf(entry: Entry): string[] {
+  switch (entry.role) {
+    case "user":
+      return ["## You", entry.attachment ? fenced(entry.attachment) : "", entry.text];
+    case "assistant":
+      return ["## DS4", quoted(entry.reasoning), entry.text, ...entry.calls.flatMap(callBlocks)];
+    case "tool":
+      return [entry.failed ? "Failed:" : "Result:", fenced(entry.text)];
+    case "note":
+      return [isCompaction(entry) ? "## Compacted" : "Told to the model:", fenced(entry.text)];
+  }
+}
+
+function callBlocks({ name, arguments: values }: ToolCall): string[] {
+  const lines = Object.entries(values).map(([key, value]) => {
+    const text = typeof value === "string" ? value : JSON.stringify(value);
+    return `${key}:${text.includes("\n") ? "\n" : " "}${text}`;
+  });
+  return [`**${name}**`, fenced(lines.join("\n"))];
+}
+
+function quoted(text: string): string {
+  return text.trim() && text.trim().replace(/^/gm, "> ");
+}
+
+/** In a fence longer than any run of backticks inside. */
+function fenced(text: string): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}\n${text}\n${fence}`;
+}

@@ -1,0 +1,171 @@
+/// <reference lib="es2024.promise" />
+import type { AssistantMessage } from "../chat/messages.ts";
+import { unsaid } from "../chat/messages.ts";
+import type { ReplyEvent, ReplyRequest } from "../models/model.ts";
+import { identifyModel } from "../models/model-file.ts";
+import type { EngineSettings } from "../models/protocol.ts";
+import { GIB } from "./disk-budget.ts";
+import type { Kernels } from "./library.ts";
+import { loadKernels } from "./library.ts";
+import { loadModel } from "./load.ts";
+import { Replier } from "./replier.ts";
+import { Scheduler } from "./scheduler.ts";
+
+/** One turn of one host. */
+export interface Client {
+  emit(event: ReplyEvent): void;
+}
+
+export class RetiredError extends Error {}
+
+const IDLE_SAVE_MS = 20_000;
+const DEFAULT_IDLE_MINUTES = 30;
+const DEFAULT_DISK_BUDGET_GIB = 20;
+/** `setTimeout` fires at once for anything longer. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Shares one model in memory among all of a user's windows and terminals. */
+export class Service {
+  readonly #home: string;
+  readonly #engineFolder: string;
+  readonly #scheduler = new Scheduler();
+  readonly #stopping = new AbortController();
+  /** The turns that are under way on the loaded model. */
+  readonly #turns = new Set<Client>();
+  #kernels: Promise<Kernels> | undefined;
+  #loaded: { key: string; replier: Replier } | undefined;
+  #idleMinutes = DEFAULT_IDLE_MINUTES;
+  #idleTimers: NodeJS.Timeout[] = [];
+  #hasEnded = false;
+  readonly #ending = Promise.withResolvers<undefined>();
+
+  constructor(home: string, engineFolder: string) {
+    this.#home = home;
+    this.#engineFolder = engineFolder;
+    this.#restartIdleTimers();
+  }
+
+  /** Resolves when the service has saved its state and takes no more requests. */
+  get ended(): Promise<void> {
+    return this.#ending.promise;
+  }
+
+  async reply(
+    client: Client,
+    settings: EngineSettings,
+    request: ReplyRequest,
+    cancel: AbortSignal,
+  ): Promise<AssistantMessage> {
+    const signal = AbortSignal.any([cancel, this.#stopping.signal]);
+    const model = await identifyModel(settings.path);
+    const key = `${model} ${settings.contextSize}`;
+    if (key !== this.#loaded?.key) this.leave(client);
+    const isReady = () => key === this.#loaded?.key || this.#turns.size === 0;
+    if (!this.#scheduler.isIdle || !isReady()) client.emit({ type: "waiting" });
+
+    // A stop is answered at once, even while a model loads. The load goes on, for the next request.
+    const loading = Promise.withResolvers<AssistantMessage>();
+    let isReplying = false;
+    const giveUp = () => {
+      if (!isReplying) loading.resolve(unsaid("stopped"));
+    };
+    signal.addEventListener("abort", giveUp);
+
+    const run = async () => {
+      if (this.#hasEnded) throw new RetiredError();
+      if (signal.aborted) return unsaid("stopped");
+      this.#turns.add(client);
+      const replier = await this.#replierFor(key, model, settings, client);
+      replier.cache.budget = (settings.diskBudgetGiB ?? DEFAULT_DISK_BUDGET_GIB) * GIB;
+      isReplying = true;
+      return replier.reply(request, (event) => client.emit(event), signal);
+    };
+    const replied = this.#scheduler.run({ run, isReady, urgent: request.urgent, signal }).finally(() => {
+      this.#idleMinutes = settings.idleMinutes ?? DEFAULT_IDLE_MINUTES;
+      this.#restartIdleTimers();
+      void this.#withReplier((replier) => replier.autosave());
+    });
+    const message = await Promise.race([loading.promise, replied]);
+    if (this.#stopping.signal.aborted && !message.sampled) throw new Error("The engine was told to stop.");
+    return message;
+  }
+
+  leave(client: Client): void {
+    this.#turns.delete(client);
+    this.#scheduler.reconsider();
+  }
+
+  async save(session: string): Promise<void> {
+    const cache = this.#loaded?.replier.cache;
+    if (cache?.holds(session)) await this.#withReplier((replier) => replier.cache.save());
+    await cache?.flush();
+    const failure = cache?.takeFailure();
+    if (failure) throw new Error(failure);
+  }
+
+  async forget(session: string): Promise<void> {
+    await this.#loaded?.replier.cache.forget(session);
+  }
+
+  /** Ends once no turn is under way. */
+  retire(): void {
+    this.#end(() => this.#turns.size === 0);
+  }
+
+  stop(): void {
+    this.#stopping.abort();
+    this.#end(() => true);
+  }
+
+  #end(isReady: () => boolean): void {
+    const run = async () => {
+      this.#hasEnded = true;
+      await this.#unload().finally(() => this.#ending.resolve(undefined));
+    };
+    void this.#scheduler.run({ run, isReady });
+  }
+
+  async #replierFor(key: string, model: string, settings: EngineSettings, client: Client): Promise<Replier> {
+    if (this.#loaded?.key === key) return this.#loaded.replier;
+    client.emit({ type: "loading", fraction: 0 });
+    await this.#unload();
+    const kernels = await (this.#kernels ??= loadKernels(this.#engineFolder));
+    if (kernels.gpuProblem) client.emit({ type: "notice", text: kernels.gpuProblem });
+    let isLoading = true;
+    const loaded = await loadModel(kernels, settings, (fraction) => {
+      if (isLoading) client.emit({ type: "loading", fraction });
+    });
+    isLoading = false;
+    this.#loaded = { key, replier: new Replier(loaded, this.#home, { model, build: kernels.library.build }) };
+    return this.#loaded.replier;
+  }
+
+  async #unload(): Promise<void> {
+    const replier = this.#loaded?.replier;
+    this.#loaded = undefined;
+    await replier?.close();
+  }
+
+  #withReplier(work: (replier: Replier) => Promise<void>): Promise<void> {
+    return this.#scheduler.run({ run: async () => this.#loaded && work(this.#loaded.replier) });
+  }
+
+  #restartIdleTimers(): void {
+    this.#idleTimers.forEach(clearTimeout);
+    const whenIdle = (ms: number, act: () => void) =>
+      setTimeout(
+        () => {
+          if (this.#scheduler.isIdle) act();
+          else this.#restartIdleTimers();
+        },
+        Math.min(ms, LONGEST_TIMER_MS),
+      );
+    this.#idleTimers = [
+      whenIdle(IDLE_SAVE_MS, () => void this.#withReplier((replier) => replier.cache.save())),
+      // A turn may wait for its user all night. Its state is saved, and it goes on with the next worker.
+      whenIdle(this.#idleMinutes * 60_000, () => {
+        this.#end(() => true);
+      }),
+    ];
+  }
+}
