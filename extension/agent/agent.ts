@@ -10,7 +10,7 @@ import type { SessionStore } from "../sessions/store.ts";
 import { builtInTools } from "../tools/index.ts";
 import type { Workspace } from "../tools/workspace.ts";
 import { describeTool } from "./calls.ts";
-import { compact } from "./compaction.ts";
+import { compact, HEADROOM } from "./compaction.ts";
 import type { AgentEvent, TurnEnd } from "./events.ts";
 import { runTurn } from "./loop.ts";
 import { stayAwake } from "./stay-awake.ts";
@@ -82,6 +82,25 @@ export class Agent {
 
   send(prompt: Prompt): Promise<TurnEnd> {
     return this.#run(prompt, runTurn);
+  }
+
+  /** Lets the model read what will be sent along while the user still types. It takes back what is not sent. */
+  anticipate({ attachment }: Pick<Prompt, "attachment">): void {
+    if (this.running) return;
+    const { model, settings } = this.#environment;
+    const { editMode, thinking } = settings();
+    const { system, tools } = this.#session?.header ?? sessionSetup(editMode);
+    const messages = [...(this.#session?.context ?? []), { role: "user", text: "", attachment } as const];
+    const { id: session = "", header } = this.#session ?? {};
+    model.anticipate({
+      session,
+      forkedFrom: header?.forkedFrom,
+      system,
+      tools,
+      messages,
+      thinking,
+      headroom: HEADROOM,
+    });
   }
 
   /** Goes on with a turn that failed or was cut off. */

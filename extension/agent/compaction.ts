@@ -2,7 +2,7 @@ import type { AssistantMessage, Message } from "../chat/messages.ts";
 import { clip, isCompaction } from "../sessions/context.ts";
 import type { Entry } from "../sessions/entries.ts";
 import type { Turn } from "./turn.ts";
-import { askModel } from "./turn.ts";
+import { requestFor } from "./turn.ts";
 
 /** Shares of the context. Replies leave the headroom free, so that a summary can be made on the live cache. */
 export const HEADROOM = 0.15;
@@ -57,9 +57,12 @@ export async function compact(turn: Turn, limit: number, used = limit): Promise<
 async function summarize(turn: Turn, context: readonly Message[], limit: number): Promise<string> {
   const textLimit = Math.min(LONGEST_SUMMARY, Math.floor(limit * SUMMARY_SHARE));
   for (const messages of portionsOf(context)) {
-    const { text, ending, sampled } = await askModel(
-      turn,
-      { messages: [...messages, { role: "note", text: SUMMARY_REQUEST }], headroom: 0, textLimit },
+    const { text, ending, sampled } = await turn.model.reply(
+      requestFor(turn, {
+        messages: [...messages, { role: "note", text: SUMMARY_REQUEST }],
+        headroom: 0,
+        textLimit,
+      }),
       (event) => {
         if (event.type !== "text" && event.type !== "reasoning") turn.emit(event);
       },

@@ -1,11 +1,12 @@
 import type { AssistantMessage, ToolCall } from "../chat/messages.ts";
 import { Snapshots } from "../edits/snapshots.ts";
+import type { ReplyRequest } from "../models/model.ts";
 import type { ToolContext } from "../tools/tool.ts";
 import { runCall } from "./calls.ts";
 import { compact, HEADROOM } from "./compaction.ts";
 import { Foresight } from "./foresight.ts";
 import type { Turn } from "./turn.ts";
-import { askModel } from "./turn.ts";
+import { requestFor } from "./turn.ts";
 
 const NOTHING_RAN = "None of your last reply's calls ran";
 const ADVICE: Partial<Record<AssistantMessage["ending"], string>> = {
@@ -15,6 +16,8 @@ const ADVICE: Partial<Record<AssistantMessage["ending"], string>> = {
     "Your last reply was cut off for lack of room, and none of its calls ran. Go on with the task.",
 };
 const MOST_FRUITLESS_REPLIES = 4;
+/** While a slower call runs, the model reads the results before it. Quicker ones are cheaper to read together. */
+const SLOW_CALL_MS = 100;
 
 /** Asks for replies and runs their calls, until a reply has none. Throws a message for the user. */
 export async function runTurn(turn: Turn): Promise<void> {
@@ -41,6 +44,10 @@ export async function runTurn(turn: Turn): Promise<void> {
   }
 }
 
+function nextRequest(turn: Turn): ReplyRequest {
+  return requestFor(turn, { messages: turn.session.context, headroom: HEADROOM });
+}
+
 function toolContext({ session, context }: Turn): ToolContext {
   const snapshots = new Snapshots();
   for (const lines of session.context.flatMap(({ shown = [] }) => shown)) snapshots.record(lines);
@@ -53,9 +60,8 @@ async function getReply(
   context: ToolContext,
 ): Promise<{ reply: AssistantMessage; mustRetry: boolean }> {
   const foresight = new Foresight(turn.tools, context);
-  const reply = await askModel(
-    turn,
-    { messages: turn.session.context, headroom: HEADROOM },
+  const reply = await turn.model.reply(
+    nextRequest(turn),
     (event) => {
       foresight.see(event);
       turn.emit(event);
@@ -87,7 +93,11 @@ async function runCalls(turn: Turn, calls: readonly ToolCall[], context: ToolCon
       continue;
     }
     turn.emit({ type: "running", callId: call.id });
+    const readAhead = setTimeout(() => {
+      if (call !== calls[0]) turn.model.anticipate(nextRequest(turn));
+    }, SLOW_CALL_MS);
     const { text, failed = false, shown, fatal } = await runCall(call, turn.tools, context);
+    clearTimeout(readAhead);
     await turn.record({ role: "tool", callId: call.id, text, failed, shown });
     for (const lines of shown ?? []) context.snapshots.record(lines);
     if (fatal) fatality = text;

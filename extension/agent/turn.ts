@@ -1,5 +1,4 @@
-import type { AssistantMessage } from "../chat/messages.ts";
-import type { Model, ReplyEvent, ReplyRequest } from "../models/model.ts";
+import type { Model, ReplyRequest } from "../models/model.ts";
 import type { NewEntry } from "../sessions/entries.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Tool, ToolContext } from "../tools/tool.ts";
@@ -18,16 +17,10 @@ export interface Turn {
   readonly emit: (event: AgentEvent) => void;
 }
 
-export function askModel(
-  { session, model, thinking, inline }: Turn,
-  request: Pick<ReplyRequest, "messages" | "headroom" | "textLimit">,
-  onEvent: (event: ReplyEvent) => void,
-  signal: AbortSignal,
-): Promise<AssistantMessage> {
+export function requestFor(
+  { session, thinking, inline }: Turn,
+  asked: Pick<ReplyRequest, "messages" | "headroom" | "textLimit">,
+): ReplyRequest {
   const { system, tools, forkedFrom } = session.header;
-  return model.reply(
-    { session: session.id, forkedFrom, system, tools, thinking, urgent: inline, ...request },
-    onEvent,
-    signal,
-  );
+  return { session: session.id, forkedFrom, system, tools, thinking, urgent: inline, ...asked };
 }

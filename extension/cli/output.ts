@@ -25,30 +25,12 @@ export class TextPrinter {
   #showsProgress = false;
 
   print(event: AgentEvent): void {
-    switch (event.type) {
-      case "text":
-        return this.#write(process.stdout, event.text);
-      case "reasoning":
-        return this.#write(process.stderr, event.text);
-      case "start":
-        return this.#line(`Session ${event.session}`);
-      case "waiting":
-        return this.#line("Waiting for another window or terminal…");
-      case "compacting":
-        return this.#line("Compacting the conversation…");
-      case "notice":
-        return this.#line(event.text);
-      case "loading":
-        return this.#progress(`Loading the model: ${Math.round(event.fraction * 100)}%`);
-      case "prefill":
-        return this.#progress(`Reading: ${event.done} of ${event.total} tokens`);
-      case "message":
-        return summarize(event.message).forEach((summary) => this.#line(summary));
-      case "end":
-        return this.#endLine();
-      default:
-        return undefined;
-    }
+    if (event.type === "text") this.#write(process.stdout, event.text);
+    if (event.type === "reasoning") this.#write(process.stderr, event.text);
+    if (event.type === "loading") this.#progress(`Loading the model: ${Math.round(event.fraction * 100)}%`);
+    if (event.type === "prefill") this.#progress(`Reading: ${event.done} of ${event.total} tokens`);
+    if (event.type === "end") this.#endLine();
+    for (const remark of remarksOn(event)) this.#line(remark);
   }
 
   #write(stream: NodeJS.WriteStream, text: string): void {
@@ -74,6 +56,23 @@ export class TextPrinter {
     this.#open?.write("\n");
     this.#showsProgress = false;
     this.#open = undefined;
+  }
+}
+
+function remarksOn(event: AgentEvent): string[] {
+  switch (event.type) {
+    case "start":
+      return [`Session ${event.session}`];
+    case "waiting":
+      return ["Waiting for another window or terminal…"];
+    case "compacting":
+      return ["Compacting the conversation…"];
+    case "notice":
+      return [event.text];
+    case "message":
+      return summarize(event.message);
+    default:
+      return [];
   }
 }
 

@@ -6,6 +6,7 @@ import type { Model, ReplyEvent, ReplyRequest } from "./model.ts";
 import { identifyModel } from "./model-file.ts";
 import type { EngineSettings } from "./protocol.ts";
 import * as protocol from "./protocol.ts";
+import { anticipate } from "./worker-control.ts";
 import type { Link } from "./worker-link.ts";
 import { reachWorker, workerLog } from "./worker-link.ts";
 
@@ -49,6 +50,12 @@ export class LocalModel implements Model {
         if (code !== protocol.RETIRED) this.#onCrash(turn, onEvent, error);
       }
     }
+  }
+
+  anticipate(request: ReplyRequest): void {
+    const settings = this.#turns.get(request.session)?.settings ?? this.#options.settings();
+    // The request itself will report whatever is wrong.
+    anticipate(this.#options.home, settings, request).catch(() => undefined);
   }
 
   endTurn(session: string): void {

@@ -34,6 +34,11 @@ export interface Model {
     onEvent: (event: ReplyEvent) => void,
     signal: AbortSignal,
   ): Promise<AssistantMessage>;
+  /**
+   * Says how the next request is likely to begin, so that this much can be evaluated meanwhile.
+   * The session is "" while it has yet to begin. It never fails, and may do nothing.
+   */
+  anticipate(request: ReplyRequest): void;
   /** Says that a session needs no more replies for now. */
   endTurn(session: string): void;
 }

@@ -48,6 +48,9 @@ export const reply = new RequestType<
   AssistantMessage,
   void
 >("reply");
+export const anticipate = new NotificationType<{ settings: EngineSettings; request: ReplyRequest }>(
+  "anticipate",
+);
 export const replyEvent = new NotificationType<ReplyEvent>("replyEvent");
 /** Answers once the session's state is on disk, if the worker holds it. */
 export const save = new RequestType<{ session: string }, void, void>("save");

@@ -1,4 +1,6 @@
 // What a user can ask of the worker outside a turn. None of it starts one.
+import type { ReplyRequest } from "./model.ts";
+import type { EngineSettings } from "./protocol.ts";
 import * as protocol from "./protocol.ts";
 import type { Link } from "./worker-link.ts";
 import { findWorker } from "./worker-link.ts";
@@ -10,6 +12,16 @@ export async function saveState(home: string, session: string): Promise<void> {
 
 export async function forgetState(home: string, session: string): Promise<void> {
   await withWorker(home, ({ connection }) => connection.sendRequest(protocol.forget, { session }));
+}
+
+export async function anticipate(
+  home: string,
+  settings: EngineSettings,
+  request: ReplyRequest,
+): Promise<void> {
+  await withWorker(home, ({ connection }) =>
+    connection.sendNotification(protocol.anticipate, { settings, request }),
+  );
 }
 
 /** Frees the model once the running turns have finished. Resolves then, with whether there was a worker. */

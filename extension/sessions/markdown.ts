@@ -30,7 +30,7 @@ function callBlocks({ name, arguments: values }: ToolCall): string[] {
 }
 
 function quoted(text: string): string {
-  return text.trim() && text.trim().replace(/^/gm, "> ");
+  return text.trim().replace(/^(?=[^])/gm, "> ");
 }
 
 /** In a fence longer than any run of backticks inside. */

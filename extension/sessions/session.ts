@@ -25,7 +25,7 @@ export class Session {
   readonly #entries: Entry[] = [];
   readonly #writer: SessionWriter = {
     append: (message) => this.#append({ id: randomUUID(), time: Date.now(), ...message }),
-    set: async (change) => void (await this.#append({ set: change })),
+    set: (change) => this.#append({ set: change }).then(() => undefined),
   };
   #isWriting = false;
   #journalWork: Promise<unknown> = Promise.resolve();
