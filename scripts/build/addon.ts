@@ -26,7 +26,12 @@ export async function compiledAddon(): Promise<string> {
   const inputs = [...files.map((name) => join(NATIVE, name)), join(NODE_ADDON_API, "package.json")];
   const folder = await cached(`addon-${fingerprint(inputs, variables)}`, async (folder) => {
     const defines = Object.entries(variables).map(([name, values]) => `${name}="${values.join(" ")}"`);
-    const env = { ...process.env, GYP_DEFINES: defines.join(" "), npm_config_nodedir: runtime, JOBS: "max" };
+    const env = {
+      ...process.env,
+      GYP_DEFINES: defines.join(" "),
+      npm_config_nodedir: relative(NATIVE, runtime),
+      JOBS: "max",
+    };
     const prebuildify = join(ROOT, "node_modules", ".bin", "prebuildify");
     await run(prebuildify, ["--napi", "--name", "ds4", "--out", folder], { cwd: NATIVE, env });
     await rename(join(folder, "prebuilds", PLATFORM, "ds4.node"), join(folder, "ds4.node"));
