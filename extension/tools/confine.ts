@@ -1,4 +1,4 @@
-import { lstat, readlink, realpath } from "node:fs/promises";
+import { lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { hasCode } from "../errors.ts";
 
@@ -11,42 +11,35 @@ export interface Place {
   readonly isLink: boolean;
 }
 
-interface Root {
-  readonly name: string;
-  readonly path: string;
-}
-
 /**
  * The one gate between a path that the model wrote and the disk. With several folders, a path begins with
  * its folder's name; one that does not is taken to be in the first.
  */
-export async function confine(folders: readonly string[], given: string): Promise<Place> {
-  const roots = await rootsOf(folders);
+export function confine(folders: readonly string[], given: string): Place {
+  const roots = rootsOf(folders);
   const [first] = roots;
   if (!first) throw new Error("No folder is open.");
   const [head, ...rest] = given.split("/");
   const named = roots.length > 1 ? roots.find(({ name }) => name === head) : undefined;
   const written = named ? join(named.path, ...rest) : resolve(first.path, given);
 
-  const path = await resolveLinks(written);
+  const path = resolveLinks(written);
   if (!roots.some((root) => contains(root.path, path))) throw new Error(`${given} is outside the workspace.`);
-  return { path, label: labelIn(roots, path), isLink: await isLink(written) };
+  return { path, label: labelIn(folders, path), isLink: isLink(written) };
 }
 
-/** The workspace's folders, with links resolved. */
-export function rootsOf(folders: readonly string[]): Promise<Root[]> {
-  return Promise.all(
-    folders.map(async (folder, index) => {
-      const namesakes = folders.slice(0, index).filter((other) => basename(other) === basename(folder));
-      const name = basename(folder) + (namesakes.length > 0 ? `~${namesakes.length + 1}` : "");
-      return { name, path: await resolveLinks(folder) };
-    }),
-  );
+/** The workspace's folders, with links resolved and names that tell them apart. */
+export function rootsOf(folders: readonly string[]): { name: string; path: string }[] {
+  return folders.map((folder, index) => {
+    const namesakes = folders.slice(0, index).filter((other) => basename(other) === basename(folder));
+    const name = basename(folder) + (namesakes.length > 0 ? `~${namesakes.length + 1}` : "");
+    return { name, path: resolveLinks(folder) };
+  });
 }
 
-export function labelIn(roots: readonly Root[], path: string): string {
-  const root = roots.find((each) => contains(each.path, path));
-  return root ? join(roots.length > 1 ? root.name : "", relative(root.path, path)) : path;
+export function labelIn(folders: readonly string[], path: string): string {
+  const root = rootsOf(folders).find((each) => contains(each.path, path));
+  return root ? join(folders.length > 1 ? root.name : "", relative(root.path, path)) : path;
 }
 
 export function contains(folder: string, path: string): boolean {
@@ -55,20 +48,20 @@ export function contains(folder: string, path: string): boolean {
 }
 
 /** Like `realpath`, for a file that may not exist yet. A dangling link leads to where a write would go. */
-export async function resolveLinks(path: string): Promise<string> {
+export function resolveLinks(path: string): string {
   try {
-    return await realpath(path);
+    return realpathSync.native(path);
   } catch (error) {
     if (!hasCode(error, "ENOENT")) throw error;
   }
-  const folder = await resolveLinks(dirname(path));
+  const folder = resolveLinks(dirname(path));
   const own = join(folder, basename(path));
-  if (!(await isLink(own))) return own;
+  if (!isLink(own)) return own;
   // Not normalized: `..` after another link is the system's to follow.
-  const target = await readlink(own);
+  const target = readlinkSync(own);
   return resolveLinks(isAbsolute(target) ? target : `${folder}${sep}${target}`);
 }
 
-async function isLink(path: string): Promise<boolean> {
-  return (await lstat(path).catch(() => undefined))?.isSymbolicLink() ?? false;
+function isLink(path: string): boolean {
+  return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ?? false;
 }

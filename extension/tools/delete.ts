@@ -10,7 +10,7 @@ export const deleteTool: Tool<typeof parameters> = {
   parameters,
   effect: "edit",
   async run({ path }, context) {
-    const place = await confine(context.workspace.folders, path);
+    const place = confine(context.workspace.folders, path);
     if (place.isLink) throw new Error(`${path} is a link to ${place.label}. Only files can be deleted.`);
     await context.workspace.delete(place.path, context);
     return { text: `Deleted ${place.label}` };

@@ -70,7 +70,7 @@ export function editTool(mode: EditMode): Tool {
 }
 
 async function edit(path: string, plan: Plan, context: ToolContext): Promise<ToolResult> {
-  return reviseFile(await confine(context.workspace.folders, path), plan, context);
+  return reviseFile(confine(context.workspace.folders, path), plan, context);
 }
 
 function replacing(old: string, replacement: string): Plan {

@@ -18,7 +18,7 @@ export async function foreseeRefusal(
   const question = `${path}\n${deciding}`;
   if (cleared.get(context) === question) return undefined;
 
-  const place = await confine(context.workspace.folders, path);
+  const place = confine(context.workspace.folders, path);
   const found = await context.workspace.read(place.path);
   if (found?.flaw) return { text: found.flaw, failed: true };
   const file = new FileText(found?.text ?? "");

@@ -16,7 +16,7 @@ export const listTool: Tool<typeof parameters> = {
   async run({ path = "." }, { workspace: { folders } }) {
     const names =
       folders.length > 1 && meansEverywhere(path)
-        ? (await rootsOf(folders)).map(({ name }) => `${name}/`)
+        ? rootsOf(folders).map(({ name }) => `${name}/`)
         : await namesIn(folders, path);
     const rows = names.slice(0, MAX_ENTRIES);
     if (names.length > rows.length) rows.push(`[${names.length - rows.length} more]`);
@@ -30,7 +30,7 @@ export function meansEverywhere(path: string): boolean {
 }
 
 async function namesIn(folders: readonly string[], given: string): Promise<string[]> {
-  const { path, label } = await confine(folders, given);
+  const { path, label } = confine(folders, given);
   try {
     const entries = await readdir(path, { withFileTypes: true });
     const names = entries.map((entry) => entry.name + (entry.isDirectory() ? "/" : "")).sort();

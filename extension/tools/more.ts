@@ -15,7 +15,7 @@ export function moreTool(mode: EditMode): Tool<typeof parameters> {
     async run({ count = DEFAULT_LINES }, { workspace, snapshots }) {
       if (!snapshots.bookmark) throw new Error("There is no read to continue.");
       const { path, view, next, raw } = snapshots.bookmark;
-      const source = await openFile(workspace, await confine(workspace.folders, path));
+      const source = await openFile(workspace, confine(workspace.folders, path));
       // Edits since the read may have moved the place where it stopped.
       const moved = snapshots.recall(path, source.file).follow(view, { start: next, end: next + 1 });
       return showPage(source, { start: moved?.start ?? next, count, whole: false, raw }, mode);

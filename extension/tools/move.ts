@@ -11,8 +11,8 @@ export const moveTool: Tool<typeof parameters> = {
   parameters,
   effect: "edit",
   async run(input, context) {
-    const from = await confine(context.workspace.folders, input.path);
-    const to = await confine(context.workspace.folders, input.to);
+    const from = confine(context.workspace.folders, input.path);
+    const to = confine(context.workspace.folders, input.to);
     if (from.isLink) throw new Error(`${input.path} is a link to ${from.label}. Only files can be moved.`);
     await context.workspace.move(from.path, to.path, context);
     return { text: `Moved ${from.label} to ${to.label}`, shown: [showingMove(from.path, to.path)] };

@@ -28,7 +28,7 @@ export function readTool(mode: EditMode): Tool<typeof parameters> {
     parameters,
     effect: "read",
     async run({ path, start_line = 1, max_lines, whole = false, raw = false }, { workspace }) {
-      const source = await openFile(workspace, await confine(workspace.folders, path));
+      const source = await openFile(workspace, confine(workspace.folders, path));
       const count = max_lines ?? (whole ? Infinity : DEFAULT_LINES);
       return showPage(source, { start: Math.max(0, start_line - 1), count, whole, raw }, mode);
     },

@@ -19,8 +19,8 @@ export async function candidateFiles(scope: Scope, context: ToolContext): Promis
   const { folders } = context.workspace;
   const starts =
     meansEverywhere(scope.path) && folders.length > 1
-      ? await rootsOf(folders)
-      : [await confine(folders, scope.path)];
+      ? rootsOf(folders)
+      : [confine(folders, scope.path)];
   const found = await Promise.all(starts.map(({ path }) => candidatesUnder(path, scope, context)));
   return [...new Set(found.flat())].sort();
 }
@@ -32,7 +32,7 @@ async function candidatesUnder(start: string, scope: Scope, context: ToolContext
 
   // A glob such as `src/*.ts` is relative to the workspace's folder, wherever the search starts.
   const cwd =
-    (await rootsOf(context.workspace.folders)).find(({ path }) => contains(path, start))?.path ?? start;
+    rootsOf(context.workspace.folders).find(({ path }) => contains(path, start))?.path ?? start;
   const filters = [
     "--hidden",
     "--no-require-git",

@@ -8,7 +8,7 @@ import type { EditMode } from "../edits/modes.ts";
 import type { Shown } from "../edits/shown.ts";
 import { showing } from "../edits/shown.ts";
 import { messageOf } from "../errors.ts";
-import { labelIn, rootsOf } from "./confine.ts";
+import { labelIn } from "./confine.ts";
 import { ripgrep } from "./ripgrep.ts";
 import { candidateFiles, MAX_FILES } from "./search-files.ts";
 import type { Tool, ToolContext } from "./tool.ts";
@@ -58,7 +58,6 @@ export function searchTool(editMode: EditMode): Tool<typeof parameters> {
       const { texts, unreadable, untried } = await readCandidates(candidates, limit, context);
       const hasMoreHits = await findHits(texts, pattern, limit, context);
       const around = Math.min(input.context ?? 0, MAX_CONTEXT);
-      const roots = await rootsOf(context.workspace.folders);
 
       const rows: string[] = [];
       const shown: Shown[] = [];
@@ -67,7 +66,7 @@ export function searchTool(editMode: EditMode): Tool<typeof parameters> {
         if (room <= 0) break;
         const spans = hits.map((hit) => widened({ start: hit, end: hit + 1 }, around, file.lineCount));
         const listing = listLines(file, spans, editMode, { line: MAX_LINE, total: room });
-        const section = `${heading(labelIn(roots, path), file, editMode)}\n${listing.text}`;
+        const section = `${heading(labelIn(context.workspace.folders, path), file, editMode)}\n${listing.text}`;
         room = listing.isComplete ? room - section.length : 0;
         rows.push(section);
         shown.push(showing(path, file, listing.seen));

@@ -17,7 +17,7 @@ export function writeTool(mode: EditMode): Tool<typeof parameters> {
     parameters,
     effect: "edit",
     async run({ path, content }, context) {
-      const place = await confine(context.workspace.folders, path);
+      const place = confine(context.workspace.folders, path);
       const resolve = overwriteWith(content);
       const whole = { finalNewline: endingOf(content) !== "", ending: usualEnding(splitLines(content)) };
       return reviseFile(place, { mode, resolve, whole }, context);

@@ -1,0 +1,86 @@
+import * as vscode from "vscode";
+import type { Change } from "../../edits/review.ts";
+import { visiblePart } from "../../edits/review.ts";
+import { resolveLinks } from "../../tools/confine.ts";
+import { pathOf, uriOf } from "../workspace/documents.ts";
+import type { Review } from "./api.ts";
+import type { Approvals } from "./approvals.ts";
+import type { Ledger } from "./ledger.ts";
+import { rangeOf } from "./marks.ts";
+import { showingErrors } from "./notify.ts";
+import { showDiff } from "./previews.ts";
+
+/** Lenses and title buttons name the file, and lenses the change. Keys and the palette go by the cursor. */
+type Command = (uri: vscode.Uri | undefined, id: string | undefined) => unknown;
+
+export function registerReviewCommands(ledger: Ledger, review: Review, approvals: Approvals): vscode.Disposable {
+  const onFile =
+    (run: (path: string, id: string | undefined) => unknown): Command =>
+    (uri, id) =>
+      uri && run(resolveLinks(uri.fsPath), id);
+  const onChange = (run: (path: string, id: string) => unknown) =>
+    onFile((path, id = changeAtCursor(ledger, path)?.id) =>
+      id ? run(path, id) : vscode.window.setStatusBarMessage("There is no DS4 change at the cursor.", 3000),
+    );
+  const answering =
+    (agrees: boolean, otherwise: Command): Command =>
+    (uri, id) =>
+      approvals.answer(uri, agrees) || otherwise(uri, id);
+
+  const commands: Record<string, Command> = {
+    acceptChange: answering(true, onChange((path, id) => ledger.accept(path, id))),
+    rejectChange: answering(false, onChange((path, id) => ledger.reject(path, id))),
+    acceptFile: answering(true, onFile((path) => review.accept(path))),
+    rejectFile: answering(false, onFile((path) => review.reject(path))),
+    acceptAll: () => review.accept(),
+    rejectAll: () => review.reject(),
+    showDiff: onFile((path) => review.showDiff(path)),
+    showAllChanges: () => review.showDiff(),
+    nextChange: () => goToChange(ledger, 1),
+    previousChange: () => goToChange(ledger, -1),
+  };
+
+  const publish = () => {
+    const paths = ledger.pending.flatMap(({ path }) => [path, uriOf(path).fsPath]);
+    void vscode.commands.executeCommand("setContext", "ds4.pendingPaths", paths);
+    void vscode.commands.executeCommand("setContext", "ds4.hasPending", paths.length > 0);
+  };
+  return vscode.Disposable.from(
+    ledger.onDidChange(publish),
+    ...Object.entries(commands).map(([name, run]) =>
+      vscode.commands.registerCommand(`ds4.${name}`, (given: unknown, id: unknown) =>
+        showingErrors(async () => {
+          await ledger.settled();
+          const uri = given instanceof vscode.Uri ? given : vscode.window.activeTextEditor?.document.uri;
+          await run(uri, typeof id === "string" ? id : undefined);
+        }),
+      ),
+    ),
+  );
+}
+
+function changeAtCursor(ledger: Ledger, path: string): Change | undefined {
+  const editor = vscode.window.activeTextEditor;
+  if (!editor || pathOf(editor.document) !== path) return undefined;
+  const isAtCursor = (change: Change) => rangeOf(visiblePart(change), editor.document).contains(editor.selection.active);
+  return ledger.at(path)?.review.changes.find(isAtCursor);
+}
+
+/** Goes on through the other files, and round again. */
+async function goToChange(ledger: Ledger, direction: 1 | -1): Promise<void> {
+  const editor = vscode.window.activeTextEditor;
+  const here = { path: editor ? resolveLinks(editor.document.uri.fsPath) : "", line: editor?.selection.active.line ?? 0 };
+  const stops = ledger.pending.flatMap((file) => {
+    const lines = file.review.changes.map((change) => visiblePart(change).start);
+    return (lines.length > 0 ? lines : [0]).map((line) => ({ file, line }));
+  });
+  if (direction < 0) stops.reverse();
+  const lastLine = (editor?.document.lineCount ?? 1) - 1;
+  const isAhead = ({ file, line }: (typeof stops)[number]) =>
+    direction * (file.path.localeCompare(here.path) || Math.min(line, lastLine) - here.line) > 0;
+  const stop = stops.find(isAhead) ?? stops[0];
+  if (!stop) return;
+  if (stop.file.kind === "deleted") return showDiff(stop.file);
+  const selection = new vscode.Range(stop.line, 0, stop.line, 0);
+  await vscode.commands.executeCommand("vscode.open", uriOf(stop.file.path), { selection });
+}

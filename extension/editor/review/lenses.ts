@@ -1,0 +1,38 @@
+import * as vscode from "vscode";
+import { visiblePart } from "../../edits/review.ts";
+import { labelOf, pathOf } from "../workspace/documents.ts";
+import type { Ledger } from "./ledger.ts";
+import { rangeOf } from "./marks.ts";
+
+/** Accept and Reject above each pending change. */
+export function showLenses(ledger: Ledger): vscode.Disposable {
+  const provideCodeLenses = async (document: vscode.TextDocument) => {
+    await ledger.settled();
+    const file = ledger.at(pathOf(document));
+    if (!file) return [];
+    const lens = (range: vscode.Range, title: string, command: string, id?: string) =>
+      new vscode.CodeLens(range, { title, command: `ds4.${command}`, arguments: [document.uri, id] });
+
+    const top = new vscode.Range(0, 0, 0, 0);
+    const moved = file.move && [
+      lens(top, `Moved from ${labelOf(file.move.from)}`, "showDiff"),
+      lens(top, "$(check) Accept File", "acceptFile"),
+      lens(top, "$(discard) Reject File", "rejectFile"),
+    ];
+    const changes = file.review.changes.flatMap((change) => {
+      const { start, end, removed } = visiblePart(change);
+      const range = rangeOf({ start, end: start }, document);
+      const counts = [end > start && `+${end - start}`, removed.length > 0 && `−${removed.length}`];
+      return [
+        lens(range, "$(check) Accept", "acceptChange", change.id),
+        lens(range, "$(discard) Reject", "rejectChange", change.id),
+        lens(range, `$(diff) ${counts.filter(Boolean).join(" ") || "Diff"}`, "showDiff"),
+      ];
+    });
+    return [...(moved ?? []), ...changes];
+  };
+  return vscode.languages.registerCodeLensProvider(
+    { scheme: "file" },
+    { provideCodeLenses, onDidChangeCodeLenses: ledger.onDidChange },
+  );
+}

@@ -1,0 +1,96 @@
+import * as vscode from "vscode";
+import type { Span } from "../../edits/lines.ts";
+import { cut } from "../../edits/listing.ts";
+import { visiblePart } from "../../edits/review.ts";
+import { pathOf } from "../workspace/documents.ts";
+import type { Ledger } from "./ledger.ts";
+
+type Part = ReturnType<typeof visiblePart>;
+
+const MAX_GHOST_LENGTH = 160;
+const MAX_GHOSTS = 40;
+const MAX_HOVER_LINES = 200;
+
+const color = (id: string) => new vscode.ThemeColor(id);
+
+/**
+ * Marks pending changes in the editors. The stable API cannot put rows between a buffer's lines, so removed
+ * lines are drawn struck through beside those that took their place, and in full on hover.
+ */
+export function showMarks(ledger: Ledger): vscode.Disposable {
+  const added = vscode.window.createTextEditorDecorationType({
+    isWholeLine: true,
+    backgroundColor: color("diffEditor.insertedLineBackground"),
+    borderColor: color("editorGutter.addedBackground"),
+    borderStyle: "solid",
+    borderWidth: "0 0 0 2px",
+    overviewRulerColor: color("editorOverviewRuler.addedForeground"),
+    overviewRulerLane: vscode.OverviewRulerLane.Left,
+  });
+  const gap = (borderWidth: string) =>
+    vscode.window.createTextEditorDecorationType({
+      isWholeLine: true,
+      borderColor: color("editorGutter.deletedBackground"),
+      borderStyle: "solid",
+      borderWidth,
+      overviewRulerColor: color("editorOverviewRuler.deletedForeground"),
+      overviewRulerLane: vscode.OverviewRulerLane.Left,
+    });
+  const [gapAbove, gapBelow] = [gap("1px 0 0 0"), gap("0 0 1px 0")];
+  const ghost = vscode.window.createTextEditorDecorationType({
+    after: {
+      margin: "0 0 0 3ch",
+      color: color("descriptionForeground"),
+      backgroundColor: color("diffEditor.removedTextBackground"),
+      textDecoration: "line-through",
+    },
+  });
+
+  const draw = () => {
+    for (const editor of vscode.window.visibleTextEditors) {
+      const { document } = editor;
+      const parts = ledger.at(pathOf(document))?.review.changes.map(visiblePart) ?? [];
+      const mark = (part: Part) => ({ range: rangeOf(part, document), hoverMessage: hoverOf(part, document) });
+      const gaps = parts.filter(({ start, end }) => start === end);
+      editor.setDecorations(added, parts.filter(({ start, end }) => start < end).map(mark));
+      editor.setDecorations(gapAbove, gaps.filter(({ start }) => start < document.lineCount).map(mark));
+      editor.setDecorations(gapBelow, gaps.filter(({ start }) => start >= document.lineCount).map(mark));
+      editor.setDecorations(ghost, parts.flatMap((part) => ghostsOf(part, document)));
+    }
+  };
+  return vscode.Disposable.from(
+    added,
+    gapAbove,
+    gapBelow,
+    ghost,
+    ledger.onDidChange(draw),
+    vscode.window.onDidChangeVisibleTextEditors(draw),
+  );
+}
+
+export function rangeOf({ start, end }: Span, document: vscode.TextDocument): vscode.Range {
+  const line = (index: number) => document.lineAt(Math.min(index, document.lineCount - 1)).range;
+  return line(start).union(line(Math.max(start, end - 1)));
+}
+
+/** Each removed line goes beside the new line at the same offset, and the surplus beside the last. */
+function ghostsOf({ start, end, removed }: Part, document: vscode.TextDocument): vscode.DecorationOptions[] {
+  const rows = Math.min(Math.max(1, end - start), removed.length, MAX_GHOSTS);
+  return removed.slice(0, rows).flatMap((line, offset) => {
+    const lines = offset < rows - 1 ? [line] : removed.slice(offset, offset + MAX_GHOSTS);
+    const text = cut(lines.map((each) => each.trim()).join(" ↵ "), MAX_GHOST_LENGTH);
+    const index = start + offset;
+    const { end: lineEnd } = rangeOf({ start: index, end: index }, document);
+    if (!text || (start < end && text === document.lineAt(lineEnd).text.trim())) return [];
+    return { range: new vscode.Range(lineEnd, lineEnd), renderOptions: { after: { contentText: text } } };
+  });
+}
+
+function hoverOf({ removed }: Part, { languageId }: vscode.TextDocument): vscode.MarkdownString | undefined {
+  if (removed.length === 0) return undefined;
+  const code = removed.slice(0, MAX_HOVER_LINES).map((line) => cut(line, 500)).join("\n");
+  // Longer than any run of backticks in the code, which thus stays code.
+  const fence = "`".repeat((code.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length + 1), 3));
+  const count = removed.length === 1 ? "this line" : `${removed.length} lines`;
+  return new vscode.MarkdownString(`DS4 removed ${count}:\n\n${fence}${languageId}\n${code}\n${fence}`);
+}

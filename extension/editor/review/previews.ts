@@ -1,0 +1,67 @@
+import { randomUUID } from "node:crypto";
+import { basename } from "node:path";
+import * as vscode from "vscode";
+import type { PendingFile } from "../../edits/pending-file.ts";
+import { baselineOf } from "../../edits/review.ts";
+import { uriOf } from "../workspace/documents.ts";
+import { inspect } from "../workspace/open-file.ts";
+import type { Ledger } from "./ledger.ts";
+
+export const PREVIEW_SCHEME = "ds4-review";
+const ORIGINAL = "original";
+
+/** The read-only sides of diffs. */
+export class Previews implements vscode.TextDocumentContentProvider, vscode.Disposable {
+  readonly #changed = new vscode.EventEmitter<vscode.Uri>();
+  readonly onDidChange = this.#changed.event;
+  readonly #ledger: Ledger;
+  readonly #fixed = new Map<string, string>();
+  readonly #registrations: vscode.Disposable;
+
+  constructor(ledger: Ledger) {
+    this.#ledger = ledger;
+    this.#registrations = vscode.Disposable.from(
+      vscode.workspace.registerTextDocumentContentProvider(PREVIEW_SCHEME, this),
+      ledger.onDidChange(() => {
+        for (const { uri } of vscode.workspace.textDocuments)
+          if (uri.scheme === PREVIEW_SCHEME && uri.query === ORIGINAL) this.#changed.fire(uri);
+      }),
+    );
+  }
+
+  async provideTextDocumentContent({ fsPath, query }: vscode.Uri): Promise<string> {
+    if (query !== ORIGINAL) return this.#fixed.get(query) ?? "";
+    await this.#ledger.settled();
+    const file = this.#ledger.at(fsPath);
+    return (file ? baselineOf(file.review) : (await inspect(fsPath)).text) ?? "";
+  }
+
+  /** An address for this text, which lasts until it is disposed of. */
+  offer(path: string, text: string): { uri: vscode.Uri } & vscode.Disposable {
+    const query = randomUUID();
+    this.#fixed.set(query, text);
+    return { uri: previewUri(path, query), dispose: () => this.#fixed.delete(query) };
+  }
+
+  dispose(): void {
+    this.#registrations.dispose();
+    this.#changed.dispose();
+  }
+}
+
+export async function showDiff(file: PendingFile): Promise<void> {
+  await vscode.commands.executeCommand("vscode.diff", ...sidesOf(file), `${basename(file.path)} (DS4 changes)`);
+}
+
+export async function showAllDiffs(files: readonly PendingFile[]): Promise<void> {
+  const resources = files.map((file) => [uriOf(file.path), ...sidesOf(file)]);
+  await vscode.commands.executeCommand("vscode.changes", "DS4 changes", resources);
+}
+
+function sidesOf({ path, kind }: PendingFile): [original: vscode.Uri, current: vscode.Uri] {
+  return [previewUri(path, ORIGINAL), kind === "deleted" ? previewUri(path, "deleted") : uriOf(path)];
+}
+
+function previewUri(path: string, query: string): vscode.Uri {
+  return vscode.Uri.file(path).with({ scheme: PREVIEW_SCHEME, query });
+}

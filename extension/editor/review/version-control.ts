@@ -1,0 +1,25 @@
+import type { PendingFile } from "../../edits/pending-file.ts";
+import type { Head } from "../../files/git.ts";
+import { Repository } from "../../files/git.ts";
+import { codecFor } from "../workspace/open-file.ts";
+
+/** Lets go of the changes that were committed, stashed or checked out over. */
+export async function holdAgainstGit(file: PendingFile): Promise<void> {
+  const repository = Repository.around(file.path);
+  if (!repository) return;
+  const [then, now] = [file.head, await repository.head()];
+  const hasMoved = then?.commit !== now?.commit;
+  const wasOverwritten = file.review.changes.some(({ touched }) => touched === "on-disk");
+  if (!file.isPending || !(hasMoved || wasOverwritten)) {
+    file.heldAgainst(now);
+    return;
+  }
+
+  const textAt = async (head: Head | undefined) => {
+    const bytes = await repository.bytesAt(head, file.path);
+    return bytes && codecFor(file.path, file.form?.encoding).decode(bytes).catch(() => "");
+  };
+  const [old, current] = await Promise.all([textAt(then), textAt(now)]);
+  if (old === undefined && current !== undefined) file.move = undefined;
+  file.heldAgainst(now, { then: old, now: current, isOtherBranch: then?.branch !== now?.branch });
+}

@@ -1,0 +1,56 @@
+import * as vscode from "vscode";
+import { differences } from "../../edits/differences.ts";
+import { splitLines } from "../../edits/lines.ts";
+import { editorOf } from "./documents.ts";
+
+/** The text as this buffer would hold it: a buffer has one kind of line end. */
+export function asBufferHolds(text: string, document: vscode.TextDocument): string {
+  return text.replaceAll(/\r\n?|\n/g, document.eol === vscode.EndOfLine.CRLF ? "\r\n" : "\n");
+}
+
+/** Gives a buffer that text, as one undo step. Resolves with false, and does nothing, if a keystroke came first. */
+export async function editBuffer(document: vscode.TextDocument, text: string): Promise<boolean> {
+  const edits = editsBetween(document, asBufferHolds(text, document));
+  if (edits.length === 0) return true;
+
+  // A `WorkspaceEdit` can be overtaken by a key between its version check and its landing. An editor's cannot.
+  const editor = editorOf(document);
+  if (editor) {
+    return editor.edit((builder) => {
+      for (const { range, newText } of edits) {
+        // `replace` would select the new text if the cursor is there, for the next key to wipe out.
+        if (newText) builder.insert(range.start, newText);
+        if (!range.isEmpty) builder.delete(range);
+      }
+    });
+  }
+  const edit = new vscode.WorkspaceEdit();
+  edit.set(document.uri, edits);
+  return vscode.workspace.applyEdit(edit);
+}
+
+/** As small as can be, so that cursors, folds and breakpoints stay where they are. */
+function editsBetween(document: vscode.TextDocument, text: string): vscode.TextEdit[] {
+  const [old, wanted] = [splitLines(document.getText()), splitLines(text)];
+  return differences(old, wanted).map(({ before, after }) => {
+    const removed = old.slice(before.start, before.end).join("");
+    const added = wanted.slice(after.start, after.end).join("");
+    const [head, tail] = commonEnds(removed, added);
+    const offset = before.start < old.length ? document.offsetAt(new vscode.Position(before.start, 0)) : old.join("").length;
+    const range = new vscode.Range(document.positionAt(offset + head), document.positionAt(offset + removed.length - tail));
+    return vscode.TextEdit.replace(range, added.slice(head, added.length - tail));
+  });
+}
+
+/** How much two texts share at their beginning and at their end, never half a CRLF or surrogate pair. */
+function commonEnds(a: string, b: string): [head: number, tail: number] {
+  const shorter = Math.min(a.length, b.length);
+  const isFirstHalf = (unit = "") => /[\r\ud800-\udbff]/.test(unit);
+  let head = 0;
+  while (head < shorter && a[head] === b[head]) head++;
+  if (isFirstHalf(a[head - 1])) head--;
+  let tail = 0;
+  while (tail < shorter - head && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
+  if (tail > 0 && (isFirstHalf(a.at(-1 - tail)) || isFirstHalf(b.at(-1 - tail)))) tail--;
+  return [head, tail];
+}

@@ -1,0 +1,43 @@
+// Tools name a file by its real path; the editor by the path that it was opened under, links and all.
+import { join, relative } from "node:path";
+import * as vscode from "vscode";
+import { contains, labelIn, resolveLinks } from "../../tools/confine.ts";
+import { workspaceFolders } from "../settings.ts";
+
+const knownPaths = new WeakMap<vscode.TextDocument, string>();
+
+/** Nothing for a document that is no file. */
+export function pathOf(document: vscode.TextDocument): string | undefined {
+  if (document.uri.scheme !== "file") return undefined;
+  const path = knownPaths.get(document) ?? resolveLinks(document.uri.fsPath);
+  knownPaths.set(document, path);
+  return path;
+}
+
+export function documentAt(path: string): vscode.TextDocument | undefined {
+  const open = vscode.workspace.textDocuments.filter((document) => pathOf(document) === path);
+  return open.find(({ isDirty }) => isDirty) ?? open.find(editorOf) ?? open[0];
+}
+
+export function editorOf(document: vscode.TextDocument): vscode.TextEditor | undefined {
+  return vscode.window.visibleTextEditors.find((editor) => editor.document === document);
+}
+
+export function uriOf(path: string): vscode.Uri {
+  const folder = workspaceFolders().find((each) => contains(resolveLinks(each), path));
+  return documentAt(path)?.uri ?? vscode.Uri.file(folder ? join(folder, relative(resolveLinks(folder), path)) : path);
+}
+
+export function labelOf(path: string): string {
+  return labelIn(workspaceFolders(), path);
+}
+
+export function isInWorkspace(path: string): boolean {
+  return workspaceFolders().some((folder) => contains(resolveLinks(folder), path));
+}
+
+export function hasTab(uri: vscode.Uri): boolean {
+  return vscode.window.tabGroups.all
+    .flatMap(({ tabs }) => tabs)
+    .some(({ input }) => input instanceof vscode.TabInputText && input.uri.toString() === uri.toString());
+}

@@ -1,0 +1,111 @@
+import { existsSync } from "node:fs";
+import { basename } from "node:path";
+import * as vscode from "vscode";
+import { differences } from "../../edits/differences.ts";
+import { linesOf } from "../../edits/review.ts";
+import type { Changed, Request, Revision, TextFile, Workspace } from "../../tools/workspace.ts";
+import type { Approvals } from "../review/approvals.ts";
+import type { Ledger } from "../review/ledger.ts";
+import { workspaceFolders } from "../settings.ts";
+import { ErrorWatch } from "./diagnostics.ts";
+import { documentAt, labelOf, pathOf, uriOf } from "./documents.ts";
+import { inspectToRead } from "./open-file.ts";
+import { refuseIfUnsaved } from "./writer.ts";
+
+const UNSAVED = "The user has unsaved changes in this file, so it is not saved: the disk has the old text.";
+
+/** The files as the user sees them in the editor. Every change goes through review. */
+export class EditorWorkspace implements Workspace {
+  readonly #ledger: Ledger;
+  readonly #approvals: Approvals;
+  /** By session, then by path. */
+  readonly #errorWatches = new Map<string, Map<string, ErrorWatch>>();
+
+  constructor(ledger: Ledger, approvals: Approvals) {
+    this.#ledger = ledger;
+    this.#approvals = approvals;
+  }
+
+  get folders(): readonly string[] {
+    return workspaceFolders();
+  }
+
+  async read(path: string): Promise<TextFile | undefined> {
+    const { text, flaw } = await inspectToRead(path);
+    return text === undefined ? undefined : { text, flaw };
+  }
+
+  unsaved(): Promise<string[]> {
+    const documents = vscode.workspace.textDocuments.filter(({ isDirty }) => isDirty);
+    return Promise.resolve(documents.flatMap((document) => pathOf(document) ?? []));
+  }
+
+  async change<Result extends Revision>(
+    path: string,
+    revise: (text: string | undefined) => Result,
+    request: Request,
+  ): Promise<Changed<Result>> {
+    const watch = new ErrorWatch(uriOf(path), labelOf(path), !existsSync(path));
+    const revision = await this.#apply(path, revise, request);
+    const { session } = request.origin;
+    this.#errorWatches.set(session, (this.#errorWatches.get(session) ?? new Map<string, ErrorWatch>()).set(path, watch));
+    const unsaved = documentAt(path)?.isDirty ? [UNSAVED] : [];
+    // The change is made: a file that cannot be shown must not make it look failed.
+    return { revision, remarks: [...unsaved, ...(await watch.afterEdit().catch(() => []))] };
+  }
+
+  async delete(path: string, request: Request): Promise<void> {
+    const remove = (text: string | undefined) => {
+      if (text === undefined) throw new Error(`${basename(path)} does not exist.`);
+      refuseIfUnsaved(path);
+      return { text: undefined };
+    };
+    await this.#apply(path, remove, request);
+  }
+
+  async move(from: string, to: string, { origin, signal }: Request): Promise<void> {
+    const isAgreed = this.#approvals.areRequired;
+    if (isAgreed) await this.#approvals.askToMove(from, to, signal);
+    await this.#ledger.move(from, to, origin, isAgreed ? "user" : "agent");
+  }
+
+  async takeNews(session: string): Promise<string[]> {
+    const lateErrors = [...(this.#errorWatches.get(session)?.values() ?? [])].flatMap((watch) => watch.take());
+    return [...(await this.#ledger.takeNews(session)), ...lateErrors];
+  }
+
+  async #apply<Result extends { text: string | undefined }>(
+    path: string,
+    revise: (text: string | undefined) => Result,
+    { origin, signal }: Request,
+  ): Promise<Result> {
+    if (!this.#approvals.areRequired) return this.#ledger.revise(path, revise, { origin, signal, author: "agent" });
+
+    // The user may edit the file while the preview is open. Their consent holds if the change is still the same.
+    for (;;) {
+      const file = await this.read(path);
+      if (file?.flaw) throw new Error(file.flaw);
+      const proposed = revise(file?.text);
+      if (proposed.text === file?.text) return proposed;
+      await this.#approvals.askToChange(path, file?.text, proposed.text, signal);
+      const agreed = essenceOf(file?.text, proposed.text);
+      const ifAgreed = (text: string | undefined) => {
+        const revision = revise(text);
+        return essenceOf(text, revision.text) === agreed ? { text: revision.text, revision } : { text };
+      };
+      const { revision } = await this.#ledger.revise(path, ifAgreed, { origin, signal, author: "user" });
+      if (revision) return revision;
+    }
+  }
+}
+
+/** The lines that go and come, wherever they are. */
+function essenceOf(before: string | undefined, after: string | undefined): string {
+  const [old, wanted] = [linesOf(before), linesOf(after)];
+  return JSON.stringify(
+    differences(old, wanted).map((each) => [
+      old.slice(each.before.start, each.before.end),
+      wanted.slice(each.after.start, each.after.end),
+    ]),
+  );
+}

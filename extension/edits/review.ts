@@ -1,0 +1,79 @@
+// The model of review: a file's lines, and the spans of them that the agent wrote with what they replaced.
+// Reject and Undo both put originals back.
+import type { Span } from "./lines.ts";
+import { keepApart, lengthOf, shifted, spliced, splitLines, withoutEnding } from "./lines.ts";
+
+export interface Change extends Span {
+  /** Lasts as long as the change is the one that the user was shown, but for their own typing. */
+  readonly id: string;
+  readonly original: readonly string[];
+  readonly sessions: readonly string[];
+  /** How someone else's text got into it, if it did. */
+  readonly touched?: Touch;
+}
+
+export type Touch = "typed" | "on-disk";
+
+export interface Review {
+  /** As `linesOf` gives them. */
+  readonly lines: readonly string[];
+  /** In order, and never overlapping. */
+  readonly changes: readonly Change[];
+}
+
+/** A line 0 that stands for the file itself. Creating or deleting a file is then a change like any other. */
+export const EXISTS = "\0\n";
+
+export function linesOf(text: string | undefined): string[] {
+  return text === undefined ? [] : [EXISTS].concat(splitLines(text));
+}
+
+export function textOf(lines: readonly string[]): string | undefined {
+  return lines.length === 0 ? undefined : lines.slice(1).join("");
+}
+
+export function reviewOf(text: string | undefined): Review {
+  return { lines: linesOf(text), changes: [] };
+}
+
+/** A change in the numbering of the file's own lines. */
+export function visiblePart({ start, end, original }: Change): Span & { removed: string[] } {
+  const removed = original.filter((line) => line !== EXISTS).map(withoutEnding);
+  return { start: Math.max(0, start - 1), end: Math.max(0, end - 1), removed };
+}
+
+export function creates({ start, original }: Change): boolean {
+  return start === 0 && original.length === 0;
+}
+
+/** The review after the chosen changes are taken back. */
+export function reverted({ lines, changes }: Review, chosen: readonly Change[]): Review {
+  const replacements: (Span & { lines: readonly string[] })[] = [];
+  const kept: Change[] = [];
+  let growth = 0;
+  for (const change of changes) {
+    if (chosen.includes(change)) {
+      // A file stays for the lines that the user added to it.
+      const original = creates(change) && change.end < lines.length ? [EXISTS] : change.original;
+      replacements.push({ ...change, lines: original });
+      growth += original.length - lengthOf(change);
+    } else {
+      kept.push({ ...change, ...shifted(change, growth) });
+    }
+  }
+  return { lines: keepApart(spliced(lines, replacements)), changes: kept };
+}
+
+/** The file's text without any pending change. */
+export function baselineOf(review: Review): string | undefined {
+  return textOf(reverted(review, review.changes).lines);
+}
+
+/** The editor, and git, may hand back the same lines with other endings. */
+export function comparable(lines: readonly string[]): readonly string[] {
+  return lines.map((line) => (line.endsWith("\r\n") || line.endsWith("\r") ? `${withoutEnding(line)}\n` : line));
+}
+
+export function areEqual(a: readonly string[], b: readonly string[]): boolean {
+  return a.length === b.length && a.every((line, index) => line === b[index]);
+}
