@@ -13,11 +13,17 @@ const MAX_TRIVIAL_GAP = 2;
 
 export function afterAgentEdit(review: Review, text: string | undefined, session: string): Review {
   const lines = linesOf(text);
-  const touches = (edit: Difference, change: Change) => edit.before.start <= change.end && change.start <= edit.before.end;
+  const touches = (edit: Difference, change: Change) =>
+    edit.before.start <= change.end && change.start <= edit.before.end;
   const changes = carry(review, differences(review.lines, lines), touches, (knot) => {
     const sessions = [...new Set([...knot.changes.flatMap((change) => change.sessions), session])];
     const touched = knot.changes.find((change) => change.touched)?.touched;
-    return untangle(knot, lines, (side) => side).map((piece) => ({ ...piece, id: randomUUID(), sessions, touched }));
+    return untangle(knot, lines, (side) => side).map((piece) => ({
+      ...piece,
+      id: randomUUID(),
+      sessions,
+      touched,
+    }));
   });
   return { lines, changes: joinNeighbours(changes, lines) };
 }
@@ -42,9 +48,16 @@ export function afterOthersEdit(
     const [first] = knot.changes;
     if (!first) return [];
     const sessions = [...new Set(knot.changes.flatMap((change) => change.sessions))];
-    const pieces = untangle(knot, lines, comparable).map((piece) => ({ ...piece, id: randomUUID(), sessions, touched }));
+    const pieces = untangle(knot, lines, comparable).map((piece) => ({
+      ...piece,
+      id: randomUUID(),
+      sessions,
+      touched,
+    }));
     if (pieces.length === 0) undone.push(...knot.changes);
-    return joinNeighbours(pieces, lines).map((piece, index) => (index === 0 ? { ...piece, id: first.id } : piece));
+    return joinNeighbours(pieces, lines).map((piece, index) =>
+      index === 0 ? { ...piece, id: first.id } : piece,
+    );
   });
   return { review: { lines, changes: followLineEnds(changes, review.lines, lines) }, undone };
 }
@@ -102,6 +115,7 @@ function followLineEnds(changes: Change[], before: readonly string[], after: rea
   const kindsIn = (lines: readonly string[]) => [...new Set(lines.slice(1).map(endingOf))].filter(Boolean);
   const [[old, anotherOld], [ending, another]] = [kindsIn(before), kindsIn(after)];
   if (!old || !ending || old === ending || anotherOld || another) return changes;
-  const convert = (line: string) => (line === EXISTS || !endingOf(line) ? line : withoutEnding(line) + ending);
+  const convert = (line: string) =>
+    line === EXISTS || !endingOf(line) ? line : withoutEnding(line) + ending;
   return changes.map((change) => ({ ...change, original: change.original.map(convert) }));
 }

@@ -25,11 +25,17 @@ export function carry(
     const spans = [...group.changes, ...group.edits.map(({ before }) => before)];
     const start = spans.reduce((least, span) => Math.min(least, span.start), Infinity);
     const end = spans.reduce((most, span) => Math.max(most, span.end), 0);
-    const grown = group.edits.reduce((sum, edit) => sum + lengthOf(edit.after) - lengthOf(edit.before), growth);
+    const grown = group.edits.reduce(
+      (sum, edit) => sum + lengthOf(edit.after) - lengthOf(edit.before),
+      growth,
+    );
     if (group.edits.length === 0) {
       for (const change of group.changes) result.push({ ...change, ...shifted(change, growth) });
     } else {
-      const originals = group.changes.map((change) => ({ ...shifted(change, -start), lines: change.original }));
+      const originals = group.changes.map((change) => ({
+        ...shifted(change, -start),
+        lines: change.original,
+      }));
       const original = spliced(review.lines.slice(start, end), originals);
       const now = { start: start + growth, end: end + grown };
       for (const change of resolve({ changes: group.changes, original, now })) result.push(change);
@@ -51,7 +57,8 @@ function groupsOf(
   for (;;) {
     const [change, edit] = [changes[nextChange], edits[nextEdit]];
     const [lastChange, lastEdit] = [group.changes.at(-1), group.edits.at(-1)];
-    const changeIsFirst = !edit || (change && (change.start - edit.before.start || change.end - edit.before.end) <= 0);
+    const changeIsFirst =
+      !edit || (change && (change.start - edit.before.start || change.end - edit.before.end) <= 0);
     const isEmpty = !lastChange && !lastEdit;
     if (change && (isEmpty ? changeIsFirst : lastEdit && reaches(lastEdit, change))) {
       group.changes.push(change);

@@ -99,7 +99,10 @@ export class PendingFile {
   }
 
   /** Returns the changes that this took back, and those that it made pending again. */
-  othersEdited(text: string | undefined, touch: Touch): { undone: readonly Change[]; revived: readonly Change[] } {
+  othersEdited(
+    text: string | undefined,
+    touch: Touch,
+  ): { undone: readonly Change[]; revived: readonly Change[] } {
     if (text === this.#text) return { undone: [], revived: [] };
     const pending = new Set(this.#review.changes.map(({ id }) => id));
     const { review, undone } = afterOthersEdit(this.#review, text, touch);
@@ -124,7 +127,10 @@ export class PendingFile {
   /** Lets go of the changes that version control has overtaken. */
   heldAgainst(head: Head | undefined, committed?: Committed): void {
     const gone = committed ? overtaken(this.#review, committed) : [];
-    this.#review = { ...this.#review, changes: this.#review.changes.filter((change) => !gone.includes(change)) };
+    this.#review = {
+      ...this.#review,
+      changes: this.#review.changes.filter((change) => !gone.includes(change)),
+    };
     this.#head = head;
   }
 

@@ -88,6 +88,15 @@ export class Recollection {
     );
   }
 
+  /** Whether the latest that the model saw of the file has these very lines, under these numbers. */
+  hasListing(span: Span): boolean {
+    const [latest] = this.#newestFirst;
+    return (
+      latest?.checksum === this.#file.checksum &&
+      indicesOf(span).every((index) => latest.lines.get(index)?.numbered)
+    );
+  }
+
   hasShownAnchor(index: number, tag: string): boolean {
     return this.#newestFirst.some((view) => hasTag(seenPrint(view, index), tag));
   }

@@ -9,3 +9,6 @@ export class Refusal extends Error {
     this.show = show;
   }
 }
+
+/** Begins what the model is told of a refusal. The statistics know old refusals by it too. */
+export const REFUSED = "Nothing was changed.";

@@ -71,7 +71,9 @@ export function baselineOf(review: Review): string | undefined {
 
 /** The editor, and git, may hand back the same lines with other endings. */
 export function comparable(lines: readonly string[]): readonly string[] {
-  return lines.map((line) => (line.endsWith("\r\n") || line.endsWith("\r") ? `${withoutEnding(line)}\n` : line));
+  return lines.map((line) =>
+    line.endsWith("\r\n") || line.endsWith("\r") ? `${withoutEnding(line)}\n` : line,
+  );
 }
 
 export function areEqual(a: readonly string[], b: readonly string[]): boolean {

@@ -31,22 +31,26 @@ export interface KnownLine {
   readonly print: number;
   /** The model saw it. The lines around those are kept only to find them again. */
   readonly seen: boolean;
+  /** It was put before the model with its number, which a line that it wrote or read raw was not. */
+  readonly numbered: boolean;
   /** No other line of that version read the same. */
   readonly unique: boolean;
 }
 
 const SEEN = 1;
 const UNIQUE = 2;
+const NUMBERED = 4;
 const BYTES_PER_LINE = 5;
 const MARGIN = 8;
 
-export function showing(path: string, file: FileText, spans: readonly Span[]): Shown {
+export function showing(path: string, file: FileText, spans: readonly Span[], numbered = true): Shown {
   const seen = new Set(spans.flatMap(indicesOf));
+  const whenSeen = numbered ? SEEN | NUMBERED : SEEN;
   const runs = merged(spans.map((each) => widened(each, MARGIN, file.lineCount))).map((run) => {
     const bytes = Buffer.alloc((run.end - run.start) * BYTES_PER_LINE);
     indicesOf(run).forEach((index, offset) => {
       const print = file.print(index) ?? 0;
-      const flags = (seen.has(index) ? SEEN : 0) | (file.onlyPlaceOf(print) === index ? UNIQUE : 0);
+      const flags = (seen.has(index) ? whenSeen : 0) | (file.onlyPlaceOf(print) === index ? UNIQUE : 0);
       bytes.writeUInt32BE(print, bytes.writeUInt8(flags, offset * BYTES_PER_LINE));
     });
     return [run.start, bytes.toString("base64")] satisfies [number, string];
@@ -57,7 +61,7 @@ export function showing(path: string, file: FileText, spans: readonly Span[]): S
 /** The model's own edit, after which it knows the lines in `spans`. */
 export function showingEdit(path: string, before: FileText, edited: Edited, spans: readonly Span[]): Shown {
   const edit = { from: before.checksum, differences: [...edited.differences] };
-  return { ...showing(path, edited.file, spans), edit };
+  return { ...showing(path, edited.file, spans, false), edit };
 }
 
 export function showingMove(from: string, to: string): Shown {
@@ -72,6 +76,7 @@ export function* knownLines({ runs }: Shown): Generator<[index: number, line: Kn
       const line = {
         print: bytes.readUInt32BE(at + 1),
         seen: (flags & SEEN) > 0,
+        numbered: (flags & NUMBERED) > 0,
         unique: (flags & UNIQUE) > 0,
       };
       yield [start + at / BYTES_PER_LINE, line];

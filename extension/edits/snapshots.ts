@@ -35,7 +35,7 @@ export class Snapshots {
     let view = views.at(-1);
     if (view?.checksum !== checksum) views.push((view = { checksum, lineCount, edit, lines: new Map() }));
     for (const [index, line] of knownLines(shown))
-      if (!view.lines.get(index)?.seen) view.lines.set(index, line);
+      if (line.numbered || !view.lines.get(index)?.seen) view.lines.set(index, line);
     if (read) this.#bookmark = { path, view, ...read };
   }
 

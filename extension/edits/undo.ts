@@ -35,5 +35,8 @@ export function undo(transitions: readonly Transition[], current: string | undef
     (change) => !change.touched && !(creates(change) && change.end < review.lines.length),
   );
   const { lines, changes } = reverted(review, clean);
-  return { text: textOf(lines), collisions: [...lost, ...changes.map((change) => visiblePart(change).start)] };
+  return {
+    text: textOf(lines),
+    collisions: [...lost, ...changes.map((change) => visiblePart(change).start)],
+  };
 }

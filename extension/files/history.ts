@@ -38,9 +38,17 @@ export function historyFolder(home: string, session: string): string {
 
 export class History {
   readonly #home: string;
+  /** By the path of a turn's log. The chat asks for every turn that it shows, again and again. */
+  readonly #lastLegs = new Map<string, number | undefined>();
+  #stepCount = 0;
 
   constructor(home: string) {
     this.#home = home;
+  }
+
+  /** How many steps this object has logged. */
+  get stepCount(): number {
+    return this.#stepCount;
   }
 
   /** Stores both versions durably, and only then lets `apply` touch the file. It resolves with whether it did. */
@@ -70,6 +78,16 @@ export class History {
     const log = await readFile(this.#logPath(origin), "utf8").catch(emptyIfMissing(""));
     const steps = log.split("\n").flatMap(parseStep);
     return steps.filter(({ leg }) => leg === steps.at(-1)?.leg);
+  }
+
+  /** Nothing if the turn changed no file. */
+  async lastLegNumber(origin: Origin): Promise<number | undefined> {
+    const key = this.#logPath(origin);
+    if (!this.#lastLegs.has(key)) {
+      const [step] = await this.lastLeg(origin);
+      this.#lastLegs.set(key, this.#lastLegs.get(key) ?? step?.leg);
+    }
+    return this.#lastLegs.get(key);
   }
 
   bytesOf({ session }: Origin, { copy }: Version): Promise<Buffer> {
@@ -109,6 +127,8 @@ export class History {
         flush: true,
       });
     });
+    this.#lastLegs.set(this.#logPath(origin), entry.leg);
+    this.#stepCount++;
   }
 
   async #folder(session: string): Promise<string> {

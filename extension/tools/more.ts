@@ -12,12 +12,13 @@ export function moreTool(mode: EditMode): Tool<typeof parameters> {
     description: "Continue the last read.",
     parameters,
     effect: "read",
-    async run({ count = DEFAULT_LINES }, { workspace, snapshots }) {
+    async run({ count = DEFAULT_LINES }, context) {
+      const { workspace, snapshots } = context;
       if (!snapshots.bookmark) throw new Error("There is no read to continue.");
       const { path, view, next, raw } = snapshots.bookmark;
-      const source = await openFile(workspace, confine(workspace.folders, path));
+      const source = await openFile(context, confine(workspace.folders, path));
       // Edits since the read may have moved the place where it stopped.
-      const moved = snapshots.recall(path, source.file).follow(view, { start: next, end: next + 1 });
+      const moved = source.memory.follow(view, { start: next, end: next + 1 });
       return showPage(source, { start: moved?.start ?? next, count, whole: false, raw }, mode);
     },
   };

@@ -7,7 +7,7 @@ import { lengthOf, widened } from "../edits/lines.ts";
 import { heading, listLines } from "../edits/listing.ts";
 import type { EditMode } from "../edits/modes.ts";
 import type { Recollection } from "../edits/recollection.ts";
-import { Refusal } from "../edits/refusal.ts";
+import { Refusal, REFUSED } from "../edits/refusal.ts";
 import { showing, showingEdit } from "../edits/shown.ts";
 import { doubledLines, refusePastedPrefixes } from "../edits/slips.ts";
 import type { Place } from "./confine.ts";
@@ -82,7 +82,7 @@ export function explainRefusal(refusal: Refusal, place: Place, file: FileText, m
   const current =
     spans.length > 0 ? `\n${heading(place.label, file, mode)} now reads:\n${text || "[empty file]"}` : "";
   return {
-    text: `Nothing was changed. ${refusal.message}${current}`,
+    text: `${REFUSED} ${refusal.message}${current}`,
     failed: true,
     shown: spans.length > 0 ? [showing(place.path, file, seen)] : [],
   };

@@ -18,9 +18,7 @@ export interface Scope {
 export async function candidateFiles(scope: Scope, context: ToolContext): Promise<string[]> {
   const { folders } = context.workspace;
   const starts =
-    meansEverywhere(scope.path) && folders.length > 1
-      ? rootsOf(folders)
-      : [confine(folders, scope.path)];
+    meansEverywhere(scope.path) && folders.length > 1 ? rootsOf(folders) : [confine(folders, scope.path)];
   const found = await Promise.all(starts.map(({ path }) => candidatesUnder(path, scope, context)));
   return [...new Set(found.flat())].sort();
 }
@@ -31,8 +29,7 @@ async function candidatesUnder(start: string, scope: Scope, context: ToolContext
   if (!kind.isDirectory()) return [start];
 
   // A glob such as `src/*.ts` is relative to the workspace's folder, wherever the search starts.
-  const cwd =
-    rootsOf(context.workspace.folders).find(({ path }) => contains(path, start))?.path ?? start;
+  const cwd = rootsOf(context.workspace.folders).find(({ path }) => contains(path, start))?.path ?? start;
   const filters = [
     "--hidden",
     "--no-require-git",

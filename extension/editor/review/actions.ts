@@ -11,14 +11,21 @@ import type { Turns } from "./turns.ts";
 
 /** What the user can do with whole files and turns, from the chat or by command. */
 export class ReviewActions implements Review {
-  readonly onDidChange: vscode.Event<void>;
+  readonly #changed = new vscode.EventEmitter<void>();
+  readonly onDidChange = this.#changed.event;
   readonly #ledger: Ledger;
   readonly #turns: Turns;
 
   constructor(ledger: Ledger, turns: Turns) {
-    this.onDidChange = ledger.onDidChange;
     this.#ledger = ledger;
     this.#turns = turns;
+    // The ledger stirs at every keystroke in a file under review, which the chat need not hear of.
+    let told = "";
+    ledger.onDidChange(() => {
+      const now = JSON.stringify([turns.version, this.files()]);
+      if (now !== told) this.#changed.fire();
+      told = now;
+    });
   }
 
   files(): ChangedFile[] {
@@ -43,7 +50,8 @@ export class ReviewActions implements Review {
     const moved = files.filter(({ move }) => move);
     while (moved.length > 0) {
       const free = moved.findIndex(({ move }) => !moved.some((other) => other.path === move?.from));
-      for (const file of moved.splice(Math.max(0, free), 1)) await showingErrors(() => this.#ledger.rejectMove(file.path));
+      for (const file of moved.splice(Math.max(0, free), 1))
+        await showingErrors(() => this.#ledger.rejectMove(file.path));
     }
   }
 
@@ -75,7 +83,9 @@ export class ReviewActions implements Review {
 /** Rejecting one change shows what goes with it. Rejecting many at once does not, so it asks. */
 async function mayDropTyping(files: readonly PendingFile[]): Promise<boolean> {
   const places = files.flatMap(({ path, review }) =>
-    review.changes.filter(({ touched }) => touched === "typed").map((change) => `${labelOf(path)}:${visiblePart(change).start + 1}`),
+    review.changes
+      .filter(({ touched }) => touched === "typed")
+      .map((change) => `${labelOf(path)}:${visiblePart(change).start + 1}`),
   );
   if (places.length === 0) return true;
   const question = "You have typed inside some of these changes. Reject them, with what you typed there?";

@@ -26,7 +26,11 @@ export interface Editing {
 export function activateEditing(context: vscode.ExtensionContext): Editing {
   const editing = assembleEditing(dataHome(), context);
   const { ledger, review, approvals } = editing;
-  context.subscriptions.push(showMarks(ledger), showLenses(ledger), registerReviewCommands(ledger, review, approvals));
+  context.subscriptions.push(
+    showMarks(ledger),
+    showLenses(ledger),
+    registerReviewCommands(ledger, review, approvals),
+  );
   return editing;
 }
 

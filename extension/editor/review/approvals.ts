@@ -4,7 +4,7 @@ import { labelOf } from "../workspace/documents.ts";
 import { inert } from "./notify.ts";
 import type { Previews } from "./previews.ts";
 
-const DECLINED = "The user declined this change. Nothing was changed.";
+const DECLINED = "The user declined this change.";
 
 /** With `ds4.edits.approval` at `before`, shows each change and waits for the user's word. */
 export class Approvals {
@@ -28,15 +28,25 @@ export class Approvals {
   }
 
   /** Throws unless the user agrees. Closing the preview declines. */
-  async askToChange(path: string, before: string | undefined, after: string | undefined, signal: AbortSignal) {
+  async askToChange(
+    path: string,
+    before: string | undefined,
+    after: string | undefined,
+    signal: AbortSignal,
+  ) {
     const verb = before === undefined ? "create" : after === undefined ? "delete" : "change";
-    const [old, proposed] = [this.#previews.offer(path, before ?? ""), this.#previews.offer(path, after ?? "")];
+    const [old, proposed] = [
+      this.#previews.offer(path, before ?? ""),
+      this.#previews.offer(path, after ?? ""),
+    ];
     const isPreview = ({ input }: vscode.Tab) =>
       input instanceof vscode.TabInputTextDiff && String(input.modified) === String(proposed.uri);
     const closing = vscode.window.tabGroups.onDidChangeTabs(({ closed }) => {
       if (closed.some(isPreview)) this.answer(proposed.uri, false);
     });
-    const reminder = vscode.window.setStatusBarMessage("$(diff) DS4 waits for you to accept or reject the diff");
+    const reminder = vscode.window.setStatusBarMessage(
+      "$(diff) DS4 waits for you to accept or reject the diff",
+    );
     try {
       const title = `${basename(path)} (DS4 would ${verb} it)`;
       const options = { preserveFocus: true, preview: false };
@@ -45,7 +55,10 @@ export class Approvals {
       );
     } finally {
       vscode.Disposable.from(closing, reminder, old, proposed).dispose();
-      await vscode.window.tabGroups.close(vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs.filter(isPreview)), true);
+      await vscode.window.tabGroups.close(
+        vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs.filter(isPreview)),
+        true,
+      );
     }
   }
 

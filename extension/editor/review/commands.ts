@@ -13,7 +13,11 @@ import { showDiff } from "./previews.ts";
 /** Lenses and title buttons name the file, and lenses the change. Keys and the palette go by the cursor. */
 type Command = (uri: vscode.Uri | undefined, id: string | undefined) => unknown;
 
-export function registerReviewCommands(ledger: Ledger, review: Review, approvals: Approvals): vscode.Disposable {
+export function registerReviewCommands(
+  ledger: Ledger,
+  review: Review,
+  approvals: Approvals,
+): vscode.Disposable {
   const onFile =
     (run: (path: string, id: string | undefined) => unknown): Command =>
     (uri, id) =>
@@ -28,10 +32,22 @@ export function registerReviewCommands(ledger: Ledger, review: Review, approvals
       approvals.answer(uri, agrees) || otherwise(uri, id);
 
   const commands: Record<string, Command> = {
-    acceptChange: answering(true, onChange((path, id) => ledger.accept(path, id))),
-    rejectChange: answering(false, onChange((path, id) => ledger.reject(path, id))),
-    acceptFile: answering(true, onFile((path) => review.accept(path))),
-    rejectFile: answering(false, onFile((path) => review.reject(path))),
+    acceptChange: answering(
+      true,
+      onChange((path, id) => ledger.accept(path, id)),
+    ),
+    rejectChange: answering(
+      false,
+      onChange((path, id) => ledger.reject(path, id)),
+    ),
+    acceptFile: answering(
+      true,
+      onFile((path) => review.accept(path)),
+    ),
+    rejectFile: answering(
+      false,
+      onFile((path) => review.reject(path)),
+    ),
     acceptAll: () => review.accept(),
     rejectAll: () => review.reject(),
     showDiff: onFile((path) => review.showDiff(path)),
@@ -62,14 +78,18 @@ export function registerReviewCommands(ledger: Ledger, review: Review, approvals
 function changeAtCursor(ledger: Ledger, path: string): Change | undefined {
   const editor = vscode.window.activeTextEditor;
   if (!editor || pathOf(editor.document) !== path) return undefined;
-  const isAtCursor = (change: Change) => rangeOf(visiblePart(change), editor.document).contains(editor.selection.active);
+  const isAtCursor = (change: Change) =>
+    rangeOf(visiblePart(change), editor.document).contains(editor.selection.active);
   return ledger.at(path)?.review.changes.find(isAtCursor);
 }
 
 /** Goes on through the other files, and round again. */
 async function goToChange(ledger: Ledger, direction: 1 | -1): Promise<void> {
   const editor = vscode.window.activeTextEditor;
-  const here = { path: editor ? resolveLinks(editor.document.uri.fsPath) : "", line: editor?.selection.active.line ?? 0 };
+  const here = {
+    path: editor ? resolveLinks(editor.document.uri.fsPath) : "",
+    line: editor?.selection.active.line ?? 0,
+  };
   const stops = ledger.pending.flatMap((file) => {
     const lines = file.review.changes.map((change) => visiblePart(change).start);
     return (lines.length > 0 ? lines : [0]).map((line) => ({ file, line }));

@@ -52,7 +52,9 @@ export class Ledger implements vscode.Disposable {
       vscode.workspace.onDidChangeWorkspaceFolders(() => this.#inBackground(() => this.#files.restore())),
       vscode.workspace.onDidRenameFiles(({ files }) => {
         for (const { oldUri, newUri } of files)
-          this.#inBackground(() => this.#followRename(resolveLinks(oldUri.fsPath), resolveLinks(newUri.fsPath)));
+          this.#inBackground(() =>
+            this.#followRename(resolveLinks(oldUri.fsPath), resolveLinks(newUri.fsPath)),
+          );
       }),
     );
     this.#inBackground(() => this.#files.restore());
@@ -104,7 +106,9 @@ export class Ledger implements vscode.Disposable {
   move(from: string, to: string, origin: Leg, author: Author): Promise<void> {
     return this.#inTurn(async () => {
       if (this.at(to)?.kind === "deleted")
-        throw new Error(`The deletion of ${basename(to)} awaits review, so nothing can be moved there. Use write.`);
+        throw new Error(
+          `The deletion of ${basename(to)} awaits review, so nothing can be moved there. Use write.`,
+        );
       await this.#writer.move(from, to, origin);
       if (author === "agent") {
         const file = await this.#files.obtain(from);
@@ -129,7 +133,8 @@ export class Ledger implements vscode.Disposable {
   /** Without an id, all the changes to the file's text. */
   reject(path: string, id?: string): Promise<void> {
     return this.#inTurn(async () => {
-      for (let attempt = 0; attempt < MAX_ATTEMPTS_TO_REJECT; attempt++) if (await this.#tryToReject(path, id)) return;
+      for (let attempt = 0; attempt < MAX_ATTEMPTS_TO_REJECT; attempt++)
+        if (await this.#tryToReject(path, id)) return;
       throw new Error(`${basename(path)} keeps changing. Try again.`);
     });
   }
@@ -138,7 +143,10 @@ export class Ledger implements vscode.Disposable {
     const move = this.at(path)?.move;
     if (!move) return;
     await this.move(path, move.from, { session: move.session, turn: REJECTIONS }, "user");
-    await this.tell(move.session, `The user rejected your move of ${labelOf(move.from)} to ${labelOf(path)}.`);
+    await this.tell(
+      move.session,
+      `The user rejected your move of ${labelOf(move.from)} to ${labelOf(path)}.`,
+    );
   }
 
   tell(session: string, news: string): Promise<void> {
@@ -166,7 +174,8 @@ export class Ledger implements vscode.Disposable {
     const { review } = file;
     const chosen = choose(file, id);
     const origin = { session: chosen[0]?.sessions[0] ?? "", turn: REJECTIONS };
-    if (!(await this.#writer.put(now, textOf(reverted(review, chosen).lines), origin, file.form))) return false;
+    if (!(await this.#writer.put(now, textOf(reverted(review, chosen).lines), origin, file.form)))
+      return false;
     file.rejected(chosen);
     await this.#files.tell("rejected", chosen, path, review.lines);
     await this.#files.store(file);

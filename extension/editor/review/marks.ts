@@ -50,12 +50,18 @@ export function showMarks(ledger: Ledger): vscode.Disposable {
     for (const editor of vscode.window.visibleTextEditors) {
       const { document } = editor;
       const parts = ledger.at(pathOf(document))?.review.changes.map(visiblePart) ?? [];
-      const mark = (part: Part) => ({ range: rangeOf(part, document), hoverMessage: hoverOf(part, document) });
+      const mark = (part: Part) => ({
+        range: rangeOf(part, document),
+        hoverMessage: hoverOf(part, document),
+      });
       const gaps = parts.filter(({ start, end }) => start === end);
       editor.setDecorations(added, parts.filter(({ start, end }) => start < end).map(mark));
       editor.setDecorations(gapAbove, gaps.filter(({ start }) => start < document.lineCount).map(mark));
       editor.setDecorations(gapBelow, gaps.filter(({ start }) => start >= document.lineCount).map(mark));
-      editor.setDecorations(ghost, parts.flatMap((part) => ghostsOf(part, document)));
+      editor.setDecorations(
+        ghost,
+        parts.flatMap((part) => ghostsOf(part, document)),
+      );
     }
   };
   return vscode.Disposable.from(
@@ -88,9 +94,14 @@ function ghostsOf({ start, end, removed }: Part, document: vscode.TextDocument):
 
 function hoverOf({ removed }: Part, { languageId }: vscode.TextDocument): vscode.MarkdownString | undefined {
   if (removed.length === 0) return undefined;
-  const code = removed.slice(0, MAX_HOVER_LINES).map((line) => cut(line, 500)).join("\n");
+  const code = removed
+    .slice(0, MAX_HOVER_LINES)
+    .map((line) => cut(line, 500))
+    .join("\n");
   // Longer than any run of backticks in the code, which thus stays code.
-  const fence = "`".repeat((code.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length + 1), 3));
+  const fence = "`".repeat(
+    (code.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length + 1), 3),
+  );
   const count = removed.length === 1 ? "this line" : `${removed.length} lines`;
   return new vscode.MarkdownString(`DS4 removed ${count}:\n\n${fence}${languageId}\n${code}\n${fence}`);
 }

@@ -26,7 +26,8 @@ export function newsOf(
 /** One note for the model, however often the user went back and forth. */
 export function digest(news: readonly string[]): string[] {
   const latest = news.filter((line, index) => !news.includes(line, index + 1));
-  const dropped = latest.length > MAX_NEWS ? [`(${latest.length - MAX_NEWS} more like these are left out.)`] : [];
+  const dropped =
+    latest.length > MAX_NEWS ? [`(${latest.length - MAX_NEWS} more like these are left out.)`] : [];
   return latest.length > 0 ? [[...dropped, ...latest.slice(-MAX_NEWS)].join("\n")] : [];
 }
 

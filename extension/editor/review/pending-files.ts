@@ -65,8 +65,14 @@ export class PendingFiles implements vscode.Disposable {
     await this.tell("restored", revived, file.path, file.review.lines);
   }
 
-  async tell(verb: "rejected" | "restored", changes: readonly Change[], path: string, lines: readonly string[]) {
-    for (const [session, line] of newsOf(verb, changes, labelOf(path), lines)) await this.#storage.addNews(session, line);
+  async tell(
+    verb: "rejected" | "restored",
+    changes: readonly Change[],
+    path: string,
+    lines: readonly string[],
+  ) {
+    for (const [session, line] of newsOf(verb, changes, labelOf(path), lines))
+      await this.#storage.addNews(session, line);
   }
 
   /** Carries reviews along with a file or folder that was moved. */

@@ -37,7 +37,7 @@ export class Previews implements vscode.TextDocumentContentProvider, vscode.Disp
   }
 
   /** An address for this text, which lasts until it is disposed of. */
-  offer(path: string, text: string): { uri: vscode.Uri } & vscode.Disposable {
+  offer(path: string, text: string): { uri: vscode.Uri; dispose: () => void } {
     const query = randomUUID();
     this.#fixed.set(query, text);
     return { uri: previewUri(path, query), dispose: () => this.#fixed.delete(query) };
@@ -50,7 +50,11 @@ export class Previews implements vscode.TextDocumentContentProvider, vscode.Disp
 }
 
 export async function showDiff(file: PendingFile): Promise<void> {
-  await vscode.commands.executeCommand("vscode.diff", ...sidesOf(file), `${basename(file.path)} (DS4 changes)`);
+  await vscode.commands.executeCommand(
+    "vscode.diff",
+    ...sidesOf(file),
+    `${basename(file.path)} (DS4 changes)`,
+  );
 }
 
 export async function showAllDiffs(files: readonly PendingFile[]): Promise<void> {

@@ -16,7 +16,8 @@ export class ReviewStorage {
   /** Passes over what it cannot read: the originals are in the history too. */
   async load(): Promise<StoredReview[]> {
     const names = (await readdir(this.#folder).catch(() => [])).filter((name) => name.endsWith(".json"));
-    const read = async (name: string) => storedReview.parse(JSON.parse(await readFile(join(this.#folder, name), "utf8")));
+    const read = async (name: string) =>
+      storedReview.parse(JSON.parse(await readFile(join(this.#folder, name), "utf8")));
     const results = await Promise.allSettled(names.map(read));
     return results.flatMap((result) => (result.status === "fulfilled" ? [result.value] : []));
   }

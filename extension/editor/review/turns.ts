@@ -34,8 +34,13 @@ export class Turns {
     this.#ledger = ledger;
   }
 
+  /** Changes whenever some turn's state may have. */
+  get version(): number {
+    return this.#history.stepCount;
+  }
+
   async state(origin: Origin): Promise<TurnState> {
-    return stateAfter(await this.#history.lastLeg(origin));
+    return stateAfter(await this.#history.lastLegNumber(origin));
   }
 
   /** Takes the turn out of that state, if it is in it. */
@@ -44,7 +49,7 @@ export class Turns {
     this.#atWork.add(origin.turn);
     try {
       const steps = await this.#history.lastLeg(origin);
-      if (stateAfter(steps) !== from) return;
+      if (stateAfter(steps[0]?.leg) !== from) return;
       const leftovers = await this.#takeBack(steps, { ...origin, leg: (steps[0]?.leg ?? 0) + 1 });
       const verb = from === "changed" ? "undid" : "redid";
       const files = listed([...new Set(steps.map((step) => labelOf("path" in step ? step.path : step.to)))]);
@@ -89,15 +94,16 @@ export class Turns {
     const textOf = async (version?: Version) =>
       version && codecFor(path, version.encoding).decode(await this.#history.bytesOf(leg, version));
     const transitions: Transition[] = [];
-    for (const { before, after } of steps) transitions.push({ before: await textOf(before), after: await textOf(after) });
+    for (const { before, after } of steps)
+      transitions.push({ before: await textOf(before), after: await textOf(after) });
     const authorship = { origin: leg, author: "user", form: steps[0]?.before } as const;
     return (await this.#ledger.revise(path, (text) => undo(transitions, text), authorship)).collisions;
   }
 }
 
-function stateAfter([step]: readonly Step[]): TurnState {
-  if (!step) return "unchanged";
-  return step.leg % 2 === 0 ? "changed" : "undone";
+function stateAfter(leg: number | undefined): TurnState {
+  if (leg === undefined) return "unchanged";
+  return leg % 2 === 0 ? "changed" : "undone";
 }
 
 function describe({ path, line, why }: Leftover): string {

@@ -17,7 +17,12 @@ export async function holdAgainstGit(file: PendingFile): Promise<void> {
 
   const textAt = async (head: Head | undefined) => {
     const bytes = await repository.bytesAt(head, file.path);
-    return bytes && codecFor(file.path, file.form?.encoding).decode(bytes).catch(() => "");
+    return (
+      bytes &&
+      codecFor(file.path, file.form?.encoding)
+        .decode(bytes)
+        .catch(() => "")
+    );
   };
   const [old, current] = await Promise.all([textAt(then), textAt(now)]);
   if (old === undefined && current !== undefined) file.move = undefined;

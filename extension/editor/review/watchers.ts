@@ -11,7 +11,8 @@ const INTERVAL_MS = 500;
 export async function watchOnDisk(path: string, listener: () => void): Promise<vscode.Disposable> {
   const headLog = await Repository.around(path)?.headLog();
   const paths = headLog ? [path, headLog] : [path];
-  for (const each of paths) watchFile(each, { interval: INTERVAL_MS, persistent: false }, listener).setMaxListeners(0);
+  for (const each of paths)
+    watchFile(each, { interval: INTERVAL_MS, persistent: false }, listener).setMaxListeners(0);
   return new vscode.Disposable(() => {
     for (const each of paths) unwatchFile(each, listener);
   });

@@ -36,8 +36,14 @@ function editsBetween(document: vscode.TextDocument, text: string): vscode.TextE
     const removed = old.slice(before.start, before.end).join("");
     const added = wanted.slice(after.start, after.end).join("");
     const [head, tail] = commonEnds(removed, added);
-    const offset = before.start < old.length ? document.offsetAt(new vscode.Position(before.start, 0)) : old.join("").length;
-    const range = new vscode.Range(document.positionAt(offset + head), document.positionAt(offset + removed.length - tail));
+    const offset =
+      before.start < old.length
+        ? document.offsetAt(new vscode.Position(before.start, 0))
+        : old.join("").length;
+    const range = new vscode.Range(
+      document.positionAt(offset + head),
+      document.positionAt(offset + removed.length - tail),
+    );
     return vscode.TextEdit.replace(range, added.slice(head, added.length - tail));
   });
 }

@@ -31,7 +31,11 @@ export class ErrorWatch {
     const document = await vscode.workspace.openTextDocument(this.#uri);
     this.#edited = { document, version: document.version };
     if (!hasTab(this.#uri))
-      await vscode.commands.executeCommand("vscode.open", this.#uri, { background: true, preserveFocus: true, preview: false });
+      await vscode.commands.executeCommand("vscode.open", this.#uri, {
+        background: true,
+        preserveFocus: true,
+        preview: false,
+      });
     if (hasLanguageSupport(document))
       await until(() => this.#fresh().length > 0, vscode.languages.onDidChangeDiagnostics, WAIT_MS);
     return this.take();
@@ -44,9 +48,14 @@ export class ErrorWatch {
     this.#known.push(...fresh.map(({ message }) => message));
     const rows = fresh
       .slice(0, MAX_ERRORS)
-      .map(({ range, message }) => `line ${range.start.line + 1}: ${cut(message.replaceAll(/\s+/g, " "), MAX_MESSAGE)}`);
+      .map(
+        ({ range, message }) =>
+          `line ${range.start.line + 1}: ${cut(message.replaceAll(/\s+/g, " "), MAX_MESSAGE)}`,
+      );
     if (fresh.length > rows.length) rows.push(`and ${fresh.length - rows.length} more`);
-    return [[`${this.#wasChecked ? "New errors" : "Errors, new or not,"} in ${this.#label}:`, ...rows].join("\n")];
+    return [
+      [`${this.#wasChecked ? "New errors" : "Errors, new or not,"} in ${this.#label}:`, ...rows].join("\n"),
+    ];
   }
 
   /** Compared by message, since an edit moves the lines of old errors. */
@@ -60,7 +69,9 @@ export class ErrorWatch {
   }
 
   #errors(): vscode.Diagnostic[] {
-    return vscode.languages.getDiagnostics(this.#uri).filter(({ severity }) => severity === vscode.DiagnosticSeverity.Error);
+    return vscode.languages
+      .getDiagnostics(this.#uri)
+      .filter(({ severity }) => severity === vscode.DiagnosticSeverity.Error);
   }
 }
 

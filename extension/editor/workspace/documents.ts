@@ -25,7 +25,10 @@ export function editorOf(document: vscode.TextDocument): vscode.TextEditor | und
 
 export function uriOf(path: string): vscode.Uri {
   const folder = workspaceFolders().find((each) => contains(resolveLinks(each), path));
-  return documentAt(path)?.uri ?? vscode.Uri.file(folder ? join(folder, relative(resolveLinks(folder), path)) : path);
+  return (
+    documentAt(path)?.uri ??
+    vscode.Uri.file(folder ? join(folder, relative(resolveLinks(folder), path)) : path)
+  );
 }
 
 export function labelOf(path: string): string {

@@ -48,7 +48,10 @@ export class EditorWorkspace implements Workspace {
     const watch = new ErrorWatch(uriOf(path), labelOf(path), !existsSync(path));
     const revision = await this.#apply(path, revise, request);
     const { session } = request.origin;
-    this.#errorWatches.set(session, (this.#errorWatches.get(session) ?? new Map<string, ErrorWatch>()).set(path, watch));
+    this.#errorWatches.set(
+      session,
+      (this.#errorWatches.get(session) ?? new Map<string, ErrorWatch>()).set(path, watch),
+    );
     const unsaved = documentAt(path)?.isDirty ? [UNSAVED] : [];
     // The change is made: a file that cannot be shown must not make it look failed.
     return { revision, remarks: [...unsaved, ...(await watch.afterEdit().catch(() => []))] };
@@ -70,7 +73,9 @@ export class EditorWorkspace implements Workspace {
   }
 
   async takeNews(session: string): Promise<string[]> {
-    const lateErrors = [...(this.#errorWatches.get(session)?.values() ?? [])].flatMap((watch) => watch.take());
+    const lateErrors = [...(this.#errorWatches.get(session)?.values() ?? [])].flatMap((watch) =>
+      watch.take(),
+    );
     return [...(await this.#ledger.takeNews(session)), ...lateErrors];
   }
 
@@ -79,7 +84,8 @@ export class EditorWorkspace implements Workspace {
     revise: (text: string | undefined) => Result,
     { origin, signal }: Request,
   ): Promise<Result> {
-    if (!this.#approvals.areRequired) return this.#ledger.revise(path, revise, { origin, signal, author: "agent" });
+    if (!this.#approvals.areRequired)
+      return this.#ledger.revise(path, revise, { origin, signal, author: "agent" });
 
     // The user may edit the file while the preview is open. Their consent holds if the change is still the same.
     for (;;) {

@@ -14,7 +14,11 @@ export interface OpenFile {
   readonly flaw?: string;
   readonly codec: Codec;
   readonly disk: DiskFile | undefined;
-  readonly buffer?: { readonly document: vscode.TextDocument; readonly version: number; readonly isUnsaved: boolean };
+  readonly buffer?: {
+    readonly document: vscode.TextDocument;
+    readonly version: number;
+    readonly isUnsaved: boolean;
+  };
 }
 
 const ADVICE = "The user can set files.encoding, or reopen the file with another encoding.";
@@ -58,7 +62,9 @@ export function codecFor(path: string, encoding?: string): Codec {
     advice: ADVICE,
     async decode(bytes) {
       try {
-        return await (encoding ? vscode.workspace.decode(bytes, { encoding }) : vscode.workspace.decode(bytes, { uri }));
+        return await (encoding
+          ? vscode.workspace.decode(bytes, { encoding })
+          : vscode.workspace.decode(bytes, { uri }));
       } catch (cause) {
         throw new Error(`${basename(path)} is a binary file.`, { cause });
       }

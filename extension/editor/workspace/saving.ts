@@ -28,9 +28,13 @@ export async function rewrite(change: Rewrite, typing: Typing): Promise<boolean>
   const { path, document, before, after } = change;
   await catchUp(document, before.text);
   const savesExactly =
-    !tidiesOnSave(document) && asBufferHolds(after.text, document) === after.text && (await hasRoom(path, after.bytes));
+    !tidiesOnSave(document) &&
+    asBufferHolds(after.text, document) === after.text &&
+    (await hasRoom(path, after.bytes));
   if (!(await holds(path, before.bytes)) || document.isDirty) return false;
-  return savesExactly && document.getText() === before.text ? editAndSave(change, typing) : writeBehind(change);
+  return savesExactly && document.getText() === before.text
+    ? editAndSave(change, typing)
+    : writeBehind(change);
 }
 
 async function editAndSave({ path, document, before, after }: Rewrite, typing: Typing): Promise<boolean> {
@@ -45,7 +49,8 @@ async function editAndSave({ path, document, before, after }: Rewrite, typing: T
   if (found?.equals(after.bytes)) return true;
   if (saved) {
     // An extension tidied the file as it was saved.
-    if (!document.isDirty && isUndisturbed() && (await storeFile(path, after.bytes, found))) await catchUp(document, after.text);
+    if (!document.isDirty && isUndisturbed() && (await storeFile(path, after.bytes, found)))
+      await catchUp(document, after.text);
     return true;
   }
   // A key pressed during the save makes it report failure too.
@@ -68,14 +73,17 @@ async function writeBehind({ path, document, before, after }: Rewrite): Promise<
 /** Waits for a buffer to be reloaded with the disk's text. Resolves with whether it was. */
 async function catchUp(document: vscode.TextDocument, text: string): Promise<boolean> {
   let caughtUp = false;
-  const isSettled = () => (caughtUp = document.getText() === asBufferHolds(text, document)) || document.isDirty;
+  const isSettled = () =>
+    (caughtUp = document.getText() === asBufferHolds(text, document)) || document.isDirty;
   await until(isSettled, vscode.workspace.onDidChangeTextDocument, RELOAD_LIMIT_MS);
   return caughtUp;
 }
 
 function tidiesOnSave(document: vscode.TextDocument): boolean {
   const settings = vscode.workspace.getConfiguration(undefined, document);
-  const actions = Object.values(settings.get<Record<string, unknown> | null>("editor.codeActionsOnSave") ?? {});
+  const actions = Object.values(
+    settings.get<Record<string, unknown> | null>("editor.codeActionsOnSave") ?? {},
+  );
   return TIDYING.some((name) => settings.get(name)) || actions.some((when) => when && when !== "never");
 }
 

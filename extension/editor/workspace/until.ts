@@ -1,7 +1,11 @@
 import type * as vscode from "vscode";
 
 /** Resolves once `holds`, which is asked now and at each event, or when the time is up. */
-export async function until(holds: () => boolean, event: vscode.Event<unknown>, limitMs: number): Promise<void> {
+export async function until(
+  holds: () => boolean,
+  event: vscode.Event<unknown>,
+  limitMs: number,
+): Promise<void> {
   if (holds()) return;
   await new Promise<void>((resolve) => {
     const finish = () => {

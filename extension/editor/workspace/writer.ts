@@ -48,17 +48,23 @@ export class Writer {
 
     const { encoding, mode } = file.text === undefined && form ? form : formOf(file);
     const codec = codecFor(path, encoding);
-    const after = text === undefined ? undefined : { text, bytes: await encodeExactly(path, text, codec), encoding, mode };
+    const after =
+      text === undefined
+        ? undefined
+        : { text, bytes: await encodeExactly(path, text, codec), encoding, mode };
     // Unsaved text may hold what the file's encoding cannot.
-    const unsaved = buffer?.isUnsaved && { bytes: Buffer.from(file.text ?? ""), encoding: "utf8", mode };
-    const before = unsaved || (disk && { bytes: disk.bytes, encoding, mode });
+    const before = buffer?.isUnsaved
+      ? { bytes: Buffer.from(file.text ?? ""), encoding: "utf8", mode }
+      : disk && { bytes: disk.bytes, encoding, mode };
 
-    const isAsInspected = () => !buffer || (!buffer.document.isClosed && buffer.document.version === buffer.version);
+    const isAsInspected = () =>
+      !buffer || (!buffer.document.isClosed && buffer.document.version === buffer.version);
     const done = await this.#history.change(origin, path, { before, after }, async () => {
       if (!isAsInspected()) return false;
       if (!after) return (await holds(path, disk?.bytes)) && this.#delete(path);
       if (buffer?.isUnsaved) return editBuffer(buffer.document, after.text);
-      if (!buffer || !disk) return this.#inFolder(path, () => storeFile(path, after.bytes, disk?.bytes, mode));
+      if (!buffer || !disk)
+        return this.#inFolder(path, () => storeFile(path, after.bytes, disk?.bytes, mode));
       const old = { text: file.text ?? "", bytes: disk.bytes };
       return rewrite({ path, document: buffer.document, before: old, after }, this.#typing);
     });
@@ -106,5 +112,6 @@ export class Writer {
 }
 
 export function refuseIfUnsaved(path: string): void {
-  if (documentAt(path)?.isDirty) throw new Error(`${basename(path)} has unsaved changes. The user must save it first.`);
+  if (documentAt(path)?.isDirty)
+    throw new Error(`${basename(path)} has unsaved changes. The user must save it first.`);
 }

@@ -7,7 +7,6 @@ import type { EditMode } from "../../edits/modes.ts";
 import { showing } from "../../edits/shown.ts";
 import type { Attachment } from "../chat/draft.ts";
 import { isInWorkspace, labelOf, pathOf } from "../workspace/documents.ts";
-import { inspect } from "../workspace/open-file.ts";
 
 /** The lines that a range touches. One that ends at the start of a line leaves that line out. */
 export function linesTouched({ start, end }: vscode.Range): Span {
@@ -15,15 +14,15 @@ export function linesTouched({ start, end }: vscode.Range): Span {
 }
 
 /** Lines of a document, or all of it, as a read would show them: the model can edit them straight away. */
-export async function excerptOf(
+export function attachmentOf(
   document: vscode.TextDocument,
   range: vscode.Range | undefined,
   mode: EditMode,
   around = 0,
-): Promise<Attachment> {
+): Attachment {
   const path = pathOf(document);
   const isEditable = path !== undefined && isInWorkspace(path);
-  const file = new FileText((isEditable ? (await inspect(path)).text : undefined) ?? document.getText());
+  const file = new FileText(document.getText());
   const name = isEditable ? labelOf(path) : document.fileName;
   const chosen = range ? linesTouched(range) : { start: 0, end: file.lineCount };
   const span = widened(chosen, around, file.lineCount);

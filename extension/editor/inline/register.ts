@@ -1,0 +1,84 @@
+import * as vscode from "vscode";
+import type { Environment } from "../../agent/agent.ts";
+import type { Chat } from "../chat/chat.ts";
+import type { Ledger } from "../review/ledger.ts";
+import { showingErrors } from "../review/notify.ts";
+import { attachmentOf } from "./attachment.ts";
+import { InlineEdits } from "./inline-edit.ts";
+
+const FILES = { scheme: "file" };
+
+/** Inline edit, Fix with DS4 and Add to Chat. */
+export function registerInlineEdit(environment: Environment, ledger: Ledger, chat: Chat): vscode.Disposable {
+  const edits = new InlineEdits(environment, ledger, chat);
+  const finished = new vscode.EventEmitter<void>();
+  const edit = async (document: vscode.TextDocument, range: vscode.Range, instruction?: string) => {
+    await showingErrors(() => edits.edit(document, range, instruction));
+    finished.fire();
+  };
+
+  const provideCodeLenses = async (document: vscode.TextDocument) => {
+    await ledger.settled();
+    const title = "$(edit) Refine";
+    return edits.refinable(document).map(({ range }) => {
+      const command = { title, command: "ds4.editRange", arguments: [document, range] };
+      // Lenses on one line are ordered by column, and this one goes after Accept and Reject.
+      return new vscode.CodeLens(
+        new vscode.Range(range.start.translate(0, 1), range.start.translate(0, 1)),
+        command,
+      );
+    });
+  };
+
+  return vscode.Disposable.from(
+    finished,
+    new vscode.Disposable(() => edits.stop()),
+    vscode.commands.registerCommand("ds4.editRange", edit),
+    vscode.commands.registerCommand("ds4.inlineEdit", () =>
+      inActiveEditor(({ document, selection }) => edit(document, selection)),
+    ),
+    vscode.commands.registerCommand("ds4.addToChat", () =>
+      inActiveEditor(({ document, selection }) =>
+        chat.attempt(() =>
+          chat.attach(attachmentOf(document, selection.isEmpty ? undefined : selection, chat.editMode)),
+        ),
+      ),
+    ),
+    vscode.languages.registerCodeLensProvider(FILES, {
+      provideCodeLenses,
+      onDidChangeCodeLenses: finished.event,
+    }),
+    vscode.languages.registerCodeActionsProvider(
+      FILES,
+      { provideCodeActions },
+      { providedCodeActionKinds: [vscode.CodeActionKind.QuickFix] },
+    ),
+  );
+}
+
+function inActiveEditor(run: (editor: vscode.TextEditor) => Promise<void>): Promise<void> | undefined {
+  const editor = vscode.window.activeTextEditor;
+  return editor && run(editor);
+}
+
+function provideCodeActions(
+  document: vscode.TextDocument,
+  _: vscode.Range,
+  context: vscode.CodeActionContext,
+) {
+  const diagnostics = context.diagnostics.filter(
+    ({ severity }) => severity <= vscode.DiagnosticSeverity.Warning,
+  );
+  const [first] = diagnostics;
+  if (!first) return [];
+  const range = diagnostics.reduce((all, each) => all.union(each.range), first.range);
+  const instruction = `Fix: ${diagnostics.map(({ message }) => message).join("\n")}`;
+  const action = new vscode.CodeAction("Fix with DS4", vscode.CodeActionKind.QuickFix);
+  action.diagnostics = diagnostics;
+  action.command = {
+    title: action.title,
+    command: "ds4.editRange",
+    arguments: [document, range, instruction],
+  };
+  return [action];
+}

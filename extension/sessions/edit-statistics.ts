@@ -1,0 +1,56 @@
+import type { AssistantMessage, ToolCall } from "../chat/messages.ts";
+import type { EditMode } from "../edits/modes.ts";
+import { REFUSED } from "../edits/refusal.ts";
+import type { Entry } from "./entries.ts";
+import type { SessionStore } from "./store.ts";
+
+export interface EditCounts {
+  /** Those that were made and those that were refused. One that the user declined or stopped is neither. */
+  edits: number;
+  refused: number;
+  /** The edits whose tokens are known, and those tokens. */
+  measured: number;
+  tokens: number;
+}
+
+/** How each edit mode has fared in the sessions of this home. */
+export async function countEdits(store: SessionStore): Promise<Record<EditMode, EditCounts>> {
+  const none = () => ({ edits: 0, refused: 0, measured: 0, tokens: 0 });
+  const counts = { tag: none(), crc: none(), replace: none() };
+  // A fork repeats the entries of the session that it came from.
+  const counted = new Set<string>();
+  for (const id of await store.ids()) {
+    const session = await store.open(id).catch(() => undefined);
+    if (!session) continue;
+    let reply: AssistantMessage | undefined;
+    for (const entry of session.entries) {
+      if (entry.role === "assistant") reply = entry;
+      else if (reply && !entry.imported && !counted.has(entry.id))
+        count(entry, reply, counts[session.header.editMode]);
+      counted.add(entry.id);
+    }
+  }
+  return counts;
+}
+
+function count(entry: Entry, reply: AssistantMessage, counts: EditCounts): void {
+  const call = entry.role === "tool" ? reply.calls.find(({ id }) => id === entry.callId) : undefined;
+  // An edit that was stopped at a bad header leaves no call, only a note.
+  const wasForeseen = entry.role === "note" && !entry.compaction && reply.ending === "stopped";
+  if (call?.name !== "edit" && !wasForeseen) return;
+  const wasMade = entry.role === "tool" && !entry.failed;
+  if (!wasMade && !entry.text.includes(REFUSED)) return;
+
+  counts.edits++;
+  if (!wasMade) counts.refused++;
+  if (call && reply.sampled) {
+    counts.measured++;
+    counts.tokens += reply.sampled.tokens.length * shareOf(call, reply);
+  }
+}
+
+/** A journal has the tokens of whole replies, so a call's part of them goes by its length. */
+function shareOf(call: ToolCall, { reasoning, text, calls }: AssistantMessage): number {
+  const lengthOf = (each: ToolCall) => JSON.stringify(each).length;
+  return lengthOf(call) / calls.reduce((sum, each) => sum + lengthOf(each), reasoning.length + text.length);
+}
