@@ -7,7 +7,9 @@ import { uriOf } from "../workspace/documents.ts";
 import { inspect } from "../workspace/open-file.ts";
 import type { Ledger } from "./ledger.ts";
 
-export const PREVIEW_SCHEME = "ds4-review";
+const PREVIEW_SCHEME = "ds4-review";
+/** The manifest puts Accept and Reject in the title of diffs with this scheme. */
+const PROPOSAL_SCHEME = "ds4-proposal";
 const ORIGINAL = "original";
 
 /** The read-only sides of diffs. */
@@ -22,6 +24,7 @@ export class Previews implements vscode.TextDocumentContentProvider, vscode.Disp
     this.#ledger = ledger;
     this.#registrations = vscode.Disposable.from(
       vscode.workspace.registerTextDocumentContentProvider(PREVIEW_SCHEME, this),
+      vscode.workspace.registerTextDocumentContentProvider(PROPOSAL_SCHEME, this),
       ledger.onDidChange(() => {
         for (const { uri } of vscode.workspace.textDocuments)
           if (uri.scheme === PREVIEW_SCHEME && uri.query === ORIGINAL) this.#changed.fire(uri);
@@ -40,7 +43,7 @@ export class Previews implements vscode.TextDocumentContentProvider, vscode.Disp
   offer(path: string, text: string): { uri: vscode.Uri; dispose: () => void } {
     const query = randomUUID();
     this.#fixed.set(query, text);
-    return { uri: previewUri(path, query), dispose: () => this.#fixed.delete(query) };
+    return { uri: previewUri(path, query, PROPOSAL_SCHEME), dispose: () => this.#fixed.delete(query) };
   }
 
   dispose(): void {
@@ -66,6 +69,6 @@ function sidesOf({ path, kind }: PendingFile): [original: vscode.Uri, current: v
   return [previewUri(path, ORIGINAL), kind === "deleted" ? previewUri(path, "deleted") : uriOf(path)];
 }
 
-function previewUri(path: string, query: string): vscode.Uri {
-  return vscode.Uri.file(path).with({ scheme: PREVIEW_SCHEME, query });
+function previewUri(path: string, query: string, scheme = PREVIEW_SCHEME): vscode.Uri {
+  return vscode.Uri.file(path).with({ scheme, query });
 }
