@@ -30,7 +30,7 @@ export default {
     {
       name: "the-webview-only-draws",
       from: { path: "^webview/" },
-      to: { path: "^extension/", pathNot: "^extension/editor/chat/(protocol|growth)\\.ts$" },
+      to: { path: "^extension/", pathNot: "^extension/editor/(chat/protocol|chat/growth|models/view)\\.ts$" },
     },
     {
       name: "the-product-stands-alone",
