@@ -36,7 +36,11 @@ const compaction = z.object({
 });
 
 const entry = z.discriminatedUnion("role", [
-  userMessage.extend(filed),
+  userMessage.extend({
+    ...filed,
+    /** In a fork, the session in which this turn ran and which has its changes to files. */
+    madeIn: z.string().optional(),
+  }),
   noteMessage.extend({
     ...filed,
     compaction: compaction.optional(),

@@ -38,7 +38,7 @@ export class SessionStore {
   }
 
   async open(idPrefix: string): Promise<Session> {
-    return Session.open(this.#home, await this.#resolve(idPrefix));
+    return Session.open(this.#home, await this.resolve(idPrefix));
   }
 
   /** A new session with all that came before one entry, or with everything. The original stays as it is. */
@@ -49,7 +49,7 @@ export class SessionStore {
     const { editMode, system, tools } = header;
     return this.create(
       { title, folders: [...folders], editMode, system, tools, forkedFrom: id },
-      entries.slice(0, end),
+      entries.slice(0, end).map((entry) => (entry.role === "user" ? { madeIn: id, ...entry } : entry)),
     );
   }
 
@@ -69,7 +69,7 @@ export class SessionStore {
 
   /** Deletes the KV state and keeps the conversation. Resolves with the whole id. */
   async strip(idPrefix: string): Promise<string> {
-    const id = await this.#resolve(idPrefix);
+    const id = await this.resolve(idPrefix);
     await forgetState(this.#home, id);
     await rm(kvPath(this.#home, id), { force: true });
     return id;
@@ -77,7 +77,7 @@ export class SessionStore {
 
   /** Resolves with the whole id. */
   async delete(idPrefix: string): Promise<string> {
-    const id = await this.#resolve(idPrefix);
+    const id = await this.resolve(idPrefix);
     await withSessionLock(this.#home, id, async () => {
       await this.strip(id);
       await rm(historyFolder(this.#home, id), { recursive: true, force: true });
@@ -94,7 +94,7 @@ export class SessionStore {
       .map((name) => name.slice(0, -JOURNAL_SUFFIX.length));
   }
 
-  async #resolve(idPrefix: string): Promise<string> {
+  async resolve(idPrefix: string): Promise<string> {
     const [id, ...others] = (await this.ids()).filter(
       (id) => idPrefix && id.startsWith(idPrefix.toLowerCase()),
     );

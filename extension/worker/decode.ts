@@ -2,14 +2,19 @@ import { trusted } from "../chat/dialects/dialect.ts";
 import type { AssistantMessage, ToolSchema } from "../chat/messages.ts";
 import { replyGrammar } from "../chat/parsing/grammar.ts";
 import { ReplyReader } from "../chat/parsing/reply-reader.ts";
-import type { Place } from "../chat/parsing/states.ts";
 import type { ReplyEvent } from "../models/model.ts";
+import type { Drafter } from "./drafts/drafter.ts";
 import type { LoadedModel } from "./load.ts";
 import { isRepeating } from "./repetition.ts";
 import type { Timeline } from "./timeline.ts";
 import { pickTokens } from "./token-picker.ts";
 
 export interface Decoding {
+  readonly model: LoadedModel;
+  /** Has logits after the prompt. */
+  readonly timeline: Timeline;
+  /** Has begun on that prompt. */
+  readonly drafter: Drafter;
   readonly tools: readonly ToolSchema[];
   readonly thinks: boolean;
   readonly maxTokens: number;
@@ -17,6 +22,7 @@ export interface Decoding {
   readonly signal: AbortSignal;
 }
 
+/** Its tokens make a whole turn, however it ended. */
 export type Decoded = Omit<AssistantMessage, "role" | "sampled" | "usage"> & { tokens: number[] };
 
 type Ending = AssistantMessage["ending"];
@@ -26,67 +32,101 @@ const REPORT_INTERVAL_MS = 250;
 const REPETITION_SPAN = { prose: 512, calls: 8192 };
 const REPETITION_CHECK_INTERVAL = 32;
 
-/** Samples a reply from the timeline's last logits. Its tokens make a whole turn, however it ended. */
-export async function decode(model: LoadedModel, timeline: Timeline, decoding: Decoding): Promise<Decoded> {
-  const { dialect, engine, vocabulary } = model;
-  const { tools, thinks, emit } = decoding;
-  const grammar = replyGrammar(dialect, tools, thinks, (text) => vocabulary.spell(text));
-  const reader = new ReplyReader(grammar, emit);
-  const tokens: number[] = [];
-  const began = performance.now();
-  let reasoningMs: number | undefined;
-  let reportedAt = 0;
-  let hasCheckpoint = false;
+export function decode(decoding: Decoding): Promise<Decoded> {
+  return new Decoder(decoding).run();
+}
 
-  let ending: Ending | undefined;
-  while (!ending) {
-    const now = performance.now();
-    if (reader.place === "reasoning") reasoningMs = Math.round(now - began);
-    if (now - reportedAt >= REPORT_INTERVAL_MS) {
-      reportedAt = now;
-      emit({ type: "decoded", tokens: tokens.length });
-    }
+class Decoder {
+  readonly #job: Decoding;
+  readonly #reader: ReplyReader;
+  readonly #tokens: number[] = [];
+  readonly #began = performance.now();
+  #reasoningMs: number | undefined;
+  #reportedAt = -Infinity;
+  #hasCheckpoint = false;
 
-    const next = await pickTokens(model, reader);
-    if (next.length === 0) {
-      ending = endingAt(reader.place);
-      break;
-    }
-    // Dropping an unfinished call comes back here, and keeps the reasoning evaluated.
-    if (reader.place === "text" && !hasCheckpoint) {
-      await timeline.checkpoint();
-      hasCheckpoint = true;
-    }
-    for (const id of next) reader.take(vocabulary.token(id));
-    tokens.push(...next);
-    ending = reasonToStop(tokens, reader.place, decoding);
-    if (!ending) await timeline.evaluate(next, 1);
+  constructor(job: Decoding) {
+    const { model, tools, thinks, drafter, emit } = (this.#job = job);
+    const grammar = replyGrammar(model.dialect, tools, thinks, (text) => model.vocabulary.spell(text));
+    this.#reader = new ReplyReader(grammar, (part) => {
+      drafter.see(part);
+      emit(part);
+    });
   }
 
-  const { tokens: kept, ...said } = reader.finish(ending === "complete");
-  const closing = (reader.place === "reasoning" ? dialect.thinkingEnd : "") + dialect.turnEnd;
-  return {
-    ...said,
-    reasoningMs,
-    ending,
-    tokens: [...tokens.slice(0, kept), ...(await engine.tokenize([trusted(closing)]))],
-  };
-}
+  async run(): Promise<Decoded> {
+    const { timeline, drafter, maxTokens } = this.#job;
+    let step = await this.#sample([]);
+    while (!step.ending) {
+      this.#report();
+      await this.#checkpointAfterReasoning();
+      const draft = await drafter.draft(this.#reader.state, maxTokens - this.#tokens.length);
+      const pass = Int32Array.of(...step.pending, ...draft);
+      const began = performance.now();
+      await timeline.evaluate(pass, draft.length + 1);
+      const ms = performance.now() - began;
 
-function endingAt(place: Place): Ending {
-  return place === "markup" || place === "string" ? "unfinished-call" : "complete";
-}
+      step = await this.#sample(draft);
+      timeline.dropLast(draft.length - step.confirmed);
+      drafter.costs.record({ size: pass.length, ms, gained: step.confirmed + 1 });
+    }
+    return this.#finish(step.ending);
+  }
 
-function reasonToStop(
-  tokens: readonly number[],
-  place: Place,
-  { maxTokens, signal }: Decoding,
-): Ending | undefined {
-  if (signal.aborted) return "stopped";
-  if (place === "ambiguous") return "ambiguous-call";
-  if (tokens.length >= maxTokens) return "out-of-room";
-  const span = place === "reasoning" || place === "text" ? REPETITION_SPAN.prose : REPETITION_SPAN.calls;
-  return tokens.length % REPETITION_CHECK_INTERVAL === 0 && isRepeating(tokens, span)
-    ? "repeating"
-    : undefined;
+  /** Samples from each output of the last pass in turn, for as long as that gives what was drafted. */
+  async #sample(
+    draft: readonly number[],
+  ): Promise<{ confirmed: number; pending: Int32Array; ending?: Ending }> {
+    for (let confirmed = 0; ; confirmed++) {
+      const pending = await pickTokens(this.#job.model, this.#reader, confirmed);
+      const ending = pending.length === 0 ? this.#endingByChoice() : this.#take(pending);
+      if (ending || pending.length > 1 || pending[0] !== draft[confirmed])
+        return { confirmed, pending, ending };
+    }
+  }
+
+  /** Returns why the reply must end after these, if it must. */
+  #take(tokens: Int32Array): Ending | undefined {
+    const { model, drafter, maxTokens, signal } = this.#job;
+    if (this.#reader.place === "reasoning") this.#reasoningMs = Math.round(performance.now() - this.#began);
+    for (const token of tokens) {
+      this.#reader.take(model.vocabulary.token(token));
+      drafter.accept(token);
+      this.#tokens.push(token);
+    }
+
+    const { place } = this.#reader;
+    if (signal.aborted) return "stopped";
+    if (place === "ambiguous") return "ambiguous-call";
+    if (this.#tokens.length >= maxTokens) return "out-of-room";
+    if (this.#tokens.length % REPETITION_CHECK_INTERVAL !== 0) return undefined;
+    const span = place === "reasoning" || place === "text" ? REPETITION_SPAN.prose : REPETITION_SPAN.calls;
+    return isRepeating(this.#tokens, span) ? "repeating" : undefined;
+  }
+
+  #endingByChoice(): Ending {
+    const { place } = this.#reader;
+    return place === "markup" || place === "string" ? "unfinished-call" : "complete";
+  }
+
+  /** Dropping an unfinished call comes back to here, so the reasoning stays evaluated. */
+  async #checkpointAfterReasoning(): Promise<void> {
+    if (this.#hasCheckpoint || this.#reader.place === "reasoning") return;
+    this.#hasCheckpoint = true;
+    await this.#job.timeline.checkpoint();
+  }
+
+  #report(): void {
+    if (performance.now() - this.#reportedAt < REPORT_INTERVAL_MS) return;
+    this.#reportedAt = performance.now();
+    this.#job.emit({ type: "decoded", tokens: this.#tokens.length });
+  }
+
+  async #finish(ending: Ending): Promise<Decoded> {
+    const { dialect, engine } = this.#job.model;
+    const { tokens: kept, ...said } = this.#reader.finish(ending === "complete");
+    const closing = (this.#reader.place === "reasoning" ? dialect.thinkingEnd : "") + dialect.turnEnd;
+    const tokens = [...this.#tokens.slice(0, kept), ...(await engine.tokenize([trusted(closing)]))];
+    return { ...said, reasoningMs: this.#reasoningMs, ending, tokens };
+  }
 }

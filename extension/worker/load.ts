@@ -11,6 +11,8 @@ export interface LoadedModel {
   readonly vocabulary: Vocabulary;
   readonly contextSize: number;
   readonly batchSize: number;
+  /** The longest draft. */
+  readonly rollbackLimit: number;
 }
 
 const DEFAULT_CONTEXT_SIZE = 100_000;
@@ -51,7 +53,14 @@ export async function loadModel(
       { path, contextSize, batchSize, threads, rollbackLimit: ROLLBACK_LIMIT },
       onProgress,
     );
-    return { engine, dialect, vocabulary: new Vocabulary(await engine.vocabulary()), contextSize, batchSize };
+    return {
+      engine,
+      dialect,
+      vocabulary: new Vocabulary(await engine.vocabulary()),
+      contextSize,
+      batchSize,
+      rollbackLimit: ROLLBACK_LIMIT,
+    };
   } catch (cause) {
     throw new Error(`The model file ${path} cannot be loaded: ${explain(messageOf(cause))}.`, { cause });
   }

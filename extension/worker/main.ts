@@ -29,6 +29,9 @@ function serve(service: Service, socket: Socket): void {
   connection.onRequest(protocol.hello, () => protocol.GREETING);
   connection.onNotification(protocol.retire, () => service.retire());
   connection.onNotification(protocol.stop, () => service.stop());
+  connection.onNotification(protocol.anticipate, ({ settings, request }) => {
+    service.anticipate(settings, request).catch(console.error);
+  });
   connection.onRequest(protocol.save, ({ session }) => service.save(session).catch(toResponse));
   connection.onRequest(protocol.forget, ({ session }) => service.forget(session));
   connection.onRequest(protocol.reply, ({ settings, request }, cancellation) => {

@@ -1,8 +1,10 @@
 import type { TextPart } from "../chat/dialects/dialect.ts";
 import { trusted } from "../chat/dialects/dialect.ts";
-import type { AssistantMessage, Conversation } from "../chat/messages.ts";
+import type { AssistantMessage } from "../chat/messages.ts";
 import { exchangesOf, renderReply } from "../chat/render.ts";
+import type { ReplyRequest } from "../models/model.ts";
 import type { LoadedModel } from "./load.ts";
+import { TokenCache } from "./token-cache.ts";
 
 export interface Prompt {
   readonly tokens: Int32Array;
@@ -10,8 +12,11 @@ export interface Prompt {
   readonly prefixLength: number;
   /** The places that the user may go back to: the prefix's end, and just before each of their later messages. */
   readonly landmarks: readonly number[];
-  /** Where the reply's own turn begins. */
+  /** Where the last reply ends, or 0. */
+  readonly answeredLength: number;
+  /** Where the new reply's own turn begins, and whether with reasoning. */
   readonly replyStart: number;
+  readonly thinks: boolean;
 }
 
 const REMINDER_INTERVAL = 50_000;
@@ -19,17 +24,16 @@ const REMINDER_INTERVAL = 50_000;
 /** Turns conversations into tokens. A conversation that has grown gives the same tokens, and more. */
 export class PromptBuilder {
   readonly #model: LoadedModel;
-  /** The last conversation's stretches, so that only what is new gets tokenized. */
-  #known = new Map<string, Int32Array>();
+  readonly #cache: TokenCache;
 
   constructor(model: LoadedModel) {
     this.#model = model;
+    this.#cache = new TokenCache(model.engine);
   }
 
-  async build({ system, tools, messages, thinking }: Conversation, replyThinks: boolean): Promise<Prompt> {
-    const { dialect, engine } = this.#model;
+  async build({ system, tools, messages, thinking, textLimit }: ReplyRequest): Promise<Prompt> {
+    const { dialect } = this.#model;
     const thinks = dialect.thinks(thinking);
-    const used = new Map<string, Int32Array>();
     const stretches: Int32Array[] = [];
     let length = 0;
     const add = (tokens: Int32Array) => {
@@ -37,16 +41,13 @@ export class PromptBuilder {
       length += tokens.length;
     };
     // Stretches meet at control tokens, so they tokenize apart as they would together.
-    const addText = async (parts: TextPart[]) => {
-      const key = JSON.stringify(parts);
-      const tokens = this.#known.get(key) ?? (await engine.tokenize(parts));
-      used.set(key, tokens);
-      add(tokens);
-    };
+    const addText = async (parts: TextPart[]) => add(await this.#cache.tokenize(parts));
 
+    this.#cache.beginRequest();
     await addText(dialect.prefix(system, tools));
     const prefixLength = length;
     const landmarks = [prefixLength];
+    let answeredLength = 0;
     let remindedAt = 0;
     for (const { input, reply } of exchangesOf(messages)) {
       // One token early, which is where the live state stands: a reply's last token is never evaluated with it.
@@ -58,12 +59,20 @@ export class PromptBuilder {
       const sampled = this.#sampledHere(reply);
       if (sampled) add(sampled);
       else await addText(renderReply(dialect, reply, thinks));
+      answeredLength = length;
     }
     const replyStart = length;
+    const replyThinks = dialect.thinks(thinking && textLimit === undefined);
     await addText([trusted(dialect.replyStart(replyThinks))]);
 
-    this.#known = used;
-    return { tokens: concatenate(stretches, length), prefixLength, landmarks, replyStart };
+    return {
+      tokens: concatenate(stretches, length),
+      prefixLength,
+      landmarks,
+      answeredLength,
+      replyStart,
+      thinks: replyThinks,
+    };
   }
 
   #sampledHere({ sampled }: AssistantMessage): Int32Array | undefined {

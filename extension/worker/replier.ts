@@ -3,16 +3,19 @@ import { unsaid } from "../chat/messages.ts";
 import type { ReplyEvent, ReplyRequest } from "../models/model.ts";
 import type { KvMaker } from "../sessions/kv-file.ts";
 import { decode } from "./decode.ts";
+import { Drafter } from "./drafts/drafter.ts";
 import type { LoadedModel } from "./load.ts";
 import type { Prompt } from "./prompt.ts";
 import { PromptBuilder } from "./prompt.ts";
 import { StateCache } from "./state-cache.ts";
-import { Timeline } from "./timeline.ts";
+import { sharedLength, Timeline } from "./timeline.ts";
 
 type Emit = (event: ReplyEvent) => void;
 
 /** Kept free for the tokens that close a reply which is cut off. */
 const CLOSING_TOKENS = 24;
+/** The end of an unfinished input may merge with what is added to it. */
+const UNSETTLED_TOKENS = 4;
 const AUTOSAVE_INTERVAL_MS = 5 * 60_000;
 
 /** Answers requests on one loaded model, one at a time. */
@@ -21,27 +24,33 @@ export class Replier {
   readonly #model: LoadedModel;
   readonly #timeline: Timeline;
   readonly #prompts: PromptBuilder;
+  readonly #drafter: Drafter;
+  #ahead: { tokens: Int32Array; stop: AbortController; stopsAfterPass: boolean } | undefined;
 
   constructor(model: LoadedModel, home: string, maker: KvMaker) {
     this.#model = model;
     this.#timeline = new Timeline(model.engine, model.batchSize);
     this.#prompts = new PromptBuilder(model);
+    this.#drafter = new Drafter(model);
     this.cache = new StateCache(home, maker, this.#timeline);
   }
 
   async reply(request: ReplyRequest, emit: Emit, signal: AbortSignal): Promise<AssistantMessage> {
-    const { dialect, vocabulary, contextSize: limit } = this.#model;
+    const model = this.#model;
     const { textLimit } = request;
-    const thinks = dialect.thinks(request.thinking && textLimit === undefined);
-    const prompt = await this.#prompts.build(request, thinks);
-    const room = Math.floor(limit * (1 - request.headroom)) - CLOSING_TOKENS - prompt.tokens.length;
-    if (room < (textLimit ?? 1))
-      return { ...unsaid("out-of-room"), usage: { tokens: prompt.tokens.length, limit } };
+    const prompt = await this.#prompts.build(request);
+    const usage = { tokens: prompt.tokens.length, limit: model.contextSize };
+    const room = this.#roomAfter(prompt, request);
+    if (room < (textLimit ?? 1)) return { ...unsaid("out-of-room"), usage };
     if (!(await this.#reach(request, prompt, emit, signal))) return unsaid("stopped");
 
-    const { tokens, ...said } = await decode(this.#model, this.#timeline, {
+    await this.#drafter.begin(request, prompt.tokens);
+    const { tokens, ...said } = await decode({
+      model,
+      timeline: this.#timeline,
+      drafter: this.#drafter,
       tools: textLimit === undefined ? request.tools : [],
-      thinks,
+      thinks: prompt.thinks,
       maxTokens: textLimit ?? room,
       emit,
       signal,
@@ -52,11 +61,36 @@ export class Replier {
       role: "assistant",
       ...said,
       sampled: {
-        tokenizer: vocabulary.fingerprint,
+        tokenizer: model.vocabulary.fingerprint,
         tokens: [...prompt.tokens.subarray(prompt.replyStart), ...tokens],
       },
-      usage: { tokens: prompt.tokens.length + tokens.length, limit },
+      usage: { ...usage, tokens: usage.tokens + tokens.length },
     };
+  }
+
+  /** Evaluates the beginning of a request that has yet to be made. */
+  async readAhead(request: ReplyRequest, stop: AbortController): Promise<void> {
+    const prompt = await this.#prompts.build(request);
+    if (this.#roomAfter(prompt, request) < 1 || stop.signal.aborted) return;
+    const until = Math.max(prompt.prefixLength, prompt.replyStart - UNSETTLED_TOKENS);
+    const ahead = (this.#ahead = { tokens: prompt.tokens.subarray(0, until), stop, stopsAfterPass: false });
+    try {
+      await this.cache.prepare(request, prompt);
+      await this.#prefill(prompt, until, stop.signal, () => {
+        if (ahead.stopsAfterPass) stop.abort();
+      });
+    } finally {
+      this.#ahead = undefined;
+    }
+  }
+
+  /** Lets the pass that is reading ahead finish, if `request` needs it too. Resolves with whether it does. */
+  async adoptReadAhead(request: ReplyRequest): Promise<boolean> {
+    const ahead = this.#ahead;
+    if (!ahead) return false;
+    const { tokens } = await this.#prompts.build(request);
+    const passEnd = Math.min(ahead.tokens.length, this.#timeline.length + this.#model.batchSize);
+    return (ahead.stopsAfterPass = sharedLength(ahead.tokens, tokens) >= passEnd);
   }
 
   /** For between replies, when the host is busy with the calls. */
@@ -70,38 +104,52 @@ export class Replier {
     await this.#model.engine.close();
   }
 
-  /** Makes the engine's state match the prompt. */
+  #roomAfter({ tokens }: Prompt, { headroom }: ReplyRequest): number {
+    return Math.floor(this.#model.contextSize * (1 - headroom)) - CLOSING_TOKENS - tokens.length;
+  }
+
+  /** Makes the engine's state match the prompt, and tells the user how that goes. */
   async #reach(request: ReplyRequest, prompt: Prompt, emit: Emit, signal: AbortSignal): Promise<boolean> {
-    const whyNotSaved = await this.cache.prepare(request, prompt);
+    await this.cache.prepare(request, prompt);
     const cached = this.#timeline.length;
     const total = prompt.tokens.length - cached;
-    const rereads =
-      cached <= prompt.prefixLength && request.messages.some(({ role }) => role === "assistant");
-    let why = rereads ? whyNotSaved : undefined;
+    const shortfall = this.cache.takeShortfall();
+    // A state never holds the tokens that closed the last reply.
+    let why = cached < prompt.answeredLength - UNSETTLED_TOKENS ? shortfall : undefined;
     const began = performance.now();
 
     emit({ type: "prefill", done: 0, total, cached });
+    return this.#prefill(prompt, prompt.tokens.length, signal, (length) => {
+      const done = length - cached;
+      emit({ type: "prefill", done, total, cached });
+      // The first pass tells how fast this machine reads.
+      if (why) emit(rereadingNotice(why, total, ((performance.now() - began) * total) / done));
+      why = undefined;
+    });
+  }
+
+  #prefill(
+    prompt: Prompt,
+    until: number,
+    signal: AbortSignal,
+    onPass: (length: number) => void,
+  ): Promise<boolean> {
     return this.#timeline.prefill({
       ...prompt,
+      until,
       signal,
       onPass: async (length) => {
-        const done = length - cached;
-        emit({ type: "prefill", done, total, cached });
-        // The first pass tells how fast this machine reads.
-        if (why)
-          emit({
-            type: "notice",
-            text: rereadingNotice(why, total, ((performance.now() - began) * total) / done),
-          });
-        why = undefined;
+        this.cache.markUnsaved();
+        onPass(length);
         if (length === prompt.prefixLength) await this.cache.savePrefix(prompt);
       },
     });
   }
 }
 
-function rereadingNotice(why: string, tokens: number, ms: number): string {
+function rereadingNotice(why: string, tokens: number, ms: number): ReplyEvent {
   const seconds = Math.ceil(ms / 1000);
   const duration = seconds < 90 ? `${seconds} s` : `${Math.round(seconds / 60)} min`;
-  return `The model is reading this conversation again, because ${why}: ${tokens.toLocaleString("en")} tokens, about ${duration}.`;
+  const text = `The model is reading this conversation again, because ${why}: ${tokens.toLocaleString("en")} tokens, about ${duration}.`;
+  return { type: "notice", text };
 }

@@ -1,6 +1,8 @@
 export interface Job<Result> {
   run(): Promise<Result>;
   readonly urgent?: boolean;
+  /** Brief, or quick to give way: nobody is told that they wait for it. */
+  readonly isChore?: boolean;
   /** While this is false, later jobs go ahead. */
   readonly isReady?: () => boolean;
   /** Withdraws the job if it has not started, and rejects with the signal's reason. */
@@ -15,10 +17,12 @@ interface Waiting {
 /** Gives the engine to one job at a time, in the order of asking, urgent ones first. */
 export class Scheduler {
   readonly #waiting = new Set<Waiting>();
-  #busy = false;
+  #running: Job<unknown> | undefined;
 
+  /** Whether there is nothing but chores. */
   get isIdle(): boolean {
-    return !this.#busy && this.#waiting.size === 0;
+    const jobs = [this.#running, ...[...this.#waiting].map(({ job }) => job)];
+    return jobs.every((job) => !job || job.isChore);
   }
 
   run<Result>(job: Job<Result>): Promise<Result> {
@@ -34,14 +38,14 @@ export class Scheduler {
 
   /** To be called when a waiting job may have become ready. */
   reconsider(): void {
-    if (this.#busy) return;
+    if (this.#running) return;
     const ready = [...this.#waiting].filter(({ job }) => job.isReady?.() ?? true);
     const next = ready.find(({ job }) => job.urgent) ?? ready[0];
     if (!next) return;
     this.#waiting.delete(next);
-    this.#busy = true;
+    this.#running = next.job;
     void next.start().finally(() => {
-      this.#busy = false;
+      this.#running = undefined;
       this.reconsider();
     });
   }

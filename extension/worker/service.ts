@@ -32,6 +32,8 @@ export class Service {
   readonly #stopping = new AbortController();
   /** The turns that are under way on the loaded model. */
   readonly #turns = new Set<Client>();
+  /** In order: the one that runs, if any, is the first. */
+  readonly #readAheads = new Set<AbortController>();
   #kernels: Promise<Kernels> | undefined;
   #loaded: { key: string; replier: Replier } | undefined;
   #idleMinutes = DEFAULT_IDLE_MINUTES;
@@ -58,7 +60,8 @@ export class Service {
   ): Promise<AssistantMessage> {
     const signal = AbortSignal.any([cancel, this.#stopping.signal]);
     const model = await identifyModel(settings.path);
-    const key = `${model} ${settings.contextSize}`;
+    const key = keyOf(model, settings);
+    await this.#yieldReadAhead(key, request);
     if (key !== this.#loaded?.key) this.leave(client);
     const isReady = () => key === this.#loaded?.key || this.#turns.size === 0;
     if (!this.#scheduler.isIdle || !isReady()) client.emit({ type: "waiting" });
@@ -86,8 +89,23 @@ export class Service {
       void this.#withReplier((replier) => replier.autosave());
     });
     const message = await Promise.race([loading.promise, replied]);
-    if (this.#stopping.signal.aborted && !message.sampled) throw new Error("The engine was told to stop.");
+    if (this.#stopping.signal.aborted && message.ending === "stopped")
+      throw new Error("The engine was told to stop.");
     return message;
+  }
+
+  /** Never loads a model, and never displaces a turn that is under way. */
+  async anticipate(settings: EngineSettings, request: ReplyRequest): Promise<void> {
+    const key = keyOf(await identifyModel(settings.path), settings);
+    await this.#yieldReadAhead(key, request);
+    if (!this.#scheduler.isIdle) return;
+    const stop = new AbortController();
+    this.#readAheads.add(stop);
+    await this.#withReplier(async (replier) => {
+      const isFree = this.#turns.size === 0 || replier.cache.holds(request.session);
+      if (key === this.#loaded?.key && isFree) await replier.readAhead(request, stop);
+    }).finally(() => this.#readAheads.delete(stop));
+    this.#restartIdleTimers();
   }
 
   leave(client: Client): void {
@@ -117,12 +135,19 @@ export class Service {
     this.#end(() => true);
   }
 
+  async #yieldReadAhead(key?: string, request?: ReplyRequest): Promise<void> {
+    const isUseful =
+      request && key === this.#loaded?.key && (await this.#loaded?.replier.adoptReadAhead(request));
+    for (const stop of [...this.#readAheads].slice(isUseful ? 1 : 0)) stop.abort();
+  }
+
   #end(isReady: () => boolean): void {
+    void this.#yieldReadAhead();
     const run = async () => {
       this.#hasEnded = true;
       await this.#unload().finally(() => this.#ending.resolve(undefined));
     };
-    void this.#scheduler.run({ run, isReady });
+    void this.#scheduler.run({ run, isReady, isChore: true });
   }
 
   async #replierFor(key: string, model: string, settings: EngineSettings, client: Client): Promise<Replier> {
@@ -147,7 +172,10 @@ export class Service {
   }
 
   #withReplier(work: (replier: Replier) => Promise<void>): Promise<void> {
-    return this.#scheduler.run({ run: async () => this.#loaded && work(this.#loaded.replier) });
+    return this.#scheduler.run({
+      run: async () => this.#loaded && work(this.#loaded.replier),
+      isChore: true,
+    });
   }
 
   #restartIdleTimers(): void {
@@ -168,4 +196,9 @@ export class Service {
       }),
     ];
   }
+}
+
+/** Requests with the same key can share a loaded model. */
+function keyOf(model: string, { contextSize }: EngineSettings): string {
+  return `${model} ${contextSize}`;
 }

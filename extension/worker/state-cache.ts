@@ -23,6 +23,7 @@ export class StateCache {
   #live: { session: string; unsavedSince?: number } | undefined;
   #writing = Promise.resolve();
   #writingTo: string | undefined;
+  #shortfall: string | undefined;
   #failure: string | undefined;
 
   constructor(home: string, maker: KvMaker, timeline: Timeline) {
@@ -39,24 +40,31 @@ export class StateCache {
     return this.#live?.session === session;
   }
 
-  /**
-   * Makes the timeline the longest beginning of `prompt` that can be had without evaluating.
-   * Resolves with why the session's own file was no help, if it was not.
-   */
-  async prepare({ session, forkedFrom }: ReplyRequest, prompt: Prompt): Promise<string | undefined> {
-    let whyNot: string | undefined;
+  /** Makes the timeline the longest beginning of `prompt` that can be had without evaluating. */
+  async prepare({ session, forkedFrom }: ReplyRequest, prompt: Prompt): Promise<void> {
     if (!this.holds(session)) {
       await this.save();
-      this.#live = undefined;
-      whyNot = await this.#restoreIfBetter(kvPath(this.#home, session), prompt);
+      this.#live = { session };
+      const whyNot = await this.#restoreIfBetter(kvPath(this.#home, session), prompt);
       if (whyNot && forkedFrom) await this.#restoreIfBetter(kvPath(this.#home, forkedFrom), prompt);
+      this.#shortfall = whyNot ?? "its state was last saved at an earlier point";
     }
     if (this.#timeline.reusable(prompt.tokens) < prompt.prefixLength) {
       await this.#restoreIfBetter(this.#prefixPath(prompt), prompt);
     }
-    this.#live = { session, unsavedSince: this.#live?.unsavedSince ?? performance.now() };
     await this.#timeline.rewindFor(prompt.tokens);
-    return whyNot;
+  }
+
+  /** Once after the live session has changed: why its state falls short of its conversation, if it does. */
+  takeShortfall(): string | undefined {
+    const shortfall = this.#shortfall;
+    this.#shortfall = undefined;
+    return shortfall;
+  }
+
+  markUnsaved(): void {
+    // A session that has yet to begin has no file.
+    if (this.#live?.session) this.#live.unsavedSince ??= performance.now();
   }
 
   /** Copies the live session's state. It is written while the engine goes on. */

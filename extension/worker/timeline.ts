@@ -6,6 +6,8 @@ import { LANDMARK_LIMIT, withCheckpoint } from "./checkpoints.ts";
 export interface Prefill {
   readonly tokens: Int32Array;
   readonly landmarks: readonly number[];
+  /** How far to go. Logits are kept only at the very end of `tokens`. */
+  readonly until: number;
   readonly signal: AbortSignal;
   /** Called with the new length after each pass. */
   readonly onPass: (length: number) => Promise<void> | void;
@@ -45,18 +47,18 @@ export class Timeline {
     else await this.#restoreCheckpoint(shared);
   }
 
-  /** Evaluates the rest of `tokens`, and leaves logits after the last. Returns false if it was stopped first. */
-  async prefill({ tokens, landmarks, signal, onPass }: Prefill): Promise<boolean> {
+  /** Evaluates the rest of `tokens`. Returns false if it was stopped first. */
+  async prefill({ tokens, landmarks, until, signal, onPass }: Prefill): Promise<boolean> {
     const stops = [...new Set([...landmarks.slice(0, 1), ...landmarks.slice(1 - LANDMARK_LIMIT)])];
-    while (this.length < tokens.length && !signal.aborted) {
+    while (this.length < until && !signal.aborted) {
       // An interrupted pass spoils the state, so each one starts from a checkpoint.
       await this.checkpoint(stops.includes(this.length));
       const stop = stops.find((landmark) => landmark > this.length) ?? tokens.length;
-      const end = Math.min(stop, this.length + this.#batchSize);
+      const end = Math.min(stop, until, this.length + this.#batchSize);
       if (await this.evaluate(tokens.subarray(this.length, end), end === tokens.length ? 1 : 0, signal))
         await onPass(end);
     }
-    return this.length === tokens.length;
+    return this.length >= until;
   }
 
   /** One pass. If it does not finish, the state is that of the latest checkpoint. */
@@ -75,6 +77,12 @@ export class Timeline {
       if (finished) this.#tokens.push(...tokens);
       else if (!this.#engine.truncatesAnywhere) await this.#restoreCheckpoint(this.length);
     }
+  }
+
+  /** Takes back the end of the last pass. */
+  dropLast(count: number): void {
+    if (!this.#engine.truncate(this.length - count)) throw new Error(`${count} tokens cannot be taken back.`);
+    this.#keep(this.length - count);
   }
 
   async checkpoint(isLandmark = false): Promise<void> {
@@ -128,7 +136,7 @@ export class Timeline {
 }
 
 /** No state holds logits, so the target's last token never counts: it has to be evaluated. */
-function sharedLength(tokens: ArrayLike<number>, target: Int32Array): number {
+export function sharedLength(tokens: ArrayLike<number>, target: Int32Array): number {
   const limit = Math.min(tokens.length, target.length - 1);
   let length = 0;
   while (length < limit && tokens[length] === target[length]) length++;

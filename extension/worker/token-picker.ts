@@ -3,15 +3,18 @@ import type { ReplyReader } from "../chat/parsing/reply-reader.ts";
 import type { LoadedModel } from "./load.ts";
 
 /**
- * Samples what comes next in a reply: the model's own choice wherever the grammar allows it.
+ * Samples what comes next in a reply, from one output of the last pass: the model's own choice wherever the grammar allows it.
  * Resolves with no tokens when the model ends its turn, which it always may.
  */
-export async function pickTokens(model: LoadedModel, reader: ReplyReader): Promise<Int32Array> {
+export async function pickTokens(
+  model: LoadedModel,
+  reader: ReplyReader,
+  output: number,
+): Promise<Int32Array> {
   const { engine, dialect, vocabulary } = model;
-  const isAllowed = (id: number) =>
-    vocabulary.endsTurn(id) || reader.placeAfter(vocabulary.token(id)) !== undefined;
+  const isAllowed = (id: number) => vocabulary.endsTurn(id) || reader.allows(vocabulary.token(id));
   const sample = (allowed?: Uint8Array) =>
-    engine.sample(0, { ...dialect.sampling, random: Math.random() }, allowed);
+    engine.sample(output, { ...dialect.sampling, random: Math.random() }, allowed);
 
   let id = sample();
   if (!isAllowed(id)) {

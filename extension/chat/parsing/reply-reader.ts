@@ -7,7 +7,7 @@ import { advance, ignore } from "./states.ts";
 export interface Token {
   readonly bytes: Uint8Array;
   /** A control token's spelling as one glyph; else the text, with U+FFFD for a part of a character. */
-  readonly glyphs: ArrayLike<Glyph>;
+  readonly glyphs: string | readonly [Glyph];
 }
 
 interface Call {
@@ -36,15 +36,19 @@ export class ReplyReader {
     return this.#stateAhead.place;
   }
 
-  /** Where the reply would be after `token`, or nothing if it cannot come here. */
-  placeAfter(token: Token): Place | undefined {
-    return token.glyphs.length > 0 ? advance(this.#stateAhead, token.glyphs, ignore)?.place : undefined;
+  get state(): State {
+    return this.#stateAhead;
+  }
+
+  allows(token: Token): boolean {
+    return token.glyphs.length > 0 && advance(this.#stateAhead, token.glyphs, ignore) !== undefined;
   }
 
   take(token: Token): void {
-    const glyphs = Array.isArray(token.glyphs)
-      ? [...this.#decoder.end().split(""), ...(token.glyphs as Glyph[])]
-      : this.#decoder.write(token.bytes);
+    const glyphs =
+      typeof token.glyphs === "string"
+        ? this.#decoder.write(token.bytes)
+        : [...this.#decoder.end().split(""), ...token.glyphs];
     const findings: Finding[] = [];
     const ahead = advance(this.#stateAhead, token.glyphs, ignore);
     const state = advance(this.#state, glyphs, (finding) => findings.push(finding));
