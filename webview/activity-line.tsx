@@ -1,6 +1,7 @@
 import type { Activity } from "../extension/editor/chat/protocol.ts";
 import { Icon } from "./controls.tsx";
 import { count, duration, exactly, roughly } from "./format.ts";
+import { run } from "./host.ts";
 
 const PHASES = {
   starting: "Starting",
@@ -8,6 +9,7 @@ const PHASES = {
   loading: "Loading the model",
   prefill: "Reading",
   replying: "Replying",
+  compacting: "Compacting",
   working: "Working",
 };
 const ENDINGS = { finished: "Finished", stopped: "Stopped", failed: "Failed" };
@@ -22,6 +24,18 @@ export function ActivityLine({ activity }: { activity: Activity }) {
       <span role="status">{idle ? activity.ending && ENDINGS[activity.ending] : PHASES[activity.phase]}</span>
       <span class="figures">{figuresOf(activity).filter(Boolean).join(" · ")}</span>
       {fraction !== undefined && <progress value={fraction} aria-label="Progress" />}
+    </div>
+  );
+}
+
+export function Unfinished({ failed }: { failed: boolean }) {
+  return (
+    <div class="buttons unfinished">
+      {!failed && <span>The last turn was cut short.</span>}
+      <button class="primary" onClick={() => run("continue")}>
+        {failed ? "Try Again" : "Continue"}
+      </button>
+      {failed && <button onClick={() => run("selectModel")}>Select Model</button>}
     </div>
   );
 }
@@ -44,6 +58,7 @@ function figuresOf(activity: Activity): unknown[] {
         cached(activity.cached),
       ];
     case "replying":
+    case "compacting":
       return [
         activity.tokensPerSecond && `${activity.tokensPerSecond.toFixed(1)} tokens/s`,
         cached(activity.cached),

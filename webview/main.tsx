@@ -1,11 +1,14 @@
 import "@vscode/codicons/dist/codicon.css";
 import { render } from "preact";
-import { useEffect, useReducer } from "preact/hooks";
-import { ActivityLine } from "./activity-line.tsx";
+import { useLayoutEffect, useReducer } from "preact/hooks";
+import { ActivityLine, Unfinished } from "./activity-line.tsx";
+import { ChangedFiles } from "./changed-files.tsx";
 import { Composer } from "./composer/composer.tsx";
+import { Remote } from "./composer/pickers.tsx";
 import { ask, onUpdate } from "./host.ts";
 import { INITIAL, reduce } from "./state.ts";
 import "./styles/base.css";
+import "./styles/cards.css";
 import "./styles/composer.css";
 import "./styles/markdown.css";
 import "./styles/transcript.css";
@@ -14,25 +17,32 @@ import { Transcript } from "./transcript/transcript.tsx";
 import { Setup, Welcome } from "./welcome.tsx";
 
 function Panel() {
-  const [{ items, generation, status, activity, problem }, dispatch] = useReducer(reduce, INITIAL);
-  useEffect(() => {
+  const [{ items, generation, status, activity, files, problem }, dispatch] = useReducer(reduce, INITIAL);
+  useLayoutEffect(() => {
     const unsubscribe = onUpdate(dispatch);
     ask({ type: "ready" });
     return unsubscribe;
   }, []);
 
+  const busy = activity.phase !== "idle";
+  const hasBegun = items.length > 0;
   return (
     <main hidden={!status} aria-label="Chat">
-      {items.length > 0 ? (
-        <Transcript key={generation} items={items} busy={activity.phase !== "idle"} dispatch={dispatch} />
+      {hasBegun ? (
+        <Transcript key={generation} items={items} busy={busy} dispatch={dispatch} />
       ) : (
-        <Welcome missing={status?.missing} />
+        status && <Welcome status={status} />
       )}
       <div class="dock">
-        {items.length > 0 && status?.missing && <Setup missing={status.missing} />}
+        <div class="dock-cards">{hasBegun && status && <Setup status={status} />}</div>
         {problem && <Problem text={problem} onDismiss={() => dispatch({ type: "dismiss" })} />}
+        {activity.phase === "idle" && status?.unfinished && (
+          <Unfinished failed={activity.ending === "failed"} />
+        )}
         <ActivityLine activity={activity} />
-        <Composer status={status} busy={activity.phase !== "idle"} />
+        <ChangedFiles files={files} />
+        <Composer status={status} busy={busy} />
+        {status?.model.remoteHost && <Remote host={status.model.remoteHost} />}
       </div>
     </main>
   );

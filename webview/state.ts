@@ -1,5 +1,5 @@
 import { grow } from "../extension/editor/chat/growth.ts";
-import type { Activity, Item, Status, Update } from "../extension/editor/chat/protocol.ts";
+import type { Activity, ChangedFile, Item, Status, Update } from "../extension/editor/chat/protocol.ts";
 
 /** The webview's copy of what the host has told it. */
 export interface State {
@@ -9,6 +9,7 @@ export interface State {
   readonly generation: number;
   readonly status?: Status;
   readonly activity: Activity;
+  readonly files: readonly ChangedFile[];
   readonly problem?: string;
 }
 
@@ -20,7 +21,12 @@ export interface Trim {
 
 export type Action = Update | Trim | { readonly type: "dismiss" };
 
-export const INITIAL: State = { items: [], generation: 0, activity: { phase: "idle" } };
+export const INITIAL: State = {
+  items: [],
+  generation: 0,
+  files: [],
+  activity: { phase: "idle" },
+};
 
 export function reduce(state: State, update: Action): State {
   const { items } = state;
@@ -53,6 +59,8 @@ export function reduce(state: State, update: Action): State {
         activity: update.activity,
         ...(update.activity.phase === "starting" && { problem: undefined }),
       };
+    case "changes":
+      return { ...state, files: update.files };
     case "problem":
       return { ...state, problem: update.text };
     case "dismiss":

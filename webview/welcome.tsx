@@ -1,44 +1,77 @@
 import type { Status } from "../extension/editor/chat/protocol.ts";
+import type { Card } from "../extension/editor/models/view.ts";
 import { Icon } from "./controls.tsx";
-import { run } from "./host.ts";
+import { ask, run } from "./host.ts";
 
-const STEPS = {
-  folder: {
-    text: "No folder is open. The agent works on the files of a folder.",
-    label: "Open Folder",
-    command: "openFolder",
-  },
-  model: {
-    text: "No model is selected. Choose a GGUF file: DeepSeek V4, or a smaller ChatML model such as Qwen.",
-    label: "Select Model",
-    command: "selectModel",
-  },
-} as const;
-
-export function Welcome({ missing }: Pick<Status, "missing">) {
+export function Welcome({ status }: { status: Status }) {
+  const { hasFolder, model } = status;
   return (
     <div class="welcome">
       <Icon name="sparkle" />
       <h1>DS4 Code</h1>
-      {missing ? (
-        <Setup missing={missing} />
-      ) : (
-        <p>
-          Ask about your code, or describe a change. The model runs on this machine, and you review each edit.
-        </p>
+      {hasFolder && model.name && (
+        <>
+          <p>
+            Ask about your code, or describe a change.{" "}
+            {!model.remoteHost && "The model runs on this machine. "}
+            You can accept or reject each edit.
+          </p>
+          <p>
+            <kbd>@</kbd> attaches context, <kbd>/</kbd> lists commands.
+          </p>
+        </>
       )}
+      <Setup status={status} />
     </div>
   );
 }
 
-export function Setup({ missing }: Required<Pick<Status, "missing">>) {
-  const { text, label, command } = STEPS[missing];
+/** What the user has yet to provide, and a download that is under way. */
+export function Setup({ status: { hasFolder, model } }: { status: Status }) {
   return (
-    <div class="setup">
-      <p>{text}</p>
-      <button class="primary" onClick={() => run(command)}>
-        {label}
-      </button>
+    <>
+      {!hasFolder && (
+        <div class="card" role="group" aria-label="No folder is open">
+          <h2>No folder is open</h2>
+          <p>The agent works on the files of a folder.</p>
+          <div class="buttons">
+            <button class="primary" onClick={() => run("openFolder")}>
+              Open Folder
+            </button>
+          </div>
+        </div>
+      )}
+      {model.cards.map((card) => (
+        <ModelCard key={card.key} card={card} />
+      ))}
+    </>
+  );
+}
+
+function ModelCard({ card: { title, lines, progress, problem, actions } }: { card: Card }) {
+  return (
+    <div class="card" role="group" aria-label={title}>
+      <h2>{title}</h2>
+      {lines.map((line, index) => (
+        <p key={index}>{line}</p>
+      ))}
+      {progress !== undefined && <progress value={progress} aria-label={title} />}
+      {problem && (
+        <p class="problem" role="alert">
+          {problem}
+        </p>
+      )}
+      <div class="buttons">
+        {actions.map(({ id, label, primary }, index) => (
+          <button
+            key={index}
+            class={primary ? "primary" : ""}
+            onClick={() => ask({ type: "modelAction", id })}
+          >
+            {label}
+          </button>
+        ))}
+      </div>
     </div>
   );
 }

@@ -7,6 +7,9 @@ import { EDIT_MODES } from "../edits/modes.ts";
 const settings = z.object({
   model: z.string().catch(""),
   contextSize: z.int().nonnegative().catch(0),
+  idleMinutes: z.number().min(1).optional().catch(undefined),
+  diskBudgetGiB: z.number().nonnegative().optional().catch(undefined),
+  attachOpenFile: z.boolean().catch(true),
   thinking: z.boolean().catch(true),
   editMode: z.enum(EDIT_MODES).catch("tag"),
 });

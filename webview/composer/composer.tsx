@@ -1,65 +1,104 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Status } from "../../extension/editor/chat/protocol.ts";
+import type { Status, Suggestion } from "../../extension/editor/chat/protocol.ts";
 import { IconButton } from "../controls.tsx";
 import { ask, onUpdate, run } from "../host.ts";
 import { Chips } from "./chips.tsx";
+import { LIST_ID, Suggestions, useCompletion } from "./completion.tsx";
+import { useHistory } from "./history.ts";
+import type { Keys } from "./keys.ts";
+import { press } from "./keys.ts";
 import { Pickers } from "./pickers.tsx";
 
-/** The key code of any key that an input method takes. Safari sends the last one after `isComposing` ends. */
-const INPUT_METHOD_KEY = 229;
-
 export function Composer({ status, busy }: { status: Status | undefined; busy: boolean }) {
-  const [text, setText] = useState("");
   const input = useRef<HTMLTextAreaElement>(null);
-  const shown = status !== undefined;
+  // The element holds the text, so that a redraw in mid-keystroke cannot put an older one back.
+  const [{ text, caret }, setTyped] = useState({ text: "", caret: 0 });
+  const look = () =>
+    setTyped({ text: input.current?.value ?? "", caret: input.current?.selectionStart ?? 0 });
+  const changed = () => {
+    look();
+    ask({ type: "draft", text: input.current?.value ?? "" });
+  };
+  const replace = (replacement: string, from = 0, to = Number.MAX_SAFE_INTEGER) =>
+    input.current?.setRangeText(replacement, from, Math.min(to, input.current.value.length), "end");
 
   useLayoutEffect(
     () =>
       onUpdate((update) => {
-        if (update.type === "draft") setText(update.text);
         if (update.type === "focus") input.current?.focus();
+        if (update.type !== "draft") return;
+        replace(update.text);
+        look();
       }),
     [],
   );
   useLayoutEffect(() => {
-    if (shown && document.hasFocus()) input.current?.focus();
-  }, [shown]);
+    if (document.hasFocus()) input.current?.focus();
+  }, [status !== undefined]);
 
-  const change = (text: string) => {
-    setText(text);
-    ask({ type: "draft", text });
-  };
+  const completion = useCompletion(text.slice(0, caret));
+  const history = useHistory(text, (prompt) => {
+    replace(prompt);
+    changed();
+  });
+
   const send = () => {
+    const text = input.current?.value ?? "";
     if (!text.trim()) return;
-    setText("");
     ask({ type: "send", text });
+    replace("");
+    look();
     input.current?.focus();
   };
-  const onKeyDown = (event: KeyboardEvent) => {
-    // eslint-disable-next-line @typescript-eslint/no-deprecated -- nothing else tells that key apart
-    if (event.isComposing || event.keyCode === INPUT_METHOD_KEY) return;
-    if (event.key === "Enter" && !event.shiftKey) send();
-    else if (event.key === "Escape" && busy) run("stop");
-    else return;
-    event.preventDefault();
+  const complete = (suggestion: Suggestion) => {
+    replace(`${suggestion.text} `, caret - completion.query.length, caret);
+    changed();
+    if (suggestion.mention) ask({ type: "mention", mention: suggestion.mention });
   };
+  const pick = (suggestion: Suggestion) => {
+    complete(suggestion);
+    if (!suggestion.mention) send();
+  };
+
+  const { chosen } = completion;
+  const suggesting = completion.suggestions.length > 0;
+  const keys: Keys = suggesting
+    ? {
+        Enter: chosen ? () => pick(chosen) : completion.query.startsWith("/") ? send : () => undefined,
+        Tab: chosen && (() => complete(chosen)),
+        ArrowUp: () => completion.move(-1),
+        ArrowDown: () => completion.move(1),
+        Escape: completion.dismiss,
+      }
+    : {
+        Enter: send,
+        Escape: busy && (() => run("stop")),
+        ArrowUp: !text.slice(0, caret).includes("\n") && history.ArrowUp,
+        ArrowDown: !text.slice(caret).includes("\n") && history.ArrowDown,
+      };
 
   return (
     <div class="composer">
+      {suggesting && <Suggestions completion={completion} onPick={pick} />}
       <Chips labels={status?.chips ?? []} onRemove={(label) => ask({ type: "detach", label })} />
       <textarea
         ref={input}
         rows={1}
         aria-label="Message"
-        placeholder="Ask, or describe a change"
-        value={text}
-        onInput={({ currentTarget }) => change(currentTarget.value)}
-        onKeyDown={onKeyDown}
+        aria-autocomplete="list"
+        aria-controls={suggesting ? LIST_ID : undefined}
+        aria-activedescendant={suggesting ? `${LIST_ID}-${completion.index}` : undefined}
+        placeholder={busy ? "Queue a message" : "Ask, or describe a change"}
+        onInput={changed}
+        onKeyUp={look}
+        onClick={look}
+        onBlur={completion.dismiss}
+        onKeyDown={(event) => press(event, keys)}
       />
       <div class="composer-bar">
         {status && <Pickers status={status} />}
         {busy && <IconButton icon="stop-circle" label="Stop" onClick={() => run("stop")} />}
-        {!busy && <IconButton icon="send" label="Send" disabled={!text.trim()} onClick={send} />}
+        {(!busy || text) && <IconButton icon="send" label="Send" disabled={!text.trim()} onClick={send} />}
       </div>
     </div>
   );

@@ -15,13 +15,22 @@ export function Pickers({ status: { model, thinking, usage } }: { status: Status
       >
         <Icon name="lightbulb" />
       </button>
-      <button class="quiet model" title={`Model: ${model || "none"}`} onClick={() => run("selectModel")}>
-        <span class="clipped">{model || "No model"}</span>
+      <button class="quiet model" title={`Model: ${model.name || "none"}`} onClick={() => run("selectModel")}>
+        <span class="clipped">{model.name || "No model"}</span>
         <Icon name="chevron-down" />
       </button>
       <span class="spacer" />
       {usage && <ContextMeter {...usage} />}
     </>
+  );
+}
+
+export function Remote({ host }: { host: string }) {
+  return (
+    <p class="standing" title="Your prompts and the files that the agent reads leave this machine.">
+      <Icon name="cloud" />
+      <span class="clipped">{`Sent to ${host}`}</span>
+    </p>
   );
 }
 

@@ -6,7 +6,7 @@ import type { Token } from "markdown-it";
 /** Longer code is shown plain, since highlighting it would hold up the panel. */
 const LONGEST_HIGHLIGHTED = 30_000;
 const WEB_ADDRESS = /^https?:\/\//i;
-const FILE_REFERENCE = /^(?!\/\/)([^\s:#*?"<>|(){}]+?)(?:(?::|#L)([1-9]\d*)(?:[-–]L?([1-9]\d*)|:\d+)?)?$/;
+const FILE_REFERENCE = /^(?!\/\/)([^:#*?"<>|(){}]+?)(?:(?::|#L)([1-9]\d*)(?:[-–]L?([1-9]\d*)|:\d+)?)?$/;
 
 const markdown = new MarkdownIt({ html: false, linkify: true }).disable("image");
 const { escapeHtml } = markdown.utils;
@@ -65,7 +65,11 @@ export function parseReference(text: string): { path: string; line?: number; las
 function looksLikeFile(text: string): boolean {
   const [, path = "", line] = FILE_REFERENCE.exec(text) ?? [];
   const [, extension] = /\w\.([a-z]\w*)$/i.exec(path) ?? [];
-  return extension !== undefined && Boolean(line ?? (path.includes("/") || hljs.getLanguage(extension)));
+  return (
+    extension !== undefined &&
+    !/\s/.test(path) &&
+    Boolean(line ?? (path.includes("/") || hljs.getLanguage(extension)))
+  );
 }
 
 function fileLink(reference: string): string {

@@ -1,20 +1,7 @@
 import { useState } from "preact/hooks";
-import type { NoteItem, NoticeItem, PromptItem } from "../../extension/editor/chat/protocol.ts";
-import { Chips } from "../composer/chips.tsx";
+import type { NoteItem, NoticeItem } from "../../extension/editor/chat/protocol.ts";
 import { FoldButton, Icon, IconButton } from "../controls.tsx";
-import { ask, run } from "../host.ts";
-
-export function Prompt({ item }: { item: PromptItem }) {
-  return (
-    <article class="prompt" aria-label="You">
-      <Chips labels={item.labels} />
-      <p class="plain" dir="auto">
-        {item.text}
-      </p>
-      {item.clipped && <OpenWhole itemKey={item.key} />}
-    </article>
-  );
-}
+import { ask } from "../host.ts";
 
 export function Note({ item }: { item: NoteItem }) {
   const [open, setOpen] = useState(false);
@@ -34,18 +21,11 @@ export function Note({ item }: { item: NoteItem }) {
   );
 }
 
-export function Notice({ item: { severity, text }, last }: { item: NoticeItem; last: boolean }) {
+export function Notice({ item: { severity, text } }: { item: NoticeItem }) {
   return (
     <div class={`notice ${severity}`} role={severity === "error" ? "alert" : "status"}>
       <Icon name={severity} />
-      <div>
-        <p class="plain">{text}</p>
-        {last && severity === "error" && (
-          <div class="buttons">
-            <button onClick={() => run("selectModel")}>Select Model</button>
-          </div>
-        )}
-      </div>
+      <p class="plain">{text}</p>
     </div>
   );
 }

@@ -7,6 +7,7 @@ import { CallCard } from "./call-card.tsx";
 
 export function Reply({ item }: { item: ReplyItem }) {
   const { key, reasoning, reasoningMs, text, calls, state } = item;
+  if (!reasoning && !text && calls.length === 0 && state === "complete") return null;
   const writing = state === "sampling" && calls.length === 0;
   return (
     <article class="reply" aria-label="DS4" aria-busy={state === "sampling"}>

@@ -4,8 +4,10 @@ import { IconButton } from "../controls.tsx";
 import { ask } from "../host.ts";
 import type { Trim } from "../state.ts";
 import { useFollowing } from "./following.ts";
-import { Note, Notice, Prompt } from "./messages.tsx";
+import { Note, Notice } from "./messages.tsx";
+import { Prompt } from "./prompt.tsx";
 import { Reply } from "./reply.tsx";
+import { TurnActions } from "./turn-actions.tsx";
 
 /** While the user follows the end, what lies further back than this is let go. */
 const MOST_ITEMS = 120;
@@ -24,14 +26,18 @@ export function Transcript({ items, busy, dispatch }: TranscriptProps) {
     if (following && items.length > MOST_ITEMS) dispatch({ type: "trim", keep: MOST_ITEMS / 2 });
   }, [following, items.length]);
 
+  const rows = items.map((item, index) => {
+    const next = items[index + 1];
+    const endsTurn = next ? next.turn !== item.turn : !busy;
+    return <Row key={item.key} item={item} endsTurn={endsTurn} />;
+  });
+
   return (
     <div class="transcript">
       <div ref={scroller} class="scroller" role="log" aria-label="Conversation" aria-live="off" tabIndex={0}>
         <div ref={content} class="items">
           {firstKey > 0 && <Earlier key={`before ${firstKey}`} before={firstKey} />}
-          {items.map((item) => (
-            <Row key={item.key} item={item} last={!busy && item === items.at(-1)} />
-          ))}
+          {rows}
         </div>
       </div>
       {!following && (
@@ -44,19 +50,19 @@ export function Transcript({ items, busy, dispatch }: TranscriptProps) {
 }
 
 /** An item that has not changed is not drawn again, so a token costs the same however much is above it. */
-function Row({ item, last }: { item: Item; last: boolean }) {
-  return useMemo(() => {
-    switch (item.kind) {
-      case "prompt":
-        return <Prompt item={item} />;
-      case "reply":
-        return <Reply item={item} />;
-      case "note":
-        return <Note item={item} />;
-      case "notice":
-        return <Notice item={item} last={last} />;
-    }
-  }, [item, last]);
+function Row({ item, endsTurn }: { item: Item; endsTurn: boolean }) {
+  return useMemo(
+    () => (
+      <>
+        {item.kind === "prompt" && <Prompt item={item} />}
+        {item.kind === "reply" && <Reply item={item} />}
+        {item.kind === "note" && <Note item={item} />}
+        {item.kind === "notice" && <Notice item={item} />}
+        {endsTurn && item.turn !== undefined && <TurnActions turn={item.turn} />}
+      </>
+    ),
+    [item, endsTurn],
+  );
 }
 
 /** Asks for the items before those shown, as it scrolls into view. */

@@ -1,50 +1,60 @@
-import { basename } from "node:path";
 import * as vscode from "vscode";
-import type { Environment } from "../../agent/agent.ts";
-import { Agent } from "../../agent/agent.ts";
-import type { TurnEnd } from "../../agent/events.ts";
+import type { Agent, Environment, Prompt } from "../../agent/agent.ts";
 import type { EditMode } from "../../edits/modes.ts";
 import { messageOf } from "../../errors.ts";
 import type { Session } from "../../sessions/session.ts";
-import { readSettings, workspaceFolders } from "../settings.ts";
-import { Conversation } from "./conversation.ts";
+import type { ModelView } from "../models/view.ts";
+import { mayContinueHere } from "../sessions/elsewhere.ts";
+import { onSettingsChange, readSettings, workspaceFolders } from "../settings.ts";
+import type { Conversation } from "./conversation.ts";
+import { Conversations } from "./conversations.ts";
 import type { Attachment } from "./draft.ts";
 import { Draft, promptOf } from "./draft.ts";
-import type { Status } from "./protocol.ts";
+import { OpenEditor } from "./open-editor.ts";
 import type { ChatView } from "./view.ts";
 
-const LAST_SESSION = "lastSession";
+const ANTICIPATION_DELAY_MS = 150;
 
-/** The window's chat: the conversation that is shown, those still at work behind it, and the draft. */
+/** The window's chat, as the rest of the extension uses it. */
 export class Chat implements vscode.Disposable {
   readonly draft: Draft;
-  readonly #environment: Environment;
+  readonly conversations: Conversations;
   readonly #view: ChatView;
-  readonly #storage: vscode.Memento;
-  readonly #background = new Set<Conversation>();
-  #current: Conversation;
-  #restored: Promise<void> | undefined;
+  readonly #describeModel: () => ModelView;
+  readonly #openEditor = new OpenEditor(() => this.refresh());
+  readonly #subscriptions: vscode.Disposable;
+  #anticipation: NodeJS.Timeout | undefined;
 
-  constructor(environment: Environment, view: ChatView, storage: vscode.Memento) {
-    this.#environment = environment;
+  constructor(
+    environment: Environment,
+    describeModel: () => ModelView,
+    view: ChatView,
+    storage: vscode.Memento,
+  ) {
     this.#view = view;
-    this.#storage = storage;
+    this.#describeModel = describeModel;
     this.draft = new Draft(storage);
-    this.#current = this.#converse();
+    this.conversations = new Conversations(environment, view, storage);
+    this.#subscriptions = vscode.Disposable.from(
+      this.conversations,
+      this.#openEditor,
+      this.conversations.onDidChange(() => this.refresh()),
+      onSettingsChange(() => this.refresh()),
+    );
   }
 
   get current(): Conversation {
-    return this.#current;
+    return this.conversations.current;
   }
 
-  /** How new and current sessions address lines, which attachments have to follow. */
+  /** How the current session addresses lines, which attachments have to follow. */
   get editMode(): EditMode {
-    return this.#current.agent.session?.header.editMode ?? readSettings().editMode;
+    return this.current.agent.session?.header.editMode ?? readSettings().editMode;
   }
 
   /** Does something for the user, once the window's last session is back, and tells them if it fails. */
   async attempt(action: () => unknown): Promise<void> {
-    await (this.#restored ??= this.#restore());
+    await this.conversations.restore();
     try {
       await action();
     } catch (error) {
@@ -54,120 +64,121 @@ export class Chat implements vscode.Disposable {
     }
   }
 
-  async begin(): Promise<void> {
-    this.show();
-    await this.reveal();
-  }
-
-  /** Shows a session, or a new one. A turn that is running in the one shown now goes on. */
   show(session?: Session): void {
-    const open = [this.#current, ...this.#background];
-    const known = session && open.find(({ agent }) => agent.session?.id === session.id);
-    this.#switchTo(known ?? this.#converse(session));
-  }
-
-  /** Resolves when the turn is over. A prompt that cannot be sent goes back to the composer. */
-  async send(text: string, attachments: readonly Attachment[] = []): Promise<void> {
-    const missing = whatIsMissing();
-    if (!missing && (await this.#current.send(promptOf(text, attachments)))) return;
-    this.giveBack(text, attachments);
-    if (missing === "model") await vscode.commands.executeCommand("ds4.selectModel");
-  }
-
-  giveBack(text: string, attachments: readonly Attachment[] = []): void {
-    this.draft.restore(text, attachments);
-    this.#view.post({ type: "draft", text: this.draft.text });
-    this.refresh();
-  }
-
-  async attach(attachment: Attachment): Promise<void> {
-    this.draft.attach(attachment);
-    this.refresh();
-    await this.#view.reveal();
+    this.conversations.show(session);
   }
 
   reveal(): Promise<void> {
     return this.#view.reveal();
   }
 
-  /** Draws everything anew. */
-  redraw(): void {
-    this.#view.post({ type: "reset", items: this.#current.transcript.page() });
-    this.#view.post({ type: "activity", activity: this.#current.activity });
+  async tell(text: string): Promise<void> {
+    this.current.transcript.notify("info", text);
+    if (!this.#view.visible) await this.reveal();
+  }
+
+  type(text: string): void {
+    const hasBegun = !isPrompt(this.draft.text) && isPrompt(text);
+    this.draft.text = text;
+    if (hasBegun) this.#anticipate();
+  }
+
+  async attach(attachment: Attachment): Promise<void> {
+    this.draft.attachments.set(attachment.label, attachment);
+    this.refresh();
+    await this.reveal();
+  }
+
+  detach(label: string): void {
+    this.draft.attachments.delete(label);
+    this.#openEditor.dismiss(label);
+    this.refresh();
+  }
+
+  /** Sends these words with the composer's chips. */
+  send(text: string): Promise<void> {
+    const prompt = promptOf(text, this.#attachments());
+    this.draft.attachments.clear();
+    this.refresh();
+    return this.submit(prompt);
+  }
+
+  /** Resolves when the turn is over. A prompt that does not reach the journal goes back to the composer. */
+  async submit(prompt: Prompt): Promise<void> {
+    let isJournalled: boolean | undefined;
+    try {
+      isJournalled = await this.work(async (agent) => {
+        const known = agent.session?.entries.length ?? 0;
+        await agent.send(prompt);
+        return agent.session?.entries.slice(known).some(({ role }) => role === "user");
+      });
+    } finally {
+      if (!isJournalled) this.giveBack(prompt);
+    }
+  }
+
+  async continue(): Promise<void> {
+    const { busy, agent } = this.current;
+    if (busy || !agent.session?.isUnfinished) throw new Error("There is no unfinished turn to continue.");
+    await this.work(() => agent.resume());
+  }
+
+  /** Runs a turn in the current session, unless something is missing or the user backs out. */
+  async work<Result>(turn: (agent: Agent) => Promise<Result>): Promise<Result | undefined> {
+    const { current } = this;
+    if (workspaceFolders().length === 0) throw new Error("Open a folder first.");
+    if (!this.#describeModel().name) throw new Error("Select a model first.");
+    return (await mayContinueHere(current.agent)) ? current.run(turn) : undefined;
+  }
+
+  giveBack(prompt: Prompt): void {
+    this.draft.restore(prompt);
+    this.#view.post({ type: "draft", text: this.draft.text });
     this.refresh();
   }
 
   /** Draws what is around the transcript. */
   refresh(): void {
-    const { agent, usage, busy } = this.#current;
-    const { model, thinking } = readSettings();
-    const status: Status = {
-      missing: whatIsMissing(),
-      model: basename(model, ".gguf"),
-      thinking,
-      chips: this.draft.labels,
-      usage,
-    };
-    this.#view.post({ type: "status", status });
-    this.#view.describe(agent.session?.title.slice(0, 100));
+    const { agent, usage, busy } = this.current;
     void vscode.commands.executeCommand("setContext", "ds4.busy", busy);
-    if (this.#restored) void this.#storage.update(LAST_SESSION, agent.session?.id);
+    if (!this.#view.exists) return;
+    const labels = [...this.draft.attachments.keys(), this.#openEditor.label];
+    this.#view.describe(agent.session?.title.slice(0, 100));
+    this.#view.post({
+      type: "status",
+      status: {
+        hasFolder: workspaceFolders().length > 0,
+        model: this.#describeModel(),
+        thinking: readSettings().thinking,
+        chips: [...new Set(labels.filter((label) => label !== undefined))],
+        unfinished: agent.session?.isUnfinished ?? false,
+        usage,
+      },
+    });
+    if (isPrompt(this.draft.text)) this.#anticipate();
   }
 
   dispose(): void {
-    for (const conversation of [this.#current, ...this.#background]) conversation.stop();
+    clearTimeout(this.#anticipation);
+    this.#subscriptions.dispose();
   }
 
-  async #restore(): Promise<void> {
-    const id = this.#storage.get<string>(LAST_SESSION);
-    try {
-      if (id && (await this.#environment.store.ids()).includes(id)) {
-        this.#current = this.#converse(await this.#environment.store.open(id));
-      }
-    } catch (error) {
-      this.#current.transcript.notify("error", messageOf(error));
-    }
+  /** The open editor's comes last, so that what was read ahead stays good as the user moves about. */
+  #attachments(): Attachment[] {
+    const { attachments } = this.draft;
+    const open = this.#openEditor.attachment(this.editMode, this.current.agent.session?.context ?? []);
+    return [...attachments.values(), ...(open && !attachments.has(open.label) ? [open] : [])];
   }
 
-  #converse(session?: Session): Conversation {
-    const conversation: Conversation = new Conversation(new Agent(this.#environment, session), {
-      update: (update) => {
-        if (conversation === this.#current) this.#view.post(update);
-      },
-      changed: () => {
-        if (conversation === this.#current) this.refresh();
-      },
-      ended: (end) => {
-        this.#background.delete(conversation);
-        if (end.outcome !== "stopped") void this.#callBack(conversation, wordsFor(end));
-      },
-    });
-    return conversation;
-  }
-
-  /** Tells a user who is looking elsewhere. */
-  async #callBack(conversation: Conversation, news: string): Promise<void> {
-    if (conversation === this.#current && this.#view.visible && vscode.window.state.focused) return;
-    this.#view.markUnseen(news);
-    if (!(await vscode.window.showInformationMessage(news, "Show"))) return;
-    if (conversation !== this.#current) this.#switchTo(conversation);
-    await this.#view.reveal();
-  }
-
-  #switchTo(conversation: Conversation): void {
-    if (this.#current.agent.running) this.#background.add(this.#current);
-    this.#background.delete(conversation);
-    this.#current = conversation;
-    this.redraw();
+  /** Lets the engine read the session and the chips while the user types. */
+  #anticipate(): void {
+    clearTimeout(this.#anticipation);
+    this.#anticipation = setTimeout(() => {
+      if (isPrompt(this.draft.text)) this.current.agent.anticipate(promptOf("", this.#attachments()));
+    }, ANTICIPATION_DELAY_MS);
   }
 }
 
-function whatIsMissing(): Status["missing"] {
-  if (workspaceFolders().length === 0) return "folder";
-  return readSettings().model ? undefined : "model";
-}
-
-// Notifications turn Markdown links into buttons, so they carry none of the model's words.
-function wordsFor({ outcome }: TurnEnd): string {
-  return outcome === "failed" ? "DS4 Code could not finish." : "DS4 Code has finished.";
+function isPrompt(text: string): boolean {
+  return text !== "" && !text.startsWith("/");
 }

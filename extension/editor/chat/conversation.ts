@@ -1,6 +1,8 @@
-import type { Agent, Prompt } from "../../agent/agent.ts";
+import type { Agent } from "../../agent/agent.ts";
 import type { AgentEvent, TurnEnd } from "../../agent/events.ts";
-import { Pace } from "./pace.ts";
+import { isCompaction } from "../../sessions/context.ts";
+import type { Origin } from "../../tools/workspace.ts";
+import { ActivityMeter } from "./activity.ts";
 import type { Activity, Status, Update } from "./protocol.ts";
 import { Transcript } from "./transcript.ts";
 
@@ -15,9 +17,9 @@ export interface ConversationListener {
 export class Conversation {
   readonly agent: Agent;
   readonly transcript: Transcript;
-  #listener: ConversationListener | undefined;
+  readonly #meter = new ActivityMeter();
+  readonly #listener: ConversationListener | undefined;
   #activity: Activity = { phase: "idle" };
-  #pace = new Pace();
   #turn: Promise<unknown> = Promise.resolve();
   #stopping = false;
 
@@ -26,10 +28,9 @@ export class Conversation {
     this.transcript = new Transcript((change) => this.#listener?.update(change));
     this.transcript.catchUp(agent.session?.entries ?? []);
     for (const problem of agent.session?.problems ?? []) this.transcript.notify("error", problem);
+    // Only now: the history is sent a page at a time.
     this.#listener = listener;
-    agent.subscribe((event) => {
-      this.#see(event);
-    });
+    agent.subscribe((event) => this.#see(event));
   }
 
   get activity(): Activity {
@@ -40,90 +41,82 @@ export class Conversation {
     return this.#activity.phase !== "idle";
   }
 
+  /** Unknown after a compaction, until the next reply. */
   get usage(): Status["usage"] {
-    const reply = this.agent.session?.entries.findLast((entry) => entry.role === "assistant" && entry.usage);
-    return reply?.role === "assistant" ? reply.usage : undefined;
+    const entries = this.agent.session?.entries ?? [];
+    const last = entries.findLast(
+      (entry) => (entry.role === "assistant" ? entry.usage : isCompaction(entry)),
+    );
+    return last?.role === "assistant" ? last.usage : undefined;
   }
 
-  /** Resolves, once the turn is over, with whether the prompt reached the journal. */
-  send(prompt: Prompt): Promise<boolean> {
-    // A stopped turn looks over at once, but the engine may still be finishing a chunk.
-    const sent = this.#turn.then(async () => {
-      const known = this.agent.session?.entries.length ?? 0;
+  originOf(turn: number): Origin {
+    const { id, madeIn } = this.transcript.prompt(turn);
+    return { session: madeIn ?? this.agent.session?.id ?? "", turn: id };
+  }
+
+  /** Runs a turn, once the one before it is over. */
+  run<Result>(turn: (agent: Agent) => Promise<Result>): Promise<Result> {
+    const done = this.#turn.then(() => {
       this.#enter({ phase: "starting" });
-      await this.agent.send(prompt);
-      return this.agent.session?.entries.slice(known).some(({ role }) => role === "user") ?? false;
+      return turn(this.agent);
     });
-    this.#turn = sent;
-    return sent;
+    this.#turn = done;
+    return done;
   }
 
-  stop(): void {
+  /** The turn looks over at once. Resolves when it is, since the engine may have a chunk to finish. */
+  async stop(): Promise<void> {
     if (!this.agent.running) return;
     this.#stopping = true;
     this.agent.stop();
     this.transcript.freeze();
     this.#enter({ phase: "idle", ending: "stopped" });
+    await this.#turn;
   }
 
   #see(event: AgentEvent): void {
-    switch (event.type) {
-      case "start":
-      case "message":
-        this.transcript.catchUp(this.agent.session?.entries ?? []);
-        this.#listener?.changed();
-        return;
-      case "notice":
-        this.transcript.notify("info", event.text);
-        return;
-      case "end":
-        this.#stopping = false;
-        this.transcript.endTurn();
-        if (event.outcome === "failed") this.transcript.notify("error", event.message);
-        this.#enter({ phase: "idle", ending: event.outcome });
-        this.#listener?.ended(event);
-        return;
-      default:
-        if (!this.#stopping) this.#follow(event);
+    if (event.type === "start" || event.type === "message") {
+      this.transcript.catchUp(this.agent.session?.entries ?? []);
+      this.#listener?.changed();
+    } else if (event.type === "notice") {
+      this.transcript.notify("info", event.text);
+    } else if (event.type === "end") {
+      this.#end(event);
+    } else if (!this.#stopping) {
+      this.#draw(event);
     }
+    if (!this.#stopping) this.#enter(this.#meter.after(event, this.#activity));
   }
 
-  #follow(event: Exclude<AgentEvent, { type: "start" | "message" | "notice" | "end" }>): void {
+  #draw(event: AgentEvent): void {
     switch (event.type) {
-      case "waiting":
-        this.#enter({ phase: "waiting" });
-        return;
-      case "loading": {
-        const secondsLeft = this.#paceOf("loading").secondsLeft(event.fraction, 1);
-        this.#enter({ phase: "loading", fraction: event.fraction, secondsLeft });
-        return;
-      }
-      case "prefill": {
-        const { done, total, cached } = event;
-        const secondsLeft = this.#paceOf("prefill").secondsLeft(done, total);
-        this.#enter({ phase: "prefill", done, total, cached, secondsLeft });
-        return;
-      }
+      case "reasoning":
+      case "text":
+      case "call":
+      case "argument":
+        this.transcript.stream(event);
+        break;
+      case "restart":
+        this.transcript.restart();
+        break;
       case "running":
         this.transcript.changeCall(event.callId, () => ({ state: "running" }));
-        this.#enter({ phase: "working" });
-        return;
+        break;
       default:
-        if (this.#activity.phase !== "replying") {
-          this.#pace = new Pace();
-          const cached = this.#activity.phase === "prefill" ? this.#activity.cached : 0;
-          this.#enter({ phase: "replying", cached });
-        }
-        this.transcript.stream(event);
     }
   }
 
-  #paceOf(phase: Activity["phase"]): Pace {
-    if (this.#activity.phase !== phase) this.#pace = new Pace();
-    return this.#pace;
+  #end(end: TurnEnd): void {
+    this.#stopping = false;
+    this.transcript.endTurn();
+    if (end.outcome === "failed") this.transcript.notify("error", end.message);
+    this.#enter({ phase: "idle", ending: end.outcome });
+    this.#listener?.ended(end);
   }
 
   #enter(activity: Activity): void {
+    if (activity === this.#activity) return;
     const wasBusy = this.busy;
     this.#activity = activity;
     this.#listener?.update({ type: "activity", activity });

@@ -10,49 +10,44 @@ export interface Attachment {
   readonly shown?: Shown[];
 }
 
-const STORAGE_KEY = "draft";
+const TEXT_KEY = "draft";
+const HISTORY_KEY = "prompts";
+const MOST_PROMPTS = 50;
 
 /** The prompt that the user is putting together. Its text outlives the view and the window. */
 export class Draft {
   readonly #storage: vscode.Memento;
-  #attachments: readonly Attachment[] = [];
+  readonly attachments = new Map<string, Attachment>();
 
   constructor(storage: vscode.Memento) {
     this.#storage = storage;
   }
 
   get text(): string {
-    return this.#storage.get(STORAGE_KEY, "");
+    return this.#storage.get(TEXT_KEY, "");
   }
 
   set text(text: string) {
-    void this.#storage.update(STORAGE_KEY, text);
+    void this.#storage.update(TEXT_KEY, text);
   }
 
-  get labels(): string[] {
-    return this.#attachments.map(({ label }) => label);
+  /** What was sent before in this workspace, the latest last. */
+  get history(): string[] {
+    return this.#storage.get(HISTORY_KEY, []);
   }
 
-  attach(attachment: Attachment): void {
-    this.detach(attachment.label);
-    this.#attachments = [...this.#attachments, attachment];
-  }
-
-  detach(label: string): void {
-    this.#attachments = this.#attachments.filter((attachment) => attachment.label !== label);
-  }
-
-  /** Hands over the attachments, and leaves none. */
-  takeAttachments(): readonly Attachment[] {
-    const attachments = this.#attachments;
-    this.#attachments = [];
-    return attachments;
+  /** Empties the text, which was sent as this. */
+  sent(text: string): void {
+    this.text = "";
+    const history = [...this.history.filter((prompt) => prompt !== text), text];
+    void this.#storage.update(HISTORY_KEY, history.slice(-MOST_PROMPTS));
   }
 
   /** Takes back a prompt that was not sent, in front of what has been typed since. */
-  restore(text: string, attachments: readonly Attachment[] = []): void {
+  restore({ text, attachment, labels = [], shown }: Prompt): void {
     this.text = [text, this.text].filter(Boolean).join("\n\n");
-    for (const attachment of attachments) this.attach(attachment);
+    const label = labels.join(", ");
+    if (attachment) this.attachments.set(label, { label, text: attachment, shown });
   }
 }
 
@@ -61,6 +56,7 @@ export function promptOf(text: string, attachments: readonly Attachment[]): Prom
   return {
     text,
     attachment: attachments.map((attachment) => attachment.text).join("\n\n"),
+    labels: attachments.map(({ label }) => label),
     shown: attachments.flatMap(({ shown = [] }) => shown),
   };
 }

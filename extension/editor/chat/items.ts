@@ -1,20 +1,20 @@
 // How the journal's entries look in the panel: without token ids, and with long texts clipped.
 import type { ToolCall, ToolMessage } from "../../chat/messages.ts";
 import type { Entry } from "../../sessions/entries.ts";
-import type { Call, Item } from "./protocol.ts";
+import type { Call, Item, Placed } from "./protocol.ts";
 
 const LONGEST_TEXT = 12_000;
 
-export function itemOf(entry: Exclude<Entry, ToolMessage>, key: number): Item {
+export function itemOf(entry: Exclude<Entry, ToolMessage>, place: Placed): Item {
   switch (entry.role) {
     case "user":
-      return { kind: "prompt", key, ...clip(entry.text), labels: [] };
+      return { kind: "prompt", ...place, text: entry.text, labels: entry.labels ?? [] };
     case "note":
-      return { kind: "note", key, ...clip(entry.text), compaction: entry.compaction !== undefined };
+      return { kind: "note", ...place, ...clip(entry.text), compaction: entry.compaction !== undefined };
     case "assistant": {
-      const { reasoning, text, calls, ending } = entry;
+      const { reasoning, reasoningMs, text, calls, ending } = entry;
       const state = ending === "stopped" ? "stopped" : "complete";
-      return { kind: "reply", key, reasoning, text, calls: calls.map(pendingCall), state };
+      return { kind: "reply", ...place, reasoning, reasoningMs, text, calls: calls.map(pendingCall), state };
     }
   }
 }

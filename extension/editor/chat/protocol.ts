@@ -1,9 +1,10 @@
 // All that passes between the extension host, which owns the chat's state, and the webview, which draws it.
 import * as z from "zod";
 import type { ReplyPart } from "../../chat/messages.ts";
+import type { ModelView } from "../models/view.ts";
 
 /** The commands that the panel's buttons may run, each without its `ds4.` prefix. */
-const panelCommand = z.enum(["selectModel", "openFolder", "toggleThinking", "stop"]);
+const panelCommand = z.enum(["selectModel", "openFolder", "toggleThinking", "stop", "continue"]);
 
 /** What the webview may ask for. It shows the model's words, so the host trusts nothing else from it. */
 export const request = z.discriminatedUnion("type", [
@@ -11,6 +12,20 @@ export const request = z.discriminatedUnion("type", [
   z.object({ type: z.literal("send"), text: z.string() }),
   z.object({ type: z.literal("draft"), text: z.string() }),
   z.object({ type: z.literal("detach"), label: z.string() }),
+  z.object({ type: z.literal("suggest"), query: z.string() }),
+  z.object({ type: z.literal("mention"), mention: z.string() }),
+  z.object({
+    type: z.literal("review"),
+    action: z.enum(["accept", "reject", "showDiff"]),
+    path: z.string().optional(),
+  }),
+  z.object({ type: z.literal("modelAction"), id: z.string() }),
+  z.object({ type: z.literal("undoState"), turn: z.number() }),
+  z.object({ type: z.literal("undo"), turn: z.number() }),
+  z.object({ type: z.literal("redo"), turn: z.number() }),
+  z.object({ type: z.literal("retry"), turn: z.number() }),
+  z.object({ type: z.literal("fork"), turn: z.number() }),
+  z.object({ type: z.literal("edit"), turn: z.number(), text: z.string() }),
   z.object({ type: z.literal("earlier"), before: z.number() }),
   z.object({ type: z.literal("command"), name: panelCommand }),
   z.object({
@@ -36,6 +51,10 @@ export type Update =
   | { readonly type: "status"; readonly status: Status }
   | { readonly type: "activity"; readonly activity: Activity }
   | { readonly type: "draft"; readonly text: string }
+  | { readonly type: "history"; readonly prompts: readonly string[] }
+  | { readonly type: "suggestions"; readonly query: string; readonly suggestions: readonly Suggestion[] }
+  | { readonly type: "changes"; readonly files: readonly ChangedFile[] }
+  | { readonly type: "undoState"; readonly turn: number; readonly state: UndoState }
   /** Why the last thing that the user asked for was not done. */
   | { readonly type: "problem"; readonly text: string }
   | { readonly type: "focus" };
@@ -45,20 +64,23 @@ export type TranscriptChange =
   | { readonly type: "put"; readonly item: Item }
   | { readonly type: "grow"; readonly key: number; readonly part: ReplyPart };
 
-/** An item's key is its place in the whole transcript, of which the webview holds only the end. */
 export type Item = PromptItem | ReplyItem | NoteItem | NoticeItem;
 
-export interface PromptItem {
-  readonly kind: "prompt";
+export interface Placed {
+  /** The item's index in the whole transcript, of which the webview holds only the end. */
   readonly key: number;
-  readonly text: string;
-  readonly labels: readonly string[];
-  readonly clipped: boolean;
+  /** The key of the prompt that began the item's turn. */
+  readonly turn?: number;
 }
 
-export interface ReplyItem {
+export interface PromptItem extends Placed {
+  readonly kind: "prompt";
+  readonly text: string;
+  readonly labels: readonly string[];
+}
+
+export interface ReplyItem extends Placed {
   readonly kind: "reply";
-  readonly key: number;
   readonly reasoning: string;
   readonly reasoningMs?: number;
   readonly text: string;
@@ -75,31 +97,50 @@ export interface Call {
 }
 
 /** What the product told the model. */
-export interface NoteItem {
+export interface NoteItem extends Placed {
   readonly kind: "note";
-  readonly key: number;
   readonly text: string;
   readonly compaction: boolean;
   readonly clipped: boolean;
 }
 
 /** What the product tells the user. It is no part of the journal. */
-export interface NoticeItem {
+export interface NoticeItem extends Placed {
   readonly kind: "notice";
-  readonly key: number;
   readonly severity: "info" | "error";
   readonly text: string;
 }
 
 export interface Status {
-  /** What the user has to provide before the agent can work. */
-  readonly missing?: "folder" | "model";
-  readonly model: string;
+  readonly hasFolder: boolean;
+  readonly model: ModelView;
   readonly thinking: boolean;
   /** The labels of what will go along with the next prompt. */
   readonly chips: readonly string[];
+  /** The last turn lacks its end, and can be continued. */
+  readonly unfinished: boolean;
   readonly usage?: { readonly tokens: number; readonly limit: number };
 }
+
+export interface Suggestion {
+  readonly label: string;
+  readonly detail: string;
+  readonly icon?: string;
+  /** Takes the place of what was typed. */
+  readonly text: string;
+  /** What to ask for when it is picked. Without this, the suggestion is a command. */
+  readonly mention?: string;
+}
+
+export interface ChangedFile {
+  readonly path: string;
+  readonly label: string;
+  readonly kind: string;
+  readonly added: number;
+  readonly removed: number;
+}
+
+export type UndoState = "unchanged" | "changed" | "undone";
 
 export type Activity =
   | { readonly phase: "idle"; readonly ending?: "finished" | "stopped" | "failed" }
@@ -112,4 +153,4 @@ export type Activity =
       readonly cached: number;
       readonly secondsLeft?: number;
     }
-  | { readonly phase: "replying"; readonly cached: number; readonly tokensPerSecond?: number };
+  | { readonly phase: "replying" | "compacting"; readonly cached: number; readonly tokensPerSecond?: number };

@@ -1,31 +1,65 @@
 import * as vscode from "vscode";
+import type { Review } from "../review/api.ts";
+import type { Branches } from "../sessions/branches.ts";
 import type { Chat } from "./chat.ts";
+import type { Mentions } from "./mentions/mentions.ts";
 import { insertAtCursor, openReference, openText } from "./navigation.ts";
 import type { Request } from "./protocol.ts";
+import { parseSlashCommand, suggestSlashCommands } from "./slash-commands.ts";
 import type { ChatView } from "./view.ts";
 
 type RequestOf = { [Kind in Request as Kind["type"]]: Kind };
 type Answers = { [Type in keyof RequestOf]: (request: RequestOf[Type]) => unknown };
 
+interface Parts {
+  readonly chat: Chat;
+  readonly view: ChatView;
+  readonly review: Review;
+  readonly branches: Branches;
+  readonly mentions: Mentions;
+}
+
 /** Does what the webview asks for. */
-export function answerRequests(chat: Chat, view: ChatView): vscode.Disposable {
-  const { draft } = chat;
+export function answerRequests({ chat, view, review, branches, mentions }: Parts): vscode.Disposable {
+  const showChanges = () => view.post({ type: "changes", files: review.files() });
+  const showHistory = () => view.post({ type: "history", prompts: chat.draft.history });
   const answers: Answers = {
     ready: () => {
-      view.post({ type: "draft", text: draft.text });
-      chat.redraw();
+      view.post({ type: "draft", text: chat.draft.text });
+      showHistory();
+      showChanges();
+      chat.conversations.redraw();
     },
     send: ({ text }) => {
-      draft.text = "";
-      return chat.send(text, draft.takeAttachments());
+      chat.draft.sent(text);
+      showHistory();
+      return runOrSend(text, chat);
     },
-    draft: ({ text }) => (draft.text = text),
-    detach: ({ label }) => {
-      draft.detach(label);
-      chat.refresh();
+    draft: ({ text }) => chat.type(text),
+    detach: ({ label }) => chat.detach(label),
+    suggest: async ({ query }) => {
+      const rest = query.slice(1);
+      const suggestions = query.startsWith("/") ? suggestSlashCommands(rest) : await mentions.suggest(rest);
+      view.post({ type: "suggestions", query, suggestions });
     },
+    mention: async ({ mention }) => {
+      const attachment = await mentions.take(mention)?.attachment(chat.editMode);
+      if (attachment) await chat.attach(attachment);
+    },
+    review: ({ action, path }) => review[action](path),
+    undoState: async ({ turn }) => {
+      const { current } = chat;
+      const state = await review.turnState(current.originOf(turn));
+      if (current === chat.current) view.post({ type: "undoState", turn, state });
+    },
+    undo: ({ turn }) => review.undoTurn(chat.current.originOf(turn)),
+    redo: ({ turn }) => review.redoTurn(chat.current.originOf(turn)),
+    retry: ({ turn }) => branches.resend(turn),
+    edit: ({ turn, text }) => branches.resend(turn, text),
+    fork: ({ turn }) => branches.forkAfter(turn),
     earlier: ({ before }) => view.post({ type: "earlier", items: chat.current.transcript.page(before) }),
     command: ({ name }) => vscode.commands.executeCommand(`ds4.${name}`),
+    modelAction: () => vscode.commands.executeCommand("ds4.selectModel"),
     open: ({ path, line, lastLine }) => openReference(path, line, lastLine),
     openWhole: ({ key, call }) => openText(chat.current.transcript.whole(key, call) ?? ""),
     copy: ({ text }) => vscode.env.clipboard.writeText(text),
@@ -33,5 +67,17 @@ export function answerRequests(chat: Chat, view: ChatView): vscode.Disposable {
   };
   const answer = <Type extends keyof RequestOf>(type: Type, request: RequestOf[Type]) =>
     answers[type](request);
-  return view.onRequest((request) => chat.attempt(() => answer(request.type, request)));
+  return vscode.Disposable.from(
+    view.onRequest((request) => chat.attempt(() => answer(request.type, request))),
+    review.onDidChange(showChanges),
+  );
+}
+
+function runOrSend(text: string, chat: Chat): Thenable<unknown> {
+  try {
+    return parseSlashCommand(text)?.() ?? chat.send(text);
+  } catch (error) {
+    chat.giveBack({ text });
+    throw error;
+  }
 }

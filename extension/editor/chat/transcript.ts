@@ -2,9 +2,10 @@ import type { ReplyPart } from "../../chat/messages.ts";
 import type { Entry } from "../../sessions/entries.ts";
 import { changeCall, grow } from "./growth.ts";
 import { answered, itemOf, wholeCall } from "./items.ts";
-import type { Call, Item, NoticeItem, ReplyItem, TranscriptChange } from "./protocol.ts";
+import type { Call, Item, NoticeItem, Placed, ReplyItem, TranscriptChange } from "./protocol.ts";
 
 const PAGE_ITEMS = 30;
+const BLANK = { reasoning: "", text: "", calls: [] };
 
 /** What the panel shows of one session: the journal's entries, the reply being sampled, and notices. */
 export class Transcript {
@@ -14,6 +15,7 @@ export class Transcript {
   readonly #sources = new Map<number, Entry>();
   /** Where the cards of the latest reply's calls are, by call id. */
   #cards = new Map<string, { key: number; index: number }>();
+  readonly #turns: number[] = [];
   #entries: readonly Entry[] = [];
   #taken = 0;
   #live: { reply: ReplyItem; since: number } | undefined;
@@ -25,6 +27,17 @@ export class Transcript {
   /** The items just before that key, by default the last ones. */
   page(before = this.#items.length): Item[] {
     return this.#items.slice(Math.max(0, before - PAGE_ITEMS), before);
+  }
+
+  /** The keys of the prompts. */
+  turns(): readonly number[] {
+    return this.#turns;
+  }
+
+  prompt(turn: number): Extract<Entry, { role: "user" }> {
+    const entry = this.#sources.get(turn);
+    if (entry?.role !== "user") throw new Error("That message is no longer shown.");
+    return entry;
   }
 
   /** Takes in the entries that are new since the last call. */
@@ -50,6 +63,12 @@ export class Transcript {
     if (this.#live) this.#put({ ...this.#live.reply, calls: [], state: "stopped" });
   }
 
+  /** Voids the reply being sampled. What is sampled next goes below whatever has been said meanwhile. */
+  restart(): void {
+    if (this.#live) this.#put({ ...this.#live.reply, ...BLANK, state: "complete" });
+    this.#live = undefined;
+  }
+
   endTurn(): void {
     this.freeze();
     this.#live = undefined;
@@ -62,7 +81,7 @@ export class Transcript {
   }
 
   notify(severity: NoticeItem["severity"], text: string): void {
-    this.#put({ kind: "notice", key: this.#items.length, severity, text });
+    this.#put({ kind: "notice", ...this.#nextPlace(), severity, text });
   }
 
   /** The unclipped text of an item, or of one of its calls. */
@@ -81,19 +100,28 @@ export class Transcript {
     }
     const streamed = entry.role === "assistant" ? this.#live?.reply : undefined;
     const key = streamed?.key ?? this.#items.length;
+    if (entry.role === "user") this.#turns.push(key);
     if (entry.role === "assistant") {
       this.#live = undefined;
       this.#cards = new Map(entry.calls.map(({ id }, index) => [id, { key, index }]));
     }
     this.#sources.set(key, entry);
-    this.#put({ ...itemOf(entry, key), ...(streamed && { reasoningMs: streamed.reasoningMs }) });
+    this.#put(itemOf(entry, { ...this.#nextPlace(), key }));
   }
 
   #beginReply(): { reply: ReplyItem; since: number } {
-    const key = this.#items.length;
-    const reply: ReplyItem = { kind: "reply", key, reasoning: "", text: "", calls: [], state: "sampling" };
+    const reply: ReplyItem = {
+      kind: "reply",
+      ...this.#nextPlace(),
+      ...BLANK,
+      state: "sampling",
+    };
     this.#put(reply);
     return { reply, since: Date.now() };
+  }
+
+  #nextPlace(): Placed {
+    return { key: this.#items.length, turn: this.#turns.at(-1) };
   }
 
   #put(item: Item): void {

@@ -12,7 +12,6 @@ export class ChatView implements vscode.Disposable {
   #view: vscode.WebviewView | undefined;
   /** Resolves once the webview listens. */
   #drawn = Promise.resolve();
-  #description: string | undefined;
 
   readonly onRequest = this.#requests.event;
 
@@ -26,6 +25,10 @@ export class ChatView implements vscode.Disposable {
     );
   }
 
+  get exists(): boolean {
+    return this.#view !== undefined;
+  }
+
   get visible(): boolean {
     return this.#view?.visible ?? false;
   }
@@ -35,7 +38,6 @@ export class ChatView implements vscode.Disposable {
   }
 
   describe(description: string | undefined): void {
-    this.#description = description;
     if (this.#view) this.#view.description = description;
   }
 
@@ -57,7 +59,6 @@ export class ChatView implements vscode.Disposable {
 
   #resolve(view: vscode.WebviewView): void {
     this.#view = view;
-    view.description = this.#description;
     view.webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [this.#assets] };
     view.webview.html = page(view.webview, this.#assets);
     view.webview.onDidReceiveMessage((message) => {

@@ -1,0 +1,59 @@
+import type { AgentEvent } from "../../agent/events.ts";
+import { Pace } from "./pace.ts";
+import type { Activity } from "./protocol.ts";
+
+/** Tells from an agent's events what it is doing, and how fast. */
+export class ActivityMeter {
+  #pace = new Pace();
+  #cached = 0;
+  #compacting = false;
+
+  /** Gives back `now` itself if the event changes nothing. */
+  after(event: AgentEvent, now: Activity): Activity {
+    const paceOf = (phase: Activity["phase"]) =>
+      now.phase === phase ? this.#pace : (this.#pace = new Pace());
+    const sampling = this.#compacting ? "compacting" : "replying";
+    switch (event.type) {
+      case "waiting":
+        return { phase: "waiting" };
+      case "loading": {
+        const { fraction } = event;
+        return { phase: "loading", fraction, secondsLeft: paceOf("loading").secondsLeft(fraction, 1) };
+      }
+      case "prefill": {
+        const { done, total, cached } = event;
+        this.#cached = cached;
+        return {
+          phase: "prefill",
+          done,
+          total,
+          cached,
+          secondsLeft: paceOf("prefill").secondsLeft(done, total),
+        };
+      }
+      case "decoded":
+        return {
+          phase: sampling,
+          cached: this.#cached,
+          tokensPerSecond: paceOf(sampling).perSecond(event.tokens),
+        };
+      case "reasoning":
+      case "text":
+      case "call":
+        if (now.phase === "replying") return now;
+        this.#pace = new Pace();
+        return { phase: "replying", cached: this.#cached };
+      case "compacting":
+        this.#compacting = true;
+        return { phase: "compacting", cached: 0 };
+      case "running":
+        return { phase: "working" };
+      case "message":
+      case "start":
+        this.#compacting = false;
+        return now;
+      default:
+        return now;
+    }
+  }
+}

@@ -1,0 +1,119 @@
+import * as vscode from "vscode";
+import type { Environment } from "../../agent/agent.ts";
+import { Agent } from "../../agent/agent.ts";
+import { messageOf } from "../../errors.ts";
+import type { Session } from "../../sessions/session.ts";
+import { Conversation } from "./conversation.ts";
+import type { ChatView } from "./view.ts";
+
+const LAST_SESSION = "lastSession";
+
+/** The window's conversations: the one that is shown, and those still at work behind it. */
+export class Conversations implements vscode.Disposable {
+  readonly #environment: Environment;
+  readonly #view: ChatView;
+  readonly #storage: vscode.Memento;
+  readonly #background = new Set<Conversation>();
+  readonly #changed = new vscode.EventEmitter<void>();
+  #current: Conversation;
+  #restored: Promise<void> | undefined;
+
+  /** Fires when another conversation is shown, when its journal grows, and when its turn begins or ends. */
+  readonly onDidChange = this.#changed.event;
+
+  constructor(environment: Environment, view: ChatView, storage: vscode.Memento) {
+    this.#environment = environment;
+    this.#view = view;
+    this.#storage = storage;
+    this.#current = this.#converse();
+  }
+
+  get current(): Conversation {
+    return this.#current;
+  }
+
+  /** Brings back the session that the window last showed, the first time that it is called. */
+  restore(): Promise<void> {
+    return (this.#restored ??= this.#openLast());
+  }
+
+  /** Shows a session, or a new one. A turn that is running in the one shown now goes on. */
+  show(session?: Session): void {
+    this.#switchTo((session && this.#find(session.id)) ?? this.#converse(session));
+  }
+
+  /** Resolves when this window runs no turn in that session. */
+  async halt(id: string): Promise<void> {
+    await this.#find(id)?.stop();
+  }
+
+  redraw(): void {
+    this.#view.post({ type: "reset", items: this.#current.transcript.page() });
+    this.#view.post({ type: "activity", activity: this.#current.activity });
+    this.#announce();
+  }
+
+  dispose(): void {
+    for (const conversation of [this.#current, ...this.#background]) void conversation.stop();
+    this.#changed.dispose();
+  }
+
+  #find(id: string): Conversation | undefined {
+    return [this.#current, ...this.#background].find(
+      ({ agent }) => agent.running && agent.session?.id === id,
+    );
+  }
+
+  async #openLast(): Promise<void> {
+    const { store } = this.#environment;
+    const id = this.#storage.get<string>(LAST_SESSION);
+    try {
+      if (id && (await store.ids()).includes(id)) this.#current = this.#converse(await store.open(id));
+    } catch (error) {
+      this.#current.transcript.notify("error", messageOf(error));
+    }
+  }
+
+  #converse(session?: Session): Conversation {
+    const conversation: Conversation = new Conversation(new Agent(this.#environment, session), {
+      update: (update) => {
+        if (conversation === this.#current) this.#view.post(update);
+      },
+      changed: () => {
+        if (conversation === this.#current) this.#announce();
+      },
+      ended: ({ outcome }) => {
+        this.#background.delete(conversation);
+        if (outcome === "finished") void this.#callBack(conversation, "DS4 Code has finished.");
+        if (outcome === "failed") void this.#callBack(conversation, "DS4 Code could not finish.");
+      },
+    });
+    return conversation;
+  }
+
+  #switchTo(conversation: Conversation): void {
+    const { running, session } = this.#current.agent;
+    if (running) this.#background.add(this.#current);
+    // The state is only a cache: if it cannot be saved, nothing but time is lost.
+    else if (session) this.#environment.store.save(session.id).catch(console.error);
+    this.#background.delete(conversation);
+    this.#current = conversation;
+    this.redraw();
+  }
+
+  #announce(): void {
+    const id = this.#current.agent.session?.id;
+    if (id !== this.#storage.get(LAST_SESSION)) void this.#storage.update(LAST_SESSION, id);
+    this.#changed.fire();
+  }
+
+  /** Tells a user who is looking elsewhere. A notification makes buttons of links, so it never quotes the model. */
+  async #callBack(conversation: Conversation, news: string): Promise<void> {
+    if (conversation === this.#current && this.#view.visible && vscode.window.state.focused) return;
+    this.#view.markUnseen(news);
+    if (!(await vscode.window.showInformationMessage(news, "Show"))) return;
+    const { session } = conversation.agent;
+    this.#switchTo((session && this.#find(session.id)) ?? conversation);
+    await this.#view.reveal();
+  }
+}

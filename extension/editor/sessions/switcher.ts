@@ -1,0 +1,75 @@
+import { basename } from "node:path";
+import * as vscode from "vscode";
+import { identifyModel } from "../../models/model-file.ts";
+import type { SessionSummary } from "../../sessions/listing.ts";
+import { readSettings, workspaceFolders } from "../settings.ts";
+import { age, plainLabel, size, tokenCount } from "./words.ts";
+
+export interface Choice {
+  readonly id: string;
+  readonly action: "open" | "strip" | "delete";
+}
+
+interface Row extends vscode.QuickPickItem {
+  readonly id?: string;
+}
+
+const STRIP = {
+  iconPath: new vscode.ThemeIcon("clear-all"),
+  tooltip: "Strip the cache, keep the conversation",
+};
+const DELETE = { iconPath: new vscode.ThemeIcon("trash"), tooltip: "Delete" };
+
+/** Lets the user pick a session, or one of its buttons. */
+export async function chooseSession(
+  sessions: readonly SessionSummary[],
+  currentId?: string,
+): Promise<Choice | undefined> {
+  const model = await identifyModel(readSettings().model).catch(() => undefined);
+  const here = workspaceFolders();
+  const isHere = ({ folders }: SessionSummary) => folders.some((folder) => here.includes(folder));
+  const group = (label: string, members: readonly SessionSummary[]): Row[] => [
+    { label, kind: vscode.QuickPickItemKind.Separator },
+    ...members.map((session) => rowOf(session, session.id === currentId, model)),
+  ];
+
+  const picker = vscode.window.createQuickPick<Row>();
+  picker.placeholder =
+    sessions.length > 0 ? "Pick a session by its title, workspace or id" : "There are no sessions yet";
+  picker.matchOnDescription = picker.matchOnDetail = true;
+  picker.items = [
+    ...group("this workspace", sessions.filter(isHere)),
+    ...group(
+      "elsewhere",
+      sessions.filter((session) => !isHere(session)),
+    ),
+  ];
+  return new Promise<Choice | undefined>((resolve) => {
+    const choose = (row: Row | undefined, action: Choice["action"]) =>
+      resolve(row?.id ? { id: row.id, action } : undefined);
+    picker.onDidAccept(() => choose(picker.selectedItems[0], "open"));
+    picker.onDidTriggerItemButton(({ item, button }) => choose(item, button === STRIP ? "strip" : "delete"));
+    picker.onDidHide(() => resolve(undefined));
+    picker.show();
+  }).finally(() => picker.dispose());
+}
+
+function rowOf(session: SessionSummary, isCurrent: boolean, model: string | undefined): Row {
+  const { id, title, folders, updated, tokens, journalBytes, kvBytes, instantOn, forkedFrom, problem } =
+    session;
+  const facts = [
+    ...folders.map((folder) => plainLabel(basename(folder))),
+    tokenCount(tokens),
+    size(journalBytes + kvBytes),
+    model && instantOn === model ? "$(zap) resumes instantly" : "must be read again",
+    id.slice(0, 8),
+  ];
+  return {
+    id,
+    iconPath: new vscode.ThemeIcon(forkedFrom ? "git-branch" : "comment-discussion"),
+    label: plainLabel(title),
+    description: isCurrent ? `${age(updated)} · current` : age(updated),
+    detail: problem ? plainLabel(problem) : facts.join(" · "),
+    buttons: kvBytes > 0 ? [STRIP, DELETE] : [DELETE],
+  };
+}

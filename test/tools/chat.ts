@@ -1,0 +1,117 @@
+import assert from "node:assert/strict";
+import { readdir } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Locator } from "playwright-core";
+import type { Editor } from "./editor.ts";
+import { startEditor } from "./editor.ts";
+import type { EditorOptions } from "./editor/sandbox.ts";
+import { tinyModel } from "./models.ts";
+import type { Puppet, Reply } from "./puppet.ts";
+import { startPuppet } from "./puppet.ts";
+
+/** A reply that takes many seconds, and never repeats itself. */
+export const LONG_REPLY = `</think>${Array.from({ length: 4000 }, (_, index) => `step ${index}`).join(" ")}`;
+
+/** The chat in real VS Code, on the tiny model, whose replies a test writes beforehand. */
+export class ChatDriver {
+  readonly editor: Editor;
+  readonly puppet: Puppet;
+  readonly #script: (string | Reply)[];
+
+  static async start(options: EditorOptions = {}): Promise<ChatDriver> {
+    const script: (string | Reply)[] = [];
+    const puppet = await startPuppet((context) => {
+      const reply = script.shift() ?? "</think>The script has run out.";
+      return typeof reply === "string" ? reply : reply(context);
+    });
+    const settings = { "ds4.model": await tinyModel(), ...options.settings };
+    const editor = await startEditor({ ...options, settings, env: { ...puppet.env, ...options.env } });
+    await editor.openChat();
+    return new ChatDriver(editor, puppet, script);
+  }
+
+  private constructor(editor: Editor, puppet: Puppet, script: (string | Reply)[]) {
+    this.editor = editor;
+    this.puppet = puppet;
+    this.#script = script;
+  }
+
+  get input(): Locator {
+    return this.editor.chat.getByRole("textbox", { name: "Message", exact: true });
+  }
+
+  get prompts(): Locator {
+    return this.editor.chat.getByRole("article", { name: "You", exact: true });
+  }
+
+  get replies(): Locator {
+    return this.editor.chat.getByRole("article", { name: "DS4", exact: true });
+  }
+
+  button(name: string): Locator {
+    return this.editor.chat.getByRole("button", { name, exact: true });
+  }
+
+  /** Waits until the panel shows this text. */
+  async shows(text: string | RegExp): Promise<void> {
+    await this.editor.chat.getByText(text).first().waitFor();
+  }
+
+  /** Sets the model's next replies. */
+  script(...replies: (string | Reply)[]): void {
+    this.#script.splice(0, Infinity, ...replies);
+  }
+
+  async type(text: string): Promise<void> {
+    await this.input.fill(text);
+    await this.input.press("Enter");
+  }
+
+  /** Sends a prompt, and waits for the turn that these replies make up to end. */
+  async ask(text: string, ...replies: (string | Reply)[]): Promise<void> {
+    this.script(...replies);
+    await this.type(text);
+    await this.finished();
+  }
+
+  /** Waits until the script has been played and the turn is over. */
+  async finished(): Promise<void> {
+    await eventually(() => assert.equal(this.#script.length, 0));
+    await this.editor.chat.getByRole("status").getByText("Finished").waitFor({ state: "attached" });
+  }
+
+  async newSession(): Promise<void> {
+    await this.type("/new");
+    await this.editor.chat.getByRole("heading", { name: "DS4 Code" }).waitFor();
+  }
+
+  /** The process id of this editor's worker, if it has one. */
+  async worker(): Promise<number | undefined> {
+    const claims = await readdir(join(this.editor.home, "locks")).catch(() => []);
+    const pid = claims.find((claim) => claim.startsWith("worker."))?.split(".")[1];
+    return pid === undefined ? undefined : Number(pid);
+  }
+
+  /** For `afterEach`: keeps a screenshot of a test that failed. */
+  async photograph(test: Mocha.Test | undefined): Promise<void> {
+    if (test?.state === "failed") await this.editor.screenshot(`failed-${test.title.replace(/\W+/g, "-").slice(0, 40)}`);
+  }
+
+  async close(): Promise<void> {
+    await this.editor.close();
+    this.puppet.close();
+  }
+}
+
+/** Tries an assertion until it holds. */
+export async function eventually(check: () => Promise<void> | void, patienceMs = 20_000): Promise<void> {
+  for (const end = Date.now() + patienceMs; ; await sleep(25)) {
+    try {
+      await check();
+      return;
+    } catch (error) {
+      if (Date.now() > end) throw error;
+    }
+  }
+}

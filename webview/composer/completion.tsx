@@ -1,0 +1,82 @@
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Suggestion } from "../../extension/editor/chat/protocol.ts";
+import { Icon } from "../controls.tsx";
+import { ask, onUpdate } from "../host.ts";
+
+/** A slash command that is all of the text so far, or a word that begins with `@`. */
+const TRIGGER = /(?:^\/[a-z]*|(?<!\S)@\S*)$/;
+
+export const LIST_ID = "suggestions";
+
+export interface Completion {
+  /** What is being completed, which ends at the caret. */
+  readonly query: string;
+  readonly suggestions: readonly Suggestion[];
+  readonly index: number;
+  /** Nothing while the suggestions are those for an earlier keystroke. */
+  readonly chosen: Suggestion | undefined;
+  readonly move: (step: number) => void;
+  readonly dismiss: () => void;
+}
+
+export function useCompletion(beforeCaret: string): Completion {
+  const query = TRIGGER.exec(beforeCaret)?.[0] ?? "";
+  const [answer, setAnswer] = useState<{ query: string; suggestions: readonly Suggestion[] }>();
+  const [index, setIndex] = useState(0);
+
+  useLayoutEffect(() => {
+    setIndex(0);
+    if (!query) {
+      setAnswer(undefined);
+      return undefined;
+    }
+    ask({ type: "suggest", query });
+    return onUpdate((update) => {
+      if (update.type === "suggestions" && update.query === query) setAnswer(update);
+    });
+  }, [query]);
+
+  const suggestions = answer?.suggestions ?? [];
+  return {
+    query,
+    suggestions,
+    index,
+    chosen: answer?.query === query ? suggestions[index] : undefined,
+    move: (step) => setIndex((index + step + suggestions.length) % suggestions.length),
+    dismiss: () => setAnswer(undefined),
+  };
+}
+
+interface SuggestionsProps {
+  completion: Completion;
+  onPick: (suggestion: Suggestion) => void;
+}
+
+export function Suggestions({ completion: { suggestions, index }, onPick }: SuggestionsProps) {
+  const list = useRef<HTMLUListElement>(null);
+  useLayoutEffect(() => list.current?.children[index]?.scrollIntoView({ block: "nearest" }), [index]);
+  return (
+    // The focus stays in the text, also on a click.
+    <ul
+      ref={list}
+      id={LIST_ID}
+      role="listbox"
+      aria-label="Suggestions"
+      onMouseDown={(event) => event.preventDefault()}
+    >
+      {suggestions.map((suggestion, at) => (
+        <li
+          key={at}
+          id={`${LIST_ID}-${at}`}
+          role="option"
+          aria-selected={at === index}
+          onClick={() => onPick(suggestion)}
+        >
+          {suggestion.icon && <Icon name={suggestion.icon} />}
+          <span class="clipped">{suggestion.label}</span>
+          <span class="clipped detail">{suggestion.detail}</span>
+        </li>
+      ))}
+    </ul>
+  );
+}

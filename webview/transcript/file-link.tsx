@@ -1,0 +1,18 @@
+import type { ComponentChildren } from "preact";
+import { ask } from "../host.ts";
+
+interface FileLinkProps {
+  path: string;
+  line?: number;
+  lastLine?: number;
+  children?: ComponentChildren;
+}
+
+export function FileLink({ path, line, lastLine, children }: FileLinkProps) {
+  if (!path) return null;
+  return (
+    <button class="link" title={path} onClick={() => ask({ type: "open", path, line, lastLine })}>
+      {children ?? path.split("/").findLast(Boolean)}
+    </button>
+  );
+}

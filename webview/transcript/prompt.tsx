@@ -1,0 +1,55 @@
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { PromptItem } from "../../extension/editor/chat/protocol.ts";
+import { Chips } from "../composer/chips.tsx";
+import { press } from "../composer/keys.ts";
+import { IconButton } from "../controls.tsx";
+import { ask } from "../host.ts";
+
+export function Prompt({ item }: { item: PromptItem }) {
+  const [editing, setEditing] = useState(false);
+  return (
+    <article class="prompt" aria-label="You">
+      <Chips labels={item.labels} />
+      {editing ? (
+        <PromptEditor item={item} onClose={() => setEditing(false)} />
+      ) : (
+        <p class="plain" dir="auto">
+          {item.text}
+        </p>
+      )}
+      <div class="hover-buttons" hidden={editing}>
+        <IconButton icon="edit" label="Edit message" onClick={() => setEditing(true)} />
+      </div>
+    </article>
+  );
+}
+
+function PromptEditor({ item, onClose }: { item: PromptItem; onClose: () => void }) {
+  const input = useRef<HTMLTextAreaElement>(null);
+  useLayoutEffect(() => {
+    input.current?.setRangeText(item.text, 0, 0, "end");
+    input.current?.focus();
+  }, []);
+  // It stays open until the new session is shown, so that nothing typed is lost if the user backs out.
+  const send = () => {
+    if (input.current?.value.trim()) ask({ type: "edit", turn: item.key, text: input.current.value });
+  };
+  return (
+    <>
+      <div class="composer">
+        <textarea
+          ref={input}
+          rows={1}
+          aria-label="Edited message"
+          onKeyDown={(event) => press(event, { Enter: send, Escape: onClose })}
+        />
+      </div>
+      <div class="buttons">
+        <button class="primary" onClick={send}>
+          Send as a Fork
+        </button>
+        <button onClick={onClose}>Cancel</button>
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,35 @@
+import { useLayoutEffect, useState } from "preact/hooks";
+import type { UndoState } from "../../extension/editor/chat/protocol.ts";
+import { Icon, IconButton } from "../controls.tsx";
+import { ask, onUpdate } from "../host.ts";
+
+/** What can be done with a turn that is over. `turn` is the key of its prompt. */
+export function TurnActions({ turn }: { turn: number }) {
+  const state = useUndoState(turn);
+  const undone = state === "undone";
+  return (
+    <div class="turn-actions">
+      <IconButton icon="refresh" label="Retry" onClick={() => ask({ type: "retry", turn })} />
+      <IconButton icon="git-branch" label="Fork from here" onClick={() => ask({ type: "fork", turn })} />
+      {state !== "unchanged" && (
+        <button class="quiet" onClick={() => ask({ type: undone ? "redo" : "undo", turn })}>
+          <Icon name={undone ? "redo" : "discard"} />
+          {undone ? "Redo changes" : "Undo changes"}
+        </button>
+      )}
+    </div>
+  );
+}
+
+/** The host reads this from disk, so it is asked for only of the turns that are drawn. */
+function useUndoState(turn: number): UndoState {
+  const [state, setState] = useState<UndoState>("unchanged");
+  useLayoutEffect(() => {
+    if (state === "unchanged") ask({ type: "undoState", turn });
+    return onUpdate((update) => {
+      if (update.type === "undoState" && update.turn === turn) setState(update.state);
+      if (update.type === "changes" && state !== "unchanged") ask({ type: "undoState", turn });
+    });
+  }, [state]);
+  return state;
+}
