@@ -15,6 +15,11 @@ if (process.versions.node.localeCompare(oldestNode, "en", { numeric: true }) < 0
   process.exit(1);
 }
 
+if (process.platform === "win32") {
+  console.error("DS4 Code builds on Linux and macOS. On Windows, run `wsl --install` and clone it there.");
+  process.exit(1);
+}
+
 // npm writes its own record last, so an interrupted install has none.
 const installed = readJson("node_modules/.package-lock.json")?.packages ?? {};
 const isCurrent = Object.entries(devDependencies).every(

@@ -1,18 +1,20 @@
 import { readdir, rename, rm } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { cached, fingerprint } from "../lib/cache.ts";
+import { download } from "../lib/downloads.ts";
 import { linkedLibraries, llamaIncludes } from "../lib/llama.ts";
-import { PLATFORM, ROOT } from "../lib/project.ts";
+import { ROOT } from "../lib/project.ts";
 import { run } from "../lib/run.ts";
-import { nodeRuntime } from "../lib/targets.ts";
+import type { Engine } from "../lib/targets.ts";
+import { crossCompiler } from "./cross-compilers.ts";
 
 const NATIVE = join(ROOT, "native");
 const GYP_BUILD = join(NATIVE, "build");
 const NODE_ADDON_API = join(ROOT, "node_modules", "node-addon-api");
 
 /** The path of the addon, which is compiled again only when something that goes into it has changed. */
-export async function compiledAddon(): Promise<string> {
-  const runtime = await nodeRuntime();
+export async function compiledAddon(engine: Engine): Promise<string> {
+  const runtime = await download(engine.node);
   const files = (await readdir(NATIVE)).filter((name) => /\.(cpp|h|gyp)$/.test(name)).sort();
   const includes = [...(await llamaIncludes()), NODE_ADDON_API, join(runtime, "include", "node")];
   // Relative paths keep the checkout's own path, which may have spaces, out of the makefile.
@@ -20,7 +22,7 @@ export async function compiledAddon(): Promise<string> {
   const variables = {
     addon_sources: files.filter((name) => name.endsWith(".cpp")),
     system_includes: includes.map((folder) => `-isystem${fromBuild(folder)}`),
-    llama_libraries: (await linkedLibraries()).map(fromBuild),
+    llama_libraries: (await linkedLibraries(engine)).map(fromBuild),
   };
 
   const inputs = [...files.map((name) => join(NATIVE, name)), join(NODE_ADDON_API, "package.json")];
@@ -28,13 +30,18 @@ export async function compiledAddon(): Promise<string> {
     const defines = Object.entries(variables).map(([name, values]) => `${name}="${values.join(" ")}"`);
     const env = {
       ...process.env,
+      ...crossCompiler(engine.platform),
       GYP_DEFINES: defines.join(" "),
       npm_config_nodedir: relative(NATIVE, runtime),
       JOBS: "max",
     };
     const prebuildify = join(ROOT, "node_modules", ".bin", "prebuildify");
-    await run(prebuildify, ["--napi", "--name", "ds4", "--out", folder], { cwd: NATIVE, env });
-    await rename(join(folder, "prebuilds", PLATFORM, "ds4.node"), join(folder, "ds4.node"));
+    const [os = "", arch = ""] = engine.platform.split("-");
+    await run(prebuildify, ["--napi", "--platform", os, "--arch", arch, "--name", "ds4", "--out", folder], {
+      cwd: NATIVE,
+      env,
+    });
+    await rename(join(folder, "prebuilds", engine.platform, "ds4.node"), join(folder, "ds4.node"));
     await rm(GYP_BUILD, { recursive: true });
   });
   return join(folder, "ds4.node");

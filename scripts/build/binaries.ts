@@ -1,28 +1,31 @@
 import { constants } from "node:fs";
 import { chmod, copyFile, mkdir, readdir, rename, rm, stat, utimes } from "node:fs/promises";
-import { basename, dirname, join } from "node:path";
-import { rgPath } from "@vscode/ripgrep";
+import { basename, dirname, extname, join } from "node:path";
 import { installationAt } from "../../extension/paths.ts";
+import { download } from "../lib/downloads.ts";
 import { shippedLibraries } from "../lib/llama.ts";
-import { DIST } from "../lib/project.ts";
-import { nodeRuntime } from "../lib/targets.ts";
+import { ripgrepFor, type Target } from "../lib/targets.ts";
 import { compiledAddon } from "./addon.ts";
 
-const installation = installationAt(DIST);
-
-export async function placePrograms(): Promise<void> {
-  await place(join(await nodeRuntime(), "bin", "node"), installation.node);
-  await place(rgPath, installation.ripgrep);
+export async function placePrograms(dist: string, { platforms, engine }: Target): Promise<void> {
+  for (const platform of platforms) {
+    const ripgrep = await ripgrepFor(platform);
+    await place(ripgrep, join(dist, "bin", `rg-${platform}${extname(ripgrep)}`));
+    if (engine) await place(ripgrep, installationAt(dist).ripgrep);
+  }
+  if (engine) await place(join(await download(engine.node), "bin", "node"), installationAt(dist).node);
 }
 
-export async function placeEngine(): Promise<void> {
-  const files = [...(await shippedLibraries()), await compiledAddon()];
-  for (const file of files) await place(file, join(installation.engine, basename(file)));
+export async function placeEngine(dist: string, { engine }: Target): Promise<void> {
+  if (!engine) return;
+  const folder = installationAt(dist).engine;
+  const files = [...(await shippedLibraries(engine)), await compiledAddon(engine)];
+  for (const file of files) await place(file, join(folder, basename(file)));
 
   // The worker loads every plug-in that it finds, so none may be left from an earlier build.
   const wanted = new Set(files.map((file) => basename(file)));
-  for (const name of await readdir(installation.engine)) {
-    if (!wanted.has(name)) await rm(join(installation.engine, name));
+  for (const name of await readdir(folder)) {
+    if (!wanted.has(name)) await rm(join(folder, name));
   }
 }
 

@@ -1,7 +1,8 @@
+import { existsSync } from "node:fs";
 import { chmod } from "node:fs/promises";
 import { join } from "node:path";
 import { build, type BuildOptions } from "esbuild";
-import { DIST, ROOT } from "../lib/project.ts";
+import { ROOT } from "../lib/project.ts";
 
 const FOR_NODE = { platform: "node", target: "node20" } as const;
 
@@ -12,44 +13,53 @@ const BUNDLES = {
   extension: {
     ...FOR_NODE,
     entryPoints: ["extension/main.ts"],
-    outfile: "dist/extension.cjs",
+    outfile: "extension.cjs",
     format: "cjs",
     external: ["vscode"],
   },
   cli: {
     ...FOR_NODE,
     entryPoints: ["extension/cli/main.ts"],
-    outfile: "dist/cli.js",
+    outfile: "cli.js",
     format: "esm",
     banner: { js: `#!/usr/bin/env node\n${REQUIRE}` },
   },
   worker: {
     ...FOR_NODE,
     entryPoints: ["extension/worker/main.ts"],
-    outfile: "dist/worker.js",
+    outfile: "worker.js",
     format: "esm",
     banner: { js: REQUIRE },
   },
   webview: {
     entryPoints: ["webview/main.tsx"],
-    outdir: "dist/webview",
+    outfile: "webview/main.js",
     format: "iife",
     target: "chrome132",
     loader: { ".ttf": "file" },
     assetNames: "[name]",
     minify: true,
   },
+  page: {
+    entryPoints: ["extension/web/page/main.ts"],
+    outfile: "web/page.js",
+    format: "iife",
+    globalName: "ds4Page",
+    minify: true,
+  },
 } satisfies Record<string, BuildOptions>;
 
 /** Builds one bundle, and gives the files that went into it, relative to the checkout. */
-export async function bundle(name: keyof typeof BUNDLES): Promise<string[]> {
+export async function bundle(dist: string, name: keyof typeof BUNDLES): Promise<string[]> {
+  if (name === "page" && !existsSync(join(ROOT, "extension/web/page/main.ts"))) return [];
   const { metafile } = await build({
     ...BUNDLES[name],
+    outfile: join(dist, BUNDLES[name].outfile),
     absWorkingDir: ROOT,
     bundle: true,
     sourcemap: true,
     metafile: true,
   });
-  if (name === "cli") await chmod(join(DIST, "cli.js"), 0o755);
+  if (name === "cli") await chmod(join(dist, "cli.js"), 0o755);
   return Object.keys(metafile.inputs);
 }

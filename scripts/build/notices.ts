@@ -1,22 +1,22 @@
 import { readdir, readFile, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
-import { rgPath } from "@vscode/ripgrep";
+import { join } from "node:path";
 import { llamaSource } from "../lib/llama.ts";
-import { DIST, ROOT } from "../lib/project.ts";
-import { nodeRuntime } from "../lib/targets.ts";
+import { ROOT } from "../lib/project.ts";
+import { download } from "../lib/downloads.ts";
+import type { Engine, Target } from "../lib/targets.ts";
 
 const PACKAGE_OF_FILE = /^(?<folder>.*node_modules\/(?<name>(?:@[^/]+\/)?[^/]+))\//;
 
 /** Writes the licences of the binaries that ship, and of each package with a file in a bundle. */
-export async function writeNotices(bundledFiles: readonly string[]): Promise<void> {
-  const llama = await llamaSource();
+export async function writeNotices(
+  dist: string,
+  { engine }: Target,
+  bundledFiles: readonly string[],
+): Promise<void> {
   const folders = new Map([
-    ["Node.js", await nodeRuntime()],
-    ["llama.cpp", llama],
-    ["JSON for Modern C++, in llama.cpp", join(llama, "licenses")],
-    ["cpp-httplib, in llama.cpp", join(llama, "vendor", "cpp-httplib")],
-    ["ripgrep", dirname(dirname(rgPath))],
-    ["node-addon-api", join(ROOT, "node_modules", "node-addon-api")],
+    ...(engine ? await engineFolders(engine) : []),
+    ["ripgrep", await download("@vscode/ripgrep-linux-x64@1.18.0")],
+    ["playwright-core", join(ROOT, "node_modules", "playwright-core")],
   ]);
   for (const file of bundledFiles.toSorted()) {
     const { folder, name } = PACKAGE_OF_FILE.exec(file)?.groups ?? {};
@@ -26,12 +26,23 @@ export async function writeNotices(bundledFiles: readonly string[]): Promise<voi
   const notices = await Promise.all(
     [...folders].map(async ([name, folder]) => `${"=".repeat(80)}\n${name}\n\n${await licenceIn(folder)}\n`),
   );
-  await writeFile(join(DIST, "third-party-notices.txt"), notices.join("\n"));
+  await writeFile(join(dist, "third-party-notices.txt"), notices.join("\n"));
+}
+
+async function engineFolders(engine: Engine): Promise<[string, string][]> {
+  const llama = await llamaSource();
+  return [
+    ["Node.js", await download(engine.node)],
+    ["llama.cpp", llama],
+    ["JSON for Modern C++, in llama.cpp", join(llama, "licenses")],
+    ["cpp-httplib, in llama.cpp", join(llama, "vendor", "cpp-httplib")],
+    ["node-addon-api", join(ROOT, "node_modules", "node-addon-api")],
+  ];
 }
 
 async function licenceIn(folder: string): Promise<string> {
   const files = (await readdir(folder, { withFileTypes: true })).filter(
-    (entry) => entry.isFile() && /^(licen[cs]e|notice|copying)/i.test(entry.name),
+    (entry) => entry.isFile() && /^(licen[cs]e|(thirdparty)?notice|copying)/i.test(entry.name),
   );
   const texts = await Promise.all(files.map(({ name }) => readFile(join(folder, name), "utf8")));
   if (texts.length > 0) return texts.join("\n").trim();

@@ -4,12 +4,11 @@ import { createHash, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { cp, mkdir, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { rgPath } from "@vscode/ripgrep";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../../extension/paths.ts";
 import { cached } from "./cache.ts";
 import { download } from "./downloads.ts";
 import { run } from "./run.ts";
-import { nodeRuntime } from "./targets.ts";
+import { hostEngine, ripgrepFor } from "./targets.ts";
 
 export interface CodeServer {
   /** On loopback, such as `http://127.0.0.1:41234`. */
@@ -104,7 +103,7 @@ async function commandFor(profile: string) {
   const { userData, extensions } = profileFolders(profile);
   return {
     password,
-    node: join(await nodeRuntime(), "bin", "node"),
+    node: join(await download(hostEngine().node), "bin", "node"),
     args: [
       join(await installedCodeServer(), "out", "node", "entry.js"),
       ...["--config", config],
@@ -124,6 +123,9 @@ export async function installedCodeServer(): Promise<string> {
         cwd: join(folder, part),
       });
     }
-    await cp(rgPath, join(folder, "lib/vscode/node_modules/@vscode/ripgrep/bin/rg"));
+    await cp(
+      await ripgrepFor(hostEngine().platform),
+      join(folder, "lib/vscode/node_modules/@vscode/ripgrep/bin/rg"),
+    );
   });
 }

@@ -2,9 +2,8 @@ import { readdir, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { cached } from "./cache.ts";
 import { download, type Download } from "./downloads.ts";
-import { findProgram } from "./programs.ts";
 import { run } from "./run.ts";
-import { target } from "./targets.ts";
+import { hostEngine } from "./targets.ts";
 
 /** The source of the llama.cpp release that the prebuilt libraries were made from. */
 export async function llamaSource(): Promise<string> {
@@ -22,19 +21,16 @@ export async function llamaIncludes(): Promise<string[]> {
 }
 
 /** The libraries that a program links. The rest are plug-ins, which it loads as it runs. */
-export async function linkedLibraries(): Promise<string[]> {
-  const libraries = await librariesIn(target().llama);
+export async function linkedLibraries(engine = hostEngine()): Promise<string[]> {
+  const libraries = await librariesIn(engine.llama);
   return libraries.filter((path) => /^lib(llama|llama-common|ggml|ggml-base)\./.test(basename(path)));
 }
 
-/** Every library and plug-in that ships. CUDA's is large, so it is left out where it could not run. */
-export async function shippedLibraries(): Promise<string[]> {
-  const { llama, vulkan, cuda } = target();
+/** Every library and plug-in that ships. */
+export async function shippedLibraries({ llama, vulkan, cuda } = hostEngine()): Promise<string[]> {
   const libraries = await librariesIn(llama);
   if (vulkan) libraries.push(...(await librariesIn(vulkan, "libggml-vulkan.")));
-  if (cuda && findProgram("nvidia-smi")) {
-    libraries.push(...(await librariesIn(cuda, "libggml-cuda.")));
-  }
+  if (cuda) libraries.push(...(await librariesIn(cuda, "libggml-cuda.")));
   return libraries;
 }
 

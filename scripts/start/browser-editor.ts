@@ -7,7 +7,7 @@ import open from "open";
 import { dataHome } from "../../extension/paths.ts";
 import { CACHE } from "../lib/cache.ts";
 import { installExtension, profileFolders, startCodeServer } from "../lib/code-server.ts";
-import { VSIX } from "../lib/vsix.ts";
+import { vsixPath } from "../lib/vsix.ts";
 
 // The browser keeps the editor's state, unsaved files included, by port.
 const USUAL_PORT = 8484;
@@ -23,7 +23,7 @@ const FIRST_SETTINGS = {
 /** Serves VS Code with the extension on loopback, until the user interrupts it. */
 export async function openInBrowser(folder: string): Promise<void> {
   const profile = join(dataHome(), "browser-editor");
-  await installExtension(profile, VSIX);
+  await installExtension(profile, vsixPath());
   await writeFirstSettings(profile);
   const port = await getPort({ host: "127.0.0.1", port: USUAL_PORT });
   const server = await startCodeServer(profile, { port, flags: ["--ignore-last-opened", folder] });

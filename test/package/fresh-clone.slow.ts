@@ -5,7 +5,7 @@ import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { ROOT } from "../../scripts/lib/project.ts";
 import { run } from "../../scripts/lib/run.ts";
-import { VSIX } from "../../scripts/lib/vsix.ts";
+import { vsixPath } from "../../scripts/lib/vsix.ts";
 import { describeWithPuppet } from "../tools/puppet.ts";
 import { assertCommandWorks, assertExtensionWorks, installCommand } from "./installed.ts";
 
@@ -18,11 +18,11 @@ describeWithPuppet("the last commit, built from nothing", function () {
 
   it("gives a .vsix and a tarball that work once the clone is gone", async () => {
     const clone = join(folder, "a path with spaces");
-    const vsix = join(folder, basename(VSIX));
+    const vsix = join(folder, basename(vsixPath()));
     await run("git", ["clone", ROOT, clone]);
     const tarball = await run("npm", ["pack", "--silent", "--pack-destination", folder], { cwd: clone });
     await run("npm", ["run", "package"], { cwd: clone });
-    await rename(join(clone, basename(VSIX)), vsix);
+    await rename(join(clone, basename(vsixPath())), vsix);
     await rm(clone, { recursive: true });
 
     await assertExtensionWorks(vsix);

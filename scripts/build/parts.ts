@@ -1,0 +1,38 @@
+import { cp } from "node:fs/promises";
+import { join, relative } from "node:path";
+import { requireToolchain } from "../lib/prerequisites.ts";
+import { ROOT } from "../lib/project.ts";
+import type { Target } from "../lib/targets.ts";
+import { placeEngine, placePrograms } from "./binaries.ts";
+import { bundle } from "./bundles.ts";
+import { writeNotices } from "./notices.ts";
+
+const BUNDLES = ["extension", "cli", "worker", "webview", "page"] as const;
+const PARTS = ["programs", "engine", "playwright", ...BUNDLES];
+
+/** Builds the chosen parts into the folder `dist`, or all of them if none is chosen. */
+export async function buildParts(
+  dist: string,
+  target: Target,
+  chosen: readonly string[] = [],
+): Promise<void> {
+  const unknown = chosen.find((part) => !PARTS.includes(part));
+  if (unknown) throw new Error(`There is no part "${unknown}". The parts are ${PARTS.join(", ")}.`);
+  const isWanted = (part: string) => chosen.length === 0 || chosen.includes(part);
+
+  if (target.engine) requireToolchain();
+  if (isWanted("programs")) await placePrograms(dist, target);
+  if (isWanted("engine")) await placeEngine(dist, target);
+  if (isWanted("playwright")) await copyPlaywright(dist);
+  const bundledFiles = await Promise.all(BUNDLES.filter(isWanted).map((name) => bundle(dist, name)));
+  if (chosen.length === 0) await writeNotices(dist, target, bundledFiles.flat());
+}
+
+/** It finds its own files by path, so it cannot be bundled. Its viewers and installers are not needed. */
+async function copyPlaywright(dist: string): Promise<void> {
+  const source = join(ROOT, "node_modules", "playwright-core");
+  await cp(source, join(dist, "web", "playwright-core"), {
+    recursive: true,
+    filter: (path) => !["bin", "types", "lib/vite"].includes(relative(source, path)),
+  });
+}
