@@ -1,0 +1,27 @@
+// The real addon in the test's own process, where logits can be seen.
+import type { Kernels } from "../../extension/worker/library.ts";
+import { loadKernels } from "../../extension/worker/library.ts";
+import type { LoadedModel } from "../../extension/worker/load.ts";
+import { loadModel } from "../../extension/worker/load.ts";
+import { installationAt } from "../../extension/paths.ts";
+import { DIST } from "../../scripts/lib/project.ts";
+
+let kernels: Promise<Kernels> | undefined;
+
+export function builtKernels(): Promise<Kernels> {
+  return (kernels ??= loadKernels(installationAt(DIST).engine));
+}
+
+/** Loads a model as the worker does. */
+export async function openModel(path: string, contextSize = 4096): Promise<LoadedModel> {
+  return loadModel(await builtKernels(), { path, contextSize }, () => undefined);
+}
+
+/** Ordinary tokens, the same for the same seed. */
+export function someTokens(count: number, seed: number): Int32Array {
+  let state = seed;
+  return Int32Array.from({ length: count }, () => {
+    state = (Math.imul(state, 1_103_515_245) + 12_345) >>> 0;
+    return 300 + ((state >>> 8) % 40_000);
+  });
+}

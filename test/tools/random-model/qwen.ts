@@ -1,0 +1,99 @@
+// Small ChatML models: Qwen3, a plain transformer, and Qwen3.5, which mixes attention with recurrent layers.
+import { f32, i32, list, tensor, text, u32, under } from "./gguf.ts";
+import type { Dimensions, Metadata, RandomModel, Tensor } from "./gguf.ts";
+import { TokenKind, tokenizerMetadata, VOCABULARY_SIZE } from "./tokenizer.ts";
+import { F16, F32, ONES, Q8_0, type TensorType } from "./weights.ts";
+
+export interface QwenShape {
+  readonly architecture: "qwen3" | "qwen35";
+  readonly layers: number;
+  /** With `HEAD`, this sets the cache's width: 512 bytes for each token, head and layer. */
+  readonly heads: number;
+  readonly chatTemplate: string;
+}
+
+const WIDTH = 64;
+const HEAD = 128;
+const RECURRENT = { heads: 2, state: 32, kernel: 4, attentionInterval: 2 };
+const MARKERS = ["<think>", "</think>", "<tool_call>", "</tool_call>", "<tool_response>", "</tool_response>"];
+const FIRST_MARKER_ID = 128821;
+
+/** Recurrent layers need decay rates below zero. */
+const MINUS_ONES: TensorType = { ...F32, fill: (bytes, at) => void bytes.writeFloatLE(-0.1, at) };
+
+export function qwen(shape: QwenShape): RandomModel {
+  const markers = MARKERS.map((text, index) => [FIRST_MARKER_ID + index, { text, kind: TokenKind.userDefined }] as const);
+  return {
+    metadata: {
+      "general.architecture": text(shape.architecture),
+      ...under(shape.architecture, hyperparameters(shape)),
+      ...tokenizerMetadata({
+        0: { text: "<|im_start|>", kind: TokenKind.control },
+        1: { text: "<|im_end|>", kind: TokenKind.control },
+        ...Object.fromEntries(markers),
+      }),
+      "tokenizer.chat_template": text(shape.chatTemplate),
+    },
+    tensors: [
+      tensor("token_embd.weight", Q8_0, [WIDTH, VOCABULARY_SIZE], 1),
+      tensor("output_norm.weight", ONES, [WIDTH]),
+      tensor("output.weight", Q8_0, [WIDTH, VOCABULARY_SIZE], 3 * WIDTH ** -0.5),
+      ...Array.from({ length: shape.layers }, (_, layer) => layerTensors(shape, layer)).flat(),
+    ],
+  };
+}
+
+function hyperparameters({ architecture, layers, heads }: QwenShape): Metadata {
+  return {
+    block_count: u32(layers),
+    context_length: u32(32_768),
+    embedding_length: u32(WIDTH),
+    feed_forward_length: u32(WIDTH),
+    "attention.head_count": u32(heads),
+    "attention.head_count_kv": u32(heads),
+    "attention.key_length": u32(HEAD),
+    "attention.value_length": u32(HEAD),
+    "attention.layer_norm_rms_epsilon": f32(1e-6),
+    ...(architecture === "qwen35" && {
+      full_attention_interval: u32(RECURRENT.attentionInterval),
+      "rope.dimension_count": u32(64),
+      "rope.dimension_sections": list(i32, [11, 11, 10, 0]),
+      "ssm.conv_kernel": u32(RECURRENT.kernel),
+      "ssm.inner_size": u32(RECURRENT.heads * RECURRENT.state),
+      "ssm.state_size": u32(RECURRENT.state),
+      "ssm.time_step_rank": u32(RECURRENT.heads),
+      "ssm.group_count": u32(RECURRENT.heads),
+    }),
+  };
+}
+
+function layerTensors({ architecture, heads }: QwenShape, layer: number): Tensor[] {
+  const part = (name: string, type: TensorType, dimensions: Dimensions) => tensor(`blk.${layer}.${name}`, type, dimensions);
+  const isHybrid = architecture === "qwen35";
+  const inner = RECURRENT.heads * RECURRENT.state;
+  const recurrence = [
+    part("attn_qkv.weight", F16, [WIDTH, 3 * inner]),
+    part("attn_gate.weight", F16, [WIDTH, inner]),
+    part("ssm_conv1d.weight", F32, [RECURRENT.kernel, 3 * inner]),
+    part("ssm_dt.bias", F32, [RECURRENT.heads]),
+    part("ssm_a", MINUS_ONES, [RECURRENT.heads]),
+    part("ssm_beta.weight", F16, [WIDTH, RECURRENT.heads]),
+    part("ssm_alpha.weight", F16, [WIDTH, RECURRENT.heads]),
+    part("ssm_norm.weight", ONES, [RECURRENT.state]),
+    part("ssm_out.weight", F16, [inner, WIDTH]),
+  ];
+  const attention = [
+    part("attn_q.weight", F16, [WIDTH, heads * HEAD * (isHybrid ? 2 : 1)]),
+    part("attn_k.weight", F16, [WIDTH, heads * HEAD]),
+    part("attn_v.weight", F16, [WIDTH, heads * HEAD]),
+    part("attn_output.weight", F16, [heads * HEAD, WIDTH]),
+    part("attn_q_norm.weight", ONES, [HEAD]),
+    part("attn_k_norm.weight", ONES, [HEAD]),
+  ];
+  return [
+    part("attn_norm.weight", ONES, [WIDTH]),
+    ...(isHybrid && (layer + 1) % RECURRENT.attentionInterval !== 0 ? recurrence : attention),
+    part(isHybrid ? "post_attention_norm.weight" : "ffn_norm.weight", ONES, [WIDTH]),
+    ...["gate", "up", "down"].map((name) => part(`ffn_${name}.weight`, F16, [WIDTH, WIDTH])),
+  ];
+}

@@ -1,0 +1,93 @@
+// Every kind of rollback, each against a run that never saw the dropped tokens.
+import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { LoadedModel } from "../../extension/worker/load.ts";
+import { Timeline } from "../../extension/worker/timeline.ts";
+import { someTokens } from "./engine.ts";
+
+type Run = (timeline: Timeline, model: LoadedModel) => Promise<void>;
+
+const START = someTokens(301, 1);
+const KEPT = someTokens(3, 2);
+const NEXT = someTokens(140, 3);
+const joined = (...parts: Int32Array[]) => Int32Array.from(parts.flatMap((part) => [...part]));
+
+/** A pass of the same shape on both sides, since the shape changes the rounding. */
+const draftAndDrop = (seed: number, dropped: number): Run => async (timeline) => {
+  await timeline.evaluate(joined(KEPT, someTokens(dropped, seed)), dropped + 1);
+  timeline.dropLast(dropped);
+};
+
+const saveAndRestore: Run = async (timeline, { engine }) => {
+  const saved = await timeline.export();
+  await engine.clear();
+  await engine.evaluate(someTokens(500, 9), 0);
+  await timeline.import(saved);
+};
+
+const wanderAndRewind: Run = async (timeline) => {
+  const { tokens } = await timeline.export();
+  await timeline.checkpoint();
+  await timeline.evaluate(someTokens(400, 4), 1);
+  for (const token of someTokens(5, 5)) await timeline.evaluate(Int32Array.of(token), 1);
+  await timeline.rewindFor(joined(tokens, NEXT));
+  assert.equal(timeline.length, tokens.length);
+};
+
+const nothing: Run = () => Promise.resolve();
+const inTurn = (...runs: Run[]): Run => async (timeline, model) => {
+  for (const run of runs) await run(timeline, model);
+};
+
+/** For each kind, the run with the rollback and the run to compare it with. */
+export const ROLLBACKS: Record<string, readonly [Run, Run]> = {
+  "dropping a draft of one token": [draftAndDrop(6, 1), draftAndDrop(7, 1)],
+  "dropping the longest draft": [
+    (timeline, model) => draftAndDrop(6, model.rollbackLimit)(timeline, model),
+    (timeline, model) => draftAndDrop(7, model.rollbackLimit)(timeline, model),
+  ],
+  "dropping drafts in pass after pass": [
+    inTurn(...[1, 2, 3, 4, 5, 6].map((dropped) => draftAndDrop(dropped, dropped))),
+    inTurn(...[1, 2, 3, 4, 5, 6].map((dropped) => draftAndDrop(dropped + 10, dropped))),
+  ],
+  "rewinding 405 tokens": [wanderAndRewind, nothing],
+  "rewinding to just after a dropped draft": [inTurn(draftAndDrop(6, 3), wanderAndRewind), draftAndDrop(7, 3)],
+  "saving and restoring": [saveAndRestore, nothing],
+  "saving and restoring just after a dropped draft": [inTurn(draftAndDrop(6, 3), saveAndRestore), draftAndDrop(7, 3)],
+  "rewinding after a restore": [
+    async (timeline, model) => {
+      await timeline.checkpoint(true);
+      await timeline.evaluate(someTokens(200, 4), 1);
+      await saveAndRestore(timeline, model);
+      await timeline.rewindFor(joined(START, NEXT));
+    },
+    nothing,
+  ],
+  "a Stop in the middle of a pass": [
+    async (timeline) => {
+      const stop = new AbortController();
+      await timeline.checkpoint();
+      const pass = timeline.evaluate(someTokens(500, 4), 1, stop.signal);
+      await sleep(3);
+      stop.abort();
+      await pass;
+      await timeline.rewindFor(joined(START, NEXT));
+    },
+    nothing,
+  ],
+};
+
+/** The logits after a common start, `run`, and a common continuation. */
+export async function logitsAfter(model: LoadedModel, run: Run): Promise<Float32Array> {
+  await model.engine.clear();
+  const timeline = new Timeline(model.engine, model.batchSize);
+  await timeline.evaluate(START, 0);
+  await run(timeline, model);
+  await timeline.evaluate(NEXT, 1);
+  await timeline.evaluate(KEPT.subarray(0, 1), 1);
+  return model.engine.logits(0);
+}
+
+export function largestDifference(a: Float32Array, b: Float32Array): number {
+  return a.reduce((most, value, index) => Math.max(most, Math.abs(value - (b[index] ?? NaN))), 0);
+}

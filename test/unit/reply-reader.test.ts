@@ -1,0 +1,142 @@
+import assert from "node:assert/strict";
+import fc from "fast-check";
+import { trusted } from "../../extension/chat/dialects/dialect.ts";
+import { dialectFor } from "../../extension/chat/dialects/index.ts";
+import { replyGrammar } from "../../extension/chat/parsing/grammar.ts";
+import { ReplyReader } from "../../extension/chat/parsing/reply-reader.ts";
+import { renderReply } from "../../extension/chat/render.ts";
+
+const D = "｜DSML｜";
+const CONTROL = /(｜DSML｜|<\/?think>|<\/?tool_call>)/;
+const DIALECTS = {
+  DSML: dialectFor("deepseek4", ""),
+  JSON: dialectFor("qwen3", "<|im_start|> enable_thinking"),
+  tags: dialectFor("qwen35", "<|im_start|> enable_thinking <function="),
+};
+const properties = { text: { type: "string" }, count: { type: "integer" }, all: { type: "boolean" }, mode: { type: "string", enum: ["a", "ab"] } };
+const TOOLS = [
+  { name: "put", description: "", parameters: { type: "object", properties, required: ["text"] } },
+  { name: "put_back", description: "", parameters: { type: "object", properties: {} } },
+];
+
+const spell = (text) => text.split(CONTROL).flatMap((piece, index) => (index % 2 ? [piece] : piece.split("")));
+
+/** Tokens for the parts, with ordinary text cut into these numbers of bytes in turn. */
+function tokensOf(parts, sizes) {
+  const runs = [""];
+  for (const { text, trusted } of parts) {
+    const [first, ...rest] = trusted ? text.split(CONTROL) : [text];
+    runs.push(runs.pop() + first, ...rest);
+  }
+  let cuts = 0;
+  return runs.flatMap((run, index) => {
+    const bytes = Buffer.from(run);
+    if (index % 2) return [{ bytes, glyphs: [run] }];
+    const tokens = [];
+    for (let at = 0; at < bytes.length; ) {
+      const piece = bytes.subarray(at, (at += sizes[cuts++ % sizes.length]));
+      tokens.push({ bytes: piece, glyphs: piece.toString() });
+    }
+    return tokens;
+  });
+}
+
+function read(dialect, parts, { sizes = [1], thinks = false } = {}) {
+  const streamed = [];
+  const reader = new ReplyReader(replyGrammar(dialect, TOOLS, thinks, spell), (part) => streamed.push(part));
+  let taken = "";
+  for (const token of tokensOf(parts, sizes)) {
+    if (!reader.allows(token)) return { refusedAfter: taken };
+    reader.take(token);
+    taken += token.bytes;
+  }
+  const { reasoning, text, calls, tokens } = reader.finish(true);
+  return { place: reader.place, reasoning, text, calls: calls.map((call) => [call.name, call.arguments]), streamed, tokens };
+}
+
+/** What the model would sample to say this. */
+function sampled(dialect, { reasoning = "", text = "", calls }, thinks) {
+  const message = { reasoning, text, calls: calls.map(([name, values]) => ({ name, arguments: values })) };
+  return renderReply(dialect, message, thinks).slice(1, -1);
+}
+
+const BAIT = [D, `</${D}parameter>`, `\n\n<${D}tool_calls>`, "</think>", "<tool_call>\n", "</", "<", "\n", "\r\n", '"', "\\", "\\u12", "\ufeff", "日本", "🙂"];
+const anyText = fc.array(fc.oneof(fc.constantFrom(...BAIT), fc.string({ unit: "binary", maxLength: 5 }))).map((pieces) => pieces.join(""));
+const prose = anyText.map((text) => text.replace(/^\n+|\n+$/g, ""));
+const values = fc.record(
+  { text: anyText, count: fc.integer(), all: fc.boolean(), mode: fc.constantFrom("a", "ab") },
+  { requiredKeys: ["text"], noNullPrototype: true },
+);
+const anyCall = fc.oneof(fc.tuple(fc.constant("put"), values), fc.constant(["put_back", {}]));
+const anyReply = fc.record({ reasoning: prose, text: prose, calls: fc.array(anyCall, { maxLength: 3 }) }, { noNullPrototype: true });
+const anySizes = fc.array(fc.integer({ min: 1, max: 9 }), { minLength: 1 });
+
+describe("reading a reply", () => {
+  for (const [name, dialect] of Object.entries(DIALECTS)) {
+    it(`gives back what ${name} rendered, however the bytes are cut`, () => {
+      const property = fc.property(anyReply, anySizes, (reply, sizes) => {
+        const { reasoning, text, calls, streamed } = read(dialect, sampled(dialect, reply, true), { sizes, thinks: true });
+        assert.deepEqual({ reasoning, text, calls }, reply);
+        const joined = (wanted) => streamed.filter(wanted).map((part) => part.text).join("");
+        assert.equal(joined(({ type }) => type === "text"), reply.text);
+        assert.equal(joined((part) => part.type === "argument" && part.name === "text"), reply.calls.map(([, { text }]) => text).join(""));
+      });
+      fc.assert(property, { seed: 2, numRuns: Number(process.env.FUZZ_RUNS ?? 150) });
+    });
+
+    it(`yields only valid calls from damaged ${name}`, () => {
+      const damage = fc.array(fc.tuple(fc.nat(), fc.nat(6), fc.oneof(fc.constantFrom(...BAIT, "-", "0", "count"), fc.string({ maxLength: 2 }))), { maxLength: 3 });
+      const property = fc.property(anyReply, damage, anySizes, (reply, cuts, sizes) => {
+        let text = sampled(dialect, reply, false).map((part) => part.text).join("");
+        for (const [at, length, inserted] of cuts) text = text.slice(0, at % (text.length + 1)) + inserted + text.slice((at % (text.length + 1)) + length);
+        for (const [tool, { text: string, count = 0, all = true, mode = "a", ...unknown }] of read(dialect, [trusted(text)], { sizes }).calls ?? []) {
+          assert.equal(typeof string, { put: "string", put_back: "undefined" }[tool]);
+          assert.ok(Number.isSafeInteger(count) && typeof all === "boolean" && ["a", "ab"].includes(mode));
+          assert.deepEqual(unknown, {});
+        }
+      });
+      fc.assert(property, { seed: 3, numRuns: Number(process.env.FUZZ_RUNS ?? 150) });
+    });
+
+    it(`has no calls, and keeps only the text's tokens, wherever ${name} is cut off`, () => {
+      const whole = sampled(dialect, { text: "Hi.", calls: [["put", { text: "x", count: 1 }]] }, false).map((part) => part.text).join("");
+      const opened = whole.indexOf(dialect.markup.open) + dialect.markup.open.length;
+      for (let end = opened; end < whole.length; end++) {
+        const { calls = [], text = "Hi.", tokens = 3 } = read(dialect, [trusted(whole.slice(0, end))]);
+        assert.deepEqual({ calls, text, tokens }, { calls: [], text: "Hi.", tokens: 3 });
+      }
+    });
+  }
+
+  const put = `<${D}tool_calls>\n<${D}invoke name="put">\n<${D}parameter name="`;
+  const REFUSED = {
+    "a misspelled block": [`<${D}tool`, "calls>"],
+    "curly quotes": [`<${D}tool_calls>\n<${D}invoke name=`, "“put”>"],
+    "an unknown tool": [`<${D}tool_calls>\n<${D}invoke name="p`, 'op">'],
+    "an unknown parameter": [put, 'path"'],
+    'string="maybe"': [`${put}text" string="`, 'maybe">'],
+    "a number as a string": [`${put}count" string="`, 'true">'],
+    "a number that is none": [`${put}count" string="false">1`, "e5"],
+    "a choice that is none": [`${put}mode" string="true">a`, "c"],
+    "a parameter given twice": [`${put}text" string="true"></${D}parameter>\n<${D}parameter name="`, 'text"'],
+    "a missing required parameter": [`<${D}tool_calls>\n<${D}invoke name="put">\n<`, `/${D}invoke>`],
+    "an empty block": [`<${D}tool_calls>\n<`, `/${D}tool_calls>`],
+    "a closing tag with no opener": ["Done.</", `${D}invoke>`],
+  };
+  for (const [fault, [allowed, refused]] of Object.entries(REFUSED)) {
+    it(`allows no ${fault.replace(/^an? /, "")}`, () => assert.deepEqual(read(DIALECTS.DSML, [trusted(allowed + refused)]), { refusedAfter: allowed }));
+  }
+
+  it("takes JSON without spaces, and with escapes", () => {
+    const json = '<tool_call>\n{"name":"put","arguments":{"text":"\\ud83d\\ude42\\/","count":-3}}\n</tool_call>\n';
+    assert.deepEqual(read(DIALECTS.JSON, [trusted(json)]).calls, [["put", { text: "🙂/", count: -3 }]]);
+  });
+
+  for (const text of ["a\n</parameter>\nb", "a</parameter>b", "a\n</parameter>\n</function>\n</tool_call>\nb"]) {
+    it(`refuses the unquoted value ${JSON.stringify(text)}, and does not cut it short`, () => {
+      const parts = sampled(DIALECTS.tags, { calls: [["put", { text }]] }, false);
+      const { place, calls } = read(DIALECTS.tags, parts.map((part) => trusted(part.text)), { sizes: [3] });
+      assert.deepEqual({ place, calls }, { place: "ambiguous", calls: [] });
+    });
+  }
+});
