@@ -13,7 +13,7 @@ export interface Installation {
 export function installationAt(dist: string): Installation {
   return {
     node: join(dist, "bin", "node"),
-    ripgrep: join(dist, "bin", "rg"),
+    ripgrep: join(dist, "bin", `rg-${process.platform}-${process.arch}`),
     worker: join(dist, "worker.js"),
     engine: join(dist, "engine"),
   };

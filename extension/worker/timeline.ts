@@ -92,6 +92,9 @@ export class Timeline {
     if (latest?.length === length && (latest.isLandmark || !isLandmark)) return;
     const state = await this.#copy("checkpoint");
     this.#checkpoints = withCheckpoint(this.#checkpoints, { length, isLandmark, state });
+    // A restore packs V4's attention window anew, which changes how later sums round. Going on from the
+    // packed form makes a later return here, or a restore from disk, exact to the bit.
+    await this.#restoreCheckpoint(length);
   }
 
   async export(): Promise<KvState> {

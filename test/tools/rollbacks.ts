@@ -7,9 +7,10 @@ import { someTokens } from "./engine.ts";
 
 type Run = (timeline: Timeline, model: LoadedModel) => Promise<void>;
 
-const START = someTokens(301, 1);
+/** Long enough for V4's ring of attention cells to wrap. */
+const START = someTokens(811, 1);
 const KEPT = someTokens(3, 2);
-const NEXT = someTokens(140, 3);
+const NEXT = someTokens(70, 3);
 const joined = (...parts: Int32Array[]) => Int32Array.from(parts.flatMap((part) => [...part]));
 
 /** A pass of the same shape on both sides, since the shape changes the rounding. */
@@ -21,7 +22,7 @@ const draftAndDrop = (seed: number, dropped: number): Run => async (timeline) =>
 const saveAndRestore: Run = async (timeline, { engine }) => {
   const saved = await timeline.export();
   await engine.clear();
-  await engine.evaluate(someTokens(500, 9), 0);
+  await engine.evaluate(someTokens(100, 9), 0);
   await timeline.import(saved);
 };
 
@@ -81,9 +82,14 @@ export const ROLLBACKS: Record<string, readonly [Run, Run]> = {
 export async function logitsAfter(model: LoadedModel, run: Run): Promise<Float32Array> {
   await model.engine.clear();
   const timeline = new Timeline(model.engine, model.batchSize);
-  await timeline.evaluate(START, 0);
+  const append = async (more: Int32Array) => {
+    const tokens = joined((await timeline.export()).tokens, more);
+    const { signal } = new AbortController();
+    await timeline.prefill({ tokens, until: tokens.length, landmarks: [], signal, onPass: () => undefined });
+  };
+  await append(START);
   await run(timeline, model);
-  await timeline.evaluate(NEXT, 1);
+  await append(NEXT);
   await timeline.evaluate(KEPT.subarray(0, 1), 1);
   return model.engine.logits(0);
 }
