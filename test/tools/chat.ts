@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readdir } from "node:fs/promises";
+import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Locator } from "playwright-core";
@@ -8,10 +8,20 @@ import { startEditor } from "./editor.ts";
 import type { EditorOptions } from "./editor/sandbox.ts";
 import { tinyModel } from "./models.ts";
 import type { Puppet, Reply } from "./puppet.ts";
-import { startPuppet } from "./puppet.ts";
+import { startPuppet, toolCalls } from "./puppet.ts";
 
 /** A reply that takes many seconds, and never repeats itself. */
 export const LONG_REPLY = `</think>${Array.from({ length: 4000 }, (_, index) => `step ${index}`).join(" ")}`;
+
+/** The replies that read a file, then replace the line that has `word`, by the anchor that the read showed. */
+export function readThenEdit(path: string, word: string, line: string): (string | Reply)[] {
+  const anchorIn = (context: string) => [...context.matchAll(new RegExp(`(\\d+:[a-z]{2}) .*${word}`, "g"))].at(-1)?.[1];
+  return [
+    `I should look at the file first.</think>${toolCalls(["read", { path }])}`,
+    (context) => `That is the line.</think>${toolCalls(["edit", { path, changes: `@${anchorIn(context)}\n${line}` }])}`,
+    `</think>Changed \`${path}\`.`,
+  ];
+}
 
 /** The chat in real VS Code, on the tiny model, whose replies a test writes beforehand. */
 export class ChatDriver {
@@ -79,6 +89,15 @@ export class ChatDriver {
   async finished(): Promise<void> {
     await eventually(() => assert.equal(this.#script.length, 0));
     await this.editor.chat.getByRole("status").getByText("Finished").waitFor({ state: "attached" });
+  }
+
+  /** Presses a button of the editor's modal dialog. */
+  async answer(button: string): Promise<void> {
+    await this.editor.page.locator(".monaco-dialog-box").getByRole("button", { name: button, exact: true }).click();
+  }
+
+  bytes(path: string): Promise<Buffer> {
+    return readFile(join(this.editor.workspace, path));
   }
 
   async newSession(): Promise<void> {

@@ -143,7 +143,7 @@ export class Chat implements vscode.Disposable {
     void vscode.commands.executeCommand("setContext", "ds4.busy", busy);
     if (!this.#view.exists) return;
     const labels = [...this.draft.attachments.keys(), this.#openEditor.label];
-    this.#view.describe(agent.session?.title.slice(0, 100));
+    this.#view.entitle(agent.session?.title.slice(0, 100));
     this.#view.post({
       type: "status",
       status: {

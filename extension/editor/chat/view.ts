@@ -37,8 +37,9 @@ export class ChatView implements vscode.Disposable {
     void this.#view?.webview.postMessage(update);
   }
 
-  describe(description: string | undefined): void {
-    if (this.#view) this.#view.description = description;
+  /** Without a title, the view has its own name. */
+  entitle(title: string | undefined): void {
+    if (this.#view && this.#view.title !== title) this.#view.title = title;
   }
 
   /** Marks the view's icon until the user next sees the view. */
