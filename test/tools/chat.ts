@@ -52,7 +52,7 @@ export class ChatDriver {
   }
 
   get prompts(): Locator {
-    return this.editor.chat.getByRole("article", { name: "You", exact: true });
+    return this.editor.chat.getByRole("article", { name: "You", exact: true }).getByRole("paragraph");
   }
 
   get replies(): Locator {
