@@ -1,0 +1,74 @@
+import { existsSync } from "node:fs";
+import { readdir, readFile, stat } from "node:fs/promises";
+import { basename, join } from "node:path";
+import type { Platform, Target } from "../lib/targets.ts";
+import { readBinary, symbolsOf } from "./binaries.ts";
+
+const FORMATS: Partial<Record<Platform, string>> = {
+  "darwin-arm64": "mach-o arm64",
+  "linux-arm64": "elf64-littleaarch64",
+  "linux-x64": "elf64-x86-64",
+};
+
+const ON_EVERY_SYSTEM =
+  /^(lib(c|m|dl|pthread|rt|gcc_s|stdc\+\+)\.so|ld-linux|\/usr\/lib\/|\/System\/Library\/)/;
+
+/** Only the plug-in for a driver may need that driver. Without it, the plug-in alone fails to load. */
+const DRIVERS: Record<string, RegExp> = {
+  "libggml-cuda.so": /^lib(cuda|cudart|cublas)\.so/,
+  "libggml-vulkan.so": /^libvulkan\.so/,
+};
+
+/** What is wrong with an unpacked package's `dist`, as far as can be told without running it. */
+export async function* faultsIn(dist: string, target: Target): AsyncGenerator<string> {
+  const programs = await readdir(join(dist, "bin"));
+  for (const platform of target.platforms) {
+    if (!programs.some((name) => basename(name, ".exe") === `rg-${platform}`))
+      yield `no ripgrep for ${platform}`;
+  }
+  for (const name of programs) {
+    if (((await stat(join(dist, "bin", name))).mode & 0o111) === 0) yield `${name} is not executable`;
+  }
+
+  const notices = await readFile(join(dist, "third-party-notices.txt"), "utf8");
+  for (const name of target.engine ? ["ripgrep", "Node.js", "llama.cpp"] : ["ripgrep"]) {
+    if (!notices.includes(`\n${name}\n`)) yield `no licence for ${name}`;
+  }
+
+  const engine = join(dist, "engine");
+  if (!target.engine) {
+    if (existsSync(engine)) yield "it has an engine";
+    return;
+  }
+  for (const folder of [join(dist, "bin"), engine]) {
+    for (const name of await readdir(folder)) yield* linkingFaults(folder, name, target.engine.platform);
+  }
+  yield* missingSymbols(engine, target.engine.platform === "darwin-arm64");
+}
+
+async function* linkingFaults(folder: string, name: string, platform: Platform): AsyncGenerator<string> {
+  const { format, needs, searchPaths, isSigned } = await readBinary(join(folder, name));
+  const isMac = platform === "darwin-arm64";
+  if (format !== FORMATS[platform]) yield `${name} is ${format}`;
+  if (isMac && !isSigned) yield `${name} is not signed`;
+
+  const looksBeside = searchPaths.includes(isMac ? "@loader_path" : "$ORIGIN");
+  for (const library of needs) {
+    if (ON_EVERY_SYSTEM.test(library) || DRIVERS[name]?.test(library)) continue;
+    const file = basename(library);
+    const isFound =
+      looksBeside && library === (isMac ? `@rpath/${file}` : file) && existsSync(join(folder, file));
+    if (!isFound) yield `${name} will not find ${library}`;
+  }
+}
+
+/** An addon may leave any symbol undefined, so the linker does not notice a function that llama.cpp lacks. */
+async function* missingSymbols(engine: string, isMachO: boolean): AsyncGenerator<string> {
+  const addon = join(engine, "ds4.node");
+  const linked = (await readBinary(addon)).needs.filter((library) => !ON_EVERY_SYSTEM.test(library));
+  const tables = linked.map((library) => symbolsOf(join(engine, basename(library)), "defined", isMachO));
+  const defined = new Set((await Promise.all(tables)).flat());
+  for (const symbol of await symbolsOf(addon, "undefined", isMachO)) {
+    if (/llama_|ggml_|gguf_|common_/.test(symbol) && !defined.has(symbol)) yield `nothing defines ${symbol}`;
+  }
+}
