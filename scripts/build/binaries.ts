@@ -11,7 +11,6 @@ export async function placePrograms(dist: string, { platforms, engine }: Target)
   for (const platform of platforms) {
     const ripgrep = await ripgrepFor(platform);
     await place(ripgrep, join(dist, "bin", `rg-${platform}${extname(ripgrep)}`));
-    if (engine) await place(ripgrep, installationAt(dist).ripgrep);
   }
   if (engine) await place(join(await download(engine.node), "bin", "node"), installationAt(dist).node);
 }

@@ -8,6 +8,7 @@ const FOR_NODE = { platform: "node", target: "node20" } as const;
 
 // Bundled CommonJS libraries still call `require` for Node's own modules.
 const REQUIRE = `const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);`;
+const NODE_MODULE = { ...FOR_NODE, format: "esm", banner: { js: REQUIRE } } as const;
 
 const BUNDLES = {
   extension: {
@@ -24,13 +25,8 @@ const BUNDLES = {
     format: "esm",
     banner: { js: `#!/usr/bin/env node\n${REQUIRE}` },
   },
-  worker: {
-    ...FOR_NODE,
-    entryPoints: ["extension/worker/main.ts"],
-    outfile: "worker.js",
-    format: "esm",
-    banner: { js: REQUIRE },
-  },
+  worker: { ...NODE_MODULE, entryPoints: ["extension/worker/main.ts"], outfile: "worker.js" },
+  probe: { ...NODE_MODULE, entryPoints: ["extension/worker/probe.ts"], outfile: "probe.js" },
   webview: {
     entryPoints: ["webview/main.tsx"],
     outfile: "webview/main.js",
@@ -51,7 +47,7 @@ const BUNDLES = {
 
 /** Builds one bundle, and gives the files that went into it, relative to the checkout. */
 export async function bundle(dist: string, name: keyof typeof BUNDLES): Promise<string[]> {
-  if (name === "page" && !existsSync(join(ROOT, "extension/web/page/main.ts"))) return [];
+  if (!BUNDLES[name].entryPoints.every((path) => existsSync(join(ROOT, path)))) return [];
   const { metafile } = await build({
     ...BUNDLES[name],
     outfile: join(dist, BUNDLES[name].outfile),

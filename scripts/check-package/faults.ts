@@ -65,8 +65,9 @@ async function* linkingFaults(folder: string, name: string, platform: Platform):
 /** An addon may leave any symbol undefined, so the linker does not notice a function that llama.cpp lacks. */
 async function* missingSymbols(engine: string, isMachO: boolean): AsyncGenerator<string> {
   const addon = join(engine, "ds4.node");
-  const linked = (await readBinary(addon)).needs.filter((library) => !ON_EVERY_SYSTEM.test(library));
-  const tables = linked.map((library) => symbolsOf(join(engine, basename(library)), "defined", isMachO));
+  const { needs } = await readBinary(addon);
+  const linked = needs.map((library) => join(engine, basename(library))).filter((path) => existsSync(path));
+  const tables = linked.map((library) => symbolsOf(library, "defined", isMachO));
   const defined = new Set((await Promise.all(tables)).flat());
   for (const symbol of await symbolsOf(addon, "undefined", isMachO)) {
     if (/llama_|ggml_|gguf_|common_/.test(symbol) && !defined.has(symbol)) yield `nothing defines ${symbol}`;

@@ -107,6 +107,8 @@ async function commandFor(profile: string) {
     args: [
       join(await installedCodeServer(), "out", "node", "entry.js"),
       ...["--config", config],
+      // The default path is longer than macOS allows a socket in a temporary folder.
+      ...["--session-socket", join(profile, "ipc")],
       ...["--user-data-dir", userData, "--extensions-dir", extensions],
     ],
   };
