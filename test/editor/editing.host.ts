@@ -1,0 +1,3 @@
+// One editor serves both suites.
+import "./review.host.ts";
+import "./workspace.host.ts";

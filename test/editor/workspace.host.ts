@@ -1,0 +1,163 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import * as vscode from "vscode";
+import { becomes } from "../tools/becomes.ts";
+import { anchor, numberedLines, replacing } from "../tools/caller.ts";
+import { Desk } from "../tools/desk.ts";
+import { SAVED_FILES, shiftJisFile } from "../tools/saved-files.ts";
+
+describe("the editor's workspace", () => {
+  let desk;
+  beforeEach(() => {
+    desk = new Desk();
+    desk.write("a.txt", numberedLines(9));
+  });
+  afterEach(() => desk.close());
+  const bytesOf = (name) => fs.readFileSync(desk.path(name));
+  const firstLine = (old, line) => `@${anchor(1, old)}\n${line}`;
+
+  for (const [kind, bytesWith] of Object.entries(SAVED_FILES)) {
+    it(`changes no other byte of a file with ${kind}, and Reject gives the original back`, async () => {
+      desk.write("b.txt", bytesWith("one"));
+      await desk.edit("b.txt", firstLine("one", "två"));
+      await desk.edit("b.txt", firstLine("två", "three"));
+      assert.deepEqual(bytesOf("b.txt"), bytesWith("three"));
+      await desk.editing.review.reject();
+      assert.deepEqual(bytesOf("b.txt"), bytesWith("one"));
+    });
+  }
+
+  it("edits Shift-JIS only when the editor is set to it, and only with what it can hold", async () => {
+    desk.write("wrong.txt", shiftJisFile("one"));
+    await assert.rejects(desk.edit("wrong.txt", firstLine("one", "two")), /not valid utf8.*files\.encoding/);
+    assert.deepEqual(bytesOf("wrong.txt"), shiftJisFile("one"));
+
+    await desk.configure({ "files.encoding": "shiftjis" });
+    desk.write("b.txt", shiftJisFile("one"));
+    assert.match(await desk.model.must("read", { path: desk.path("b.txt") }), /日本語/);
+    await assert.rejects(desk.edit("b.txt", firstLine("one", "😀")), /"😀" cannot be written in shiftjis.*files\.encoding/);
+    await desk.edit("b.txt", firstLine("one", "two"));
+    assert.deepEqual(bytesOf("b.txt"), shiftJisFile("two"));
+  });
+
+  it("refuses a binary file", async () => {
+    desk.write("b.bin", Buffer.from([1, 0, 0, 2, 0, 0, 0, 3]));
+    assert.match(await desk.model.refused("read", { path: desk.path("b.bin") }), /binary/);
+  });
+
+  it("keeps the mode and links, and edits the buffer that was opened through a link", async () => {
+    fs.chmodSync(desk.path("a.txt"), 0o751);
+    fs.linkSync(desk.path("a.txt"), desk.path("hard.txt"));
+    fs.symlinkSync("a.txt", desk.path("soft.txt"));
+    const { document } = await desk.open("soft.txt");
+    await desk.edit("a.txt", replacing(1, "x"));
+    assert.deepEqual([document.lineAt(0).text, desk.read("hard.txt")[0]], ["x", "x"]);
+    assert.deepEqual([fs.statSync(desk.path("a.txt")).mode & 0o777, fs.readlinkSync(desk.path("soft.txt"))], [0o751, "a.txt"]);
+  });
+
+  it("reads, searches and edits unsaved text, and leaves it unsaved", async () => {
+    await desk.type("a.txt", 1, "typed\n");
+    const search = (input) => desk.model.must("search", { query: "typed", path: desk.folder, ...input });
+    assert.match(await search({}), /a\.txt\n1:.. typed$/);
+    assert.equal(await search({ glob: "*.md" }), "No matches.");
+    assert.match(await desk.edit("a.txt", `@${anchor(3, "line 2")}\nx`), /unsaved changes/);
+    const { document } = await desk.open("a.txt");
+    assert.ok(document.isDirty && document.getText().startsWith("typed\nline 1\nx\n"));
+    assert.equal(desk.read("a.txt"), numberedLines(9));
+  });
+
+  it("neither deletes nor moves a file with unsaved changes", async () => {
+    await desk.type("a.txt", 1, "typed");
+    const path = desk.path("a.txt");
+    assert.match(await desk.model.refused("delete", { path }), /unsaved/);
+    assert.match(await desk.model.refused("move", { path, to: desk.path("b.txt") }), /unsaved/);
+  });
+
+  it("keeps a change of the same size that the buffer has yet to see", async () => {
+    await desk.open("a.txt");
+    await desk.model.must("read", { path: desk.path("a.txt") });
+    desk.write("a.txt", numberedLines(9).replace("line 9", "LINE 9"));
+    await desk.model.must("edit", { path: desk.path("a.txt"), changes: replacing(1, "x") });
+    assert.equal(desk.read("a.txt"), numberedLines(9).replace("line 9", "LINE 9").replace("line 1", "x"));
+  });
+
+  it("lands edits that arrive together", async () => {
+    await desk.model.must("read", { path: desk.path("a.txt") });
+    const edit = (line) => desk.model.must("edit", { path: desk.path("a.txt"), changes: replacing(line, "x", `y${line}`) });
+    await Promise.all([2, 5, 8].map(edit));
+    assert.equal(desk.read("a.txt"), numberedLines(9).replace(/line ([258])/g, "x\ny$1"));
+  });
+
+  describe("with tidying on save", () => {
+    const UNTIDY = "one\ntwo  \nthree";
+    const trim = (document) => [vscode.TextEdit.replace(document.lineAt(1).range, "two")];
+    const check = async () => {
+      desk.write("b.txt", UNTIDY);
+      const { document } = await desk.open("b.txt");
+      await desk.edit("b.txt", firstLine("one", "1"));
+      assert.deepEqual([desk.read("b.txt"), document.getText(), document.isDirty], ["1\ntwo  \nthree", "1\ntwo  \nthree", false]);
+      await desk.editing.review.reject();
+      assert.deepEqual([desk.read("b.txt"), document.getText(), document.isDirty], [UNTIDY, UNTIDY, false]);
+    };
+
+    it("keeps other lines from a formatter and from auto-save", async () => {
+      desk.keep(vscode.languages.registerDocumentFormattingEditProvider("plaintext", { provideDocumentFormattingEdits: trim }));
+      await desk.configure({ "editor.formatOnSave": true, "files.insertFinalNewline": true, "files.autoSave": "afterDelay", "files.autoSaveDelay": 1 });
+      await check();
+    });
+
+    it("keeps them from an extension that no setting tells of", async () => {
+      desk.keep(vscode.workspace.onWillSaveTextDocument((event) => event.waitUntil(Promise.resolve(trim(event.document)))));
+      await check();
+    });
+  });
+
+  it("saves exactly with auto-save alone", async () => {
+    await desk.configure({ "files.autoSave": "afterDelay", "files.autoSaveDelay": 1 });
+    await desk.open("a.txt");
+    await desk.edit("a.txt", replacing(1, "x"));
+    await desk.editing.review.reject();
+    assert.equal(desk.read("a.txt"), numberedLines(9));
+  });
+
+  for (const formatOnSave of [false, true]) {
+    it(`makes a 200-line edit one undo step${formatOnSave ? ", when it writes the bytes itself" : ""}`, async () => {
+      await desk.configure({ "editor.formatOnSave": formatOnSave });
+      const { document } = await desk.open("a.txt");
+      const lines = Array.from({ length: 100 }, (_, index) => `new ${index}`);
+      await desk.edit("a.txt", `${replacing(2, ...lines)}\n${replacing(8, ...lines)}`);
+      await vscode.commands.executeCommand("undo");
+      await becomes(() => document.getText(), numberedLines(9));
+    });
+  }
+
+  it("leaves the focus and the cursor where they are", async () => {
+    desk.write("b.txt", numberedLines(9));
+    const editor = await desk.open("b.txt");
+    editor.selection = new vscode.Selection(4, 0, 4, 0);
+    await desk.edit("a.txt", replacing(1, "x"));
+    await desk.model.must("write", { path: desk.path("c.txt"), content: "new" });
+    await desk.edit("b.txt", `@${anchor(4, "line 4")}+\nx`);
+    assert.equal(vscode.window.activeTextEditor, editor);
+    await becomes(() => [editor.selection.isEmpty, editor.selection.active.line], [true, 5]);
+  });
+
+  it("tells of the errors that an edit brings, and of no old ones", async () => {
+    desk.write("a.json", '{\n"a": 1,\n"b": 2\n"c": 3\n}\n');
+    const { document } = await desk.open("a.json");
+    await becomes(() => vscode.languages.getDiagnostics(document.uri).length, 1);
+    let told = await desk.edit("a.json", `@${anchor(2, '"a": 1,')}\n"z": 0,\n"a": ,`);
+    // On a busy machine the server's answer comes with the next request instead.
+    await becomes(async () => (told += await desk.news()).replace(/.*New errors in \S*/s, ""), "\nline 3: Value expected");
+  });
+
+  it("works in every folder of the workspace", async () => {
+    await desk.model.must("write", { path: "second/new.txt", content: numberedLines(2) });
+    await desk.model.must("edit", { path: "second/new.txt", changes: replacing(2, "x") });
+    const { uri } = vscode.workspace.workspaceFolders[1];
+    assert.equal(fs.readFileSync(`${uri.fsPath}/new.txt`, "utf8"), "line 1\nx\n");
+    assert.deepEqual(desk.editing.review.files().map(({ label }) => label), ["second/new.txt"]);
+    await desk.editing.review.reject();
+    assert.deepEqual(fs.readdirSync(uri.fsPath), []);
+  });
+});

@@ -1,0 +1,123 @@
+// Calls the file tools as the loop does, without a model.
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { DiskWorkspace } from "../../extension/cli/disk-workspace.ts";
+import { printOf, tagOf } from "../../extension/edits/file-text.ts";
+import type { EditMode } from "../../extension/edits/modes.ts";
+import { shown, Snapshots } from "../../extension/edits/snapshots.ts";
+import { messageOf } from "../../extension/errors.ts";
+import { installationAt } from "../../extension/paths.ts";
+import { builtInTools } from "../../extension/tools/index.ts";
+import type { Tool, ToolContext, ToolResult } from "../../extension/tools/tool.ts";
+import { FatalToolError } from "../../extension/tools/tool.ts";
+import type { Origin, Workspace } from "../../extension/tools/workspace.ts";
+import { DIST } from "../../scripts/lib/project.ts";
+
+export class Caller {
+  readonly #tools: Tool[];
+  #context: ToolContext;
+
+  constructor(workspace: Workspace, mode: EditMode = "tag", session = "session") {
+    this.#tools = builtInTools(mode);
+    this.#context = {
+      workspace,
+      snapshots: new Snapshots(),
+      origin: { session, turn: crypto.randomUUID() },
+      ripgrep: installationAt(DIST).ripgrep,
+      signal: new AbortController().signal,
+    };
+  }
+
+  get origin(): Origin {
+    return this.#context.origin;
+  }
+
+  beginTurn(signal = new AbortController().signal): Origin {
+    this.#context = { ...this.#context, origin: { ...this.origin, turn: crypto.randomUUID() }, signal };
+    return this.origin;
+  }
+
+  async call(name: string, input: Record<string, unknown> = {}): Promise<ToolResult & { fatal?: boolean }> {
+    const tool = this.#tool(name);
+    try {
+      const result = await tool.run(tool.parameters.parse(input), this.#context);
+      // By way of JSON, as from a journal.
+      for (const each of result.shown ?? []) this.#context.snapshots.record(shown.parse(JSON.parse(JSON.stringify(each))));
+      return result;
+    } catch (error) {
+      return { text: messageOf(error), failed: true, fatal: error instanceof FatalToolError };
+    }
+  }
+
+  /** The text of a call that has to succeed. */
+  async must(name: string, input: Record<string, unknown> = {}): Promise<string> {
+    const { text, failed } = await this.call(name, input);
+    if (failed) throw new Error(`${name} failed: ${text}`);
+    return text;
+  }
+
+  /** The text of a call that has to fail. */
+  async refused(name: string, input: Record<string, unknown> = {}): Promise<string> {
+    const { text, failed } = await this.call(name, input);
+    if (!failed) throw new Error(`${name} succeeded: ${text}`);
+    return text;
+  }
+
+  async foresee(name: string, soFar: Record<string, string>): Promise<ToolResult | undefined> {
+    return this.#tool(name).foresee?.(soFar, this.#context);
+  }
+
+  #tool(name: string): Tool {
+    const tool = this.#tools.find((each) => each.name === name);
+    if (!tool) throw new Error(`There is no tool ${name}.`);
+    return tool;
+  }
+}
+
+/** As in `10:tk`. */
+export function anchor(number: number, line: string): string {
+  return `${number}:${tagOf(printOf(line))}`;
+}
+
+/** `line 1` to `line COUNT`. */
+export function numberedLines(count: number): string {
+  return Array.from({ length: count }, (_, index) => `line ${index + 1}\n`).join("");
+}
+
+/** A hunk for a line of `numberedLines`. */
+export function replacing(number: number, ...lines: string[]): string {
+  return [`@${anchor(number, `line ${number}`)}`, ...lines].join("\n");
+}
+
+/** A temporary workspace on disk, with a data home beside it. */
+export class Scratch {
+  readonly root = realpathSync(mkdtempSync(join(tmpdir(), "ds4-")));
+  readonly folder = join(this.root, "project");
+  readonly home = join(this.root, "home");
+
+  constructor() {
+    mkdirSync(this.folder);
+  }
+
+  caller(mode?: EditMode): Caller {
+    return new Caller(new DiskWorkspace(this.folder, this.home), mode);
+  }
+
+  path(name: string): string {
+    return join(this.folder, name);
+  }
+
+  write(name: string, content: string | Uint8Array): void {
+    mkdirSync(dirname(this.path(name)), { recursive: true });
+    writeFileSync(this.path(name), content);
+  }
+
+  read(name: string): string {
+    return readFileSync(this.path(name), "utf8");
+  }
+
+  remove(): void {
+    rmSync(this.root, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,118 @@
+// For suites in the extension host: the editor's workspace and review, driven without a model.
+import assert from "node:assert/strict";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import * as vscode from "vscode";
+import { visiblePart } from "../../extension/edits/review.ts";
+import type { Editing } from "../../extension/editor/review/activate.ts";
+import { assembleEditing } from "../../extension/editor/review/activate.ts";
+import { workspaceFolders } from "../../extension/editor/settings.ts";
+import { dataHome } from "../../extension/paths.ts";
+import { Caller } from "./caller.ts";
+
+let desks = 0;
+
+/** A folder and a data home for one test. */
+export class Desk {
+  readonly folder = join(workspaceFolders()[0] ?? "", `test-${++desks}`);
+  readonly #home = join(dataHome(), basename(this.folder));
+  readonly #subscriptions: vscode.Disposable[] = [];
+  readonly #changedSettings: string[] = [];
+  editing = this.#assemble();
+  model = new Caller(this.editing.workspace);
+
+  path(name: string): string {
+    return join(this.folder, name);
+  }
+
+  write(name: string, content: string | Uint8Array): void {
+    mkdirSync(dirname(this.path(name)), { recursive: true });
+    writeFileSync(this.path(name), content);
+  }
+
+  read(name: string): string {
+    return readFileSync(this.path(name), "utf8");
+  }
+
+  async open(name: string): Promise<vscode.TextEditor> {
+    return vscode.window.showTextDocument(vscode.Uri.file(this.path(name)), { preview: false });
+  }
+
+  /** Types at the start of a line, counted from 1. */
+  async type(name: string, line: number, text: string): Promise<void> {
+    const editor = await this.open(name);
+    await editor.edit((builder) => builder.insert(new vscode.Position(line - 1, 0), text));
+  }
+
+  /** Reads a file and edits it, as a model does. */
+  async edit(name: string, changes: string, model = this.model): Promise<string> {
+    await model.must("read", { path: this.path(name) });
+    return model.must("edit", { path: this.path(name), changes });
+  }
+
+  /** The first line of each pending change, counted from 1. */
+  pendingLines(name: string): number[] {
+    return this.#changes(name).map((change) => visiblePart(change).start + 1);
+  }
+
+  async decide(decision: "accept" | "reject", name: string, line: number): Promise<void> {
+    await this.editing.ledger.settled();
+    const change = this.#changes(name)[this.pendingLines(name).indexOf(line)];
+    assert.ok(change, `nothing is pending at line ${line}`);
+    await this.editing.ledger[decision](this.path(name), change.id);
+  }
+
+  async news(session = "session"): Promise<string> {
+    return (await this.editing.workspace.takeNews(session)).join("\n");
+  }
+
+  async configure(settings: Record<string, unknown>): Promise<void> {
+    for (const [name, value] of Object.entries(settings)) {
+      this.#changedSettings.push(name);
+      await vscode.workspace.getConfiguration().update(name, value, vscode.ConfigurationTarget.Workspace);
+    }
+  }
+
+  keep(disposable: vscode.Disposable): void {
+    this.#subscriptions.push(disposable);
+  }
+
+  /** As a new window does: with nothing but what was stored. `meanwhile` happens while there is none. */
+  async restart(meanwhile?: () => unknown): Promise<void> {
+    await this.#stop();
+    await meanwhile?.();
+    this.editing = this.#assemble();
+    this.model = new Caller(this.editing.workspace);
+    await this.editing.ledger.settled();
+  }
+
+  async close(): Promise<void> {
+    await this.#stop();
+    for (const document of vscode.workspace.textDocuments.filter(({ isDirty }) => isDirty)) {
+      await vscode.window.showTextDocument(document);
+      await vscode.commands.executeCommand("workbench.action.revertAndCloseActiveEditor");
+    }
+    await vscode.commands.executeCommand("workbench.action.closeAllEditors");
+    await this.configure(Object.fromEntries(this.#changedSettings.map((name) => [name, undefined])));
+  }
+
+  #changes(name: string) {
+    return this.editing.ledger.at(this.path(name))?.review.changes ?? [];
+  }
+
+  async #stop(): Promise<void> {
+    await this.editing.ledger.settled();
+    vscode.Disposable.from(...this.#subscriptions.splice(0)).dispose();
+  }
+
+  #assemble(): Editing {
+    const values = new Map<string, unknown>();
+    const workspaceState = {
+      keys: () => [...values.keys()],
+      get: (key: string) => values.get(key),
+      update: (key: string, value: unknown) => Promise.resolve(void values.set(key, value)),
+    };
+    return assembleEditing(this.#home, { subscriptions: this.#subscriptions, workspaceState });
+  }
+}
+

@@ -1,0 +1,155 @@
+import assert from "node:assert/strict";
+import fc from "fast-check";
+import { overtaken } from "../../extension/edits/commits.ts";
+import { PendingFile, storedReview } from "../../extension/edits/pending-file.ts";
+import { baselineOf, visiblePart } from "../../extension/edits/review.ts";
+import { undo } from "../../extension/edits/undo.ts";
+
+const SETTINGS = { seed: 4, numRuns: Number(process.env.PROPERTY_RUNS ?? 1000) };
+
+/** One line for each letter. */
+const text = (letters) => letters && [...letters].map((letter) => `${letter}\n`).join("");
+const spans = (file) => file.review.changes.map(visiblePart).map(({ start, end }) => [start, end]);
+
+function edited(before, after) {
+  const file = new PendingFile({ path: "a", text: text(before), changes: [] });
+  file.agentEdited(text(after), "session");
+  return file;
+}
+
+describe("a pending change", () => {
+  const check = (title, before, after, typed, rejected) =>
+    it(title, () => {
+      const file = edited(before, after);
+      file.othersEdited(text(typed), "typed");
+      assert.equal(baselineOf(file.review), text(rejected));
+    });
+
+  check("moves with lines typed above it", "abc", "aXc", "12aXc", "12abc");
+  check("leaves lines typed right before and after it", "abc", "aXc", "a1X2c", "a1b2c");
+  check("leaves its neighbours as they were retyped", "abc", "aXc", "123", "1b3");
+  check("takes in what is typed inside it", "abc", "aXYc", "aX1Yc", "abc");
+  check("leaves a line typed where it deleted one", "abc", "ac", "a1c", "ab1c");
+  check("leaves lines that the user deleted", "abcd", "aXcd", "aXd", "abd");
+  check("takes a created file with it", undefined, "XY", "X1Y", undefined);
+  check("leaves a created file for lines added to it", undefined, "XY", "XY1", "1");
+  check("brings a deleted file back", "ab", undefined, undefined, "ab");
+  check("ends when the user deletes the file", "abc", "aXc", undefined, undefined);
+  check("ends when the user writes a deleted file anew", "abc", undefined, "12", "12");
+
+  it("is one with its neighbour when only blanks and brackets lie between", () => {
+    assert.deepEqual(spans(edited("a}bcd", "X}YcZ")), [[0, 3], [4, 5]]);
+  });
+
+  it("is shared by two sessions that edit the same lines", () => {
+    const file = edited("abc", "aXc");
+    file.agentEdited(text("aYZc"), "other");
+    assert.deepEqual(file.review.changes.map(({ sessions }) => sessions), [["session", "other"]]);
+    assert.equal(baselineOf(file.review), text("abc"));
+  });
+
+  it("goes with undo and comes back with redo, unless it was accepted", () => {
+    const file = edited("abcde", "XbcdY");
+    file.accepted([file.review.changes[0]]);
+    assert.equal(file.othersEdited(text("abcde"), "typed").undone.length, 1);
+    assert.deepEqual(spans(file), []);
+    assert.equal(file.othersEdited(text("XbcdY"), "typed").revived.length, 1);
+    assert.deepEqual(spans(file), [[4, 5]]);
+  });
+
+  it("stays rejected when the user then types on its lines", () => {
+    const file = edited("abc", "aXc");
+    file.rejected(file.review.changes);
+    file.othersEdited(text("a1c"), "typed");
+    assert.deepEqual(spans(file), []);
+  });
+
+  it("follows a conversion of the line ends", () => {
+    const file = edited("abc", "aXc");
+    file.othersEdited("a\r\nX\r\nc\r\n", "typed");
+    assert.equal(baselineOf(file.review), "a\r\nb\r\nc\r\n");
+  });
+
+  it("comes back from storage", () => {
+    const stored = storedReview.parse(JSON.parse(JSON.stringify(edited("abc", "aXc").toStored())));
+    assert.equal(baselineOf(new PendingFile(stored).review), text("abc"));
+  });
+});
+
+describe("version control", () => {
+  const check = (title, { onDisk, then, now, isOtherBranch = false }, left) =>
+    it(title, () => {
+      const file = edited("abcde", "XbcdY");
+      if (onDisk) file.othersEdited(text(onDisk), "on-disk");
+      file.accepted(overtaken(file.review, { then: text(then), now: text(now), isOtherBranch }));
+      assert.deepEqual(file.review.changes.flatMap((change) => visiblePart(change).removed).join(""), left);
+    });
+
+  check("settles what is committed", { then: "abcde", now: "XbcdY" }, "");
+  check("settles only the committed change", { then: "abcde", now: "Xbcde" }, "e");
+  check("leaves changes that a commit passed by", { then: "abcde", now: "ab12de" }, "ae");
+  check("leaves a change back to the committed text", { then: "Xbcde", now: "Xbcde" }, "ae");
+  check("leaves a change that a formatter went over", { onDisk: "1bcdY", then: "abcde", now: "abcde" }, "ae");
+  check("lets go of what a stash took", { onDisk: "1bcde", then: "1bcde", now: "1bcde" }, "");
+  check("lets go where another branch has other text", { onDisk: "1bcd2", then: "abcde", now: "1bcd2", isOtherBranch: true }, "");
+});
+
+describe("undoing a turn", () => {
+  const check = (title, versions, current, after, collisions) =>
+    it(title, () => {
+      const transitions = versions.map(([before, after]) => ({ before: text(before), after: text(after) }));
+      assert.deepEqual(undo(transitions, text(current)), { text: text(after), collisions });
+    });
+
+  check("keeps what the user did since", [["abc", "aXc"]], "1aXc2", "1abc2", []);
+  check("keeps what they did between its edits", [["abcde", "Xbcde"], ["Xb1de", "Xb1dY"]], "Xb1dY", "ab1de", []);
+  check("leaves a change that they edited, and says where", [["abcde", "XbcdY"]], "Xbcd1", "abcd1", [4]);
+  check("has nothing to do for what they rejected", [["abc", "aXc"]], "1abc", "1abc", []);
+  check("deletes a file that it created", [[undefined, "X"], ["X", "XY"]], "XY", undefined, []);
+  check("leaves a created file that they added to", [[undefined, "X"]], "X1", "X1", [0]);
+  check("restores a file that it deleted", [["ab", undefined]], undefined, "ab", []);
+  check("does not restore it over a new one", [["ab", undefined]], "1", "1", [0]);
+});
+
+describe("any series of edits", () => {
+  it("gives back the original bytes when all is rejected, in any order", () => {
+    const anyText = fc.option(fc.string({ unit: fc.constantFrom("a", "b", "}", "\n", "\n", "\r\n", "\r"), maxLength: 30 }), { nil: undefined });
+    const property = fc.property(anyText, fc.array(anyText, { maxLength: 4 }), fc.infiniteStream(fc.nat()), (original, versions, order) => {
+      const file = new PendingFile({ path: "a", text: original, changes: [] });
+      for (const version of versions) file.agentEdited(version, "session");
+      while (file.isPending) {
+        const { changes } = file.review;
+        file.rejected([changes[order.next().value % changes.length]]);
+      }
+      assert.equal(file.text, original);
+    });
+    fc.assert(property, SETTINGS);
+  });
+
+  it("keeps exactly the user's part when the agent's is rejected", () => {
+    const step = fc.record({ byAgent: fc.boolean(), at: fc.nat(), removes: fc.nat(2), adds: fc.nat(2) });
+    const property = fc.property(fc.array(step, { maxLength: 12, size: "max" }), (steps) => {
+      let serial = 0;
+      const make = (count, by) => Array.from({ length: count }, () => `${by} ${serial++}\n`);
+      const lines = make(15, "user");
+      const usersLines = new Set(lines);
+      const file = new PendingFile({ path: "a", text: lines.join(""), changes: [] });
+      for (const { byAgent, at, removes, adds } of steps) {
+        const start = at % (lines.length + 1);
+        const reachesIn = spans(file).some(([from, to]) => start < to && from < start + removes);
+        if (!byAgent && reachesIn) continue;
+        const added = make(adds, byAgent ? "agent" : "user");
+        const removed = lines.splice(start, removes, ...added);
+        if (byAgent) {
+          file.agentEdited(lines.join(""), "session");
+        } else {
+          for (const line of removed) usersLines.delete(line);
+          for (const line of added) usersLines.add(line);
+          file.othersEdited(lines.join(""), "typed");
+        }
+      }
+      assert.deepEqual((baselineOf(file.review).match(/.*\n/g) ?? []).sort(), [...usersLines].sort());
+    });
+    fc.assert(property, SETTINGS);
+  });
+});

@@ -1,0 +1,141 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { join } from "node:path";
+import { History, historyFolder } from "../../extension/files/history.ts";
+import { anchor, numberedLines, replacing, Scratch } from "../tools/caller.ts";
+import { SAVED_FILES, shiftJisFile } from "../tools/saved-files.ts";
+
+describe("changing files on disk", () => {
+  let scratch, model;
+  beforeEach(() => {
+    scratch = new Scratch();
+    model = scratch.caller();
+  });
+  afterEach(() => scratch.remove());
+  const editFirstLine = async (path, old, line) => {
+    await model.must("read", { path });
+    return model.call("edit", { path, changes: `@${anchor(1, old)}\n${line}` });
+  };
+
+  for (const [kind, bytesWith] of Object.entries(SAVED_FILES)) {
+    it(`changes no other byte of a file with ${kind}, twice`, async () => {
+      scratch.write("a", bytesWith("one"));
+      await editFirstLine("a", "one", "två");
+      await editFirstLine("a", "två", "three");
+      assert.deepEqual(fs.readFileSync(scratch.path("a")), bytesWith("three"));
+    });
+  }
+
+  it("reads a file in another encoding, but does not edit it, and names the setting", async () => {
+    scratch.write("a", shiftJisFile("one"));
+    assert.match((await editFirstLine("a", "one", "two")).text, /not valid utf8.*files\.encoding/);
+    assert.deepEqual(fs.readFileSync(scratch.path("a")), shiftJisFile("one"));
+  });
+
+  it("refuses text that cannot be written as it is", async () => {
+    scratch.write("a", "one\n");
+    assert.match((await editFirstLine("a", "one", "\ud83d")).text, /cannot be written in utf8/);
+    assert.match((await editFirstLine("a", "one", "\0")).text, /NUL/);
+  });
+
+  it("keeps the mode, and symbolic and hard links", async () => {
+    scratch.write("a", "one\n");
+    fs.chmodSync(scratch.path("a"), 0o771);
+    fs.symlinkSync("a", scratch.path("soft"));
+    await editFirstLine("soft", "one", "a longer line");
+    fs.linkSync(scratch.path("a"), scratch.path("hard"));
+    await editFirstLine("a", "a longer line", "two");
+    assert.deepEqual([scratch.read("hard"), fs.readlinkSync(scratch.path("soft"))], ["two\n", "a"]);
+    assert.equal(fs.statSync(scratch.path("a")).mode & 0o777, 0o771);
+    assert.deepEqual(fs.readdirSync(scratch.folder), ["a", "hard", "soft"]);
+  });
+
+  it("leaves a read-only file alone", async () => {
+    scratch.write("a", "one\n");
+    fs.chmodSync(scratch.path("a"), 0o444);
+    assert.match((await editFirstLine("a", "one", "two")).text, /read-only/);
+  });
+
+  it("keeps the original, for its owner's eyes only", async () => {
+    scratch.write("a", "one\r\n");
+    await editFirstLine("a", "one", "two");
+    const [{ before }] = await new History(scratch.home).lastLeg(model.origin);
+    const copy = join(historyFolder(scratch.home, "session"), before.copy);
+    assert.deepEqual([fs.readFileSync(copy, "utf8"), fs.statSync(copy).mode & 0o777], ["one\r\n", 0o600]);
+  });
+
+  it("stops the turn, and changes nothing, if the original cannot be kept", async () => {
+    scratch.write("a", "one\n");
+    fs.writeFileSync(scratch.home, "not a folder");
+    const { text, fatal } = await editFirstLine("a", "one", "two");
+    assert.match(text, /a was not changed/);
+    assert.deepEqual([fatal, scratch.read("a")], [true, "one\n"]);
+  });
+
+  it("forgets the originals of sessions that have been idle for a month", async () => {
+    await model.must("write", { path: "a", content: "x" });
+    const history = new History(scratch.home);
+    await history.prune();
+    assert.equal((await history.lastLeg(model.origin)).length, 1);
+    fs.utimesSync(historyFolder(scratch.home, "session"), 0, 0);
+    await history.prune();
+    assert.deepEqual(await history.lastLeg(model.origin), []);
+  });
+
+  describe("write", () => {
+    it("creates a file and its folders, exactly as given", async () => {
+      for (const [path, content] of Object.entries({ "x/y/a": "1\r\n2", empty: "", data: "1 apple\n2 pears\n" })) {
+        await model.must("write", { path, content });
+        assert.equal(scratch.read(path), content);
+      }
+    });
+
+    it("overwrites only what the model has seen in full, as it now is", async () => {
+      const call = { path: "a", content: "new\n" };
+      scratch.write("a", numberedLines(3));
+      await model.refused("write", call);
+      await model.must("read", { path: "a", max_lines: 2 });
+      await model.refused("write", call);
+      await model.must("more");
+      scratch.write("a", numberedLines(2));
+      await model.refused("write", call);
+      await model.must("read", { path: "a" });
+      await model.must("edit", { path: "a", changes: replacing(1, "x") });
+      await model.must("write", call);
+      assert.equal(scratch.read("a"), "new\n");
+    });
+
+    it("keeps a file's byte order mark and line ends", async () => {
+      scratch.write("a", "\ufeffa\r\nb\r\n");
+      await model.must("read", { path: "a" });
+      await model.must("write", { path: "a", content: "x\nb\ny\n" });
+      assert.equal(scratch.read("a"), "\ufeffx\r\nb\r\ny\r\n");
+    });
+
+    it("refuses a pasted listing", async () => {
+      scratch.write("a", numberedLines(3));
+      const content = await model.must("read", { path: "a" });
+      assert.match(await model.refused("write", { path: "b", content }), /line number/);
+    });
+  });
+
+  describe("move and delete", () => {
+    it("move a file with its anchors, but never over another", async () => {
+      scratch.write("a", numberedLines(3));
+      scratch.write("b", "kept");
+      await model.must("read", { path: "a" });
+      assert.match(await model.refused("move", { path: "a", to: "b" }), /already exists/);
+      await model.must("move", { path: "a", to: "new/c" });
+      await model.must("edit", { path: "new/c", changes: replacing(2) });
+      assert.deepEqual([scratch.read("new/c"), scratch.read("b")], ["line 1\nline 3\n", "kept"]);
+    });
+
+    it("delete a file, but not what a link points to", async () => {
+      scratch.write("a", "x");
+      fs.symlinkSync("a", scratch.path("link"));
+      assert.match(await model.refused("delete", { path: "link" }), /is a link/);
+      await model.must("delete", { path: "a" });
+      assert.deepEqual(fs.readdirSync(scratch.folder), ["link"]);
+    });
+  });
+});
