@@ -2,7 +2,16 @@ import type { Difference } from "./differences.ts";
 import { differences } from "./differences.ts";
 import { FileText } from "./file-text.ts";
 import type { Span } from "./lines.ts";
-import { endingOf, keepApart, lengthOf, shifted, spliced, usualEnding, withoutEnding } from "./lines.ts";
+import {
+  endingOf,
+  indicesOf,
+  keepApart,
+  lengthOf,
+  shifted,
+  spliced,
+  usualEnding,
+  withoutEnding,
+} from "./lines.ts";
 
 /** New lines, without endings, for a span of the file as it now is. Every kind of edit comes down to these. */
 export interface Hunk extends Span {
@@ -58,4 +67,18 @@ export function applyHunks(file: FileText, hunks: readonly Hunk[], wanted?: Endi
 export function tally({ differences }: Edited): string {
   const total = (side: keyof Difference) => differences.reduce((sum, each) => sum + lengthOf(each[side]), 0);
   return `+${total("after")} -${total("before")}`;
+}
+
+/** The hunks of a unified diff, without context. */
+export function unifiedDiff(old: FileText, { file, differences }: Edited): string {
+  const range = (span: Span) => `${span.start + Math.min(1, lengthOf(span))},${lengthOf(span)}`;
+  const rows = (sign: string, of: FileText, span: Span) =>
+    indicesOf(span).map((index) => sign + (of.line(index) ?? ""));
+  return differences
+    .flatMap(({ before, after }) => [
+      `@@ -${range(before)} +${range(after)} @@`,
+      ...rows("-", old, before),
+      ...rows("+", file, after),
+    ])
+    .join("\n");
 }

@@ -1,10 +1,10 @@
 // The path that every change to a file's text takes, whichever tool or mode it comes from.
 import { FileText } from "../edits/file-text.ts";
 import type { Edited, Endings, Hunk } from "../edits/hunks.ts";
-import { applyHunks, tally } from "../edits/hunks.ts";
+import { applyHunks, tally, unifiedDiff } from "../edits/hunks.ts";
 import type { Span } from "../edits/lines.ts";
 import { lengthOf, widened } from "../edits/lines.ts";
-import { heading, listLines } from "../edits/listing.ts";
+import { cut, heading, listLines } from "../edits/listing.ts";
 import type { EditMode } from "../edits/modes.ts";
 import type { Recollection } from "../edits/recollection.ts";
 import { Refusal, REFUSED } from "../edits/refusal.ts";
@@ -29,6 +29,7 @@ const REPAIR_LIMITS = { line: 2000, total: 8000 };
 /** The model wrote these lines itself: their beginnings are enough to tell which anchor is whose. */
 const ANCHOR_LIMITS = { line: 40, total: 2000 };
 const MAX_DOUBLES_REPORTED = 5;
+const MAX_DIFF = 8000;
 
 class Refused extends Error {
   readonly result: ToolResult;
@@ -47,7 +48,7 @@ export async function reviseFile(place: Place, plan: Plan, context: ToolContext)
     const memory = context.snapshots.recall(place.path, before);
     try {
       const hunks = plan.resolve(before, memory);
-      for (const hunk of hunks) refusePastedPrefixes(hunk, before, memory);
+      for (const hunk of hunks) refusePastedPrefixes(hunk, before, memory, plan.mode);
       const edited = applyHunks(before, hunks, plan.whole);
       if (edited.file.text === text && !plan.whole) throw new Refusal("The file already reads like that.");
       return { text: edited.file.text, created: text === undefined, before, memory, hunks, edited };
@@ -66,6 +67,7 @@ export async function reviseFile(place: Place, plan: Plan, context: ToolContext)
     const knowsAll = plan.mode !== "replace" || hunks.every((hunk) => memory.hasSeen(hunk));
     return {
       text: [summary, ...details, ...remarks].filter(Boolean).join("\n"),
+      diff: cut(unifiedDiff(before, edited), MAX_DIFF),
       shown: [showingEdit(place.path, before, edited, knowsAll ? edited.placed : [])],
     };
   } catch (error) {

@@ -7,7 +7,8 @@ const HUNKS = 50;
 const RUNS = 7;
 const path = "a.ts";
 
-const lineAt = (index) => ["", "  }", `  if (count${index} > limit) {`, `    total += weight(${index});`][index % 4];
+const lineAt = (index) =>
+  ["", "  }", `  if (count${index} > limit) {`, `    total += weight(${index});`][index % 4];
 
 async function median(prepare) {
   const times = [];
@@ -31,7 +32,8 @@ async function measure(lineCount) {
     const file = new MemoryWorkspace(text);
     const model = new Caller(file, mode);
     let listing;
-    for (const index of targets) listing = await model.must("read", { path, start_line: index - 10, max_lines: 20 });
+    for (const index of targets)
+      listing = await model.must("read", { path, start_line: index - 10, max_lines: 20 });
     return median(() => {
       file.text = meanwhile + text;
       return async () => {
@@ -45,7 +47,10 @@ async function measure(lineCount) {
   return {
     "50 hunks by tag": await edit("tag", () => tagged),
     "the same after an outside change": await edit("tag", () => tagged, "// typed\n"),
-    "50 hunks by crc": await edit("crc", (listing) => ({ crc: /crc (\w+)/.exec(listing)[1], changes: hunks((index) => index + 1) })),
+    "50 hunks by crc": await edit("crc", (listing) => ({
+      crc: /crc (\w+)/.exec(listing)[1],
+      changes: hunks((index) => index + 1),
+    })),
     "one replacement": await edit("replace", () => ({ old: `(count${lineCount - 2} >`, new: "(0 >" })),
     "taking 50 hunks into review": await median(() => {
       const file = underReview();
@@ -60,5 +65,9 @@ async function measure(lineCount) {
 }
 
 const [small, large] = [await measure(20_000), await measure(200_000)];
-const row = (name) => ({ "20,000 lines (ms)": small[name], "200,000 lines (ms)": large[name], ratio: Number((large[name] / small[name]).toFixed(1)) });
+const row = (name) => ({
+  "20,000 lines (ms)": small[name],
+  "200,000 lines (ms)": large[name],
+  ratio: Number((large[name] / small[name]).toFixed(1)),
+});
 console.table(Object.fromEntries(Object.keys(small).map((name) => [name, row(name)])));

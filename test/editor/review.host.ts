@@ -8,7 +8,8 @@ import { Desk } from "../tools/desk.ts";
 
 const ORIGINAL = numberedLines(9);
 const THREE_HUNKS = [2, 5, 8].map((line) => replacing(line, `new ${line}`)).join("\n");
-const withNew = (...lines) => lines.reduce((text, line) => text.replace(`line ${line}`, `new ${line}`), ORIGINAL);
+const withNew = (...lines) =>
+  lines.reduce((text, line) => text.replace(`line ${line}`, `new ${line}`), ORIGINAL);
 
 describe("review", () => {
   let desk;
@@ -19,7 +20,8 @@ describe("review", () => {
   afterEach(() => desk.close());
   const pendingBecomes = (lines, name = "a.txt") => becomes(() => desk.pendingLines(name), lines);
   const command = (name) => vscode.commands.executeCommand(name);
-  const kinds = () => desk.editing.review.files().map(({ kind, added, removed }) => `${kind} +${added} -${removed}`);
+  const kinds = () =>
+    desk.editing.review.files().map(({ kind, added, removed }) => `${kind} +${added} -${removed}`);
 
   it("takes a rejected change off the disk, keeps the accepted ones, and tells the model once", async () => {
     await desk.edit("a.txt", THREE_HUNKS);
@@ -110,7 +112,11 @@ describe("review", () => {
 
   describe("in a git repository", () => {
     const git = (...args) =>
-      execFileSync("git", ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false", ...args], { cwd: desk.folder, stdio: "pipe" });
+      execFileSync(
+        "git",
+        ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false", ...args],
+        { cwd: desk.folder, stdio: "pipe" },
+      );
     const ON_OTHER = ORIGINAL.replace("line 2", "other 2").replace("line 5\n", "");
     beforeEach(() => {
       git("init", "--initial-branch=main");
@@ -178,7 +184,10 @@ describe("review", () => {
       assert.match(await desk.news(), /^The user undid one turn's changes to [^\n]*$/);
 
       await desk.editing.review.redoTurn(desk.model.origin);
-      assert.deepEqual([desk.read("moved/b.txt"), desk.read("new/deep/c.txt"), await state()], [withNew(2, 8), "c\n", "changed"]);
+      assert.deepEqual(
+        [desk.read("moved/b.txt"), desk.read("new/deep/c.txt"), await state()],
+        [withNew(2, 8), "c\n", "changed"],
+      );
       assert.deepEqual(kinds(), pending);
     });
 
@@ -194,7 +203,10 @@ describe("review", () => {
 
       await desk.editing.review.undoTurn(origin);
       assert.equal(desk.read("a.txt"), `typed\n${ORIGINAL.replace("line 5", "new 5, retyped")}`);
-      assert.deepEqual([fs.readdirSync(desk.path("new")), desk.read(".git/HEAD")], [["by-hand.txt"], "untouched"]);
+      assert.deepEqual(
+        [fs.readdirSync(desk.path("new")), desk.read(".git/HEAD")],
+        [["by-hand.txt"], "untouched"],
+      );
       assert.match(await desk.news(), /except \S*a\.txt:6 \(edited since\)/);
     });
 

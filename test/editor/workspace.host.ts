@@ -35,7 +35,10 @@ describe("the editor's workspace", () => {
     await desk.configure({ "files.encoding": "shiftjis" });
     desk.write("b.txt", shiftJisFile("one"));
     assert.match(await desk.model.must("read", { path: desk.path("b.txt") }), /日本語/);
-    await assert.rejects(desk.edit("b.txt", firstLine("one", "😀")), /"😀" cannot be written in shiftjis.*files\.encoding/);
+    await assert.rejects(
+      desk.edit("b.txt", firstLine("one", "😀")),
+      /"😀" cannot be written in shiftjis.*files\.encoding/,
+    );
     await desk.edit("b.txt", firstLine("one", "two"));
     assert.deepEqual(bytesOf("b.txt"), shiftJisFile("two"));
   });
@@ -52,7 +55,10 @@ describe("the editor's workspace", () => {
     const { document } = await desk.open("soft.txt");
     await desk.edit("a.txt", replacing(1, "x"));
     assert.deepEqual([document.lineAt(0).text, desk.read("hard.txt")[0]], ["x", "x"]);
-    assert.deepEqual([fs.statSync(desk.path("a.txt")).mode & 0o777, fs.readlinkSync(desk.path("soft.txt"))], [0o751, "a.txt"]);
+    assert.deepEqual(
+      [fs.statSync(desk.path("a.txt")).mode & 0o777, fs.readlinkSync(desk.path("soft.txt"))],
+      [0o751, "a.txt"],
+    );
   });
 
   it("reads, searches and edits unsaved text, and leaves it unsaved", async () => {
@@ -83,7 +89,8 @@ describe("the editor's workspace", () => {
 
   it("lands edits that arrive together", async () => {
     await desk.model.must("read", { path: desk.path("a.txt") });
-    const edit = (line) => desk.model.must("edit", { path: desk.path("a.txt"), changes: replacing(line, "x", `y${line}`) });
+    const edit = (line) =>
+      desk.model.must("edit", { path: desk.path("a.txt"), changes: replacing(line, "x", `y${line}`) });
     await Promise.all([2, 5, 8].map(edit));
     assert.equal(desk.read("a.txt"), numberedLines(9).replace(/line ([258])/g, "x\ny$1"));
   });
@@ -95,19 +102,35 @@ describe("the editor's workspace", () => {
       desk.write("b.txt", UNTIDY);
       const { document } = await desk.open("b.txt");
       await desk.edit("b.txt", firstLine("one", "1"));
-      assert.deepEqual([desk.read("b.txt"), document.getText(), document.isDirty], ["1\ntwo  \nthree", "1\ntwo  \nthree", false]);
+      assert.deepEqual(
+        [desk.read("b.txt"), document.getText(), document.isDirty],
+        ["1\ntwo  \nthree", "1\ntwo  \nthree", false],
+      );
       await desk.editing.review.reject();
       assert.deepEqual([desk.read("b.txt"), document.getText(), document.isDirty], [UNTIDY, UNTIDY, false]);
     };
 
     it("keeps other lines from a formatter and from auto-save", async () => {
-      desk.keep(vscode.languages.registerDocumentFormattingEditProvider("plaintext", { provideDocumentFormattingEdits: trim }));
-      await desk.configure({ "editor.formatOnSave": true, "files.insertFinalNewline": true, "files.autoSave": "afterDelay", "files.autoSaveDelay": 1 });
+      desk.keep(
+        vscode.languages.registerDocumentFormattingEditProvider("plaintext", {
+          provideDocumentFormattingEdits: trim,
+        }),
+      );
+      await desk.configure({
+        "editor.formatOnSave": true,
+        "files.insertFinalNewline": true,
+        "files.autoSave": "afterDelay",
+        "files.autoSaveDelay": 1,
+      });
       await check();
     });
 
     it("keeps them from an extension that no setting tells of", async () => {
-      desk.keep(vscode.workspace.onWillSaveTextDocument((event) => event.waitUntil(Promise.resolve(trim(event.document)))));
+      desk.keep(
+        vscode.workspace.onWillSaveTextDocument((event) =>
+          event.waitUntil(Promise.resolve(trim(event.document))),
+        ),
+      );
       await check();
     });
   });
@@ -148,7 +171,10 @@ describe("the editor's workspace", () => {
     await becomes(() => vscode.languages.getDiagnostics(document.uri).length, 1);
     let told = await desk.edit("a.json", `@${anchor(2, '"a": 1,')}\n"z": 0,\n"a": ,`);
     // On a busy machine the server's answer comes with the next request instead.
-    await becomes(async () => (told += await desk.news()).replace(/.*New errors in \S*/s, ""), "\nline 3: Value expected");
+    await becomes(
+      async () => (told += await desk.news()).replace(/.*New errors in \S*/s, ""),
+      "\nline 3: Value expected",
+    );
   });
 
   it("works in every folder of the workspace", async () => {
@@ -156,7 +182,10 @@ describe("the editor's workspace", () => {
     await desk.model.must("edit", { path: "second/new.txt", changes: replacing(2, "x") });
     const { uri } = vscode.workspace.workspaceFolders[1];
     assert.equal(fs.readFileSync(`${uri.fsPath}/new.txt`, "utf8"), "line 1\nx\n");
-    assert.deepEqual(desk.editing.review.files().map(({ label }) => label), ["second/new.txt"]);
+    assert.deepEqual(
+      desk.editing.review.files().map(({ label }) => label),
+      ["second/new.txt"],
+    );
     await desk.editing.review.reject();
     assert.deepEqual(fs.readdirSync(uri.fsPath), []);
   });

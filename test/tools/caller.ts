@@ -43,7 +43,8 @@ export class Caller {
     try {
       const result = await tool.run(tool.parameters.parse(input), this.#context);
       // By way of JSON, as from a journal.
-      for (const each of result.shown ?? []) this.#context.snapshots.record(shown.parse(JSON.parse(JSON.stringify(each))));
+      for (const each of result.shown ?? [])
+        this.#context.snapshots.record(shown.parse(JSON.parse(JSON.stringify(each))));
       return result;
     } catch (error) {
       return { text: messageOf(error), failed: true, fatal: error instanceof FatalToolError };

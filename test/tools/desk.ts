@@ -115,4 +115,3 @@ export class Desk {
     return assembleEditing(this.#home, { subscriptions: this.#subscriptions, workspaceState });
   }
 }
-

@@ -37,7 +37,8 @@ function play({ lines, ending, hunks, outside }) {
     if (action === "insert") now.splice(start, 0, ...make(lines));
     if (action === "delete") now.splice(start, length);
     if (action === "retype") now.splice(start, length, ...make(lines.map(() => null)));
-    if (action === "copy") now.splice(to % (now.length + 1), 0, ...now.slice(start, start + length).map((line) => ({ ...line })));
+    if (action === "copy")
+      now.splice(to % (now.length + 1), 0, ...now.slice(start, start + length).map((line) => ({ ...line })));
     if (action === "move") {
       const block = now.splice(start, length);
       now.splice(to % (now.length + 1), 0, ...block);
@@ -68,11 +69,18 @@ function intended(seen, now, meant) {
     const fits = (at) =>
       range.every(({ text }, offset) => now[at + offset]?.text === text) &&
       range.some((line, offset) => now[at + offset] === line);
-    return [...now.keys()].filter(fits).map((at) => ({ start: inserts ? at + 1 : at, end: at + range.length, lines }));
+    return [...now.keys()]
+      .filter(fits)
+      .map((at) => ({ start: inserts ? at + 1 : at, end: at + range.length, lines }));
   };
   return meant
     .reduce((ways, hunk) => ways.flatMap((way) => placesOf(hunk).map((place) => [...way, place])), [[]])
-    .map((hunks) => spliced(now, hunks.sort((a, b) => a.start - b.start || a.end - b.end)));
+    .map((hunks) =>
+      spliced(
+        now,
+        hunks.sort((a, b) => a.start - b.start || a.end - b.end),
+      ),
+    );
 }
 
 function changesOf(meant, name) {
@@ -155,7 +163,10 @@ describe("differences", () => {
   it("turn any lines into any others", () => {
     const lines = fc.array(fc.constantFrom("a", "b", "c", "d"), { maxLength: 20 });
     const property = fc.property(lines, lines, (old, wanted) => {
-      const hunks = differences(old, wanted).map(({ before, after }) => ({ ...before, lines: wanted.slice(after.start, after.end) }));
+      const hunks = differences(old, wanted).map(({ before, after }) => ({
+        ...before,
+        lines: wanted.slice(after.start, after.end),
+      }));
       assert.deepEqual(spliced(old, hunks), wanted);
     });
     fc.assert(property, SETTINGS);
@@ -168,7 +179,8 @@ describe("the parser of changes", () => {
   it("gives hunks or a refusal for any text", () => {
     const property = fc.property(fc.array(noise), fc.constantFrom("tag", "crc"), (lines, mode) => {
       try {
-        for (const { start, end } of parseChanges(lines.join("\n"), mode)) assert.ok(0 <= start && start <= end);
+        for (const { start, end } of parseChanges(lines.join("\n"), mode))
+          assert.ok(0 <= start && start <= end);
       } catch (error) {
         assert.ok(error instanceof Refusal, error);
       }
@@ -184,6 +196,9 @@ describe("the parser of changes", () => {
         return undefined;
       }
     };
-    fc.assert(fc.property(noise, (line) => parsed(line) === line || parsed(`\\${line}`) === line), SETTINGS);
+    fc.assert(
+      fc.property(noise, (line) => parsed(line) === line || parsed(`\\${line}`) === line),
+      SETTINGS,
+    );
   });
 });

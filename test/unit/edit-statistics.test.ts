@@ -6,7 +6,14 @@ import { Scratch } from "../tools/caller.ts";
 describe("edit statistics", () => {
   const filed = (message) => ({ id: crypto.randomUUID(), time: 0, ...message });
   const reply = (calls, tokens, ending = "complete") =>
-    filed({ role: "assistant", reasoning: "", text: "", calls, ending, sampled: { tokenizer: "", tokens: Array(tokens).fill(1) } });
+    filed({
+      role: "assistant",
+      reasoning: "",
+      text: "",
+      calls,
+      ending,
+      sampled: { tokenizer: "", tokens: Array(tokens).fill(1) },
+    });
   const exchange = (name, tokens, text, failed) => [
     reply([{ id: "1", name, arguments: {} }], tokens),
     filed({ role: "tool", callId: "1", text, failed }),
@@ -15,7 +22,8 @@ describe("edit statistics", () => {
   it("count each mode's edits, refusals and tokens, and a fork's only once", async () => {
     const scratch = new Scratch();
     const store = new SessionStore(scratch.home);
-    const create = (editMode, entries) => store.create({ title: editMode, folders: [], editMode, system: "", tools: [] }, entries);
+    const create = (editMode, entries) =>
+      store.create({ title: editMode, folders: [], editMode, system: "", tools: [] }, entries);
     const tagged = await create("tag", [
       ...exchange("read", 30, "1:tk", false),
       ...exchange("edit", 100, "Nothing was changed. @1:zz", true),

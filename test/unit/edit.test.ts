@@ -43,7 +43,13 @@ describe("an edit by line tags", () => {
   check("fills an empty file", "", "@0+\nx", "x\n");
   check("empties a file", "a\nb\n", `@${A}-${B}`, "");
   check("unescapes lines that look like headers", "a\n", `@${A}\n\\@1:tk\n\\\\@2+`, "@1:tk\n\\@2+\n");
-  check("leaves other backslashes and at signs", "a\n", `@${A}\n\\@if\n@Test\n@2x.png`, "\\@if\n@Test\n@2x.png\n");
+  check(
+    "leaves other backslashes and at signs",
+    "a\n",
+    `@${A}\n\\@if\n@Test\n@2x.png`,
+    "\\@if\n@Test\n@2x.png\n",
+  );
+  check("takes a number as text", "a\n", `@${A}\n1 apple`, "1 apple\n");
   check("keeps CRLF", "a\r\nb\r\n", `@${A}\nx\ny`, "x\r\ny\r\nb\r\n");
   check("keeps mixed line ends, on repeated lines too", "a\r\nb\nc\r", `@${A}-${C}\nx\nb\nc`, "x\r\nb\nc\r");
   check("adds no final newline", "a\r\nb", `@${B}+\nc`, "a\r\nb\r\nc");
@@ -51,7 +57,11 @@ describe("an edit by line tags", () => {
 
   checkRefusal("a slip in the number, and shows the lines", "@3:hm\nx", /@3:hm: no line.*\n.*\n1:tk.*\n2:hm/);
   checkRefusal("a line past the end", "@90:hm\nx", /@90:hm.*4:jk \}$/s);
-  checkRefusal("all hunks if one is bad, and names it", `@${COUNT}\nx\n@4:zz\ny`, /^Nothing was changed. @4:zz/);
+  checkRefusal(
+    "all hunks if one is bad, and names it",
+    `@${COUNT}\nx\n@4:zz\ny`,
+    /^Nothing was changed. @4:zz/,
+  );
   checkRefusal("hunks that overlap", `@${COUNT}-${ASSIGN}\nx\n@${IF}+\ny`, /overlap/);
   checkRefusal("a range that runs backwards", `@${BRACE}-${IF}\nx`, /ends before it starts/);
   checkRefusal("text before the first header", `x\n@${COUNT}\ny`, /must begin with a header/);
@@ -80,9 +90,18 @@ describe("an edit by line tags", () => {
     assert.match(file.text, /line 48\nx\nline 51\n/);
   });
 
+  it("gives the chat a diff of what really changed", async () => {
+    const { model } = await afterReading("a\nb\nc\n");
+    const { diff } = await model.call("edit", { path, changes: `@${A}-${B}\na\nx\n@${C}+\ny` });
+    assert.equal(diff, "@@ -2,1 +2,1 @@\n-b\n+x\n@@ -3,0 +4,1 @@\n+y");
+  });
+
   it("points out a brace that a short range doubled", async () => {
     const { model } = await afterReading(SAMPLE);
-    const result = await model.must("edit", { path, changes: `@${IF}-${ASSIGN}\nif (full) {\n    stop();\n}` });
+    const result = await model.must("edit", {
+      path,
+      changes: `@${IF}-${ASSIGN}\nif (full) {\n    stop();\n}`,
+    });
     assert.match(result, /Lines 4 and 5 now read the same/);
   });
 
@@ -123,8 +142,20 @@ describe("an edit by line tags", () => {
 
     checkAfter("follows lines that moved down", "a\nb\nc\n", "0\na\nb\nc\n", `@${B}\nx`, "0\na\nx\nc\n");
     checkAfter("lands between changed neighbours", "a\nb\nc\n", "A\nb\nC\n", `@${B}\nx`, "A\nx\nC\n");
-    checkAfter("follows a brace by the lines around it", TWO, `z {\n}\n${TWO}`, "@2:jk\nx", "z {\n}\na {\nx\nb {\n}\n");
-    checkAfter("follows a block to another place", "a\nb\nc\nd\n", "c\nd\na\nb\n", `@${A}-${B}\nx`, "c\nd\nx\n");
+    checkAfter(
+      "follows a brace by the lines around it",
+      TWO,
+      `z {\n}\n${TWO}`,
+      "@2:jk\nx",
+      "z {\n}\na {\nx\nb {\n}\n",
+    );
+    checkAfter(
+      "follows a block to another place",
+      "a\nb\nc\nd\n",
+      "c\nd\na\nb\n",
+      `@${A}-${B}\nx`,
+      "c\nd\nx\n",
+    );
     checkAfter("goes by the new line ends", "a\nb\n", "a\r\nb\r\n", `@${B}\nx`, "a\r\nx\r\n");
     checkAfter("never overwrites a change inside the range", "a\nb\nc\n", "a\nB\nc\n", `@${A}-${C}\nx`);
     checkAfter("never overwrites a line added inside it", "a\nb\n", "a\nnew\nb\n", `@${A}-${B}\nx`);
@@ -192,13 +223,31 @@ describe("an edit by old and new text", () => {
   check("matches a last line that has no newline", "a\nb", "b\n", "c\n", "a\nc");
   check("skips the middle up to a tail at its own indentation", CODE, "f() {\n[upto]\n}", "g", "g\nend\n");
   check("takes [upto] indented", CODE, "f() {\n    [upto]\n}\n", "", "end\n");
-  check("takes a tail right after its head", CODE, "  }\n[upto]\n}\n", "}}\n", "f() {\n  if (a) {\n    b();\n}}\nend\n");
+  check(
+    "takes a tail right after its head",
+    CODE,
+    "  }\n[upto]\n}\n",
+    "}}\n",
+    "f() {\n  if (a) {\n    b();\n}}\nend\n",
+  );
   check("takes [upto] within a line", "call(a, b, c);\n", "call([upto]);", "x();", "x();\n");
-  check("takes [upto] as text where the file has it", "see [upto] here\n", "[upto] here", "[upto]!", "see [upto]!\n");
+  check(
+    "takes [upto] as text where the file has it",
+    "see [upto] here\n",
+    "[upto] here",
+    "[upto]!",
+    "see [upto]!\n",
+  );
   check("refuses [upto] in new", CODE, "f() {\n[upto]\n}", "g() {\n[upto]\n}", /only in old/);
   check("refuses two matches, and shows them", "a\nb\na\n", "a", "x", /more than once.*1 a.*3 a/s);
   check("refuses matches that overlap", "aaa\n", "aa", "x", /more than once/);
-  check("refuses a tail with two places", "a\nb\n}\nc\n}\n", "a\n[upto]\n}", "", /after \[upto\] matches more/);
+  check(
+    "refuses a tail with two places",
+    "a\nb\n}\nc\n}\n",
+    "a\n[upto]\n}",
+    "",
+    /after \[upto\] matches more/,
+  );
   check("refuses a near miss, and shows the real lines", CODE, "\tb();", "x", /not found.*3 {5}b\(\);/s);
   check("refuses an empty old", CODE, "", "x", /empty/);
 

@@ -50,7 +50,9 @@ describe("looking at files", () => {
       assert.ok((await model.must("read", { path: "a" })).length < 2100);
       assert.ok((await model.must("read", { path: "a", whole: true })).length < 121_000);
       assert.ok((await model.must("search", { query: "xx" })).length < 400);
-      assert.ok((await model.refused("edit", { path: "a", changes: `@${anchor(1, line)}\ny` })).length < 2300);
+      assert.ok(
+        (await model.refused("edit", { path: "a", changes: `@${anchor(1, line)}\ny` })).length < 2300,
+      );
     });
 
     it("show a long paragraph in full when asked for the whole, and then it can be edited", async () => {
@@ -66,7 +68,13 @@ describe("looking at files", () => {
       scratch.write("huge", "");
       truncateSync(scratch.path("huge"), 2 ** 32);
       execFileSync("mkfifo", [scratch.path("pipe")]);
-      const why = { "folder/image.png": /binary/, huge: /limit of 20 MB/, folder: /a folder/, pipe: /not a regular/, gone: /not exist/ };
+      const why = {
+        "folder/image.png": /binary/,
+        huge: /limit of 20 MB/,
+        folder: /a folder/,
+        pipe: /not a regular/,
+        gone: /not exist/,
+      };
       for (const [path, cause] of Object.entries(why)) {
         assert.match(await model.refused("read", { path }), cause);
         assert.match(await model.refused("edit", { path, changes: "@0+\nx" }), cause);
@@ -77,7 +85,10 @@ describe("looking at files", () => {
   describe("search", () => {
     it("shows hits that can be edited without a read", async () => {
       scratch.write("src/a.ts", numberedLines(30));
-      assert.equal(await model.must("search", { query: "line 17", context: 1 }), `src/a.ts\n${row(16)}\n${row(17)}\n${row(18)}`);
+      assert.equal(
+        await model.must("search", { query: "line 17", context: 1 }),
+        `src/a.ts\n${row(16)}\n${row(17)}\n${row(18)}`,
+      );
       await model.must("edit", { path: "src/a.ts", changes: replacing(17, "x") });
     });
 
@@ -85,7 +96,10 @@ describe("looking at files", () => {
       scratch.write("a", "--f(x)\r\nFoo\r\n");
       assert.match(await model.must("search", { query: "--f(" }), /1:/);
       assert.equal(await model.must("search", { query: "^foo$", mode: "regex" }), "No matches.");
-      assert.match(await model.must("search", { query: "^foo$", mode: "regex", case_sensitive: false }), /2:.. Foo$/);
+      assert.match(
+        await model.must("search", { query: "^foo$", mode: "regex", case_sensitive: false }),
+        /2:.. Foo$/,
+      );
       assert.match(await model.refused("search", { query: "f(", mode: "regex" }), /unclosed group/);
     });
 
@@ -96,10 +110,14 @@ describe("looking at files", () => {
     });
 
     it("goes by path, glob and ignore files, and stays out of .git and binary files", async () => {
-      for (const name of ["a.ts", "a.js", "src/b.ts", ".github/c.yml", ".git/d", "out/e.ts"]) scratch.write(name, "hit\n");
+      for (const name of ["a.ts", "a.js", "src/b.ts", ".github/c.yml", ".git/d", "out/e.ts"])
+        scratch.write(name, "hit\n");
       scratch.write(".gitignore", "out\n");
       scratch.write("blob", "\0hit\n");
-      const files = async (input) => (await model.must("search", { query: "hit", ...input })).split("\n").filter((line) => !line.startsWith("1:"));
+      const files = async (input) =>
+        (await model.must("search", { query: "hit", ...input }))
+          .split("\n")
+          .filter((line) => !line.startsWith("1:"));
       assert.deepEqual(await files({}), [".github/c.yml", "a.js", "a.ts", "src/b.ts"]);
       assert.deepEqual(await files({ glob: "*.ts" }), ["a.ts", "src/b.ts"]);
       assert.deepEqual(await files({ path: "src", glob: "src/*.ts" }), ["src/b.ts"]);
@@ -109,7 +127,10 @@ describe("looking at files", () => {
     it("stops at the limit, and says that there is more", async () => {
       for (let file = 0; file < 1200; file++) scratch.write(`f${file}`, "hit\n");
       const lines = (await model.must("search", { query: "hit", max_results: 3 })).split("\n");
-      assert.deepEqual([lines.length, lines.at(-1)], [7, "[more matches, in 1000 or more files; narrow the search]"]);
+      assert.deepEqual(
+        [lines.length, lines.at(-1)],
+        [7, "[more matches, in 1000 or more files; narrow the search]"],
+      );
     });
   });
 
@@ -123,7 +144,9 @@ describe("looking at files", () => {
   it("finds its way among several folders", async () => {
     scratch.write("api/a", "hit\n");
     scratch.write("web/a", "hit too\n");
-    const workspace = Object.assign(new DiskWorkspace(scratch.folder, scratch.home), { folders: [scratch.path("api"), scratch.path("web")] });
+    const workspace = Object.assign(new DiskWorkspace(scratch.folder, scratch.home), {
+      folders: [scratch.path("api"), scratch.path("web")],
+    });
     model = new Caller(workspace);
     assert.equal(await model.must("list"), "api/\nweb/");
     assert.match(await model.must("search", { query: "hit" }), /^api\/a\n.*\nweb\/a\n/);

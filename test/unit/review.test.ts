@@ -38,13 +38,19 @@ describe("a pending change", () => {
   check("ends when the user writes a deleted file anew", "abc", undefined, "12", "12");
 
   it("is one with its neighbour when only blanks and brackets lie between", () => {
-    assert.deepEqual(spans(edited("a}bcd", "X}YcZ")), [[0, 3], [4, 5]]);
+    assert.deepEqual(spans(edited("a}bcd", "X}YcZ")), [
+      [0, 3],
+      [4, 5],
+    ]);
   });
 
   it("is shared by two sessions that edit the same lines", () => {
     const file = edited("abc", "aXc");
     file.agentEdited(text("aYZc"), "other");
-    assert.deepEqual(file.review.changes.map(({ sessions }) => sessions), [["session", "other"]]);
+    assert.deepEqual(
+      file.review.changes.map(({ sessions }) => sessions),
+      [["session", "other"]],
+    );
     assert.equal(baselineOf(file.review), text("abc"));
   });
 
@@ -91,7 +97,11 @@ describe("version control", () => {
   check("leaves a change back to the committed text", { then: "Xbcde", now: "Xbcde" }, "ae");
   check("leaves a change that a formatter went over", { onDisk: "1bcdY", then: "abcde", now: "abcde" }, "ae");
   check("lets go of what a stash took", { onDisk: "1bcde", then: "1bcde", now: "1bcde" }, "");
-  check("lets go where another branch has other text", { onDisk: "1bcd2", then: "abcde", now: "1bcd2", isOtherBranch: true }, "");
+  check(
+    "lets go where another branch has other text",
+    { onDisk: "1bcd2", then: "abcde", now: "1bcd2", isOtherBranch: true },
+    "",
+  );
 });
 
 describe("undoing a turn", () => {
@@ -102,10 +112,28 @@ describe("undoing a turn", () => {
     });
 
   check("keeps what the user did since", [["abc", "aXc"]], "1aXc2", "1abc2", []);
-  check("keeps what they did between its edits", [["abcde", "Xbcde"], ["Xb1de", "Xb1dY"]], "Xb1dY", "ab1de", []);
+  check(
+    "keeps what they did between its edits",
+    [
+      ["abcde", "Xbcde"],
+      ["Xb1de", "Xb1dY"],
+    ],
+    "Xb1dY",
+    "ab1de",
+    [],
+  );
   check("leaves a change that they edited, and says where", [["abcde", "XbcdY"]], "Xbcd1", "abcd1", [4]);
   check("has nothing to do for what they rejected", [["abc", "aXc"]], "1abc", "1abc", []);
-  check("deletes a file that it created", [[undefined, "X"], ["X", "XY"]], "XY", undefined, []);
+  check(
+    "deletes a file that it created",
+    [
+      [undefined, "X"],
+      ["X", "XY"],
+    ],
+    "XY",
+    undefined,
+    [],
+  );
   check("leaves a created file that they added to", [[undefined, "X"]], "X1", "X1", [0]);
   check("restores a file that it deleted", [["ab", undefined]], undefined, "ab", []);
   check("does not restore it over a new one", [["ab", undefined]], "1", "1", [0]);
@@ -113,16 +141,24 @@ describe("undoing a turn", () => {
 
 describe("any series of edits", () => {
   it("gives back the original bytes when all is rejected, in any order", () => {
-    const anyText = fc.option(fc.string({ unit: fc.constantFrom("a", "b", "}", "\n", "\n", "\r\n", "\r"), maxLength: 30 }), { nil: undefined });
-    const property = fc.property(anyText, fc.array(anyText, { maxLength: 4 }), fc.infiniteStream(fc.nat()), (original, versions, order) => {
-      const file = new PendingFile({ path: "a", text: original, changes: [] });
-      for (const version of versions) file.agentEdited(version, "session");
-      while (file.isPending) {
-        const { changes } = file.review;
-        file.rejected([changes[order.next().value % changes.length]]);
-      }
-      assert.equal(file.text, original);
-    });
+    const anyText = fc.option(
+      fc.string({ unit: fc.constantFrom("a", "b", "}", "\n", "\n", "\r\n", "\r"), maxLength: 30 }),
+      { nil: undefined },
+    );
+    const property = fc.property(
+      anyText,
+      fc.array(anyText, { maxLength: 4 }),
+      fc.infiniteStream(fc.nat()),
+      (original, versions, order) => {
+        const file = new PendingFile({ path: "a", text: original, changes: [] });
+        for (const version of versions) file.agentEdited(version, "session");
+        while (file.isPending) {
+          const { changes } = file.review;
+          file.rejected([changes[order.next().value % changes.length]]);
+        }
+        assert.equal(file.text, original);
+      },
+    );
     fc.assert(property, SETTINGS);
   });
 

@@ -84,7 +84,11 @@ describe("changing files on disk", () => {
 
   describe("write", () => {
     it("creates a file and its folders, exactly as given", async () => {
-      for (const [path, content] of Object.entries({ "x/y/a": "1\r\n2", empty: "", data: "1 apple\n2 pears\n" })) {
+      for (const [path, content] of Object.entries({
+        "x/y/a": "1\r\n2",
+        empty: "",
+        data: "1 apple\n2 pears\n",
+      })) {
         await model.must("write", { path, content });
         assert.equal(scratch.read(path), content);
       }

@@ -13,7 +13,7 @@ import { formOf } from "../workspace/writer.ts";
 import { digest } from "./news.ts";
 import { PendingFiles } from "./pending-files.ts";
 import type { ReviewStorage } from "./storage.ts";
-import { holdAgainstGit } from "./version-control.ts";
+import { checkoutOf, holdAgainst } from "./version-control.ts";
 
 /** What the agent does is pending. What the user has agreed to or asked for is not. */
 export type Author = "agent" | "user";
@@ -91,7 +91,7 @@ export class Ledger implements vscode.Disposable {
 
         const file = await this.#files.obtain(path, { path, text: now.text, changes: [] });
         await this.#files.follow(file, now);
-        await holdAgainstGit(file);
+        await holdAgainst(await checkoutOf(file.path), file);
         if (now.disk) file.form = formOf(now);
         if (author === "agent") file.agentEdited(revision.text, origin.session);
         else file.othersEdited(revision.text, "typed");
@@ -112,7 +112,7 @@ export class Ledger implements vscode.Disposable {
       await this.#writer.move(from, to, origin);
       if (author === "agent") {
         const file = await this.#files.obtain(from);
-        await holdAgainstGit(file);
+        await holdAgainst(await checkoutOf(file.path), file);
         if (file.kind !== "created") file.move ??= { from, session: origin.session };
       }
       await this.#files.rename(from, to);
@@ -169,7 +169,7 @@ export class Ledger implements vscode.Disposable {
     if (!file || file.review.changes.length === 0) return true;
     const now = await inspectToChange(path);
     await this.#files.follow(file, now);
-    await holdAgainstGit(file);
+    await holdAgainst(await checkoutOf(file.path), file);
 
     const { review } = file;
     const chosen = choose(file, id);

@@ -5,12 +5,12 @@ import type { StoredReview } from "../../edits/pending-file.ts";
 import { PendingFile } from "../../edits/pending-file.ts";
 import type { Change } from "../../edits/review.ts";
 import { contains } from "../../tools/confine.ts";
-import { isInWorkspace, labelOf } from "../workspace/documents.ts";
+import { documentAt, isInWorkspace, labelOf } from "../workspace/documents.ts";
 import type { OpenFile } from "../workspace/open-file.ts";
 import { inspect, inspectToChange } from "../workspace/open-file.ts";
 import { newsOf } from "./news.ts";
 import type { ReviewStorage } from "./storage.ts";
-import { holdAgainstGit } from "./version-control.ts";
+import { checkoutOf, holdAgainst } from "./version-control.ts";
 import { watchOnDisk } from "./watchers.ts";
 
 /** The files under review, kept in step with the editor, the disk and git. Used one call at a time. */
@@ -51,10 +51,12 @@ export class PendingFiles implements vscode.Disposable {
   async refresh(path: string, { asksGit = true } = {}): Promise<void> {
     const file = this.get(path);
     if (!file) return;
+    // Git writes the files before it moves the head. Read in the other order, the head is never ahead of the text.
+    const checkout = asksGit || !documentAt(path)?.isDirty ? await checkoutOf(path) : undefined;
     const now = await inspect(path).catch(() => undefined);
     if (now) await this.follow(file, now);
     if (file.review.changes.length === 0 && !existsSync(path)) file.move = undefined;
-    if (asksGit || !now?.buffer?.isUnsaved) await holdAgainstGit(file);
+    await holdAgainst(checkout, file);
     await this.store(file);
   }
 

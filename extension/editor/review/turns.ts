@@ -3,12 +3,12 @@ import type { Transition } from "../../edits/undo.ts";
 import { undo } from "../../edits/undo.ts";
 import { messageOf } from "../../errors.ts";
 import type { History, Leg, Step, Version } from "../../files/history.ts";
-import { confine } from "../../tools/confine.ts";
+
 import type { Origin } from "../../tools/workspace.ts";
-import { workspaceFolders } from "../settings.ts";
+
 import { labelOf, uriOf } from "../workspace/documents.ts";
 import { codecFor } from "../workspace/open-file.ts";
-import type { Ledger } from "./ledger.ts";
+import type { Author, Ledger } from "./ledger.ts";
 import { inert } from "./notify.ts";
 
 type TextStep = Extract<Step, { path: string }>;
@@ -66,7 +66,6 @@ export class Turns {
     const leftovers: Leftover[] = [];
     const attempt = async (path: string, work: () => Promise<readonly number[]>) => {
       try {
-        confine(workspaceFolders(), path);
         for (const line of await work()) leftovers.push({ path, line, why: "edited since" });
       } catch (error) {
         leftovers.push({ path, why: messageOf(error) });
@@ -83,7 +82,9 @@ export class Turns {
         byFile.set(step.path, [step, ...(byFile.get(step.path) ?? [])]);
       } else {
         await takeBackTexts();
-        await attempt(step.to, () => this.#ledger.move(step.to, step.from, leg, "user").then(() => []));
+        await attempt(step.to, () =>
+          this.#ledger.move(step.to, step.from, leg, authorOf(leg)).then(() => []),
+        );
       }
     }
     await takeBackTexts();
@@ -96,9 +97,14 @@ export class Turns {
     const transitions: Transition[] = [];
     for (const { before, after } of steps)
       transitions.push({ before: await textOf(before), after: await textOf(after) });
-    const authorship = { origin: leg, author: "user", form: steps[0]?.before } as const;
+    const authorship = { origin: leg, author: authorOf(leg), form: steps[0]?.before };
     return (await this.#ledger.revise(path, (text) => undo(transitions, text), authorship)).collisions;
   }
+}
+
+/** What a redo brings back is the agent's work again, and pending. */
+function authorOf({ leg }: Leg): Author {
+  return stateAfter(leg) === "changed" ? "agent" : "user";
 }
 
 function stateAfter(leg: number | undefined): TurnState {

@@ -3,11 +3,22 @@ import type { Head } from "../../files/git.ts";
 import { Repository } from "../../files/git.ts";
 import { codecFor } from "../workspace/open-file.ts";
 
+/** Where a file's repository stands. */
+export interface Checkout {
+  readonly repository: Repository;
+  readonly head: Head | undefined;
+}
+
+export async function checkoutOf(path: string): Promise<Checkout | undefined> {
+  const repository = Repository.around(path);
+  return repository && { repository, head: await repository.head() };
+}
+
 /** Lets go of the changes that were committed, stashed or checked out over. */
-export async function holdAgainstGit(file: PendingFile): Promise<void> {
-  const repository = Repository.around(file.path);
-  if (!repository) return;
-  const [then, now] = [file.head, await repository.head()];
+export async function holdAgainst(checkout: Checkout | undefined, file: PendingFile): Promise<void> {
+  if (!checkout) return;
+  const { repository, head: now } = checkout;
+  const then = file.head;
   const hasMoved = then?.commit !== now?.commit;
   const wasOverwritten = file.review.changes.some(({ touched }) => touched === "on-disk");
   if (!file.isPending || !(hasMoved || wasOverwritten)) {

@@ -42,9 +42,12 @@ async function editAndSave({ path, document, before, after }: Rewrite, typing: T
   const isUndisturbed = () => !typing.happenedSince(began, document);
   if (!(await editBuffer(document, after.text))) return false;
   // Saving would now write the user's keystroke, or write over another program's change.
-  if (!(await holds(path, before.bytes)) || document.getText() !== after.text) return true;
+  if (!(await holds(path, before.bytes)) || document.getText() !== after.text) {
+    if (isUndisturbed()) await isSavedSoon(document);
+    return true;
+  }
 
-  const saved = await document.save();
+  const saved = (await document.save()) || (await isSavedSoon(document));
   const found = (await loadFile(path))?.bytes;
   if (found?.equals(after.bytes)) return true;
   if (saved) {
@@ -59,6 +62,12 @@ async function editAndSave({ path, document, before, after }: Rewrite, typing: T
   if (!found?.equals(before.bytes)) await storeFile(path, before.bytes, found);
   if (document.getText() === after.text) await editBuffer(document, before.text);
   throw new Error("the editor failed to write it");
+}
+
+/** Auto-save may have begun first, and the editor reports a save that it overtakes as failed. */
+async function isSavedSoon(document: vscode.TextDocument): Promise<boolean> {
+  await until(() => !document.isDirty, vscode.workspace.onDidChangeTextDocument, RELOAD_LIMIT_MS);
+  return !document.isDirty;
 }
 
 /** Writes the bytes, and lets the editor reload them, which is one undo step too. */
