@@ -17,6 +17,7 @@ import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import type { AgentEvent } from "../../extension/agent/events.ts";
 import { stopWorker } from "../../extension/models/worker-control.ts";
+import type { Entry } from "../../extension/sessions/entries.ts";
 import { SessionStore } from "../../extension/sessions/store.ts";
 import { DIST } from "../../scripts/lib/project.ts";
 import { tinyModel } from "./models.ts";
@@ -170,4 +171,35 @@ export function eventsOf<Type extends AgentEvent["type"]>(
   type: Type,
 ): Extract<AgentEvent, { type: Type }>[] {
   return run.events.filter((event): event is Extract<AgentEvent, { type: Type }> => event.type === type);
+}
+
+/** How many tokens were evaluated again after the very same tokens before them. A refused draft is not a repeat. */
+export function repeatedTokens(passes: readonly Pass[]): number {
+  const histories = new Map<string, number>();
+  const live: number[] = [];
+  let repeats = 0;
+  for (const { position, ids } of passes) {
+    live.length = position;
+    for (const id of ids) {
+      const history = `${live.at(-1) ?? -1} ${id}`;
+      const known = histories.get(history);
+      if (known === undefined) histories.set(history, histories.size);
+      else repeats++;
+      live.push(known ?? histories.size - 1);
+    }
+  }
+  return repeats;
+}
+
+/** The passes that read a turn's prompt: all up to the first that has logits. */
+export function prefillOf({ passes }: TurnRun): Pass[] {
+  return passes.slice(0, passes.findIndex(({ outputs }) => outputs > 0) + 1);
+}
+
+export function messagesOf(run: TurnRun): Entry[] {
+  return eventsOf(run, "message").map(({ message }) => message);
+}
+
+export function noticesOf(run: TurnRun): string {
+  return eventsOf(run, "notice").map(({ text }) => text).join("\n");
 }
