@@ -6,6 +6,8 @@ export interface Installation {
   readonly node: string;
   readonly ripgrep: string;
   readonly worker: string;
+  /** Tells what devices there are, and what a model file can do. */
+  readonly probe: string;
   /** The addon, `ds4.node`, among the libraries that it links. */
   readonly engine: string;
 }
@@ -15,6 +17,7 @@ export function installationAt(dist: string): Installation {
     node: join(dist, "bin", "node"),
     ripgrep: join(dist, "bin", `rg-${process.platform}-${process.arch}`),
     worker: join(dist, "worker.js"),
+    probe: join(dist, "probe.js"),
     engine: join(dist, "engine"),
   };
 }

@@ -11,9 +11,32 @@ namespace {
 
 std::string ToString(Napi::Value value) { return value.As<Napi::String>(); }
 
-Napi::Array ToArray(Napi::Env env, const std::vector<std::string>& strings) {
+LoadOptions ToLoadOptions(Napi::Value value) {
+  const auto given = value.As<Napi::Object>();
+  const auto number = [&](const char* name) { return given.Get(name).As<Napi::Number>(); };
+  const auto optional = [&](const char* name) {
+    return given.Get(name).IsUndefined() ? std::nullopt : std::optional(number(name).Int32Value());
+  };
+  return {ToString(given.Get("path")), number("contextSize"), number("batchSize"),        number("threads"),
+          number("rollbackLimit"),     optional("gpuLayers"), optional("cpuExpertLayers")};
+}
+
+Napi::Value ToValue(Napi::Env env, const std::string& string) { return Napi::String::New(env, string); }
+
+Napi::Value ToValue(Napi::Env env, const Gpu& gpu) {
+  Napi::Object result = Napi::Object::New(env);
+  result["name"] = gpu.name;
+  result["plugin"] = gpu.plugin;
+  result["integrated"] = gpu.integrated;
+  result["total"] = gpu.total;
+  result["free"] = gpu.free;
+  return result;
+}
+
+template <typename Item>
+Napi::Array ToArray(Napi::Env env, const std::vector<Item>& items) {
   Napi::Array array = Napi::Array::New(env);
-  for (const std::string& string : strings) array[array.Length()] = string;
+  for (const Item& item : items) array[array.Length()] = ToValue(env, item);
   return array;
 }
 
@@ -25,6 +48,7 @@ Napi::Value LoadPluginsAsync(const Napi::CallbackInfo& info) {
         result["cores"] = hardware.cores;
         result["plugins"] = ToArray(env, hardware.plugins);
         result["gpus"] = ToArray(env, hardware.gpus);
+        result["errors"] = hardware.errors;
         return result;
       });
 }
@@ -47,11 +71,21 @@ Napi::Value ReadMetadataAsync(const Napi::CallbackInfo& info) {
       });
 }
 
+Napi::Value MeasureAsync(const Napi::CallbackInfo& info) {
+  return RunTask(
+      info.Env(), [options = ToLoadOptions(info[0])] { return Measure(options); },
+      [](Napi::Env env, const Footprint& footprint) {
+        Napi::Object result = Napi::Object::New(env);
+        result["weights"] = footprint.weights;
+        result["context"] = footprint.context;
+        result["onGpus"] = footprint.on_gpus;
+        result["freeOnGpus"] = footprint.free_on_gpus;
+        return result;
+      });
+}
+
 Napi::Value LoadAsync(const Napi::CallbackInfo& info) {
-  const auto given = info[0].As<Napi::Object>();
-  const auto number = [&](const char* name) { return given.Get(name).As<Napi::Number>(); };
-  const LoadOptions options{ToString(given.Get("path")), number("contextSize"), number("batchSize"),
-                            number("threads"), number("rollbackLimit")};
+  const LoadOptions options = ToLoadOptions(info[0]);
   const auto progress =
       Napi::ThreadSafeFunction::New(info.Env(), info[1].As<Napi::Function>(), "progress", 0, 1);
 
@@ -70,6 +104,7 @@ Napi::Object Init(Napi::Env env, Napi::Object exports) {
   exports["loadPlugins"] = Napi::Function::New<LoadPluginsAsync>(env);
   exports["explainPlugin"] = Napi::Function::New<ExplainPluginAsync>(env);
   exports["readMetadata"] = Napi::Function::New<ReadMetadataAsync>(env);
+  exports["measure"] = Napi::Function::New<MeasureAsync>(env);
   exports["load"] = Napi::Function::New<LoadAsync>(env);
   return exports;
 }

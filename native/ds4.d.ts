@@ -11,6 +11,8 @@ export interface Library {
   explainPlugin(path: string): Promise<string>;
   /** A GGUF file's text and 32-bit integer metadata, read without its weights. */
   readMetadata(path: string): Promise<Record<string, string | number | undefined>>;
+  /** The memory that `load` would take with no layer moved off a GPU to make room. It allocates none of it. */
+  measure(options: LoadOptions): Promise<Footprint>;
   load(options: LoadOptions, onProgress: (fraction: number) => void): Promise<Engine>;
 }
 
@@ -19,7 +21,30 @@ export interface Hardware {
   readonly cores: number;
   /** The names of the plug-ins that were loaded, such as `CPU` and `CUDA`. */
   readonly plugins: string[];
-  readonly gpus: string[];
+  /** Those that a model would use. */
+  readonly gpus: Gpu[];
+  /** The errors that the plug-ins logged as they looked for their devices. */
+  readonly errors: string;
+}
+
+/** Memory is in bytes. */
+export interface Gpu {
+  readonly name: string;
+  readonly plugin: string;
+  /** Whether its memory is part of main memory. */
+  readonly integrated: boolean;
+  readonly total: number;
+  readonly free: number;
+}
+
+/** In bytes. */
+export interface Footprint {
+  readonly weights: number;
+  /** The KV state and the buffers of a pass. */
+  readonly context: number;
+  /** The part of those two that is meant for the GPUs, and how much they have free just now. */
+  readonly onGpus: number;
+  readonly freeOnGpus: number;
 }
 
 export interface LoadOptions {
@@ -30,6 +55,10 @@ export interface LoadOptions {
   readonly threads: number;
   /** How many of a pass's tokens `truncate` can take back on any model. At least 1. */
   readonly rollbackLimit: number;
+  /** How many layers go to the GPUs. Unless this or the next is given, as many go as fit. */
+  readonly gpuLayers?: number;
+  /** How many layers, from the first, keep their experts in main memory. */
+  readonly cpuExpertLayers?: number;
 }
 
 /** A `checkpoint` holds only what `truncate` cannot bring back, so its size does not grow with the sequence. */

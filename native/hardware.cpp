@@ -1,5 +1,6 @@
 #include "hardware.h"
 
+#include <set>
 #include <stdexcept>
 
 #include "common.h"
@@ -8,6 +9,31 @@
 #include "log.h"
 
 namespace ds4 {
+namespace {
+
+#ifdef __APPLE__
+constexpr bool kUnifiedMemory = true;  // Metal does not say so itself.
+#else
+constexpr bool kUnifiedMemory = false;
+#endif
+
+std::vector<Gpu> GpusOfType(enum ggml_backend_dev_type type) {
+  std::vector<Gpu> gpus;
+  std::set<std::string> seen;  // CUDA and Vulkan both list an NVIDIA card.
+  for (size_t i = 0; i < ggml_backend_dev_count(); i++) {
+    const ggml_backend_dev_t device = ggml_backend_dev_get(i);
+    if (ggml_backend_dev_type(device) != type) continue;
+    ggml_backend_dev_props props;
+    ggml_backend_dev_get_props(device, &props);
+    if (props.device_id && !seen.insert(props.device_id).second) continue;
+    gpus.push_back({props.description, ggml_backend_reg_name(ggml_backend_dev_backend_reg(device)),
+                    kUnifiedMemory || type == GGML_BACKEND_DEVICE_TYPE_IGPU, props.memory_total,
+                    props.memory_free});
+  }
+  return gpus;
+}
+
+}  // namespace
 
 Hardware LoadPlugins(const std::string& folder) {
   CaptureLog();
@@ -22,13 +48,10 @@ Hardware LoadPlugins(const std::string& folder) {
   for (size_t i = 0; i < ggml_backend_reg_count(); i++) {
     hardware.plugins.emplace_back(ggml_backend_reg_name(ggml_backend_reg_get(i)));
   }
-  for (size_t i = 0; i < ggml_backend_dev_count(); i++) {
-    const ggml_backend_dev_t device = ggml_backend_dev_get(i);
-    const auto type = ggml_backend_dev_type(device);
-    if (type == GGML_BACKEND_DEVICE_TYPE_GPU || type == GGML_BACKEND_DEVICE_TYPE_IGPU) {
-      hardware.gpus.emplace_back(ggml_backend_dev_description(device));
-    }
-  }
+  // As llama.cpp does, pass over an integrated GPU where there is a better one.
+  hardware.gpus = GpusOfType(GGML_BACKEND_DEVICE_TYPE_GPU);
+  if (hardware.gpus.empty()) hardware.gpus = GpusOfType(GGML_BACKEND_DEVICE_TYPE_IGPU);
+  hardware.errors = TakeErrors();
   return hardware;
 }
 

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "common.h"
 #include "fit.h"
 #include "ggml-cpp.h"
 #include "log.h"
@@ -24,6 +25,35 @@ llama_context_params ContextParams(const LoadOptions& options) {
   return params;
 }
 
+// Where the weights go. It owns the lists that `params` points to.
+struct Placement {
+  explicit Placement(const LoadOptions& options) {
+    if (options.gpu_layers) params.n_gpu_layers = *options.gpu_layers;
+    // Even with no layers, a GPU would be given the large passes.
+    if (options.gpu_layers == 0) params.devices = no_devices;
+    llm_add_n_cpu_ffn_overrides(options.cpu_expert_layers.value_or(0), LLM_FFN_EXPS_REGEX, overrides);
+    if (!overrides.empty()) {
+      overrides.push_back({nullptr, nullptr});
+      params.tensor_buft_overrides = overrides.data();
+    }
+  }
+  Placement(const Placement&) = delete;
+
+  // Moves experts, then layers, off the GPUs until the rest fits. If nothing does, the load says why.
+  void Fit(const std::string& path, llama_context_params& context) {
+    split.resize(llama_max_devices());
+    overrides.resize(llama_max_tensor_buft_overrides());
+    std::vector<size_t> margins(llama_max_devices(), kSpareDeviceBytes);
+    common_fit_params(path.c_str(), &params, &context, split.data(), overrides.data(), margins.data(),
+                      context.n_ctx, nullptr, GGML_LOG_LEVEL_ERROR);
+  }
+
+  llama_model_params params = llama_model_default_params();
+  ggml_backend_dev_t no_devices[1] = {nullptr};
+  std::vector<float> split;
+  std::vector<llama_model_tensor_buft_override> overrides;
+};
+
 }  // namespace
 
 Metadata ReadMetadata(const std::string& path) {
@@ -41,19 +71,40 @@ Metadata ReadMetadata(const std::string& path) {
   return metadata;
 }
 
-Model LoadModel(const LoadOptions& options, std::function<void(float)> on_progress) {
-  Model model{nullptr, ContextParams(options)};
-  llama_model_params params = llama_model_default_params();
-
-  std::vector<float> split(llama_max_devices());
-  std::vector<llama_model_tensor_buft_override> overrides(llama_max_tensor_buft_overrides());
-  std::vector<size_t> margins(llama_max_devices(), kSpareDeviceBytes);
-  if (llama_supports_gpu_offload()) {
-    // Where nothing fits, the load that follows fails and says why.
-    common_fit_params(options.path.c_str(), &params, &model.context_params, split.data(), overrides.data(),
-                      margins.data(), options.context_size, nullptr, GGML_LOG_LEVEL_ERROR);
+Footprint Measure(const LoadOptions& options) {
+  const Placement placement(options);
+  const llama_context_params context = ContextParams(options);
+  std::vector<ggml_backend_dev_t> gpus;
+  uint32_t layers, trained_context, experts;
+  common_device_memory_data_vec devices;  // The GPUs, then main memory.
+  TakeErrors();
+  try {
+    devices = common_get_device_memory_data(options.path.c_str(), &placement.params, &context, gpus, layers,
+                                            trained_context, experts, GGML_LOG_LEVEL_ERROR);
+  } catch (const std::runtime_error& error) {
+    ThrowLoggedErrors(error.what());
   }
 
+  Footprint footprint;
+  for (size_t i = 0; i < devices.size(); i++) {
+    const common_device_memory_data& device = devices[i];
+    footprint.weights += device.model;
+    footprint.context += device.context + device.compute;
+    if (i >= gpus.size()) continue;
+    footprint.on_gpus += device.model + device.context + device.compute;
+    footprint.free_on_gpus += device.free;
+  }
+  return footprint;
+}
+
+Model LoadModel(const LoadOptions& options, std::function<void(float)> on_progress) {
+  Model model{nullptr, ContextParams(options)};
+  Placement placement(options);
+  if (llama_supports_gpu_offload() && !options.gpu_layers && !options.cpu_expert_layers) {
+    placement.Fit(options.path, model.context_params);
+  }
+
+  llama_model_params& params = placement.params;
   params.progress_callback_user_data = &on_progress;
   params.progress_callback = [](float fraction, void* report) {
     (*static_cast<std::function<void(float)>*>(report))(fraction);

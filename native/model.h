@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <variant>
 
@@ -20,7 +21,18 @@ struct LoadOptions {
   uint32_t batch_size = 0;
   int32_t threads = 0;
   uint32_t rollback_limit = 0;
+  std::optional<int32_t> gpu_layers;
+  std::optional<int32_t> cpu_expert_layers;
 };
+
+struct Footprint {
+  size_t weights = 0;
+  size_t context = 0;
+  size_t on_gpus = 0;
+  size_t free_on_gpus = 0;
+};
+
+Footprint Measure(const LoadOptions& options);
 
 // The weights, spread over the devices so that a context with `context_params` fits beside them.
 struct Model {

@@ -19,6 +19,21 @@ export const userMessage = z.object({
 /** What the product itself tells the model, such as that an edit was rejected. */
 export const noteMessage = z.object({ role: z.literal("note"), text: z.string() });
 
+/** What was observed of the server that gave a reply. The entry's time says when. */
+const served = z.object({
+  endpoint: z.string(),
+  /** As the server named it, which may be more exact than what was asked for. */
+  model: z.string(),
+  wire: z.string(),
+  /** The field that the reasoning came in. */
+  reasoningField: z.string().optional(),
+  /** A fingerprint of the tool schemas, as they were sent. */
+  tools: z.string(),
+  /** The size of the request, and the server's count of it. */
+  promptCharacters: z.number(),
+  promptTokens: z.number().optional(),
+});
+
 export const assistantMessage = z.object({
   role: z.literal("assistant"),
   reasoning: z.string(),
@@ -26,9 +41,18 @@ export const assistantMessage = z.object({
   text: z.string(),
   /** Only a reply that ended as `complete` has calls. */
   calls: z.array(toolCall),
-  ending: z.enum(["complete", "stopped", "unfinished-call", "ambiguous-call", "out-of-room", "repeating"]),
+  ending: z.enum([
+    "complete",
+    "stopped",
+    "unfinished-call",
+    "ambiguous-call",
+    "malformed-call",
+    "out-of-room",
+    "repeating",
+  ]),
   /** The whole turn as the model produced it, since its text may tokenize differently. */
   sampled: z.object({ tokenizer: z.string(), tokens: z.array(z.number()) }).optional(),
+  served: served.optional(),
   /** The tokens in the context once this reply is part of it, and how many it can hold. */
   usage: z.object({ tokens: z.number(), limit: z.number() }).optional(),
 });
@@ -59,11 +83,15 @@ export type AssistantMessage = z.infer<typeof assistantMessage>;
 export type ToolMessage = z.infer<typeof toolMessage>;
 export type Message = UserMessage | NoteMessage | AssistantMessage | ToolMessage;
 
+/** A model that lacks a level takes the nearest that it has. */
+export const THINKING_LEVELS = ["off", "on", "max"] as const;
+export type Thinking = (typeof THINKING_LEVELS)[number];
+
 export interface Conversation {
   readonly system: string;
   readonly tools: readonly ToolSchema[];
   readonly messages: readonly Message[];
-  readonly thinking: boolean;
+  readonly thinking: Thinking;
 }
 
 /** A piece of a reply as it is sampled. An `argument` adds text to that parameter of the latest `call`. */

@@ -1,4 +1,5 @@
 import { parseArgs } from "node:util";
+import type { Thinking } from "../chat/messages.ts";
 import type { EditMode } from "../edits/modes.ts";
 import { EDIT_MODES } from "../edits/modes.ts";
 import { messageOf } from "../errors.ts";
@@ -31,7 +32,7 @@ export interface PromptLine {
   readonly session?: string;
   readonly editMode: EditMode;
   readonly contextSize: number;
-  readonly thinking: boolean;
+  readonly thinking: Thinking;
   readonly allow: readonly string[];
   readonly yes: boolean;
   readonly json: boolean;
@@ -77,7 +78,7 @@ export function parseCommandLine(args: string[]): PromptLine | CommandLine | { k
     session,
     editMode,
     contextSize: Number(ctx),
-    thinking: !nothink,
+    thinking: nothink ? "off" : "on",
     allow,
     yes,
     json,

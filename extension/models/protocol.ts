@@ -21,12 +21,24 @@ import type { ReplyEvent, ReplyRequest } from "./model.ts";
 
 export interface EngineSettings {
   readonly path: string;
-  /** 0 takes the default. */
+  /** 0 takes what fits. */
   readonly contextSize: number;
+  /** How many layers go to the GPU. Unless this or the next is given, as many go as fit. */
+  readonly gpuLayers?: number;
+  /** How many layers keep their experts in main memory. */
+  readonly cpuExpertLayers?: number;
   /** The model is freed after this long without a request. */
   readonly idleMinutes?: number;
   /** For all saved KV states together. */
   readonly diskBudgetGiB?: number;
+}
+
+/** The model that a worker has in memory. */
+export interface Resident {
+  readonly path: string;
+  /** Such as `CPU`, `Metal` or `CUDA + CPU`. */
+  readonly device: string;
+  readonly contextSize: number;
 }
 
 export interface Greeting {
@@ -52,6 +64,7 @@ export const anticipate = new NotificationType<{ settings: EngineSettings; reque
   "anticipate",
 );
 export const replyEvent = new NotificationType<ReplyEvent>("replyEvent");
+export const resident = new RequestType0<Resident | null, void>("resident");
 /** Answers once the session's state is on disk, if the worker holds it. */
 export const save = new RequestType<{ session: string }, void, void>("save");
 /** Answers once the worker will not write the session's state again. */

@@ -1,8 +1,12 @@
 import type { Engine } from "../../native/ds4.d.ts";
 import type { Dialect } from "../chat/dialects/dialect.ts";
-import { dialectFor } from "../chat/dialects/index.ts";
 import { messageOf } from "../errors.ts";
+import { ds4Advice, findDs4 } from "../models/machine/ds4-process.ts";
+import { readMemory } from "../models/machine/memory.ts";
+import type { EngineSettings } from "../models/protocol.ts";
+import { DoesNotFitError, fit } from "./fit.ts";
 import type { Kernels } from "./library.ts";
+import { readHeader } from "./model-header.ts";
 import { Vocabulary } from "./vocabulary.ts";
 
 export interface LoadedModel {
@@ -13,15 +17,23 @@ export interface LoadedModel {
   readonly batchSize: number;
   /** The longest draft. */
   readonly rollbackLimit: number;
+  /** Such as `CPU`, `Metal` or `CUDA + CPU`. */
+  readonly device: string;
+  /** What the user should know of how it was loaded. */
+  readonly notices: readonly string[];
 }
 
-const DEFAULT_CONTEXT_SIZE = 100_000;
 const BATCH_SIZE = 512;
 const ROLLBACK_LIMIT = 8;
+const THROUGH_A_SERVER =
+  'Run it in a server that does, and connect to that with "DS4: Connect to a Server" or --endpoint';
 
 /** What llama.cpp logs, and what that means to a user. */
 const CAUSES: readonly (readonly [RegExp, string])[] = [
-  [/unknown model architecture: '(.*)'/, "this engine does not run its architecture, $1"],
+  [
+    /unknown model architecture: '(.*)'/,
+    `this engine does not run its architecture, $1. ${THROUGH_A_SERVER}`,
+  ],
   [
     /not within the file bounds|failed to read|end of file|exceeds remaining/i,
     "it is cut short or damaged. Download it again",
@@ -33,37 +45,71 @@ const CAUSES: readonly (readonly [RegExp, string])[] = [
   ],
 ];
 
-/** A `contextSize` of 0 takes the default. Fails with a message that names the cause. */
+/** Fails with a message that names the cause. */
 export async function loadModel(
-  { library, threads }: Kernels,
-  { path, contextSize: wanted }: { path: string; contextSize: number },
+  kernels: Kernels,
+  settings: EngineSettings,
   onProgress: (fraction: number) => void,
 ): Promise<LoadedModel> {
   try {
-    const metadata = await library.readMetadata(path);
-    const architecture = String(metadata["general.architecture"] ?? "unnamed");
-    const dialect = dialectFor(architecture, String(metadata["tokenizer.chat_template"] ?? ""));
-    if (!dialect)
-      throw new Error(`it is a ${architecture} model that speaks neither DeepSeek V4's format nor ChatML`);
-
-    const trainedSize = Number(metadata[`${architecture}.context_length`] ?? DEFAULT_CONTEXT_SIZE);
-    const contextSize = wanted || Math.min(DEFAULT_CONTEXT_SIZE, trainedSize);
-    const batchSize = Math.min(BATCH_SIZE, contextSize);
-    const engine = await library.load(
-      { path, contextSize, batchSize, threads, rollbackLimit: ROLLBACK_LIMIT },
-      onProgress,
-    );
-    return {
-      engine,
-      dialect,
-      vocabulary: new Vocabulary(await engine.vocabulary()),
-      contextSize,
-      batchSize,
-      rollbackLimit: ROLLBACK_LIMIT,
-    };
+    return await fitAndLoad(kernels, settings, onProgress);
   } catch (cause) {
-    throw new Error(`The model file ${path} cannot be loaded: ${explain(messageOf(cause))}.`, { cause });
+    const holder = cause instanceof DoesNotFitError ? await findDs4() : undefined;
+    const advice = holder ? ` ${ds4Advice(holder)}` : "";
+    throw new Error(
+      `The model file ${settings.path} cannot be loaded: ${explain(messageOf(cause))}.${advice}`,
+      {
+        cause,
+      },
+    );
   }
+}
+
+async function fitAndLoad(
+  kernels: Kernels,
+  { path, contextSize: wanted, gpuLayers, cpuExpertLayers }: EngineSettings,
+  onProgress: (fraction: number) => void,
+): Promise<LoadedModel> {
+  const { library, threads, gpus } = kernels;
+  const { architecture, dialect, layers, trainedContextSize } = await readHeader(library, path);
+  if (!dialect) {
+    throw new Error(
+      `it is a ${architecture} model, and this engine does not speak its chat format. ${THROUGH_A_SERVER}`,
+    );
+  }
+  const optionsFor = (contextSize: number) => ({
+    path,
+    contextSize,
+    batchSize: Math.min(BATCH_SIZE, contextSize),
+    threads,
+    rollbackLimit: ROLLBACK_LIMIT,
+    gpuLayers,
+    cpuExpertLayers: cpuExpertLayers && Math.min(cpuExpertLayers, layers),
+  });
+  const { contextSize, onGpus, notice } = await fit({
+    contextSize: wanted,
+    trainedContextSize,
+    isPlacedByHand: gpuLayers !== undefined || cpuExpertLayers !== undefined,
+    memory: await readMemory(),
+    gpus,
+    measure: (size) => library.measure(optionsFor(size)),
+  });
+  const options = optionsFor(contextSize);
+  const engine = await library.load(options, onProgress);
+
+  const sharesWork = onGpus === "some" || (gpuLayers ?? layers) < layers || Boolean(cpuExpertLayers);
+  const gpu = onGpus === "none" ? undefined : gpus[0]?.plugin;
+  const gpuProblem = gpuLayers === 0 ? undefined : await kernels.gpuProblem(gpuLayers !== undefined);
+  return {
+    engine,
+    dialect,
+    vocabulary: new Vocabulary(await engine.vocabulary()),
+    contextSize,
+    batchSize: options.batchSize,
+    rollbackLimit: options.rollbackLimit,
+    device: gpu && sharesWork ? `${gpu} + CPU` : (gpu ?? "CPU"),
+    notices: [gpuProblem, notice].filter((text) => text !== undefined),
+  };
 }
 
 function explain(log: string): string {

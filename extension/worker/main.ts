@@ -32,6 +32,7 @@ function serve(service: Service, socket: Socket): void {
   connection.onNotification(protocol.anticipate, ({ settings, request }) => {
     service.anticipate(settings, request).catch(console.error);
   });
+  connection.onRequest(protocol.resident, () => service.resident ?? null);
   connection.onRequest(protocol.save, ({ session }) => service.save(session).catch(toResponse));
   connection.onRequest(protocol.forget, ({ session }) => service.forget(session));
   connection.onRequest(protocol.reply, ({ settings, request }, cancellation) => {

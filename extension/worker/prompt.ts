@@ -33,7 +33,7 @@ export class PromptBuilder {
 
   async build({ system, tools, messages, thinking, textLimit }: ReplyRequest): Promise<Prompt> {
     const { dialect } = this.#model;
-    const thinks = dialect.thinks(thinking);
+    const thinks = dialect.thinks(thinking !== "off");
     const stretches: Int32Array[] = [];
     let length = 0;
     const add = (tokens: Int32Array) => {
@@ -44,7 +44,7 @@ export class PromptBuilder {
     const addText = async (parts: TextPart[]) => add(await this.#cache.tokenize(parts));
 
     this.#cache.beginRequest();
-    await addText(dialect.prefix(system, tools));
+    await addText(dialect.prefix(system, tools, thinking === "max"));
     const prefixLength = length;
     const landmarks = [prefixLength];
     let answeredLength = 0;
@@ -62,7 +62,7 @@ export class PromptBuilder {
       answeredLength = length;
     }
     const replyStart = length;
-    const replyThinks = dialect.thinks(thinking && textLimit === undefined);
+    const replyThinks = dialect.thinks(thinking !== "off" && textLimit === undefined);
     await addText([trusted(dialect.replyStart(replyThinks))]);
 
     return {

@@ -25,6 +25,7 @@ export class Replier {
   readonly #timeline: Timeline;
   readonly #prompts: PromptBuilder;
   readonly #drafter: Drafter;
+  #wasAtMaxEffort = false;
   #ahead: { tokens: Int32Array; stop: AbortController; stopsAfterPass: boolean } | undefined;
 
   constructor(model: LoadedModel, home: string, maker: KvMaker) {
@@ -113,7 +114,11 @@ export class Replier {
     await this.cache.prepare(request, prompt);
     const cached = this.#timeline.length;
     const total = prompt.tokens.length - cached;
-    const shortfall = this.cache.takeShortfall();
+    const isAtMaxEffort = request.thinking === "max";
+    const newEffort =
+      isAtMaxEffort === this.#wasAtMaxEffort ? undefined : "the level of thinking has changed";
+    this.#wasAtMaxEffort = isAtMaxEffort;
+    const shortfall = this.cache.takeShortfall() ?? newEffort;
     // A state never holds the tokens that closed the last reply.
     let why = cached < prompt.answeredLength - UNSETTLED_TOKENS ? shortfall : undefined;
     const began = performance.now();

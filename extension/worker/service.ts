@@ -3,7 +3,7 @@ import type { AssistantMessage } from "../chat/messages.ts";
 import { unsaid } from "../chat/messages.ts";
 import type { ReplyEvent, ReplyRequest } from "../models/model.ts";
 import { identifyModel } from "../models/model-file.ts";
-import type { EngineSettings } from "../models/protocol.ts";
+import type { EngineSettings, Resident } from "../models/protocol.ts";
 import { GIB } from "./disk-budget.ts";
 import type { Kernels } from "./library.ts";
 import { loadKernels } from "./library.ts";
@@ -35,7 +35,7 @@ export class Service {
   /** In order: the one that runs, if any, is the first. */
   readonly #readAheads = new Set<AbortController>();
   #kernels: Promise<Kernels> | undefined;
-  #loaded: { key: string; replier: Replier } | undefined;
+  #loaded: { key: string; replier: Replier; resident: Resident } | undefined;
   #idleMinutes = DEFAULT_IDLE_MINUTES;
   #idleTimers: NodeJS.Timeout[] = [];
   #hasEnded = false;
@@ -50,6 +50,10 @@ export class Service {
   /** Resolves when the service has saved its state and takes no more requests. */
   get ended(): Promise<void> {
     return this.#ending.promise;
+  }
+
+  get resident(): Resident | undefined {
+    return this.#loaded?.resident;
   }
 
   async reply(
@@ -155,14 +159,16 @@ export class Service {
     client.emit({ type: "loading", fraction: 0 });
     await this.#unload();
     const kernels = await (this.#kernels ??= loadKernels(this.#engineFolder));
-    if (kernels.gpuProblem) client.emit({ type: "notice", text: kernels.gpuProblem });
     let isLoading = true;
     const loaded = await loadModel(kernels, settings, (fraction) => {
       if (isLoading) client.emit({ type: "loading", fraction });
     });
     isLoading = false;
-    this.#loaded = { key, replier: new Replier(loaded, this.#home, { model, build: kernels.library.build }) };
-    return this.#loaded.replier;
+    for (const text of loaded.notices) client.emit({ type: "notice", text });
+    const replier = new Replier(loaded, this.#home, { model, build: kernels.library.build });
+    const resident = { path: settings.path, device: loaded.device, contextSize: loaded.contextSize };
+    this.#loaded = { key, replier, resident };
+    return replier;
   }
 
   async #unload(): Promise<void> {
@@ -199,6 +205,6 @@ export class Service {
 }
 
 /** Requests with the same key can share a loaded model. */
-function keyOf(model: string, { contextSize }: EngineSettings): string {
-  return `${model} ${contextSize}`;
+function keyOf(model: string, { contextSize, gpuLayers, cpuExpertLayers }: EngineSettings): string {
+  return [model, contextSize, gpuLayers, cpuExpertLayers].join(" ");
 }

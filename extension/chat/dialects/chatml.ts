@@ -7,12 +7,17 @@ import { resultText, spokenText } from "./text.ts";
 const TURN_END = "<|im_end|>";
 const THINKING_START = "<think>\n";
 const THINKING_END = "\n</think>\n\n";
+/** Qwen3.8's words for its highest effort. Without any, it reasons at its medium one. */
+const MAX_EFFORT =
+  "Reasoning effort is set to xhigh. Please think carefully through the task, validate key assumptions, " +
+  "consider plausible alternatives, and prioritize correctness, consistency, and clarity in the final answer.";
 
 /** The variety of ChatML that a model's own chat template speaks. */
 export function chatml(template: string): Dialect {
   const style = callStyle(template);
   const switchesThinking = template.includes("enable_thinking");
   const alwaysThinks = template.slice(template.lastIndexOf("add_generation_prompt")).includes("<think>");
+  const hasMaxEffort = template.includes(MAX_EFFORT);
 
   return {
     markup: style.markup,
@@ -20,12 +25,14 @@ export function chatml(template: string): Dialect {
     turnEnd: TURN_END,
     sampling: { temperature: 0.6, minP: 0.05 },
     thinks: (wanted) => (switchesThinking ? wanted : alwaysThinks),
-    prefix(system, tools) {
+    hasMaxEffort,
+    prefix(system, tools, atMaxEffort) {
+      const effort = atMaxEffort && hasMaxEffort ? `${MAX_EFFORT}\n\n` : "";
       const section = style.toolsSection(tools);
       const parts = style.toolsFirst
         ? [...section, plain(`\n\n${system}`)]
         : [plain(`${system}\n\n`), ...section];
-      return [trusted("<|im_start|>system\n"), ...parts, trusted(TURN_END)];
+      return [trusted(`<|im_start|>system\n${effort}`), ...parts, trusted(TURN_END)];
     },
     input: (messages, reminder) => [
       ...messages.flatMap((message, index) => inputParts(message, messages[index - 1], messages[index + 1])),

@@ -44,20 +44,41 @@ Otherwise, output directly after </think> with tool calls or final response.
 const TOOLS_FOOTER =
   "\nYou MUST strictly follow the above defined tool name and parameter schemas to invoke tool calls.\n";
 
-export const deepseek: Dialect = {
-  markup,
-  thinkingEnd: "</think>",
-  turnEnd: "<｜end▁of▁sentence｜>",
-  sampling: { temperature: 1, minP: 0.05 },
-  thinks: (wanted) => wanted,
-  prefix: (system, tools) => [trusted("<｜begin▁of▁sentence｜>"), plain(system), ...toolsSection(tools)],
-  input: (messages, reminder) => [
-    trusted("<｜User｜>"),
-    plain(messages.map(inputText).join("\n\n")),
-    ...(reminder ? toolsSection(reminder) : []),
-  ],
-  replyStart: (thinks) => `<｜Assistant｜>${thinks ? "<think>" : "</think>"}`,
+const MAX_EFFORT = {
+  preview: `Reasoning Effort: Absolute maximum with no shortcuts permitted.
+You MUST be very thorough in your thinking and comprehensively decompose the problem to resolve the root cause, rigorously stress-testing your logic against all potential paths, edge cases, and adversarial scenarios.
+Explicitly write out your entire deliberation process, documenting every intermediate step, considered alternative, and rejected hypothesis to ensure absolutely no assumption is left unchecked.
+
+`,
+  "0731": `Reasoning Effort: Beyond maximum — exhaustive, relentless, and uncompromising.
+You MUST reason with the utmost depth and rigor, leaving absolutely nothing to chance: exhaustively decompose the problem into its most fundamental components, trace every causal chain to its root, and resolve the underlying cause rather than any surface symptom.
+Do not stop reasoning until you have independently verified the solution from multiple angles and are certain that no assumption remains unchecked and no error remains undiscovered.
+
+`,
 };
+
+/** The releases of V4 differ only in their words for the highest effort. */
+export function deepseek(release: keyof typeof MAX_EFFORT): Dialect {
+  return {
+    markup,
+    thinkingEnd: "</think>",
+    turnEnd: "<｜end▁of▁sentence｜>",
+    sampling: { temperature: 1, minP: 0.05 },
+    thinks: (wanted) => wanted,
+    hasMaxEffort: true,
+    prefix: (system, tools, atMaxEffort) => [
+      trusted(`<｜begin▁of▁sentence｜>${atMaxEffort ? MAX_EFFORT[release] : ""}`),
+      plain(system),
+      ...toolsSection(tools),
+    ],
+    input: (messages, reminder) => [
+      trusted("<｜User｜>"),
+      plain(messages.map(inputText).join("\n\n")),
+      ...(reminder ? toolsSection(reminder) : []),
+    ],
+    replyStart: (thinks) => `<｜Assistant｜>${thinks ? "<think>" : "</think>"}`,
+  };
+}
 
 function toolsSection(tools: readonly ToolSchema[]): TextPart[] {
   const schemas = tools.map((tool) => `${pythonJson(functionJson(tool))}\n`).join("");

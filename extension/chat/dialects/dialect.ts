@@ -20,7 +20,9 @@ export interface Dialect {
   readonly sampling: { readonly temperature: number; readonly minP: number };
   /** Whether the model reasons, when the user asks that it does or does not. */
   thinks(wanted: boolean): boolean;
-  prefix(system: string, tools: readonly ToolSchema[]): TextPart[];
+  /** Whether the model has words that make it reason at greater length. */
+  readonly hasMaxEffort: boolean;
+  prefix(system: string, tools: readonly ToolSchema[], atMaxEffort?: boolean): TextPart[];
   /** All that stands between two replies. `reminder` repeats the prefix's account of those tools. */
   input(messages: readonly Input[], reminder?: readonly ToolSchema[]): TextPart[];
   replyStart(thinks: boolean): string;

@@ -1,0 +1,124 @@
+// Chooses the context, or refuses the model, before anything is allocated. The library places the layers.
+import type { Footprint, Gpu } from "../../native/ds4.d.ts";
+import { formatBytes, GIB } from "../models/machine/bytes.ts";
+import type { Memory } from "../models/machine/memory.ts";
+
+export interface FitRequest {
+  /** 0 takes what fits. */
+  readonly contextSize: number;
+  readonly trainedContextSize: number;
+  /** Whether the user says what goes to the GPUs, so that nothing is moved off them to make room. */
+  readonly isPlacedByHand: boolean;
+  readonly memory: Memory;
+  readonly gpus: readonly Gpu[];
+  readonly measure: (contextSize: number) => Promise<Footprint>;
+}
+
+export interface Fit {
+  readonly contextSize: number;
+  /** How much of the model the GPUs take, unless the user has placed it. */
+  readonly onGpus: "none" | "some" | "all";
+  readonly notice?: string;
+}
+
+/** Its message gives the numbers. */
+export class DoesNotFitError extends Error {}
+
+const DEFAULT_CONTEXT = 100_000;
+/** Down to this, a shorter context is better than layers on the CPU. */
+const WORKING_CONTEXT = 32_768;
+const LEAST_CONTEXT = 8192;
+const CONTEXT_STEP = 4096;
+/** Left over where the context is ours to choose. The library leaves as much on each GPU. */
+const SPARE = GIB;
+
+/** One kind of memory: how much of it a footprint takes, and how much there is. */
+interface Pool {
+  readonly name: string;
+  readonly free: number;
+  taken(footprint: Footprint): number;
+}
+
+export async function fit(request: FitRequest): Promise<Fit> {
+  const { contextSize: chosen, trainedContextSize, gpus, isPlacedByHand } = request;
+  const wanted = chosen || Math.min(DEFAULT_CONTEXT, trainedContextSize);
+  const full = await request.measure(wanted);
+  const pools = poolsFor(request, full);
+  const fits = (footprint: Footprint, spare = 0) =>
+    pools.every((pool) => pool.taken(footprint) <= pool.free - spare);
+  const staysOnGpus = (footprint: Footprint) =>
+    isPlacedByHand || footprint.onGpus === 0 || footprint.onGpus <= roomOnGpus(full, gpus);
+  const shareOf = (footprint: Footprint) =>
+    footprint.onGpus === 0 ? "none" : staysOnGpus(footprint) ? "all" : "some";
+  if (chosen ? fits(full) : fits(full, SPARE) && staysOnGpus(full))
+    return { contextSize: wanted, onGpus: shareOf(full) };
+
+  const least = Math.min(LEAST_CONTEXT, wanted);
+  const at = between(least, await request.measure(least), wanted, full);
+  const sizes = sizesDown(wanted, least);
+  const roomy = sizes.filter((size) => fits(at(size), SPARE));
+  const contextSize =
+    roomy.find((size) => size >= WORKING_CONTEXT && staysOnGpus(at(size))) ??
+    roomy[0] ??
+    (fits(at(least)) ? least : undefined);
+
+  if (chosen || contextSize === undefined) {
+    const refused = chosen || least;
+    const largest = sizes.find((size) => fits(at(size)));
+    const way = largest ? `A context of ${count(largest)} tokens would fit` : "Choose a smaller model";
+    throw new DoesNotFitError(`${shortage(pools, at(refused), refused)}. ${way}`);
+  }
+  const notice = `The context is ${count(contextSize)} tokens, to fit in the memory that is free.`;
+  return { contextSize, onGpus: shareOf(at(contextSize)), ...(contextSize < wanted && { notice }) };
+}
+
+function roomOnGpus({ freeOnGpus }: Footprint, gpus: readonly Gpu[]): number {
+  return Math.max(0, freeOnGpus - SPARE * gpus.length);
+}
+
+function poolsFor({ memory, gpus, isPlacedByHand }: FitRequest, footprint: Footprint): Pool[] {
+  const name = `of ${memory.isLimited ? "this container's " : ""}${formatBytes(memory.total)}`;
+  const main = { name, free: memory.free, taken: sizeOf };
+  if (footprint.onGpus === 0 || gpus.some(({ integrated }) => integrated)) return [main];
+  if (!isPlacedByHand)
+    return [{ ...main, name: `${name} and the GPU's`, free: memory.free + roomOnGpus(footprint, gpus) }];
+  return [
+    { name: "on the GPU", free: footprint.freeOnGpus, taken: ({ onGpus }) => onGpus },
+    { ...main, taken: (each) => sizeOf(each) - each.onGpus },
+  ];
+}
+
+function sizeOf({ weights, context }: Footprint): number {
+  return weights + context;
+}
+
+/** A footprint grows with the context in a straight line, so two measurements give all the others. */
+function between(least: number, small: Footprint, most: number, large: Footprint) {
+  return (size: number): Footprint => {
+    const share = most === least ? 0 : (size - least) / (most - least);
+    const mix = (part: "context" | "onGpus") => small[part] + share * (large[part] - small[part]);
+    return { ...large, context: mix("context"), onGpus: mix("onGpus") };
+  };
+}
+
+function sizesDown(most: number, least: number): number[] {
+  const sizes = [most];
+  for (let size = (Math.ceil(most / CONTEXT_STEP) - 1) * CONTEXT_STEP; size >= least; size -= CONTEXT_STEP)
+    sizes.push(size);
+  return sizes;
+}
+
+function shortage(pools: readonly Pool[], footprint: Footprint, contextSize: number): string {
+  const parts = `${formatBytes(footprint.weights)} of weights, and ${formatBytes(footprint.context)} for a context of ${count(contextSize)} tokens`;
+  const lacking = pools
+    .filter((pool) => pool.taken(footprint) > pool.free)
+    .map(
+      (pool) =>
+        `it needs ${formatBytes(pool.taken(footprint))} where ${formatBytes(pool.free)} ${pool.name} is free`,
+    );
+  return `it does not fit in memory. With ${parts}, ${lacking.join(", and ")}`;
+}
+
+function count(tokens: number): string {
+  return tokens.toLocaleString("en");
+}
