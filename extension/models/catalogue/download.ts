@@ -1,0 +1,169 @@
+import { createHash } from "node:crypto";
+import { createReadStream } from "node:fs";
+import { mkdir, open, rename, rm, statfs, writeFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { hasCode } from "../../errors.ts";
+import { OWNER_ONLY_FOLDER } from "../../paths.ts";
+import { formatBytes, MIB } from "../machine/bytes.ts";
+import { rootCause } from "../network.ts";
+import type { Offer } from "./catalogue.ts";
+import type { HubAccess, HubFile } from "./hub.ts";
+import { Hub, HubRefusal } from "./hub.ts";
+import { filesOnDisk, isPartial, partialPath, sizeOf, withDownloadLock } from "./partial-files.ts";
+import { downloadFolder } from "./places.ts";
+import type { Progress } from "./progress.ts";
+
+export interface DownloadOptions extends HubAccess {
+  readonly home: string;
+  /** Pauses the download. */
+  readonly signal: AbortSignal;
+  readonly onProgress: (progress: Progress) => void;
+}
+
+interface Part {
+  readonly file: HubFile;
+  readonly path: string;
+  readonly partial: string;
+}
+
+type Report = (phase: Progress["phase"], bytes: number) => void;
+
+/** Left free, so that sessions and the user's own work can still be saved. */
+const SPARE_DISK = 512 * MIB;
+/** Between attempts that bring no new byte. */
+const RETRY_PAUSES_MS = [200, 1000, 3000];
+
+/** Resolves with the path to load, or with nothing once paused. Import it lazily. */
+export async function downloadModel(offer: Offer, options: DownloadOptions): Promise<string | undefined> {
+  const folder = downloadFolder(options.home, offer);
+  try {
+    return await withDownloadLock(options.home, offer, () => download(offer, folder, options));
+  } catch (cause) {
+    if (options.signal.aborted) return undefined;
+    if (!hasCode(cause, "ENOSPC", "EDQUOT")) throw cause;
+    throw new Error(`The disk that holds ${folder} is full. Make room, and resume the download.`, { cause });
+  }
+}
+
+async function download(offer: Offer, folder: string, options: DownloadOptions): Promise<string | undefined> {
+  const { home, signal, onProgress } = options;
+  const hub = await Hub.open(options, signal);
+  const parts = (await hub.filesOf(offer)).map((file): Part => {
+    const path = join(folder, basename(file.path));
+    return { file, path, partial: partialPath(path, file.sha256) };
+  });
+  await mkdir(folder, { recursive: true, mode: OWNER_ONLY_FOLDER });
+  for (const path of await filesOnDisk(home, offer)) {
+    if (isPartial(path) && !parts.some(({ partial }) => partial === path)) await rm(path);
+  }
+
+  const missing: Part[] = [];
+  let toFetch = 0;
+  for (const part of parts) {
+    if ((await sizeOf(part.path)) === part.file.bytes) continue;
+    missing.push(part);
+    toFetch += part.file.bytes - ((await sizeOf(part.partial)) ?? 0);
+  }
+  await requireRoom(folder, toFetch);
+  // Each has its mark from the start, so that a stop between two shards still shows as unfinished.
+  for (const { partial } of missing) await writeFile(partial, "", { flag: "a" });
+
+  const total = bytesOf(parts);
+  let finished = total - bytesOf(missing);
+  // The first shard is the one that is opened, so it comes last: until then nothing looks like a model.
+  for (const part of missing.reverse()) {
+    await fetchPart(hub, offer, part, signal, (phase, bytes) =>
+      onProgress({ phase, done: finished + bytes, total }),
+    );
+    finished += part.file.bytes;
+  }
+  return parts[0]?.path;
+}
+
+function bytesOf(parts: readonly Part[]): number {
+  return parts.reduce((sum, { file }) => sum + file.bytes, 0);
+}
+
+async function requireRoom(folder: string, bytes: number): Promise<void> {
+  const { bavail, bsize } = await statfs(folder);
+  if (bytes === 0 || bytes + SPARE_DISK <= bavail * bsize) return;
+  throw new Error(
+    `The disk is too full: the download needs ${formatBytes(bytes + SPARE_DISK)} in ${folder}, and ${formatBytes(bavail * bsize)} is free.`,
+  );
+}
+
+/** A file gets its real name only once it is whole, checked and on the disk. */
+async function fetchPart(
+  hub: Hub,
+  offer: Offer,
+  part: Part,
+  signal: AbortSignal,
+  report: Report,
+): Promise<void> {
+  const { file, path, partial } = part;
+  let hash = createHash("sha256");
+  let length = 0;
+  if (await sizeOf(partial)) {
+    for await (const bytes of createReadStream(partial, {
+      highWaterMark: 4 * MIB,
+      signal,
+    }) as AsyncIterable<Buffer>) {
+      hash.update(bytes);
+      report("checking", (length += bytes.length));
+    }
+  }
+
+  const output = await open(partial, "a");
+  const fetchRest = async () => {
+    const { offset, body } = await hub.read(offer, file, length);
+    if (offset !== length) {
+      await output.truncate(0);
+      [hash, length] = [createHash("sha256"), 0];
+    }
+    for await (const bytes of body) {
+      await output.appendFile(bytes);
+      hash.update(bytes);
+      report("fetching", (length += bytes.length));
+      if (length > file.bytes) return;
+    }
+    if (length < file.bytes) throw new Error("the file ended early");
+  };
+  try {
+    if (length < file.bytes) await persistently(fetchRest, () => length, hub.host, signal);
+    await output.sync();
+  } finally {
+    await output.close();
+  }
+
+  if (hash.digest("hex") === file.sha256) return rename(partial, path);
+  await rm(partial);
+  throw new Error(
+    `${basename(path)} does not match the checksum that ${hub.host} gives for it, so it was deleted.`,
+  );
+}
+
+/** Tries again after a network failure, for as long as that gets any further. */
+async function persistently(
+  attempt: () => Promise<void>,
+  reached: () => number,
+  host: string,
+  signal: AbortSignal,
+): Promise<void> {
+  let furthest = reached();
+  for (let failures = 0; ; failures++) {
+    try {
+      return await attempt();
+    } catch (cause) {
+      const isDiskError = cause instanceof Error && "syscall" in cause;
+      if (signal.aborted || cause instanceof HubRefusal || isDiskError) throw cause;
+      if (reached() > furthest) [furthest, failures] = [reached(), 0];
+      const pause = RETRY_PAUSES_MS[failures];
+      if (!pause)
+        throw new Error(`The download from ${host} broke off: ${rootCause(cause)}. It can be resumed.`, {
+          cause,
+        });
+      await sleep(pause, undefined, { signal });
+    }
+  }
+}

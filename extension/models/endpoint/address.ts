@@ -1,0 +1,34 @@
+import type { Message } from "../../chat/messages.ts";
+
+/** A server's base address, from any of the ways that its docs or its log give it. */
+export function parseEndpoint(text: string): string {
+  const given = text.trim();
+  const url = URL.canParse(given) ? new URL(given) : undefined;
+  if (!url || !["http:", "https:"].includes(url.protocol))
+    throw new Error("The server's address must begin with http:// or https://.");
+  if (url.username || url.password || url.search)
+    throw new Error("The server's address must hold no password and no query. Give the key on its own.");
+  const path = url.pathname.replace(/\/+$/, "");
+  return url.origin + (path ? path.replace(/\/chat\/completions$/, "") : "/v1");
+}
+
+/** The host that text is sent to, unless that is this machine. */
+export function remoteHostOf(endpoint: string): string | undefined {
+  const { hostname, host } = new URL(endpoint);
+  return /^(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])$/.test(hostname) ? undefined : host;
+}
+
+/** What to ask the user first, if these messages would leave the machine for a server that is new to them. */
+export function questionBeforeSending(endpoint: string, messages: readonly Message[]): string | undefined {
+  const host = remoteHostOf(endpoint);
+  if (!host || !beganElsewhere(endpoint, messages)) return undefined;
+  return `Send this session to ${host}? Its messages so far, and the files and output that they show, will leave this machine.`;
+}
+
+function beganElsewhere(endpoint: string, messages: readonly Message[]): boolean {
+  const reply = messages.findLast((message) => message.role === "assistant");
+  if (reply) return !reply.served || new URL(reply.served.endpoint).origin !== new URL(endpoint).origin;
+  // A summary, an import or a prompt that got no answer has no reply to go by.
+  const prompts = messages.filter(({ role }) => role === "user");
+  return prompts.length > 1 || messages.some((message) => "compaction" in message || "imported" in message);
+}

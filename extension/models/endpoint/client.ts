@@ -1,0 +1,72 @@
+import type { APIError } from "openai";
+import OpenAI from "openai";
+import * as z from "zod";
+import { fetchOver } from "../network.ts";
+import { remoteHostOf } from "./address.ts";
+
+export interface Server {
+  /** As `parseEndpoint` gives it. */
+  readonly endpoint: string;
+  readonly key?: string;
+  readonly proxy?: string;
+}
+
+export interface ServedModel {
+  readonly id: string;
+  readonly contextSize?: number;
+}
+
+/** `setTimeout` fires at once for anything longer. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const LISTING_TIMEOUT_MS = 10_000;
+
+const size = z.number().positive().optional().catch(undefined);
+const listing = z.object({
+  data: z.array(
+    z.object({
+      id: z.string(),
+      // In turn: ds4-server, vLLM and SGLang, and llama-server.
+      context_length: size,
+      max_model_len: size,
+      meta: z.object({ n_ctx: size }).optional().catch(undefined),
+    }),
+  ),
+});
+
+export class Client extends OpenAI {
+  constructor({ endpoint, key, proxy }: Server) {
+    if (key && !/^[ -~]+$/.test(key)) throw new Error("The key holds characters that no key can have.");
+    // A long prompt may be read for many minutes before the first byte. Stop is always at hand.
+    const fetch = fetchOver({ proxy: remoteHostOf(endpoint) ? proxy : false, patienceMs: 0 });
+    const headers = { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) };
+    super({
+      baseURL: endpoint,
+      apiKey: "unused",
+      timeout: LONGEST_TIMER_MS,
+      maxRetries: 0,
+      logLevel: "off",
+      // The client's own headers would carry whatever the environment holds for OpenAI to this server,
+      // and a redirect would carry the conversation to a host that the user has not agreed to.
+      fetch: (url, init) => fetch(url, { ...init, headers, redirect: "manual" }),
+    });
+  }
+
+  async servedModels(signal?: AbortSignal): Promise<ServedModel[]> {
+    const { data } = listing.parse(await this.get("/models", { signal, timeout: LISTING_TIMEOUT_MS }));
+    return data.map((model) => ({
+      id: model.id,
+      contextSize: model.context_length ?? model.max_model_len ?? model.meta?.n_ctx,
+    }));
+  }
+
+  /** SGLang and older vLLM do not nest an error under `error`, and the client would drop its words. */
+  protected override makeStatusError(
+    status: number,
+    body: unknown,
+    message: string | undefined,
+    headers: Headers,
+  ): APIError {
+    const isNested = body instanceof Object && "error" in body;
+    return super.makeStatusError(status, isNested ? body : { error: body }, message, headers);
+  }
+}

@@ -1,0 +1,141 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { AssistantMessage } from "../../chat/messages.ts";
+import { unsaid } from "../../chat/messages.ts";
+import type { Model, ReplyEvent, ReplyRequest } from "../model.ts";
+import type { Server } from "./client.ts";
+import { Client } from "./client.ts";
+import type { Failure } from "./failures.ts";
+import { classify } from "./failures.ts";
+import { estimateTokens } from "./prompt-size.ts";
+import { FINISH_REASONS, messageFrom } from "./reply-message.ts";
+import { ReplyStream } from "./reply-stream.ts";
+import { thinkingSwitches, wireMessages, wireTools } from "./wire.ts";
+
+export interface EndpointSettings extends Server {
+  readonly model: string;
+  /** 0 takes what the server reports. */
+  readonly contextSize: number;
+}
+
+type OnEvent = (event: ReplyEvent) => void;
+
+/** For a server that reports none. One that has less says so when it is reached. */
+const ASSUMED_CONTEXT = 100_000;
+const RETRY_PAUSES_MS = [500, 2000];
+const LONGEST_WAIT_MS = 60_000;
+
+/** Replies from an OpenAI-compatible server. Import it lazily: its client is large. */
+export class EndpointModel implements Model {
+  readonly #settings: EndpointSettings;
+  readonly #client: Client;
+  /** The optional fields that this server has refused, each with its value, as JSON. */
+  readonly #refused = new Set<string>();
+  #reportedLimit: number | undefined;
+  #hasListed = false;
+
+  constructor(settings: EndpointSettings) {
+    this.#settings = settings;
+    this.#client = new Client(settings);
+  }
+
+  async reply(request: ReplyRequest, onEvent: OnEvent, signal: AbortSignal): Promise<AssistantMessage> {
+    await this.#learnLimit(signal);
+    const tokens = estimateTokens(request, this.#settings.endpoint);
+    const outOfRoom = () => ({ ...unsaid("out-of-room"), usage: { tokens, limit: this.#limit } });
+    if (tokens + (request.textLimit ?? 1) > this.#limit * (1 - request.headroom)) return outOfRoom();
+
+    const pauses = [...RETRY_PAUSES_MS];
+    while (!signal.aborted) {
+      const stream = new ReplyStream(onEvent);
+      const failure = await this.#receive(request, stream, signal);
+      const source = { ...this.#settings, limit: this.#limit };
+      if (!failure) return messageFrom(stream, request, source, onEvent, signal);
+      if (!stream.isEmpty) onEvent({ type: "restart" });
+
+      if (failure.kind === "overflow") {
+        this.#reportedLimit = failure.limit ?? Math.min(this.#limit, tokens);
+        return outOfRoom();
+      }
+      if (failure.kind === "invalid" && this.#dropRefusedField(request, failure.message, onEvent)) continue;
+      const usual = pauses.shift();
+      const pause = failure.kind === "passing" && usual ? (failure.waitMs ?? usual) : Infinity;
+      if (pause > LONGEST_WAIT_MS) throw new Error(failure.message);
+      onEvent({ type: "notice", text: `Asking again in ${Math.ceil(pause / 1000)} s. ${failure.message}` });
+      await sleep(pause, undefined, { signal }).catch(() => undefined);
+    }
+    return unsaid("stopped");
+  }
+
+  anticipate(): void {
+    // Nothing is sent before the user sends it.
+  }
+
+  endTurn(): void {
+    // The server may be restarted with another context before the next turn.
+    this.#hasListed = false;
+  }
+
+  get #limit(): number {
+    const { contextSize } = this.#settings;
+    const reported = this.#reportedLimit;
+    return contextSize ? Math.min(contextSize, reported ?? Infinity) : (reported ?? ASSUMED_CONTEXT);
+  }
+
+  async #learnLimit(signal: AbortSignal): Promise<void> {
+    if (this.#hasListed) return;
+    this.#hasListed = true;
+    // Whatever is wrong, the request itself will show.
+    const models = await this.#client.servedModels(signal).catch(() => []);
+    // A server with one model may answer to any name.
+    const model = models.length === 1 ? models[0] : models.find(({ id }) => id === this.#settings.model);
+    this.#reportedLimit = model?.contextSize ?? this.#reportedLimit;
+  }
+
+  /** Resolves with nothing if the reply came to its end, or was stopped. */
+  async #receive(
+    request: ReplyRequest,
+    stream: ReplyStream,
+    signal: AbortSignal,
+  ): Promise<Failure | undefined> {
+    const { system, messages, tools, textLimit } = request;
+    let error: unknown;
+    try {
+      const chunks = await this.#client.chat.completions.create(
+        {
+          model: this.#settings.model,
+          messages: wireMessages(system, messages),
+          tools: wireTools(tools),
+          ...(textLimit !== undefined && { tool_choice: "none", max_tokens: textLimit }),
+          ...Object.fromEntries(this.#optionalFields(request)),
+          stream: true,
+          stream_options: { include_usage: true },
+        },
+        { signal },
+      );
+      for await (const chunk of chunks) stream.take(chunk);
+    } catch (caught) {
+      error = caught;
+    }
+    const { finishReason } = stream;
+    if (signal.aborted || FINISH_REASONS.some((reason) => reason === finishReason)) return undefined;
+    error ??= new Error(finishReason ? `it gave the reason "${finishReason}"` : "the stream ended early");
+    return classify(error, this.#settings);
+  }
+
+  #optionalFields(request: ReplyRequest): [string, unknown][] {
+    return Object.entries(thinkingSwitches(request)).filter(
+      (field) => !this.#refused.has(JSON.stringify(field)),
+    );
+  }
+
+  #dropRefusedField(request: ReplyRequest, complaint: string, onEvent: OnEvent): boolean {
+    const field = this.#optionalFields(request).find(([name]) =>
+      new RegExp(`\\b${name.replaceAll("_", ".")}\\b`, "i").test(complaint),
+    );
+    if (!field) return false;
+    this.#refused.add(JSON.stringify(field));
+    if (field[1] === "max")
+      onEvent({ type: "notice", text: "This model has no max level of thinking, and reasons as usual." });
+    return true;
+  }
+}

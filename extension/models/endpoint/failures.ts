@@ -1,0 +1,69 @@
+// What each way that a request can fail means for the turn.
+import { APIConnectionError, APIError } from "openai";
+import { rootCause } from "../network.ts";
+import type { Server } from "./client.ts";
+
+export type Failure = { readonly message: string } &
+  /** The prompt is too long. `limit` is the context size, where the server says. */
+  (
+    | { readonly kind: "overflow"; readonly limit?: number }
+    /** Asking again may help. `waitMs` is what the server asks for. */
+    | { readonly kind: "passing"; readonly waitMs?: number }
+    /** `invalid` may be about a field that this server does not take. */
+    | { readonly kind: "invalid" | "unauthorized" | "final" }
+  );
+
+const OVERFLOW =
+  /context_length_exceeded|exceed_context_size|maximum context length|longer than the model's context length|exceeds the context length/i;
+const LIMIT = /"n_ctx":(\d+)|context length (?:is (?:only )?|of |\()(\d+)/;
+/** A chat template that raises an error makes llama-server answer 500. */
+const TEMPLATE_ERROR = /jinja|reasoning.effort/i;
+const LONGEST_QUOTE = 400;
+
+export function classify(error: unknown, { endpoint, key }: Server): Failure {
+  const quote = (text: string) => (key ? text.replaceAll(key, "[key]") : text).slice(0, LONGEST_QUOTE);
+  const failure = <Kind extends Failure["kind"]>(kind: Kind, what: string) => ({
+    kind,
+    message: `The server at ${new URL(endpoint).host} ${what}`,
+  });
+  const cause = quote(rootCause(error));
+  if (error instanceof APIConnectionError) {
+    return /other side closed|ECONNRESET|EPIPE/.test(cause)
+      ? failure("passing", "closed the connection.")
+      : failure("final", `cannot be reached: ${cause}.`);
+  }
+  if (!isApiError(error)) return failure("passing", `broke off its reply: ${cause}.`);
+
+  const { status = 500, headers } = error;
+  const body = JSON.stringify(error.error ?? error.message);
+  const said = `It said: ${quote(error.message)}`;
+  if (OVERFLOW.test(body)) {
+    const [, field, words] = LIMIT.exec(body) ?? [];
+    return { ...failure("overflow", `has no room. ${said}`), limit: Number(field ?? words) || undefined };
+  }
+  if (status === 401 || status === 403) {
+    const way = 'Give one with "DS4: Connect to a Server", or in DS4_API_KEY on the command line';
+    return failure("unauthorized", `${key ? "refused the key" : "needs a key"}. ${way}. ${said}`);
+  }
+  if (status === 404) return failure("final", `knows no such model or address (${endpoint}). ${said}`);
+  if (status < 400) {
+    const target = quote(headers?.get("location") ?? "another address");
+    return failure("final", `redirects to ${target}. Connect to that, if you trust it.`);
+  }
+  if (status === 429 || status === 408 || (status >= 500 && !TEMPLATE_ERROR.test(body))) {
+    const what = `${status === 429 ? "is limiting requests" : "failed"}. ${said}`;
+    return { ...failure("passing", what), waitMs: retryAfterMs(headers?.get("retry-after")) };
+  }
+  return failure("invalid", `refused the request. ${said}`);
+}
+
+function isApiError(error: unknown): error is APIError {
+  return error instanceof APIError;
+}
+
+/** The header holds seconds or a date. */
+function retryAfterMs(header: string | null | undefined): number | undefined {
+  if (!header) return undefined;
+  const ms = Number.isNaN(Number(header)) ? Date.parse(header) - Date.now() : Number(header) * 1000;
+  return Number.isNaN(ms) ? undefined : Math.max(0, ms);
+}

@@ -1,0 +1,74 @@
+// The host has no tokenizer for a server's model. It goes by what the server counted before, and by
+// words: a token hardly ever holds two of them, so they are a floor under the true count.
+import { spokenText } from "../../chat/dialects/text.ts";
+import type { Conversation, Message } from "../../chat/messages.ts";
+import type { ReplyRequest } from "../model.ts";
+
+/** Allows for the rare token, such as "don't", that does hold two words. */
+const TOKENS_PER_WORD = 0.8;
+/** Some gateways fill in usage with placeholders. No context is as short as this. */
+const LEAST_CREDIBLE_COUNT = 256;
+/** What a change of thinking level may take out of a template's preamble. */
+const PREAMBLE_TOKENS = 128;
+
+export function promptCharacters({ system, tools, messages }: Conversation): number {
+  const texts = messages.flatMap((message) => [...textsOf(message), reasoningOf(message)]);
+  return sum([system, JSON.stringify(tools), ...texts].map(({ length }) => length));
+}
+
+export function isCredible(promptTokens: number): boolean {
+  return promptTokens >= LEAST_CREDIBLE_COUNT;
+}
+
+export function estimateTokens(conversation: Conversation, endpoint: string): number {
+  const counted = lastCounted(conversation, endpoint);
+  if (!counted) return leastTokens(conversation.system, conversation.messages);
+  return Math.round((counted.tokens * promptCharacters(conversation)) / counted.characters);
+}
+
+/** Whether a server that counted `promptTokens` cannot have read the whole conversation. */
+export function wasCut(request: ReplyRequest, endpoint: string, promptTokens: number): boolean {
+  const { system, messages, textLimit } = request;
+  if (promptTokens < leastTokens(system, messages)) return true;
+
+  // A conversation that has only grown must count for more than it did, which shows a small cut too.
+  // Asked for text alone, though, a server may leave out the tools.
+  const counted = lastCounted(request, endpoint);
+  if (!counted || textLimit !== undefined) return false;
+  const [before, since] = [messages.slice(0, counted.index), messages.slice(counted.index)];
+  if (promptCharacters({ ...request, messages: before }) !== counted.characters) return false;
+  // Templates drop earlier reasoning once the user speaks again.
+  const mayDrop = since.some(({ role }) => role === "user" || role === "note");
+  const dropped = mayDrop ? PREAMBLE_TOKENS + sum(before.map((each) => reasoningOf(each).length)) : 0;
+  return promptTokens < counted.tokens + leastTokens("", since) - dropped;
+}
+
+function lastCounted({ messages }: Conversation, endpoint: string) {
+  const index = messages.findLastIndex(({ role }) => role === "assistant");
+  const reply = messages[index];
+  const served = reply?.role === "assistant" ? reply.served : undefined;
+  if (served?.endpoint !== endpoint || served.promptTokens === undefined) return undefined;
+  return { index, tokens: served.promptTokens, characters: served.promptCharacters };
+}
+
+function leastTokens(system: string, messages: readonly Message[]): number {
+  const words = [system, ...messages.flatMap(textsOf)].map(
+    (text) => text.match(/[\p{L}\p{M}]+/gu)?.length ?? 0,
+  );
+  return Math.floor(sum(words) * TOKENS_PER_WORD);
+}
+
+function textsOf(message: Message): string[] {
+  if (message.role === "tool") return [message.text];
+  if (message.role !== "assistant") return [spokenText(message)];
+  const values = message.calls.flatMap((call) => Object.values(call.arguments));
+  return [message.text, ...values.filter((value) => typeof value === "string")];
+}
+
+function reasoningOf(message: Message): string {
+  return message.role === "assistant" ? message.reasoning : "";
+}
+
+function sum(numbers: readonly number[]): number {
+  return numbers.reduce((total, number) => total + number, 0);
+}

@@ -1,0 +1,84 @@
+import { createHash } from "node:crypto";
+import type { AssistantMessage } from "../../chat/messages.ts";
+import { unsaid } from "../../chat/messages.ts";
+import type { ReplyEvent, ReplyRequest } from "../model.ts";
+import { estimateTokens, isCredible, promptCharacters, wasCut } from "./prompt-size.ts";
+import type { ReplyStream } from "./reply-stream.ts";
+import { WIRE_FORMAT, wireTools } from "./wire.ts";
+
+/** Those that end a reply. Any other, such as DeepSeek's `insufficient_system_resource`, breaks it off. */
+export const FINISH_REASONS = ["stop", "tool_calls", "length", "content_filter"] as const;
+
+interface Source {
+  readonly endpoint: string;
+  readonly model: string;
+  readonly limit: number;
+}
+
+/** The message for a stream that has ended or was stopped. Throws if nothing of it may be kept. */
+export function messageFrom(
+  stream: ReplyStream,
+  request: ReplyRequest,
+  { endpoint, model, limit }: Source,
+  onEvent: (event: ReplyEvent) => void,
+  signal: AbortSignal,
+): AssistantMessage {
+  if (signal.aborted && stream.isEmpty) return unsaid("stopped");
+  const { reasoning, reasoningMs, reasoningField, text } = stream;
+  const counted = stream.usage && isCredible(stream.usage.prompt) ? stream.usage : undefined;
+  const discard = (why: string) => {
+    onEvent({ type: "restart" });
+    return new Error(`The server at ${new URL(endpoint).host} ${why}`);
+  };
+  if (stream.finishReason === "content_filter")
+    throw discard("withheld the reply: its content filter stopped it.");
+  if (counted && wasCut(request, endpoint, counted.prompt)) {
+    throw discard(
+      `cut the conversation to ${counted.prompt.toLocaleString("en")} tokens, so its reply was dropped. ` +
+        "Give it a longer context (for Ollama, OLLAMA_CONTEXT_LENGTH), and put that size in ds4.contextSize or --ctx.",
+    );
+  }
+
+  const tokens = counted ? counted.prompt + counted.reply : estimateTokens(request, endpoint);
+  const isFull = tokens >= limit * (1 - request.headroom);
+  return {
+    ...unsaid("stopped"),
+    reasoning,
+    reasoningMs,
+    text,
+    ...(!signal.aborted && outcomeOf(stream, request, isFull, onEvent)),
+    served: {
+      endpoint,
+      model: stream.model ?? model,
+      wire: WIRE_FORMAT,
+      reasoningField,
+      tools: fingerprint(wireTools(request.tools)),
+      promptCharacters: promptCharacters(request),
+      promptTokens: counted?.prompt,
+    },
+    usage: { tokens, limit },
+  };
+}
+
+function outcomeOf(
+  stream: ReplyStream,
+  { messages, textLimit }: ReplyRequest,
+  isFull: boolean,
+  onEvent: (event: ReplyEvent) => void,
+): Pick<AssistantMessage, "ending" | "calls"> {
+  const without = (ending: AssistantMessage["ending"]) => ({ ending, calls: [] });
+  if (textLimit !== undefined) return without("complete");
+  if (stream.finishReason === "length") {
+    if (isFull) return without("out-of-room");
+    if (stream.hasCalls) return without("unfinished-call");
+    onEvent({ type: "notice", text: "The server cut this reply short, at its limit for one reply." });
+    return without("complete");
+  }
+  const earlier = messages.flatMap((message) => (message.role === "assistant" ? message.calls : []));
+  const calls = stream.calls(earlier.map(({ id }) => id));
+  return calls ? { ending: "complete", calls } : without("malformed-call");
+}
+
+function fingerprint(value: unknown): string {
+  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 16);
+}

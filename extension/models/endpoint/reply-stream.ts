@@ -1,0 +1,138 @@
+import { randomUUID } from "node:crypto";
+import { parse as parsePartialJson } from "partial-json";
+import * as z from "zod";
+import type { ReplyPart, ToolCall } from "../../chat/messages.ts";
+
+const text = z.string().nullish();
+
+const callDelta = z.object({
+  index: z.number().nullish(),
+  id: text,
+  function: z.object({ name: text, arguments: text }).nullish(),
+});
+
+const delta = z.object({
+  content: text,
+  reasoning_content: text,
+  reasoning: text,
+  tool_calls: z.array(callDelta).nullish(),
+});
+
+const chunk = z.object({
+  model: text,
+  usage: z.object({ prompt_tokens: z.number(), completion_tokens: z.number() }).nullish().catch(undefined),
+  choices: z.array(z.object({ finish_reason: text, delta: delta.nullish() })).nullish(),
+});
+
+const callArguments = z.record(z.string(), z.unknown());
+
+interface GrowingCall {
+  readonly index: number | undefined;
+  id: string;
+  name: string;
+  json: string;
+  /** How much of the JSON had arrived when its values were last shown, and how much of each was. */
+  shownUpTo: number;
+  readonly shown: Map<string, number>;
+}
+
+/** Arguments are read anew only when they have grown by this share, which keeps a long call linear. */
+const REREAD_SHARE = 1 / 64;
+
+/** Puts a reply together from a server's chunks, and shows it as it grows. Its text is only ever text. */
+export class ReplyStream {
+  reasoning = "";
+  reasoningField: string | undefined;
+  reasoningMs: number | undefined;
+  text = "";
+  model: string | undefined;
+  finishReason: string | undefined;
+  usage: { prompt: number; reply: number } | undefined;
+  readonly #calls: GrowingCall[] = [];
+  readonly #emit: (part: ReplyPart) => void;
+  #began: number | undefined;
+
+  constructor(emit: (part: ReplyPart) => void) {
+    this.#emit = emit;
+  }
+
+  get hasCalls(): boolean {
+    return this.#calls.length > 0;
+  }
+
+  get isEmpty(): boolean {
+    return !this.reasoning && !this.text && !this.hasCalls;
+  }
+
+  take(data: unknown): void {
+    const { model, usage, choices } = chunk.parse(data);
+    const { delta: part, finish_reason: finishReason } = choices?.[0] ?? {};
+    if (model) this.model = model;
+    if (usage) this.usage = { prompt: usage.prompt_tokens, reply: usage.completion_tokens };
+    if (finishReason) this.finishReason = finishReason;
+
+    // Some servers send the same reasoning under both names.
+    if (part?.reasoning_content) this.#reason("reasoning_content", part.reasoning_content);
+    else if (part?.reasoning) this.#reason("reasoning", part.reasoning);
+    if (part?.content) {
+      this.text += part.content;
+      this.#emit({ type: "text", text: part.content });
+    }
+    for (const call of part?.tool_calls ?? []) this.#growCall(call);
+  }
+
+  /** All the calls, each with an id that is not `taken`, or nothing if the arguments of any are no object. */
+  calls(taken: Iterable<string>): ToolCall[] | undefined {
+    const ids = new Set(taken);
+    const calls: ToolCall[] = [];
+    for (const { id: given, name, json } of this.#calls) {
+      const values = objectIn(json.trim() || "{}", JSON.parse);
+      if (!values || !name) return undefined;
+      // ds4-server finds the tokens that it sampled by the id, so one is made up only where it must be.
+      const id = given && !ids.has(given) ? given : `call_${randomUUID().replaceAll("-", "")}`;
+      ids.add(id);
+      calls.push({ id, name, arguments: values });
+    }
+    return calls;
+  }
+
+  #reason(field: string, words: string): void {
+    this.#began ??= performance.now();
+    this.reasoning += words;
+    this.reasoningField = field;
+    this.reasoningMs = Math.round(performance.now() - this.#began);
+    this.#emit({ type: "reasoning", text: words });
+  }
+
+  #growCall({ index, id, function: part }: z.infer<typeof callDelta>): void {
+    let call = this.#calls.findLast((each) => each.index === (index ?? undefined));
+    // Some servers give every call the same index, or none.
+    if (!call || (id && call.id && id !== call.id && part?.name)) {
+      call = { index: index ?? undefined, id: "", name: "", json: "", shownUpTo: 0, shown: new Map() };
+      this.#calls.push(call);
+    }
+    call.id ||= id ?? "";
+    if (part?.name && !call.name) this.#emit({ type: "call", name: (call.name = part.name) });
+    call.json += part?.arguments ?? "";
+    const isDue = call.json.length > call.shownUpTo * (1 + REREAD_SHARE);
+    if (isDue && call.name && call === this.#calls.at(-1)) this.#showArguments(call);
+  }
+
+  #showArguments(call: GrowingCall): void {
+    call.shownUpTo = call.json.length;
+    for (const [name, value] of Object.entries(objectIn(call.json, parsePartialJson) ?? {})) {
+      const shown = call.shown.get(name) ?? 0;
+      if (typeof value !== "string" || value.length <= shown) continue;
+      call.shown.set(name, value.length);
+      this.#emit({ type: "argument", name, text: value.slice(shown) });
+    }
+  }
+}
+
+function objectIn(json: string, parse: (json: string) => unknown): Record<string, unknown> | undefined {
+  try {
+    return callArguments.parse(parse(json));
+  } catch {
+    return undefined;
+  }
+}

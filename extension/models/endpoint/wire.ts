@@ -1,0 +1,64 @@
+// A conversation in the Chat Completions format. Each message is spelled the same whatever follows it,
+// so the server's prefix cache holds.
+import type { ChatCompletionMessageParam, ChatCompletionTool } from "openai/resources/chat/completions";
+import { spokenText } from "../../chat/dialects/text.ts";
+import type { AssistantMessage, Message, ToolSchema } from "../../chat/messages.ts";
+import { exchangesOf } from "../../chat/render.ts";
+import type { ReplyRequest } from "../model.ts";
+
+export const WIRE_FORMAT = "openai-chat-completions";
+
+export function wireTools(tools: readonly ToolSchema[]): ChatCompletionTool[] {
+  return tools.map(({ name, description, parameters: { type, properties, required, ...rest } }) => ({
+    type: "function",
+    function: { name, description, parameters: { type, properties, required, ...rest } },
+  }));
+}
+
+export function wireMessages(system: string, messages: readonly Message[]): ChatCompletionMessageParam[] {
+  // Results must follow their calls directly, even where a note was journalled between them.
+  const ordered = exchangesOf(messages).flatMap(({ input, reply }) => [
+    ...input.filter(({ role }) => role === "tool"),
+    ...input.filter(({ role }) => role !== "tool"),
+    ...(reply ? [reply] : []),
+  ]);
+  return [{ role: "system", content: system }, ...ordered.map(wireMessage)];
+}
+
+function wireMessage(message: Message): ChatCompletionMessageParam {
+  if (message.role === "assistant") return wireReply(message);
+  if (message.role === "tool") return { role: "tool", tool_call_id: message.callId, content: message.text };
+  return { role: "user", content: spokenText(message) };
+}
+
+function wireReply({ text, reasoning, calls, served }: AssistantMessage): ChatCompletionMessageParam {
+  // With tools, DeepSeek's API refuses a history in which any reply lacks its `reasoning_content`.
+  const thoughts = {
+    reasoning_content: reasoning,
+    [served?.reasoningField ?? "reasoning_content"]: reasoning,
+  };
+  const toolCalls = calls.map(({ id, name, arguments: values }) => ({
+    id,
+    type: "function" as const,
+    function: { name, arguments: JSON.stringify(values) },
+  }));
+  return {
+    role: "assistant",
+    content: text,
+    ...thoughts,
+    ...(calls.length > 0 && { tool_calls: toolCalls }),
+  };
+}
+
+/** No one switch is standard. A server passes over those that it does not know, or names them in an error. */
+export function thinkingSwitches({ thinking, textLimit }: ReplyRequest): Record<string, unknown> {
+  const level = textLimit === undefined ? thinking : "off";
+  const thinks = level !== "off";
+  return {
+    // llama-server, vLLM and SGLang hand these to the model's template: Qwen's reads one, DeepSeek's the other.
+    chat_template_kwargs: { enable_thinking: thinks, thinking: thinks },
+    ...(level !== "on" && { reasoning_effort: thinks ? "max" : "none" }),
+    // DeepSeek's API and ds4-server.
+    thinking: { type: thinks ? "enabled" : "disabled" },
+  };
+}
