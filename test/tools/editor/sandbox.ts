@@ -67,7 +67,7 @@ export async function startSandbox(options: EditorOptions): Promise<Sandbox> {
     const query = await prepareWorkspace(workspace, options);
     cleanups.push(() => stopWorker(profile, home));
 
-    const env = { ...options.env, DS4_CODE_HOME: home, XDG_DATA_HOME: join(folder, "data") };
+    const env = { ...keepingPreload(options.env), DS4_CODE_HOME: home, XDG_DATA_HOME: join(folder, "data") };
     const [server, browser] = [
       startCodeServer(profile, { env, flags: ["--disable-workspace-trust"] }),
       launchBrowser(),
@@ -89,6 +89,12 @@ export async function startSandbox(options: EditorOptions): Promise<Sandbox> {
     await close().catch(() => undefined); // The first error is the one that explains.
     throw error;
   }
+}
+
+/** VS Code starts the extension host without `LD_PRELOAD`, so Node is told to set it again for the worker. */
+function keepingPreload(env: Record<string, string> = {}): Record<string, string> {
+  const code = encodeURIComponent(`process.env.LD_PRELOAD = ${JSON.stringify(env.LD_PRELOAD)}`);
+  return env.LD_PRELOAD ? { ...env, NODE_OPTIONS: `--import=data:text/javascript,${code}` } : env;
 }
 
 async function prepareProfile(profile: string, { settings, vsix }: EditorOptions): Promise<void> {
