@@ -3,10 +3,6 @@ import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Locator } from "playwright-core";
-import { sessionSetup } from "../../extension/agent/agent.ts";
-import type { NewEntry } from "../../extension/sessions/entries.ts";
-import type { Session } from "../../extension/sessions/session.ts";
-import { SessionStore } from "../../extension/sessions/store.ts";
 import type { Editor } from "./editor.ts";
 import { startEditor } from "./editor.ts";
 import type { EditorOptions } from "./editor/sandbox.ts";
@@ -16,14 +12,6 @@ import { startPuppet, toolCalls } from "./puppet.ts";
 
 /** A reply that takes many seconds, and never repeats itself. */
 export const LONG_REPLY = `</think>${Array.from({ length: 4000 }, (_, index) => `step ${index}`).join(" ")}`;
-
-/** A prompt and its answer, as a journal holds them. */
-export function exchange(prompt: string, answer: string, reasoning = ""): NewEntry[] {
-  return [
-    { role: "user", text: prompt },
-    { role: "assistant", reasoning, text: answer, calls: [], ending: "complete" },
-  ];
-}
 
 /** The replies that read a file, then replace the line that has `word`, by the anchor that the read showed. */
 export function readThenEdit(path: string, word: string, line: string): (string | Reply)[] {
@@ -39,7 +27,6 @@ export function readThenEdit(path: string, word: string, line: string): (string 
 export class ChatDriver {
   readonly editor: Editor;
   readonly puppet: Puppet;
-  readonly store: SessionStore;
   readonly #script: (string | Reply)[];
 
   static async start(options: EditorOptions = {}): Promise<ChatDriver> {
@@ -57,7 +44,6 @@ export class ChatDriver {
   private constructor(editor: Editor, puppet: Puppet, script: (string | Reply)[]) {
     this.editor = editor;
     this.puppet = puppet;
-    this.store = new SessionStore(editor.home);
     this.#script = script;
   }
 
@@ -108,18 +94,6 @@ export class ChatDriver {
   /** Presses a button of the editor's modal dialog. */
   async answer(button: string): Promise<void> {
     await this.editor.page.locator(".monaco-dialog-box").getByRole("button", { name: button, exact: true }).click();
-  }
-
-  /** Writes a session to the editor's home, by default one of this workspace. */
-  seed(title: string, messages: readonly NewEntry[], folders = [this.editor.workspace]): Promise<Session> {
-    const entries = messages.map((message) => ({ id: crypto.randomUUID(), time: Date.now(), ...message }));
-    return this.store.create({ title, folders, ...sessionSetup("tag") }, entries);
-  }
-
-  /** Shows a stored session. */
-  async open({ id, title }: Session): Promise<void> {
-    await this.type(`/switch ${id.slice(0, 8)}`);
-    await this.editor.page.locator(".sidebar h2", { hasText: title }).waitFor();
   }
 
   bytes(path: string): Promise<Buffer> {
