@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { Environment } from "./agent/agent.ts";
+import { activateEquipment } from "./editor/approvals/activate.ts";
 import { Chat } from "./editor/chat/chat.ts";
 import { Mentions } from "./editor/chat/mentions/mentions.ts";
 import { answerRequests } from "./editor/chat/requests.ts";
@@ -31,7 +32,8 @@ export function activate(context: vscode.ExtensionContext): void {
   });
   const { workspace, review, ledger } = activateEditing(context);
   const store = new SessionStore(home);
-  const environment: Environment = { store, model, workspace, ripgrep, settings: readSettings };
+  const equipment = activateEquipment(context, home);
+  const environment: Environment = { store, model, workspace, equipment, ripgrep, settings: readSettings };
   const view = new ChatView(vscode.Uri.joinPath(context.extensionUri, "dist", "webview"));
   const chat = new Chat(environment, describeModel, view, context.workspaceState);
   const sessions = new SessionCommands(store, chat);

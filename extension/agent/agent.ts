@@ -1,48 +1,30 @@
-import type { ToolCall } from "../chat/messages.ts";
+import type { Message } from "../chat/messages.ts";
 import type { EditMode } from "../edits/modes.ts";
-import type { Shown } from "../edits/snapshots.ts";
 import { messageOf } from "../errors.ts";
-import type { Model } from "../models/model.ts";
-import type { Entry, NewEntry } from "../sessions/entries.ts";
 import { titleOf } from "../sessions/identity.ts";
-import type { Session, SessionWriter } from "../sessions/session.ts";
-import type { SessionStore } from "../sessions/store.ts";
+import type { Session } from "../sessions/session.ts";
+import type { Jobs } from "../shell/jobs.ts";
 import { builtInTools } from "../tools/index.ts";
-import type { Workspace } from "../tools/workspace.ts";
+import type { Answer, Mode } from "./approvals/question.ts";
+import { Questions } from "./approvals/questions.ts";
+import { briefing, isPlanning } from "./briefing.ts";
 import { describeTool } from "./calls.ts";
 import { compact, HEADROOM } from "./compaction.ts";
+import type { Environment } from "./environment.ts";
 import type { AgentEvent, TurnEnd } from "./events.ts";
 import { runTurn } from "./loop.ts";
+import type { Prompt } from "./prompts.ts";
+import { PromptQueue } from "./prompts.ts";
 import { stayAwake } from "./stay-awake.ts";
 import { SYSTEM_PROMPT } from "./system-prompt.ts";
+import { closeTurn, openTurn } from "./turn-ends.ts";
 import type { Turn } from "./turn.ts";
 
-/** What a front end gives the agent to work with. */
-export interface Environment {
-  readonly store: SessionStore;
-  readonly model: Model;
-  readonly workspace: Workspace;
-  readonly ripgrep: string;
-  /** Asked for at the start of each turn. */
-  readonly settings: () => { readonly editMode: EditMode; readonly thinking: boolean };
-}
-
-export interface Prompt {
-  readonly text: string;
-  readonly attachment?: string;
-  /** Names what the attachment holds, for the user. */
-  readonly labels?: string[];
-  /** The lines that the attachment shows, which the model can then edit without a read. */
-  readonly shown?: Shown[];
-  /** Go ahead of other windows, and end as soon as a reply's edits succeed, without a closing word. */
-  readonly endAfterEdit?: boolean;
-}
-
-const CUT_OFF = "Cut off before it reported back, and not run again. It may or may not have taken effect.";
+export type { Environment, Prompt };
 
 /** What a session is first set up with. */
-export function sessionSetup(editMode: EditMode) {
-  return { editMode, system: SYSTEM_PROMPT, tools: builtInTools(editMode).map(describeTool) };
+export function sessionSetup(editMode: EditMode, inEditor = false) {
+  return { editMode, system: SYSTEM_PROMPT, tools: builtInTools(editMode, inEditor).map(describeTool) };
 }
 
 /**
@@ -50,14 +32,20 @@ export function sessionSetup(editMode: EditMode) {
  * How a turn ended, well or badly, is both its last event and its result.
  */
 export class Agent {
+  /** May change during a turn. Of the three, only plan mode comes back with a session. */
+  mode: Mode;
+  readonly queue = new PromptQueue(() => this.#emit({ type: "queue" }));
+  readonly #questions = new Questions((event) => this.#emit(event));
   readonly #environment: Environment;
   readonly #listeners = new Set<(event: AgentEvent) => void>();
   #session: Session | undefined;
+  #jobs: Jobs | undefined;
   #turn: AbortController | undefined;
 
   constructor(environment: Environment, session?: Session) {
     this.#environment = environment;
-    this.#session = session;
+    this.mode = session && isPlanning(session.entries) ? "plan" : "ask";
+    if (session) this.#adopt(session);
   }
 
   get session(): Session | undefined {
@@ -66,6 +54,10 @@ export class Agent {
 
   get running(): boolean {
     return this.#turn !== undefined;
+  }
+
+  get runningJobs(): number {
+    return this.#jobs?.running.length ?? 0;
   }
 
   /** Whether the session belongs to other folders. It takes no turn until the user agrees to `continueHere`. */
@@ -85,22 +77,9 @@ export class Agent {
   }
 
   /** Lets the model read what will be sent along while the user still types. It takes back what is not sent. */
-  anticipate({ attachment }: Pick<Prompt, "attachment">): void {
-    if (this.running) return;
-    const { model, settings } = this.#environment;
-    const { editMode, thinking } = settings();
-    const { system, tools } = this.#session?.header ?? sessionSetup(editMode);
-    const messages = [...(this.#session?.context ?? []), { role: "user", text: "", attachment } as const];
-    const { id: session = "", header } = this.#session ?? {};
-    model.anticipate({
-      session,
-      forkedFrom: header?.forkedFrom,
-      system,
-      tools,
-      messages,
-      thinking,
-      headroom: HEADROOM,
-    });
+  anticipate(prompt: Pick<Prompt, "attachment">): void {
+    // Whatever goes wrong here shows when the prompt is sent.
+    this.#readAhead(prompt).catch(() => undefined);
   }
 
   /** Goes on with a turn that failed or was cut off. */
@@ -116,8 +95,14 @@ export class Agent {
     });
   }
 
+  answer(questionId: string, answer: Answer): void {
+    this.#questions.answer(questionId, answer);
+  }
+
+  /** Ends the turn, if one is running, and all of the session's jobs. */
   stop(): void {
     this.#turn?.abort();
+    void this.#jobs?.stopAll();
   }
 
   async continueHere(): Promise<void> {
@@ -128,14 +113,54 @@ export class Agent {
     });
   }
 
+  async #readAhead({ attachment }: Pick<Prompt, "attachment">): Promise<void> {
+    const { id: session = "", header, context = [] } = this.#session ?? {};
+    const notes = await briefing(context, this.mode, this.#environment);
+    if (this.running) return;
+    const { system, tools } = header ?? this.#setup();
+    const messages: Message[] = [
+      ...context,
+      ...notes.map((text) => ({ role: "note", text }) as const),
+      { role: "user", text: "", attachment },
+    ];
+    const { model, settings } = this.#environment;
+    const { thinking } = settings();
+    model.anticipate({
+      session,
+      forkedFrom: header?.forkedFrom,
+      system,
+      tools,
+      messages,
+      thinking,
+      headroom: HEADROOM,
+    });
+  }
+
   async #run(prompt: Prompt | undefined, work: (turn: Turn) => Promise<void>): Promise<TurnEnd> {
     if (this.#turn) throw new Error("The agent is still at work.");
     const { signal } = (this.#turn = new AbortController());
     const allowSleep = stayAwake();
     let end: TurnEnd;
     try {
-      const session = (this.#session ??= await this.#begin(prompt));
-      await session.write(async (writer) => work(await this.#openTurn(session, writer, prompt, signal)));
+      const session = this.#session ?? this.#adopt(await this.#begin(prompt));
+      await session.write(async (writer) => {
+        if (this.isElsewhere) throw new Error(`This session belongs to ${session.folders.join(", ")}.`);
+        const turn = await openTurn(this.#environment, {
+          session,
+          writer,
+          prompt,
+          signal,
+          queue: this.queue,
+          questions: this.#questions,
+          mode: () => this.mode,
+          emit: (event) => this.#emit(event),
+        });
+        try {
+          await work(turn);
+        } finally {
+          await closeTurn(turn);
+        }
+      });
       end = { outcome: signal.aborted ? "stopped" : "finished" };
     } catch (error) {
       end = { outcome: "failed", message: messageOf(error) };
@@ -149,62 +174,22 @@ export class Agent {
 
   #begin(prompt: Prompt | undefined): Promise<Session> {
     if (!prompt) throw new Error("The session has not begun.");
-    const { store, workspace, settings } = this.#environment;
-    return store.create({
-      title: titleOf(prompt.text),
-      folders: [...workspace.folders],
-      ...sessionSetup(settings().editMode),
-    });
+    const { store, workspace } = this.#environment;
+    return store.create({ title: titleOf(prompt.text), folders: [...workspace.folders], ...this.#setup() });
   }
 
-  async #openTurn(
-    session: Session,
-    writer: SessionWriter,
-    prompt: Prompt | undefined,
-    signal: AbortSignal,
-  ): Promise<Turn> {
-    const { model, workspace, ripgrep, settings } = this.#environment;
-    const emit = (event: AgentEvent) => this.#emit(event);
-    const record = async (message: NewEntry) =>
-      emit({ type: "message", message: await writer.append(message) });
+  #setup() {
+    const { settings, equipment } = this.#environment;
+    return sessionSetup(settings().editMode, equipment.language !== undefined);
+  }
 
-    if (this.isElsewhere) throw new Error(`This session belongs to ${session.folders.join(", ")}.`);
-    if (session.folders.length !== workspace.folders.length)
-      await writer.set({ folders: [...workspace.folders] });
-    emit({ type: "start", session: session.id });
-    for (const { id } of unansweredCalls(session.entries)) {
-      await record({ role: "tool", callId: id, text: CUT_OFF, failed: true });
-    }
-    const { endAfterEdit = false, text, ...sentAlong } = prompt ?? {};
-    if (text !== undefined) await record({ role: "user", text, ...sentAlong });
-
-    const origin = {
-      session: session.id,
-      turn: session.entries.findLast(({ role }) => role === "user")?.id ?? "",
-    };
-    const tools = builtInTools(session.header.editMode);
-    const context = { workspace, origin, ripgrep, signal };
-    return {
-      session,
-      model,
-      tools,
-      context,
-      thinking: settings().thinking,
-      inline: endAfterEdit,
-      record,
-      emit,
-    };
+  #adopt(session: Session): Session {
+    this.#jobs = this.#environment.equipment.kitOf(session.id).jobs;
+    this.#jobs.onChange = (running) => this.#emit({ type: "jobs", running });
+    return (this.#session = session);
   }
 
   #emit(event: AgentEvent): void {
     for (const listener of this.#listeners) listener(event);
   }
-}
-
-/** The calls that a crash left without a result. */
-function unansweredCalls(entries: readonly Entry[]): ToolCall[] {
-  const reply = entries.findLast((entry) => entry.role === "assistant");
-  if (!reply) return [];
-  const since = entries.slice(entries.lastIndexOf(reply));
-  return reply.calls.filter(({ id }) => !since.some((entry) => entry.role === "tool" && entry.callId === id));
 }

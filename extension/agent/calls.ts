@@ -1,8 +1,15 @@
 import * as z from "zod";
 import type { ToolCall, ToolSchema } from "../chat/messages.ts";
+import { cut } from "../edits/listing.ts";
 import { messageOf } from "../errors.ts";
 import type { Tool, ToolContext, ToolResult } from "../tools/tool.ts";
 import { FatalToolError } from "../tools/tool.ts";
+import type { Turn } from "./turn.ts";
+
+export const STOPPED = "Not run: the turn was stopped.";
+const LONGEST_QUOTE = 300;
+/** What models that write JSON wrap their parameters in by mistake. */
+const WRAPPERS = ["arguments", "parameters", "input"];
 
 /** How a tool is described to the model: names, types and choices. Bounds would only cost tokens. */
 export function describeTool({ name, description, parameters }: Tool): ToolSchema {
@@ -23,23 +30,31 @@ export interface CallOutcome extends ToolResult {
   readonly fatal?: boolean;
 }
 
-/** Checks a call, whatever its source, and runs it. A failure is a result like any other. */
-export async function runCall(
-  call: ToolCall,
-  tools: readonly Tool[],
-  context: ToolContext,
-): Promise<CallOutcome> {
-  const tool = tools.find(({ name }) => name === call.name);
-  if (!tool)
-    return failure(`There is no tool "${call.name}". Use ${tools.map(({ name }) => name).join(", ")}.`);
-
-  const input = tool.parameters.safeParse(call.arguments);
-  if (!input.success) return failure(`${explain(input.error)}. Call it as ${signature(tool)}.`);
+/** Checks a call, whatever its source, has it approved, and runs it. A failure is a result like any other. */
+export async function runCall(call: ToolCall, turn: Turn, context: ToolContext): Promise<CallOutcome> {
+  const tool = turn.tools.find(({ name }) => name === call.name);
+  if (!tool) {
+    const names = turn.tools.map(({ name }) => name).join(", ");
+    return failure(`There is no tool "${cut(call.name, LONGEST_QUOTE)}" here. Use ${names}.`);
+  }
+  const input = tool.parameters.safeParse(call.arguments, { error: sayMissing });
+  if (!input.success) return failure(howToCall(tool, call, input.error));
 
   try {
-    return await tool.run(input.data, context);
+    const pass = await turn.gate.open(tool.effect, tool.subject?.(input.data) ?? "", turn.askAbout(call.id));
+    const admit = async (given: string) => {
+      const place = await pass.admit(given);
+      if (tool.effect === "edit") turn.changedFiles.excuse(place.path);
+      return place;
+    };
+    const showOutput = (text: string) => turn.emit({ type: "output", callId: call.id, text });
+    if (tool.effect === "command") await turn.changedFiles.watch();
+    return await tool.run(input.data, { ...context, ...pass, admit, showOutput });
   } catch (error) {
+    if (error === context.signal.reason) return failure(STOPPED);
     return { ...failure(messageOf(error)), fatal: error instanceof FatalToolError };
+  } finally {
+    if (context.jobs.running.length === 0) await turn.changedFiles.settle();
   }
 }
 
@@ -47,12 +62,19 @@ function failure(text: string): ToolResult {
   return { text, failed: true };
 }
 
-function explain({ issues }: z.ZodError): string {
-  return issues.map(({ path, message }) => [...path.map(String), message].join(": ")).join("; ");
+function sayMissing({ input }: z.core.$ZodRawIssue): string | undefined {
+  return input === undefined ? "missing" : undefined;
 }
 
-function signature(tool: Tool): string {
+function howToCall(tool: Tool, call: ToolCall, { issues }: z.ZodError): string {
   const { properties, required = [] } = describeTool(tool).parameters;
-  const names = Object.keys(properties).map((name) => (required.includes(name) ? name : `${name}?`));
-  return `${tool.name}(${names.join(", ")})`;
+  const names = Object.keys(properties);
+  const wrapper = WRAPPERS.find((name) => name in call.arguments);
+  if (wrapper) {
+    const shape = (required.length > 0 ? required : names).map((name) => `"${name}": …`).join(", ");
+    return `Do not nest the parameters under "${wrapper}". Give them directly: {${shape}}`;
+  }
+  const faults = issues.map(({ path, message }) => [...path.map(String), message].join(": ")).join("; ");
+  const signature = names.map((name) => (required.includes(name) ? name : `${name}?`)).join(", ");
+  return `${cut(faults, LONGEST_QUOTE)}. Call it as ${tool.name}(${signature}).`;
 }

@@ -1,5 +1,6 @@
 import type { ReplyEvent } from "../models/model.ts";
 import type { Entry } from "../sessions/entries.ts";
+import type { Question } from "./approvals/question.ts";
 
 export type TurnEnd =
   { readonly outcome: "finished" | "stopped" } | { readonly outcome: "failed"; readonly message: string };
@@ -13,4 +14,13 @@ export type AgentEvent =
   /** The model is summarizing the conversation. A note with `compaction` follows, unless that fails. */
   | { readonly type: "compacting" }
   | { readonly type: "running"; readonly callId: string }
+  /** The latest output of a running call, in place of what came before. */
+  | { readonly type: "output"; readonly callId: string; readonly text: string }
+  /** The turn waits for `answer`. */
+  | { readonly type: "question"; readonly id: string; readonly callId: string; readonly question: Question }
+  | { readonly type: "answered"; readonly id: string; readonly callId: string }
+  /** The prompts that wait for their turn have changed. */
+  | { readonly type: "queue" }
+  /** Also comes between turns, since a command may outlive its own. */
+  | { readonly type: "jobs"; readonly running: number }
   | ({ readonly type: "end" } & TurnEnd);

@@ -1,13 +1,13 @@
 import type { ReplyEvent } from "../models/model.ts";
 import type { Tool, ToolContext, ToolResult } from "../tools/tool.ts";
 
-/** Watches calls as they are sampled, and stops the reply once one is bound to fail. */
+/** Watches a reply's first call as it is sampled, and stops the reply once that is bound to fail. */
 export class Foresight {
   readonly #tools: readonly Tool[];
   readonly #context: ToolContext;
   readonly #doomed = new AbortController();
   #call: { tool: Tool; soFar: Record<string, string> } | undefined;
-  #isBlind = false;
+  #isFirst = true;
   #looking = Promise.resolve();
   #verdict: ToolResult | undefined;
 
@@ -23,9 +23,12 @@ export class Foresight {
   see(event: ReplyEvent): void {
     if (event.type === "call") {
       const tool = this.#tools.find(({ name }) => name === event.name);
-      // Another kind of call, which has yet to run, may be what makes a later one good.
-      this.#isBlind ||= !tool?.foresee;
-      this.#call = tool && !this.#isBlind ? { tool, soFar: {} } : undefined;
+      // An earlier call may be what makes a later one good, and a stop would throw it away.
+      this.#call = tool && this.#isFirst ? { tool, soFar: {} } : undefined;
+      this.#isFirst = false;
+    } else if (event.type === "restart") {
+      this.#call = undefined;
+      this.#isFirst = true;
     } else if (event.type === "argument" && this.#call) {
       const { tool, soFar } = this.#call;
       soFar[event.name] = (soFar[event.name] ?? "") + event.text;

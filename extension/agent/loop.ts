@@ -2,9 +2,12 @@ import type { AssistantMessage, ToolCall } from "../chat/messages.ts";
 import { Snapshots } from "../edits/snapshots.ts";
 import type { ReplyRequest } from "../models/model.ts";
 import type { ToolContext } from "../tools/tool.ts";
-import { runCall } from "./calls.ts";
+import { runCall, STOPPED } from "./calls.ts";
 import { compact, HEADROOM } from "./compaction.ts";
 import { Foresight } from "./foresight.ts";
+import type { Attempt } from "./progress.ts";
+import { Progress } from "./progress.ts";
+import { entryOf } from "./prompts.ts";
 import type { Turn } from "./turn.ts";
 import { requestFor } from "./turn.ts";
 
@@ -21,11 +24,13 @@ const SLOW_CALL_MS = 100;
 
 /** Asks for replies and runs their calls, until a reply has none. Throws a message for the user. */
 export async function runTurn(turn: Turn): Promise<void> {
-  const { workspace, signal } = turn.context;
+  const { signal } = turn.context;
+  let progress = new Progress();
   let justCompacted = false;
   let fruitless = 0;
   while (!signal.aborted) {
-    for (const text of await workspace.takeNews(turn.session.id)) await turn.record({ role: "note", text });
+    if (turn.queue.items.length > 0 || justCompacted) progress = new Progress();
+    await catchUp(turn);
     const context = toolContext(turn);
     const { reply, mustRetry } = await getReply(turn, context);
 
@@ -36,9 +41,13 @@ export async function runTurn(turn: Turn): Promise<void> {
     if (reply.ending === "out-of-room" && reply.usage) {
       if (justCompacted && isUnsaid(reply)) throw new Error(doesNotFit(reply.usage));
       await compact(turn, reply.usage.limit);
-    } else {
-      const edited = await runCalls(turn, reply.calls, context);
-      if ((reply.calls.length === 0 && !mustRetry) || (edited && turn.inline)) return;
+    } else if (reply.calls.length > 0) {
+      const attempts = await runCalls(turn, reply.calls, context);
+      if (turn.context.signal.aborted || (turn.inline && hasEdited(turn, attempts))) return;
+      const warning = progress.see(attempts);
+      if (warning) await turn.record({ role: "note", text: warning });
+    } else if (!mustRetry && turn.queue.items.length === 0) {
+      return;
     }
     justCompacted = reply.ending === "out-of-room";
   }
@@ -48,10 +57,22 @@ function nextRequest(turn: Turn): ReplyRequest {
   return requestFor(turn, { messages: turn.session.context, headroom: HEADROOM });
 }
 
-function toolContext({ session, context }: Turn): ToolContext {
+/** Tells the model what has happened since its last reply. The user has the last word. */
+async function catchUp({ session, context, queue, brief, record }: Turn): Promise<void> {
+  for (const text of await context.workspace.takeNews(session.id)) await record({ role: "note", text });
+  await brief();
+  await queue.deliver((prompt) => record(entryOf(prompt)));
+}
+
+/** Its pass asks nobody, as is right for a call that is still being sampled. A call that runs gets its own. */
+function toolContext({ session, context, gate }: Turn): ToolContext {
   const snapshots = new Snapshots();
   for (const lines of session.context.flatMap(({ shown = [] }) => shown)) snapshots.record(lines);
-  return { ...context, snapshots };
+  const origin = {
+    session: session.id,
+    turn: session.entries.findLast(({ role }) => role === "user")?.id ?? "",
+  };
+  return { ...context, ...gate.pass("edit"), snapshots, origin, showOutput: () => undefined };
 }
 
 /** Gets a reply and journals it, with a note for the model if its calls came to nothing. */
@@ -78,34 +99,34 @@ async function getReply(
   return { reply, mustRetry: text !== undefined };
 }
 
-/** Gives every call a result. Resolves with whether they edited something, and none failed. */
-async function runCalls(turn: Turn, calls: readonly ToolCall[], context: ToolContext): Promise<boolean> {
+/** Gives every call a result. */
+async function runCalls(turn: Turn, calls: readonly ToolCall[], context: ToolContext): Promise<Attempt[]> {
+  const attempts: Attempt[] = [];
   let fatality: string | undefined;
-  let allSucceeded = true;
   for (const call of calls) {
     if (context.signal.aborted || fatality) {
-      await turn.record({
-        role: "tool",
-        callId: call.id,
-        text: "Not run: the turn was stopped.",
-        failed: true,
-      });
+      await turn.record({ role: "tool", callId: call.id, text: STOPPED, failed: true });
       continue;
     }
     turn.emit({ type: "running", callId: call.id });
     const readAhead = setTimeout(() => {
       if (call !== calls[0]) turn.model.anticipate(nextRequest(turn));
     }, SLOW_CALL_MS);
-    const { text, failed = false, shown, fatal } = await runCall(call, turn.tools, context);
+    const { fatal, failed = false, ...result } = await runCall(call, turn, context);
     clearTimeout(readAhead);
-    await turn.record({ role: "tool", callId: call.id, text, failed, shown });
-    for (const lines of shown ?? []) context.snapshots.record(lines);
-    if (fatal) fatality = text;
-    if (failed) allSucceeded = false;
+    await turn.record({ role: "tool", callId: call.id, failed, ...result });
+    for (const lines of result.shown ?? []) context.snapshots.record(lines);
+    if (fatal) fatality = result.text;
+    attempts.push({ call, text: result.text, failed });
   }
   if (fatality) throw new Error(fatality);
-  const edits = turn.tools.filter(({ effect }) => effect === "edit");
-  return allSucceeded && calls.some((call) => edits.some(({ name }) => name === call.name));
+  return attempts;
+}
+
+function hasEdited({ tools }: Turn, attempts: readonly Attempt[]): boolean {
+  const isEdit = ({ call }: Attempt) =>
+    tools.some(({ name, effect }) => name === call.name && effect === "edit");
+  return attempts.some(isEdit) && !attempts.some(({ failed }) => failed);
 }
 
 function isUnsaid({ ending, sampled, reasoning, text }: AssistantMessage): boolean {

@@ -1,18 +1,29 @@
 import type { Model, ReplyRequest } from "../models/model.ts";
 import type { NewEntry } from "../sessions/entries.ts";
 import type { Session } from "../sessions/session.ts";
-import type { Tool, ToolContext } from "../tools/tool.ts";
+import type { ChangedFiles } from "../shell/changed-files.ts";
+import type { Pass, Tool, ToolContext } from "../tools/tool.ts";
+import type { Ask, Gate } from "./approvals/gate.ts";
 import type { AgentEvent } from "./events.ts";
+import type { PromptQueue } from "./prompts.ts";
 
 /** All that the work on one prompt needs. */
 export interface Turn {
   readonly session: Session;
   readonly model: Model;
   readonly tools: readonly Tool[];
-  readonly context: Omit<ToolContext, "snapshots">;
+  /** The part of a call's context that holds for the whole turn. */
+  readonly context: Omit<ToolContext, "snapshots" | "origin" | "showOutput" | keyof Pass>;
+  readonly gate: Gate;
+  readonly queue: PromptQueue;
+  readonly changedFiles: ChangedFiles;
   readonly thinking: boolean;
   /** The user waits at the cursor: go ahead of other windows, and end as soon as a reply's edits succeed. */
   readonly inline: boolean;
+  /** How to ask the user about a call, if they can be asked. */
+  readonly askAbout: (callId: string) => Ask | undefined;
+  /** Journals the instructions and changes of mode that the model lacks. */
+  readonly brief: () => Promise<void>;
   readonly record: (message: NewEntry) => Promise<void>;
   readonly emit: (event: AgentEvent) => void;
 }

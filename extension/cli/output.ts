@@ -79,6 +79,7 @@ function remarksOn(event: AgentEvent): string[] {
 function summarize(entry: Entry): string[] {
   const brief = (text: string) => text.split("\n", 1).join("").slice(0, LONGEST_SUMMARY);
   if (entry.role === "tool" && entry.failed) return [`  ✗ ${entry.text.split("\n", 1).join("")}`];
+  if (entry.role === "note" && entry.changedFiles) return [entry.text];
   if (entry.role !== "assistant") return [];
   return entry.calls.map(({ name, arguments: values }) => {
     const [subject = ""] = Object.values(values).filter((value) => typeof value === "string");

@@ -7,6 +7,7 @@ import { installationAt } from "../paths.ts";
 import { SessionStore } from "../sessions/store.ts";
 import type { PromptLine } from "./arguments.ts";
 import { DiskWorkspace } from "./disk-workspace.ts";
+import { terminalEquipment } from "./equipment.ts";
 import { printJson, TextPrinter } from "./output.ts";
 
 const EXIT_STATUS = { finished: 0, failed: 1, stopped: 130 };
@@ -20,16 +21,19 @@ export async function runPrompt(line: PromptLine, home: string, dist: string): P
   await identifyModel(engineSettings.path);
 
   const session = line.session === undefined ? undefined : await store.open(line.session);
+  const equipment = terminalEquipment(line, home, dist);
   const agent = new Agent(
     {
       store,
       model: new LocalModel({ home, installation, settings: () => engineSettings }),
       workspace: new DiskWorkspace(await folderAt(line.cwd), home),
+      equipment,
       ripgrep: installation.ripgrep,
       settings: () => line,
     },
     session,
   );
+  if (line.yes) agent.mode = "everything";
   for (const problem of session?.problems ?? []) console.error(`ds4-code: ${problem}`);
   if (session && agent.isElsewhere) {
     if (!line.yes) {
@@ -45,6 +49,7 @@ export async function runPrompt(line: PromptLine, home: string, dist: string): P
   // A second Ctrl+C finds no listener, and ends the process at once.
   process.once("SIGINT", () => agent.stop()).once("SIGTERM", () => agent.stop());
   const end = await agent.send({ text: line.text });
+  await equipment.close();
   if (end.outcome === "failed") console.error(`ds4-code: ${end.message}`);
   return EXIT_STATUS[end.outcome];
 }

@@ -7,15 +7,24 @@ export interface Place {
   readonly path: string;
   /** How the model and the user name it. */
   readonly label: string;
+  /** Absolute, as it was written: its links are not followed. */
+  readonly written: string;
   /** The name that was given is itself a symbolic link. */
   readonly isLink: boolean;
 }
 
-/**
- * The one gate between a path that the model wrote and the disk. With several folders, a path begins with
- * its folder's name; one that does not is taken to be in the first.
- */
 export function confine(folders: readonly string[], given: string): Place {
+  const place = locate(folders, given);
+  if (!rootsOf(folders).some((root) => contains(root.path, place.path)))
+    throw new Error(`${given} is outside the workspace.`);
+  return place;
+}
+
+/**
+ * Where a path that the model wrote leads, which may be anywhere: tools go through `admit`. With several
+ * folders, a path begins with its folder's name; one that does not is taken to be in the first.
+ */
+export function locate(folders: readonly string[], given: string): Place {
   const roots = rootsOf(folders);
   const [first] = roots;
   if (!first) throw new Error("No folder is open.");
@@ -24,8 +33,7 @@ export function confine(folders: readonly string[], given: string): Place {
   const written = named ? join(named.path, ...rest) : resolve(first.path, given);
 
   const path = resolveLinks(written);
-  if (!roots.some((root) => contains(root.path, path))) throw new Error(`${given} is outside the workspace.`);
-  return { path, label: labelIn(folders, path), isLink: isLink(written) };
+  return { path, label: labelIn(folders, path), written, isLink: isLink(written) };
 }
 
 /** The workspace's folders, with links resolved and names that tell them apart. */

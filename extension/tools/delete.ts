@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { confine } from "./confine.ts";
 import type { Tool } from "./tool.ts";
 
 const parameters = z.strictObject({ path: z.string() });
@@ -10,7 +9,7 @@ export const deleteTool: Tool<typeof parameters> = {
   parameters,
   effect: "edit",
   async run({ path }, context) {
-    const place = confine(context.workspace.folders, path);
+    const place = await context.admit(path);
     if (place.isLink) throw new Error(`${path} is a link to ${place.label}. Only files can be deleted.`);
     await context.workspace.delete(place.path, context);
     return { text: `Deleted ${place.label}` };

@@ -5,7 +5,6 @@ import { parseChanges } from "../edits/changes.ts";
 import type { EditMode } from "../edits/modes.ts";
 import { Refusal } from "../edits/refusal.ts";
 import { resolveReplacement } from "../edits/replace.ts";
-import { confine } from "./confine.ts";
 import { foreseeRefusal } from "./foresee.ts";
 import type { Plan, Resolve } from "./revise.ts";
 import { reviseFile } from "./revise.ts";
@@ -70,7 +69,7 @@ export function editTool(mode: EditMode): Tool {
 }
 
 async function edit(path: string, plan: Plan, context: ToolContext): Promise<ToolResult> {
-  return reviseFile(confine(context.workspace.folders, path), plan, context);
+  return reviseFile(await context.admit(path), plan, context);
 }
 
 function replacing(old: string, replacement: string): Plan {

@@ -1,6 +1,5 @@
 import { FileText } from "../edits/file-text.ts";
 import { Refusal } from "../edits/refusal.ts";
-import { confine } from "./confine.ts";
 import type { Plan } from "./revise.ts";
 import { explainRefusal } from "./revise.ts";
 import type { ToolContext, ToolResult } from "./tool.ts";
@@ -18,7 +17,7 @@ export async function foreseeRefusal(
   const question = `${path}\n${deciding}`;
   if (cleared.get(context) === question) return undefined;
 
-  const place = confine(context.workspace.folders, path);
+  const place = await context.admit(path);
   const found = await context.workspace.read(place.path);
   if (found?.flaw) return { text: found.flaw, failed: true };
   const file = new FileText(found?.text ?? "");

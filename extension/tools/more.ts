@@ -1,6 +1,5 @@
 import * as z from "zod";
 import type { EditMode } from "../edits/modes.ts";
-import { confine } from "./confine.ts";
 import { DEFAULT_LINES, openFile, showPage } from "./read.ts";
 import type { Tool } from "./tool.ts";
 
@@ -13,10 +12,10 @@ export function moreTool(mode: EditMode): Tool<typeof parameters> {
     parameters,
     effect: "read",
     async run({ count = DEFAULT_LINES }, context) {
-      const { workspace, snapshots } = context;
+      const { snapshots } = context;
       if (!snapshots.bookmark) throw new Error("There is no read to continue.");
       const { path, view, next, raw } = snapshots.bookmark;
-      const source = await openFile(context, confine(workspace.folders, path));
+      const source = await openFile(context, await context.admit(path));
       // Edits since the read may have moved the place where it stopped.
       const moved = source.memory.follow(view, { start: next, end: next + 1 });
       return showPage(source, { start: moved?.start ?? next, count, whole: false, raw }, mode);

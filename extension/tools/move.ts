@@ -1,6 +1,5 @@
 import * as z from "zod";
 import { showingMove } from "../edits/shown.ts";
-import { confine } from "./confine.ts";
 import type { Tool } from "./tool.ts";
 
 const parameters = z.strictObject({ path: z.string(), to: z.string() });
@@ -11,8 +10,8 @@ export const moveTool: Tool<typeof parameters> = {
   parameters,
   effect: "edit",
   async run(input, context) {
-    const from = confine(context.workspace.folders, input.path);
-    const to = confine(context.workspace.folders, input.to);
+    const from = await context.admit(input.path);
+    const to = await context.admit(input.to);
     if (from.isLink) throw new Error(`${input.path} is a link to ${from.label}. Only files can be moved.`);
     await context.workspace.move(from.path, to.path, context);
     return { text: `Moved ${from.label} to ${to.label}`, shown: [showingMove(from.path, to.path)] };

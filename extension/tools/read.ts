@@ -5,7 +5,7 @@ import type { EditMode } from "../edits/modes.ts";
 import type { Recollection } from "../edits/recollection.ts";
 import { showing } from "../edits/shown.ts";
 import type { Place } from "./confine.ts";
-import { confine } from "./confine.ts";
+import { firstLook } from "./outline.ts";
 import type { Tool, ToolContext, ToolResult } from "./tool.ts";
 
 export const DEFAULT_LINES = 500;
@@ -30,10 +30,12 @@ export function readTool(mode: EditMode): Tool<typeof parameters> {
     parameters,
     effect: "read",
     async run({ path, start_line = 1, max_lines, whole = false, raw = false }, context) {
-      const { workspace } = context;
-      const source = await openFile(context, confine(workspace.folders, path));
-      const count = max_lines ?? (whole ? Infinity : DEFAULT_LINES);
-      return showPage(source, { start: Math.max(0, start_line - 1), count, whole, raw }, mode);
+      const source = await openFile(context, await context.admit(path));
+      const isOpenEnded = start_line <= 1 && max_lines === undefined && !whole && !raw;
+      const look = isOpenEnded ? await firstLook(source, mode, context) : undefined;
+      const count = max_lines ?? look?.lines ?? (whole ? Infinity : DEFAULT_LINES);
+      const page = showPage(source, { start: Math.max(0, start_line - 1), count, whole, raw }, mode);
+      return look ? { text: `${page.text}\n${look.text}`, shown: [...(page.shown ?? []), look.shown] } : page;
     },
   };
 }

@@ -1,6 +1,6 @@
 import { stat } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
-import { confine, contains, rootsOf } from "./confine.ts";
+import { contains, rootsOf } from "./confine.ts";
 import { meansEverywhere } from "./list.ts";
 import { ripgrep } from "./ripgrep.ts";
 import type { ToolContext } from "./tool.ts";
@@ -18,9 +18,10 @@ export interface Scope {
 export async function candidateFiles(scope: Scope, context: ToolContext): Promise<string[]> {
   const { folders } = context.workspace;
   const starts =
-    meansEverywhere(scope.path) && folders.length > 1 ? rootsOf(folders) : [confine(folders, scope.path)];
+    meansEverywhere(scope.path) && folders.length > 1 ? rootsOf(folders) : [await context.admit(scope.path)];
   const found = await Promise.all(starts.map(({ path }) => candidatesUnder(path, scope, context)));
-  return [...new Set(found.flat())].sort();
+  // Nothing is said of the files left out: even their number would give a secret away, a letter at a time.
+  return [...new Set(found.flat())].filter(context.mayShow).sort();
 }
 
 async function candidatesUnder(start: string, scope: Scope, context: ToolContext): Promise<string[]> {

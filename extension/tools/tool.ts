@@ -1,14 +1,36 @@
 import type * as z from "zod";
 import type { Shown, Snapshots } from "../edits/snapshots.ts";
+import type { Jobs } from "../shell/jobs.ts";
+import type { Browsing } from "../web/browsing.ts";
+import type { Place } from "./confine.ts";
+import type { Language } from "./language.ts";
+import type { Outputs } from "./outputs.ts";
 import type { Origin, Workspace } from "./workspace.ts";
 
-export interface ToolContext {
+/** What a tool can do to the world. Approvals go by this, and never by a tool's name. */
+export type Effect = "read" | "edit" | "command" | "search" | "visit";
+
+/** What one call may reach on the disk. */
+export interface Pass {
+  /** The one gate between a path that the model wrote and the disk. It may ask the user, and throws if refused. */
+  readonly admit: (given: string) => Promise<Place>;
+  /** Whether a file that the call came upon by itself, as a search does, may be shown without asking. */
+  readonly mayShow: (path: string) => boolean;
+}
+
+export interface ToolContext extends Pass {
   readonly workspace: Workspace;
   /** What the model has seen of each file. Tools only consult it: the loop records each result's `shown`. */
   readonly snapshots: Snapshots;
   readonly origin: Origin;
   readonly ripgrep: string;
+  readonly outputs: Outputs;
+  readonly jobs: Jobs;
+  readonly browsing: Browsing;
+  readonly language?: Language;
   readonly signal: AbortSignal;
+  /** Shows the user the latest output of a call that is still running. */
+  readonly showOutput: (text: string) => void;
 }
 
 export interface ToolResult {
@@ -16,13 +38,17 @@ export interface ToolResult {
   readonly failed?: boolean;
   /** The lines that `text` shows. Journalled with it, so that snapshots come back with a resumed session. */
   readonly shown?: Shown[];
+  /** What an edit changed, for the chat. It is journalled, and never shown to the model. */
+  readonly diff?: string;
 }
 
 export interface Tool<Parameters extends z.ZodObject = z.ZodObject> {
   readonly name: string;
   readonly description: string;
   readonly parameters: Parameters;
-  readonly effect: "read" | "edit";
+  readonly effect: Effect;
+  /** The command, query or address that has to be approved before a call with such an effect runs. */
+  subject?(input: z.infer<Parameters>): string;
   /** An error's message goes to the model as a failed result. */
   run(input: z.infer<Parameters>, context: ToolContext): Promise<ToolResult>;
   /**

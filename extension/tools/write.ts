@@ -2,7 +2,6 @@ import * as z from "zod";
 import { endingOf, splitLines, usualEnding, withoutEnding } from "../edits/lines.ts";
 import type { EditMode } from "../edits/modes.ts";
 import { Refusal } from "../edits/refusal.ts";
-import { confine } from "./confine.ts";
 import { foreseeRefusal } from "./foresee.ts";
 import type { Resolve } from "./revise.ts";
 import { reviseFile } from "./revise.ts";
@@ -17,7 +16,7 @@ export function writeTool(mode: EditMode): Tool<typeof parameters> {
     parameters,
     effect: "edit",
     async run({ path, content }, context) {
-      const place = confine(context.workspace.folders, path);
+      const place = await context.admit(path);
       const resolve = overwriteWith(content);
       const whole = { finalNewline: endingOf(content) !== "", ending: usualEnding(splitLines(content)) };
       return reviseFile(place, { mode, resolve, whole }, context);

@@ -75,7 +75,7 @@ export class ErrorWatch {
   }
 }
 
-function hasLanguageSupport({ languageId }: vscode.TextDocument): boolean {
+export function hasLanguageSupport({ languageId }: vscode.TextDocument): boolean {
   if (["plaintext", "markdown"].includes(languageId)) return false;
   return vscode.extensions.all.some(({ packageJSON }) =>
     manifest.safeParse(packageJSON).data?.activationEvents.includes(`onLanguage:${languageId}`),

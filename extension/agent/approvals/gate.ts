@@ -1,0 +1,135 @@
+// The product's security boundary. Every call of a turn passes here, and whatever is in doubt asks.
+import type { Session } from "../../sessions/session.ts";
+import type { Place } from "../../tools/confine.ts";
+import { locate, rootsOf } from "../../tools/confine.ts";
+import type { Effect, Pass, ToolContext } from "../../tools/tool.ts";
+import { unsavedWarning } from "../../tools/unsaved.ts";
+import { objectToCommand } from "./commands.ts";
+import type { Concern } from "./paths.ts";
+import { CONCERNS, PathRules } from "./paths.ts";
+import type { Objection, Permissions } from "./permissions.ts";
+import { describeGrant } from "./permissions.ts";
+import type { Answer, Mode, Question } from "./question.ts";
+import { objectToSearch, objectToVisit } from "./web.ts";
+
+export type Ask = (question: Question) => Promise<Answer>;
+
+export interface GateSetting extends Pick<ToolContext, "workspace" | "outputs" | "browsing"> {
+  readonly session: Pick<Session, "entries">;
+  readonly home: string;
+  readonly permissions: Permissions;
+  readonly mode: () => Mode;
+  /** Files that the user has handed over to be edited. */
+  readonly chosen: readonly string[];
+}
+
+const READ_ONLY = "Refused: plan mode is read-only. Describe the change instead.";
+
+export class Gate {
+  readonly #setting: GateSetting;
+  /** Reading is asked about once in a turn, or every further page of a file would ask again. */
+  readonly #readable = new Set<string>();
+
+  constructor(setting: GateSetting) {
+    this.#setting = setting;
+  }
+
+  /** Resolves if a call may run, with the pass for its paths. Without `ask`, whatever would ask is refused. */
+  async open(effect: Effect, subject: string, ask?: Ask): Promise<Pass> {
+    this.#refuseIfPlanning(effect);
+    for await (const objection of this.#objections(effect, subject))
+      await this.#settle(objection, effect, ask);
+    return this.pass(effect, ask);
+  }
+
+  pass(effect: Effect, ask?: Ask): Pass {
+    const { workspace, outputs, chosen } = this.#setting;
+    const access = effect === "read" ? "read" : "edit";
+    const rules = this.#pathRules();
+    const waived = new Set<Concern>();
+
+    const admit = async (given: string): Promise<Place> => {
+      this.#refuseIfPlanning(effect);
+      const output = access === "read" ? outputs.placeOf(given) : undefined;
+      const place = output ?? locate(workspace.folders, given);
+      const concerns = rules.concerns(place, access);
+      const isAgreed =
+        output ?? (chosen.includes(place.path) || (access === "read" && this.#readable.has(place.path)));
+      if (concerns.length > 0 && !isAgreed) {
+        await this.#settle(objectionToPlace(place, access, concerns), effect, ask);
+        if (
+          locate(workspace.folders, given).path !== place.path ||
+          locate(workspace.folders, place.path).path !== place.path
+        )
+          throw new Error(`${given} has come to lead somewhere else.`);
+        this.#readable.add(place.path);
+      }
+      for (const concern of concerns) waived.add(concern);
+      return place;
+    };
+    const mayShow = (path: string) =>
+      rules.concerns({ path, written: path }, "read").every((concern) => waived.has(concern));
+    return { admit, mayShow };
+  }
+
+  async *#objections(effect: Effect, subject: string): AsyncGenerator<Objection | undefined> {
+    const { session, workspace, browsing, permissions } = this.#setting;
+    const grants = permissions.grants();
+    if (effect === "command") {
+      const cwd = rootsOf(workspace.folders)[0]?.path ?? "/";
+      const objection = await objectToCommand(subject, { cwd, grants, paths: this.#pathRules() });
+      yield objection && { ...objection, notes: [...objection.notes, ...(await unsavedWarning(workspace))] };
+    } else if (effect === "search" || effect === "visit") {
+      const prompts = session.entries.flatMap(({ role, imported, text }) =>
+        role === "user" && !imported ? text : [],
+      );
+      if (effect === "search") yield objectToSearch(subject, { browsing, grants, prompts });
+      else yield* objectToVisit(subject, { browsing, grants, prompts });
+    }
+  }
+
+  async #settle(objection: Objection | undefined, effect: Effect, ask: Ask | undefined): Promise<void> {
+    const { permissions, mode } = this.#setting;
+    if (!objection || mode() === "everything") return;
+    const { title, subject, notes, grants = [] } = objection;
+    if (!ask || !permissions.canAsk) {
+      const refusal = "Refused: this needs the user's approval, and they cannot be asked here.";
+      throw new Error([refusal, ...notes.slice(0, 1)].join(" "));
+    }
+
+    const always = grants.map(describeGrant).join("\n") || undefined;
+    const answer = await ask({ title, subject: legible(subject), notes: notes.map(legible), always });
+    if (answer.choice === "deny") {
+      const reason = answer.reason?.trim();
+      throw new Error(
+        reason ? `The user denied this: ${reason}` : "The user denied this. Do not try it another way.",
+      );
+    }
+    if (answer.choice === "always") await permissions.remember(grants);
+    this.#refuseIfPlanning(effect);
+  }
+
+  #refuseIfPlanning(effect: Effect): void {
+    if (this.#setting.mode() === "plan" && (effect === "edit" || effect === "command"))
+      throw new Error(READ_ONLY);
+  }
+
+  #pathRules(): PathRules {
+    const { workspace, home, permissions } = this.#setting;
+    return new PathRules(workspace.folders, home, permissions.excluded());
+  }
+}
+
+function objectionToPlace(place: Place, access: "read" | "edit", concerns: readonly Concern[]): Objection {
+  const link = place.path === place.written ? [] : [`${place.written} leads there.`];
+  return {
+    title: access === "read" ? "Let the agent read this?" : "Let the agent change this?",
+    subject: place.label,
+    notes: [...concerns.map((concern) => CONCERNS[concern]), ...link],
+  };
+}
+
+/** Spells out the characters that could make a text look like another, such as those that reverse it. */
+function legible(text: string): string {
+  return text.replace(/[^\P{C}\n\t]/gu, (unseen) => `\\u{${unseen.codePointAt(0)?.toString(16) ?? ""}}`);
+}

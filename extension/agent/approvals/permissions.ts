@@ -1,0 +1,42 @@
+import * as z from "zod";
+import type { Question } from "./question.ts";
+
+/** Something that the user has allowed for good. The editor stores these: add kinds, but change none. */
+export const grant = z.union([
+  z.object({ kind: z.enum(["prefix", "exact"]), command: z.string() }),
+  z.object({ kind: z.enum(["browse", "search"]) }),
+]);
+export type Grant = z.infer<typeof grant>;
+
+/** The user's standing word. It is looked up anew for every call, so a withdrawal holds at once. */
+export interface Permissions {
+  /** Without anybody to ask, whatever would ask is refused. */
+  readonly canAsk: boolean;
+  grants(): readonly Grant[];
+  remember(grants: readonly Grant[]): PromiseLike<void>;
+  /** Globs of the files that the user keeps from the agent. */
+  excluded(): readonly string[];
+}
+
+/** A question, and the grants that "always" would add. */
+export interface Objection extends Omit<Question, "always"> {
+  readonly grants?: readonly Grant[];
+}
+
+/** The grants for rules such as `npm test`, from the settings or the command line. */
+export function grantsFor(rules: readonly string[]): Grant[] {
+  return rules.map((command) => ({ kind: "prefix", command }));
+}
+
+export function describeGrant(granted: Grant): string {
+  switch (granted.kind) {
+    case "prefix":
+      return `Commands that begin with: ${granted.command}`;
+    case "exact":
+      return `Exactly this command: ${granted.command}`;
+    case "browse":
+      return "Opening addresses that you gave, and links from pages already shown";
+    case "search":
+      return "Web searches, whatever the query holds";
+  }
+}

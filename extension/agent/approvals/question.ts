@@ -1,0 +1,16 @@
+/** `plan` only reads. `everything` runs whatever would ask. */
+export type Mode = "ask" | "plan" | "everything";
+
+/** Any of these texts may hold the model's words, so they are shown as text and nothing else. */
+export interface Question {
+  readonly title: string;
+  /** The command, path, query or address. */
+  readonly subject: string;
+  /** Why the user is asked, and what they should know before they agree. */
+  readonly notes: readonly string[];
+  /** What "always in this workspace" would allow, if that is on offer. */
+  readonly always?: string;
+}
+
+export type Answer =
+  { readonly choice: "once" | "always" } | { readonly choice: "deny"; readonly reason?: string };

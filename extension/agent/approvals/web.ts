@@ -1,0 +1,50 @@
+import { looksPrivate, webAddress } from "../../web/addresses.ts";
+import type { Browsing } from "../../web/browsing.ts";
+import type { Grant, Objection } from "./permissions.ts";
+
+const TITLE = "Open this page?";
+const OPENS_CHROME = "It opens in Chrome, with a profile of its own.";
+const PRIVATE = "This address is on your machine or your private network.";
+const UNKNOWN = "Neither you nor a page gave this address. An address can carry your code away.";
+const QUERY_LEAVES = "The query leaves your machine. Check that it holds nothing private.";
+
+export interface WebSetting {
+  readonly browsing: Browsing;
+  readonly grants: readonly Grant[];
+  /** What the user typed in this session. */
+  readonly prompts: readonly string[];
+}
+
+export function objectToSearch(query: string, { browsing, grants }: WebSetting): Objection | undefined {
+  if (grants.some(({ kind }) => kind === "search")) return undefined;
+  return {
+    title: `Search ${browsing.searchAddress(query).host} for this?`,
+    subject: query,
+    notes: [QUERY_LEAVES, OPENS_CHROME],
+    grants: [{ kind: "search" }, { kind: "browse" }],
+  };
+}
+
+/** The questions to ask in turn. Even looking up a host's name tells the world that name, so that comes second. */
+export async function* objectToVisit(given: string, setting: WebSetting): AsyncGenerator<Objection> {
+  const { browsing, grants, prompts } = setting;
+  const url = webAddress(given);
+  const question = { title: TITLE, subject: url.href };
+  if (looksPrivate(url)) {
+    yield { ...question, notes: [PRIVATE, OPENS_CHROME] };
+    return;
+  }
+  if (!browsing.hasShown(url) && !prompts.some((prompt) => addressesIn(prompt).includes(url.href)))
+    yield { ...question, notes: [UNKNOWN, OPENS_CHROME] };
+  else if (!browsing.hasBegun && !grants.some(({ kind }) => kind === "browse"))
+    yield { ...question, notes: [OPENS_CHROME], grants: [{ kind: "browse" }] };
+  if (await browsing.leadsInward(url)) yield { ...question, notes: [PRIVATE] };
+}
+
+/** Punctuation after an address may or may not be part of it. */
+function addressesIn(text: string): string[] {
+  const written = text.match(/https?:\/\/[^\s<>"`]+/gi) ?? [];
+  return written
+    .flatMap((each) => [each, each.replace(/[.,;:!?]+$/, ""), each.replace(/[.,;:!?')\]]+$/, "")])
+    .flatMap((each) => URL.parse(each)?.href ?? []);
+}

@@ -1,0 +1,16 @@
+import type { EditMode } from "../edits/modes.ts";
+import type { Model } from "../models/model.ts";
+import type { SessionStore } from "../sessions/store.ts";
+import type { Workspace } from "../tools/workspace.ts";
+import type { Equipment } from "./equipment.ts";
+
+/** What a front end gives the agent to work with. */
+export interface Environment {
+  readonly store: SessionStore;
+  readonly model: Model;
+  readonly workspace: Workspace;
+  readonly equipment: Equipment;
+  readonly ripgrep: string;
+  /** Asked for at the start of each turn. */
+  readonly settings: () => { readonly editMode: EditMode; readonly thinking: boolean };
+}

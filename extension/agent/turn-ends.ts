@@ -1,0 +1,96 @@
+// What happens before a turn's first reply, and after its last.
+import type { ToolCall } from "../chat/messages.ts";
+import type { Entry, NewEntry } from "../sessions/entries.ts";
+import type { Session, SessionWriter } from "../sessions/session.ts";
+import { ChangedFiles } from "../shell/changed-files.ts";
+import { labelIn } from "../tools/confine.ts";
+import { builtInTools } from "../tools/index.ts";
+import { Gate } from "./approvals/gate.ts";
+import type { Mode } from "./approvals/question.ts";
+import type { Questions } from "./approvals/questions.ts";
+import { briefing } from "./briefing.ts";
+import type { Environment } from "./environment.ts";
+import type { Prompt } from "./prompts.ts";
+import { entryOf } from "./prompts.ts";
+import type { Turn } from "./turn.ts";
+
+const CUT_OFF = "Cut off before it reported back, and not run again. It may or may not have taken effect.";
+const MAX_FILES_KEPT = 200;
+const MAX_FILES_TOLD = 20;
+
+export interface Opening extends Pick<Turn, "queue" | "emit"> {
+  readonly session: Session;
+  readonly writer: SessionWriter;
+  readonly prompt: Prompt | undefined;
+  readonly questions: Questions;
+  readonly mode: () => Mode;
+  readonly signal: AbortSignal;
+}
+
+/** Mends what a crash left, and journals the prompt after its briefing, as `anticipate` expects. */
+export async function openTurn(environment: Environment, opening: Opening): Promise<Turn> {
+  const { session, writer, prompt } = opening;
+  const { folders } = environment.workspace;
+  const turn = assemble(environment, opening);
+
+  if (session.folders.length !== folders.length) await writer.set({ folders: [...folders] });
+  turn.emit({ type: "start", session: session.id });
+  for (const { id } of unansweredCalls(session.entries))
+    await turn.record({ role: "tool", callId: id, text: CUT_OFF, failed: true });
+  if (prompt) {
+    await turn.brief();
+    await turn.record(entryOf(prompt));
+  }
+  return turn;
+}
+
+export async function closeTurn({ changedFiles, context, record }: Turn): Promise<void> {
+  if (context.signal.aborted) await context.jobs.stopAll();
+  const changed = await changedFiles.settle();
+  if (changed.length === 0) return;
+  const labels = changed.slice(0, MAX_FILES_KEPT).map((path) => labelIn(context.workspace.folders, path));
+  const more = changed.length > MAX_FILES_TOLD ? ` and ${changed.length - MAX_FILES_TOLD} more` : "";
+  const text = `Changed by commands: ${labels.slice(0, MAX_FILES_TOLD).join(", ")}${more}`;
+  await record({ role: "note", text, changedFiles: labels });
+}
+
+function assemble(environment: Environment, opening: Opening): Turn {
+  const { model, workspace, ripgrep, settings, equipment } = environment;
+  const { session, writer, prompt, questions, queue, mode, signal, emit } = opening;
+  const { home, permissions, language } = equipment;
+  const kit = equipment.kitOf(session.id);
+  const inline = prompt?.endAfterEdit ?? false;
+  const chosen = inline ? (prompt?.shown ?? []).map(({ path }) => path) : [];
+  const record = async (message: NewEntry) =>
+    emit({ type: "message", message: await writer.append(message) });
+
+  return {
+    session,
+    model,
+    // A session has the tools that it began with, less those that are not to be had here.
+    tools: builtInTools(session.header.editMode, language !== undefined).filter((tool) =>
+      session.header.tools.some(({ name }) => name === tool.name),
+    ),
+    context: { ...kit, workspace, ripgrep, language, signal },
+    gate: new Gate({ ...kit, workspace, session, home, permissions, mode, chosen }),
+    queue,
+    changedFiles: new ChangedFiles(workspace.folders),
+    thinking: settings().thinking,
+    inline,
+    askAbout: (callId) => (inline ? undefined : (question) => questions.ask(callId, question, signal)),
+    async brief() {
+      for (const text of await briefing(session.context, mode(), environment))
+        await record({ role: "note", text });
+    },
+    record,
+    emit,
+  };
+}
+
+/** The calls that a crash left without a result. */
+function unansweredCalls(entries: readonly Entry[]): ToolCall[] {
+  const reply = entries.findLast((entry) => entry.role === "assistant");
+  if (!reply) return [];
+  const since = entries.slice(entries.lastIndexOf(reply));
+  return reply.calls.filter(({ id }) => !since.some((entry) => entry.role === "tool" && entry.callId === id));
+}

@@ -1,0 +1,132 @@
+import { stat } from "node:fs/promises";
+import * as vscode from "vscode";
+import { contains, resolveLinks } from "../../tools/confine.ts";
+import type { Declaration, Language, Problem, Rewrite, Spot } from "../../tools/language.ts";
+import { hasLanguageSupport } from "../workspace/diagnostics.ts";
+import { hasTab, uriOf } from "../workspace/documents.ts";
+import { until } from "../workspace/until.ts";
+import { askProvider } from "./providers.ts";
+
+const {
+  Class,
+  Interface,
+  Module,
+  Namespace,
+  Package,
+  Struct,
+  Enum,
+  Object: Impl,
+  String: Heading,
+} = vscode.SymbolKind;
+const { Function: Routine, Method, Constructor } = vscode.SymbolKind;
+/** An outline goes into these, but not into functions, and of what they hold it leaves out the data. */
+const CONTAINERS = [Class, Interface, Module, Namespace, Package, Struct, Impl, Heading];
+const MEMBERS = [...CONTAINERS, Enum, Routine, Method, Constructor];
+/** There is no telling a clean file from one that is still being checked. */
+const CHECK_MS = 3000;
+
+export const editorLanguage: Language = {
+  async problems(path, signal) {
+    if (path !== undefined && (await stat(path)).isFile()) await haveChecked(await open(path), signal);
+    return vscode.languages
+      .getDiagnostics()
+      .filter(([uri]) => uri.scheme === "file")
+      .flatMap(([uri, diagnostics]) => diagnostics.flatMap((diagnostic) => problemOf(uri, diagnostic)))
+      .filter((problem) => path === undefined || contains(path, problem.path));
+  },
+
+  async outline(path, signal) {
+    return declarationsOf(await symbolsOf(await open(path), signal), 0);
+  },
+
+  definitions: (spot, signal) => findSpots("vscode.executeDefinitionProvider", spot, signal),
+  references: (spot, signal) => findSpots("vscode.executeReferenceProvider", spot, signal),
+
+  async rename(spot, name, signal) {
+    const edit = await askAt<vscode.WorkspaceEdit>(
+      "vscode.executeDocumentRenameProvider",
+      spot,
+      signal,
+      name,
+    );
+    return Promise.all((edit?.entries() ?? []).map(([uri, edits]) => rewriteOf(uri, edits)));
+  },
+};
+
+function open(path: string): Thenable<vscode.TextDocument> {
+  return vscode.workspace.openTextDocument(uriOf(path));
+}
+
+async function symbolsOf(
+  document: vscode.TextDocument,
+  signal: AbortSignal,
+): Promise<vscode.DocumentSymbol[]> {
+  return (
+    (await askProvider<vscode.DocumentSymbol[]>("vscode.executeDocumentSymbolProvider", document, signal)) ??
+    []
+  );
+}
+
+async function askAt<Answer>(command: string, spot: Spot, signal: AbortSignal, ...args: unknown[]) {
+  const document = await open(spot.path);
+  await symbolsOf(document, signal);
+  return askProvider<Answer>(command, document, signal, new vscode.Position(spot.line, spot.column), ...args);
+}
+
+async function findSpots(command: string, spot: Spot, signal: AbortSignal): Promise<Spot[]> {
+  const found = await askAt<(vscode.Location | vscode.LocationLink)[]>(command, spot, signal);
+  return (found ?? [])
+    .map((each) =>
+      "uri" in each ? each : { uri: each.targetUri, range: each.targetSelectionRange ?? each.targetRange },
+    )
+    .filter(({ uri }) => uri.scheme === "file")
+    .map(({ uri, range }) => spotOf(uri, range));
+}
+
+/** Most language servers check only the files that have a tab. */
+async function haveChecked(document: vscode.TextDocument, signal: AbortSignal): Promise<void> {
+  const { uri } = document;
+  if (hasTab(uri) || !hasLanguageSupport(document)) return;
+  await vscode.commands.executeCommand("vscode.open", uri, {
+    background: true,
+    preserveFocus: true,
+    preview: false,
+  });
+  await symbolsOf(document, signal);
+  await until(
+    () => vscode.languages.getDiagnostics(uri).length > 0,
+    vscode.languages.onDidChangeDiagnostics,
+    CHECK_MS,
+  );
+}
+
+function problemOf(uri: vscode.Uri, { range, severity, message }: vscode.Diagnostic): Problem[] {
+  if (severity > vscode.DiagnosticSeverity.Warning) return [];
+  const isError = severity === vscode.DiagnosticSeverity.Error;
+  return [{ ...spotOf(uri, range), severity: isError ? "error" : "warning", message }];
+}
+
+function spotOf(uri: vscode.Uri, { start }: vscode.Range): Spot {
+  return { path: resolveLinks(uri.fsPath), line: start.line, column: start.character };
+}
+
+function declarationsOf(symbols: readonly vscode.DocumentSymbol[], depth: number): Declaration[] {
+  return symbols
+    .filter(({ kind }) => depth === 0 || MEMBERS.includes(kind))
+    .flatMap(({ kind, selectionRange, children }) => [
+      { line: selectionRange.start.line, depth },
+      ...(CONTAINERS.includes(kind) ? declarationsOf(children, depth + 1) : []),
+    ]);
+}
+
+async function rewriteOf(uri: vscode.Uri, edits: readonly vscode.TextEdit[]): Promise<Rewrite> {
+  const document = await vscode.workspace.openTextDocument(uri);
+  const before = document.getText();
+  let after = "";
+  let done = 0;
+  for (const { range, newText } of edits.toSorted((a, b) => a.range.start.compareTo(b.range.start))) {
+    after += before.slice(done, document.offsetAt(range.start)) + newText;
+    done = document.offsetAt(range.end);
+  }
+  return { path: resolveLinks(uri.fsPath), before, after: after + before.slice(done) };
+}

@@ -1,0 +1,12 @@
+import { labelIn } from "./confine.ts";
+import type { Workspace } from "./workspace.ts";
+
+const MAX_NAMED = 5;
+
+/** A warning about the files whose unsaved changes a command would miss, if there are any. */
+export async function unsavedWarning(workspace: Workspace): Promise<string[]> {
+  const labels = (await workspace.unsaved()).map((path) => labelIn(workspace.folders, path));
+  if (labels.length === 0) return [];
+  const more = labels.length > MAX_NAMED ? ` and ${labels.length - MAX_NAMED} more` : "";
+  return [`Commands do not see the unsaved changes in ${labels.slice(0, MAX_NAMED).join(", ")}${more}.`];
+}

@@ -1,0 +1,61 @@
+import { closeSync, writeFileSync } from "node:fs";
+import * as z from "zod";
+import { cut } from "../edits/listing.ts";
+import { webAddress } from "../web/addresses.ts";
+import type { Page } from "../web/browser.ts";
+import type { Outputs } from "./outputs.ts";
+import type { Tool, ToolResult } from "./tool.ts";
+
+const INLINE_LINES = 100;
+const INLINE_CHARACTERS = 10_000;
+const LONGEST_HEADING = 300;
+const FIRST_ERROR_STATUS = 400;
+
+const searchParameters = z.strictObject({ query: z.string().min(1) });
+const visitParameters = z.strictObject({ url: z.string() });
+
+export const googleSearchTool: Tool<typeof searchParameters> = {
+  name: "google_search",
+  description: "Search the web.",
+  parameters: searchParameters,
+  effect: "search",
+  subject: ({ query }) => query,
+  async run({ query }, { browsing, outputs, signal }) {
+    return present(await browsing.search(query, signal), [], outputs);
+  },
+};
+
+export const visitPageTool: Tool<typeof visitParameters> = {
+  name: "visit_page",
+  description: "Show a web page as Markdown.",
+  parameters: visitParameters,
+  effect: "visit",
+  subject: ({ url }) => url,
+  async run(input, { browsing, outputs, signal }) {
+    const url = webAddress(input.url);
+    const page = await browsing.visit(url, signal);
+    const heading = [
+      page.title && `# ${page.title}`,
+      page.address === url.href ? "" : `[now at ${page.address}]`,
+    ];
+    return present(page, heading.filter(Boolean), outputs);
+  },
+};
+
+function present({ markdown, status = 0 }: Page, heading: readonly string[], outputs: Outputs): ToolResult {
+  const lines = markdown.trim().split("\n");
+  const inline = cut(lines.slice(0, INLINE_LINES).join("\n"), INLINE_CHARACTERS);
+  const failed = status >= FIRST_ERROR_STATUS;
+  const rows = [...(failed ? [`[HTTP ${status}]`] : []), ...heading.map((row) => cut(row, LONGEST_HEADING))];
+  rows.push(inline || "[no text]");
+  if (inline !== markdown.trim()) {
+    const { name, descriptor } = outputs.create();
+    try {
+      writeFileSync(descriptor, `${lines.join("\n")}\n`);
+    } finally {
+      closeSync(descriptor);
+    }
+    rows.push(`[lines 1-${inline.split("\n").length} of ${lines.length}; read or search the path ${name}]`);
+  }
+  return { text: rows.join("\n"), failed };
+}

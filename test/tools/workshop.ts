@@ -1,0 +1,166 @@
+// The real agent, tools and journal in this process, with a model that says what a test has scripted.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { Agent } from "../../extension/agent/agent.ts";
+import type { Grant } from "../../extension/agent/approvals/permissions.ts";
+import type { Answer, Question } from "../../extension/agent/approvals/question.ts";
+import type { Environment } from "../../extension/agent/environment.ts";
+import { Equipment } from "../../extension/agent/equipment.ts";
+import type { AgentEvent, TurnEnd } from "../../extension/agent/events.ts";
+import type { AssistantMessage } from "../../extension/chat/messages.ts";
+import { unsaid } from "../../extension/chat/messages.ts";
+import { DiskWorkspace } from "../../extension/cli/disk-workspace.ts";
+import type { ReplyRequest } from "../../extension/models/model.ts";
+import { installationAt } from "../../extension/paths.ts";
+import { SessionStore } from "../../extension/sessions/store.ts";
+import type { BrowserSetup } from "../../extension/web/browser.ts";
+import { Browser } from "../../extension/web/browser.ts";
+import { DIST } from "../../scripts/lib/project.ts";
+
+type Call = [name: string, parameters: Record<string, unknown>];
+/** A reply's text, or its one call. A function gives it when it is due. */
+type Line = string | Call | (() => string | Call);
+
+export interface Outcome {
+  readonly text: string;
+  readonly failed: boolean;
+  readonly questions: Question[];
+}
+
+export class Workshop {
+  readonly root = realpathSync(mkdtempSync(join(tmpdir(), "ds4-")));
+  readonly workspace = join(this.root, "project");
+  readonly home = join(this.root, "home");
+  readonly environment: Environment;
+  readonly events: AgentEvent[] = [];
+  readonly requests: ReplyRequest[] = [];
+  readonly anticipated: ReplyRequest[] = [];
+  grants: Grant[] = [];
+  excluded: string[] = [];
+  /** How the user answers. With nothing, the question stays open. */
+  user: (question: Question) => Answer | undefined = () => ({ choice: "deny" });
+  agent: Agent;
+  #script: Line[] = [];
+
+  /** Without `web`, there is no browser to start, and no host name is known. */
+  constructor(files: Record<string, string> = {}, web: Partial<BrowserSetup> = {}) {
+    const { home, workspace } = this;
+    mkdirSync(workspace);
+    for (const [path, text] of Object.entries(files)) this.write(path, text);
+    const permissions = {
+      canAsk: true,
+      grants: () => this.grants,
+      excluded: () => this.excluded,
+      remember: (grants: readonly Grant[]) => Promise.resolve(void this.grants.push(...grants)),
+    };
+    const settings = () => ({ searchUrl: "http://search.test/?q=%s", program: join(home, "no-browser") });
+    const browser = new Browser({
+      home,
+      assets: join(DIST, "web"),
+      settings,
+      resolve: () => Promise.resolve([]),
+      ...web,
+    });
+    this.environment = {
+      store: new SessionStore(home),
+      model: {
+        reply: (request) => Promise.resolve(this.#reply(request)),
+        anticipate: (request) => this.anticipated.push(request),
+        endTurn: () => undefined,
+      },
+      workspace: new DiskWorkspace(workspace, home),
+      equipment: new Equipment({ home, permissions, browser }),
+      ripgrep: installationAt(DIST).ripgrep,
+      settings: () => ({ editMode: "tag", thinking: false }),
+    };
+    this.agent = this.#watched(new Agent(this.environment));
+  }
+
+  /** Opens the session anew from its journal, as another window would. */
+  async reopen(id = this.agent.session?.id ?? ""): Promise<void> {
+    this.agent = this.#watched(new Agent(this.environment, await this.environment.store.open(id)));
+  }
+
+  script(...lines: Line[]): void {
+    this.#script = lines;
+  }
+
+  turn(prompt: string, ...lines: Line[]): Promise<TurnEnd> {
+    this.script(...lines);
+    return this.agent.send({ text: prompt });
+  }
+
+  /** A turn of one call. */
+  async call(name: string, parameters: Record<string, unknown> = {}, prompt = "Go on."): Promise<Outcome> {
+    const before = this.events.length;
+    await this.turn(prompt, [name, parameters]);
+    const result = this.agent.session?.entries.findLast((entry) => entry.role === "tool");
+    assert.ok(result);
+    const questions = this.events
+      .slice(before)
+      .flatMap((event) => (event.type === "question" ? event.question : []));
+    return { text: result.text, failed: result.failed, questions };
+  }
+
+  /** The texts of the session's entries with that role. */
+  texts(role: "user" | "note" | "tool"): string[] {
+    return (this.agent.session?.entries ?? []).filter((entry) => entry.role === role).map(({ text }) => text);
+  }
+
+  write(path: string, text: string): void {
+    mkdirSync(dirname(join(this.workspace, path)), { recursive: true });
+    writeFileSync(join(this.workspace, path), text);
+  }
+
+  read(path: string): string {
+    return readFileSync(join(this.workspace, path), "utf8");
+  }
+
+  has(path: string): boolean {
+    return existsSync(join(this.workspace, path));
+  }
+
+  async close(): Promise<void> {
+    await this.environment.equipment.close();
+    rmSync(this.root, { recursive: true, force: true });
+  }
+
+  #watched(agent: Agent): Agent {
+    agent.subscribe((event) => {
+      this.events.push(event);
+      const answer = event.type === "question" && this.user(event.question);
+      if (answer) agent.answer(event.id, answer);
+    });
+    return agent;
+  }
+
+  #reply(request: ReplyRequest): AssistantMessage {
+    this.requests.push(request);
+    const next = this.#script.shift() ?? "Done.";
+    const line = typeof next === "function" ? next() : next;
+    const reply = { ...unsaid("complete"), usage: { tokens: 100, limit: 10_000 } };
+    if (typeof line === "string") return { ...reply, text: line };
+    return { ...reply, calls: [{ id: randomUUID(), name: line[0], arguments: line[1] }] };
+  }
+}
+
+/** Whether a process runs. One that has ended but has yet to be collected does not. */
+export function isAlive(pid: number | string): boolean {
+  try {
+    return !execFileSync("ps", ["-o", "stat=", "-p", String(pid).trim()], { encoding: "utf8" }).includes("Z");
+  } catch {
+    return false;
+  }
+}
