@@ -1,3 +1,4 @@
+import type { Thinking } from "../chat/messages.ts";
 import type { EditMode } from "../edits/modes.ts";
 import type { Model } from "../models/model.ts";
 import type { SessionStore } from "../sessions/store.ts";
@@ -12,5 +13,5 @@ export interface Environment {
   readonly equipment: Equipment;
   readonly ripgrep: string;
   /** Asked for at the start of each turn. */
-  readonly settings: () => { readonly editMode: EditMode; readonly thinking: boolean };
+  readonly settings: () => { readonly editMode: EditMode; readonly thinking: Thinking };
 }

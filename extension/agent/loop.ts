@@ -15,6 +15,7 @@ const NOTHING_RAN = "None of your last reply's calls ran";
 const ADVICE: Partial<Record<AssistantMessage["ending"], string>> = {
   "unfinished-call": `${NOTHING_RAN}: it ended inside a tool call. Send them again, complete.`,
   "ambiguous-call": `${NOTHING_RAN}: a value held the tag that closes a parameter, which this format cannot carry, or a required parameter was missing.`,
+  "malformed-call": `${NOTHING_RAN}: the arguments of one were not a valid JSON object. Send them again.`,
   "out-of-room":
     "Your last reply was cut off for lack of room, and none of its calls ran. Go on with the task.",
 };
@@ -129,8 +130,8 @@ function hasEdited({ tools }: Turn, attempts: readonly Attempt[]): boolean {
   return attempts.some(isEdit) && !attempts.some(({ failed }) => failed);
 }
 
-function isUnsaid({ ending, sampled, reasoning, text }: AssistantMessage): boolean {
-  return (ending === "stopped" || ending === "out-of-room") && !sampled && !reasoning && !text;
+function isUnsaid({ ending, sampled, served, reasoning, text }: AssistantMessage): boolean {
+  return (ending === "stopped" || ending === "out-of-room") && !sampled && !served && !reasoning && !text;
 }
 
 function doesNotFit({ tokens, limit }: { tokens: number; limit: number }): string {

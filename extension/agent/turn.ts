@@ -1,3 +1,4 @@
+import type { Thinking } from "../chat/messages.ts";
 import type { Model, ReplyRequest } from "../models/model.ts";
 import type { NewEntry } from "../sessions/entries.ts";
 import type { Session } from "../sessions/session.ts";
@@ -17,7 +18,7 @@ export interface Turn {
   readonly gate: Gate;
   readonly queue: PromptQueue;
   readonly changedFiles: ChangedFiles;
-  readonly thinking: boolean;
+  readonly thinking: Thinking;
   /** The user waits at the cursor: go ahead of other windows, and end as soon as a reply's edits succeed. */
   readonly inline: boolean;
   /** How to ask the user about a call, if they can be asked. */

@@ -13,13 +13,6 @@ export interface Place {
   readonly isLink: boolean;
 }
 
-export function confine(folders: readonly string[], given: string): Place {
-  const place = locate(folders, given);
-  if (!rootsOf(folders).some((root) => contains(root.path, place.path)))
-    throw new Error(`${given} is outside the workspace.`);
-  return place;
-}
-
 /**
  * Where a path that the model wrote leads, which may be anywhere: tools go through `admit`. With several
  * folders, a path begins with its folder's name; one that does not is taken to be in the first.

@@ -2,7 +2,9 @@
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { Gate } from "../../extension/agent/approvals/gate.ts";
 import { DiskWorkspace } from "../../extension/cli/disk-workspace.ts";
+import { terminalEquipment } from "../../extension/cli/equipment.ts";
 import { printOf, tagOf } from "../../extension/edits/file-text.ts";
 import type { EditMode } from "../../extension/edits/modes.ts";
 import { shown, Snapshots } from "../../extension/edits/snapshots.ts";
@@ -16,11 +18,28 @@ import { DIST } from "../../scripts/lib/project.ts";
 
 export class Caller {
   readonly #tools: Tool[];
+  readonly #gate: Gate;
   #context: ToolContext;
 
   constructor(workspace: Workspace, mode: EditMode = "tag", session = "session") {
     this.#tools = builtInTools(mode);
+    // The file tools store nothing there.
+    const equipment = terminalEquipment({ allow: [] }, join(tmpdir(), crypto.randomUUID()), DIST);
+    const { home, permissions } = equipment;
+    const kit = equipment.kitOf(session);
+    this.#gate = new Gate({
+      ...kit,
+      workspace,
+      home,
+      permissions,
+      session: { entries: [] },
+      mode: () => "ask",
+      chosen: [],
+    });
     this.#context = {
+      ...kit,
+      ...this.#gate.pass("edit"),
+      showOutput: () => undefined,
       workspace,
       snapshots: new Snapshots(),
       origin: { session, turn: crypto.randomUUID() },
@@ -41,7 +60,10 @@ export class Caller {
   async call(name: string, input: Record<string, unknown> = {}): Promise<ToolResult & { fatal?: boolean }> {
     const tool = this.#tool(name);
     try {
-      const result = await tool.run(tool.parameters.parse(input), this.#context);
+      const result = await tool.run(tool.parameters.parse(input), {
+        ...this.#context,
+        ...this.#gate.pass(tool.effect),
+      });
       // By way of JSON, as from a journal.
       for (const each of result.shown ?? [])
         this.#context.snapshots.record(shown.parse(JSON.parse(JSON.stringify(each))));

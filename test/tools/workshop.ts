@@ -83,7 +83,7 @@ export class Workshop {
       workspace: new DiskWorkspace(workspace, home),
       equipment: new Equipment({ home, permissions, browser }),
       ripgrep: installationAt(DIST).ripgrep,
-      settings: () => ({ editMode: "tag", thinking: false }),
+      settings: () => ({ editMode: "tag", thinking: "off" }),
     };
     this.agent = this.#watched(new Agent(this.environment));
   }
