@@ -10,7 +10,7 @@ import type { Ds4Process } from "./ds4-process.ts";
 import { findDs4 } from "./ds4-process.ts";
 import { readMemory } from "./memory.ts";
 import type { Devices } from "./probe.ts";
-import { probeDevices, probeModels } from "./probe.ts";
+import { hasEngine, probeDevices, probeModels, whyNoEngine } from "./probe.ts";
 
 export interface Survey extends Devices, Capacity {
   /** Those that the engine can chat with. */
@@ -22,6 +22,7 @@ export interface Survey extends Devices, Capacity {
 const MOST_MODELS = 40;
 
 export async function surveyMachine(home: string, installation: Installation): Promise<Survey> {
+  if (!hasEngine(installation)) throw new Error(whyNoEngine());
   const [devices, memory, ds4, found] = await Promise.all([
     probeDevices(installation),
     readMemory(),

@@ -1,0 +1,137 @@
+import * as vscode from "vscode";
+import { messageOf } from "../../errors.ts";
+import { parseEndpoint, questionBeforeSending } from "../../models/endpoint/address.ts";
+import type { Server, ServedModel } from "../../models/endpoint/client.ts";
+import type { Model, ReplyRequest } from "../../models/model.ts";
+import { chooseModel, editorProxy, modelSettings } from "./settings.ts";
+
+const USUAL_ADDRESSES =
+  "ds4-server and vLLM listen on port 8000, llama-server on 8080, Ollama on 11434. DeepSeek's API is https://api.deepseek.com.";
+
+/** The user's dealings with servers: which one, its key, and what may be sent to it. */
+export class Servers {
+  readonly #secrets: vscode.SecretStorage;
+  /** Sessions, each with an endpoint that it may go to. */
+  readonly #agreed = new Set<string>();
+  #current: { identity: string; model: Model } | undefined;
+
+  constructor(secrets: vscode.SecretStorage) {
+    this.#secrets = secrets;
+  }
+
+  /** The model that the settings name, once the user agrees that this session goes there. */
+  async modelFor({ session, messages }: ReplyRequest): Promise<Model> {
+    const { model, endpoint: given, contextSize } = modelSettings();
+    const endpoint = parseEndpoint(given);
+    const agreement = `${session} ${endpoint}`;
+    const question = this.#agreed.has(agreement) ? undefined : questionBeforeSending(endpoint, messages);
+    if (question && !(await vscode.window.showWarningMessage(question, { modal: true }, "Send")))
+      throw new Error("Nothing was sent. Select a model on this machine, or start a new session.");
+    this.#agreed.add(agreement);
+
+    const settings = { ...(await this.#serverAt(endpoint)), model, contextSize };
+    const identity = JSON.stringify(settings);
+    const { EndpointModel } = await import("../../models/endpoint/endpoint-model.ts");
+    if (this.#current?.identity !== identity)
+      this.#current = { identity, model: new EndpointModel(settings) };
+    return this.#current.model;
+  }
+
+  /** Asks for what it takes: the address, which of the server's models, and its key. */
+  async connect(ds4Endpoint?: string): Promise<void> {
+    const given = ds4Endpoint ?? (await askForAddress());
+    if (!given) return;
+    const endpoint = parseEndpoint(given);
+    const stored = await this.#serverAt(endpoint);
+    let server = stored;
+    let listing = await listModels(server);
+    while (listing.wantsKey) {
+      const key = await askForKey(endpoint, server.key ? "That key was refused." : "");
+      if (!key) return;
+      listing = await listModels((server = { ...server, key }));
+    }
+    const model = await pickModel(listing);
+    if (!model) return;
+
+    // Some servers list their models for anyone, and want a key only for a reply. ds4's has no keys.
+    const isSettled = ds4Endpoint !== undefined || server.key !== stored.key;
+    const key = isSettled
+      ? (server.key ?? "")
+      : await askForKey(endpoint, "Leave it empty if none is needed.", server.key);
+    if (key === undefined) return;
+    await (key ? this.#secrets.store(secretName(endpoint), key) : this.#secrets.delete(secretName(endpoint)));
+    await chooseModel(model, endpoint);
+  }
+
+  async #serverAt(endpoint: string): Promise<Server> {
+    return { endpoint, key: await this.#secrets.get(secretName(endpoint)), proxy: editorProxy() };
+  }
+}
+
+/** A key belongs to one origin, so a changed address never receives another's. */
+function secretName(endpoint: string): string {
+  return `key ${new URL(endpoint).origin}`;
+}
+
+interface Listing {
+  readonly models: readonly ServedModel[];
+  readonly problem?: string;
+  readonly wantsKey?: boolean;
+}
+
+async function listModels(server: Server): Promise<Listing> {
+  const { Client } = await import("../../models/endpoint/client.ts");
+  const { classify } = await import("../../models/endpoint/failures.ts");
+  const client = new Client(server);
+  try {
+    const progress = { location: vscode.ProgressLocation.Window, title: "Asking the server for its models" };
+    return { models: await vscode.window.withProgress(progress, () => client.servedModels()) };
+  } catch (error) {
+    const { kind, message } = classify(error, server);
+    return { models: [], problem: message, wantsKey: kind === "unauthorized" };
+  }
+}
+
+function askForAddress(): Thenable<string | undefined> {
+  return vscode.window.showInputBox({
+    title: "The address of an OpenAI-compatible server",
+    prompt: USUAL_ADDRESSES,
+    value: modelSettings().endpoint || "http://127.0.0.1:8000/v1",
+    ignoreFocusOut: true,
+    validateInput(text) {
+      try {
+        parseEndpoint(text);
+        return undefined;
+      } catch (error) {
+        return messageOf(error);
+      }
+    },
+  });
+}
+
+async function askForKey(endpoint: string, remark: string, value?: string): Promise<string | undefined> {
+  const key = await vscode.window.showInputBox({
+    title: `The key for ${new URL(endpoint).host}`,
+    prompt: `${remark} It is kept in VS Code's secret storage.`,
+    value,
+    password: true,
+    ignoreFocusOut: true,
+  });
+  return key?.trim();
+}
+
+async function pickModel({
+  models,
+  problem = "The server lists no models.",
+}: Listing): Promise<string | undefined> {
+  const title = "The server's model";
+  if (models.length === 1) return models[0]?.id;
+  if (models.length > 1)
+    return vscode.window.showQuickPick(
+      models.map(({ id }) => id),
+      { title, ignoreFocusOut: true },
+    );
+  // A prompt turns Markdown links into buttons, and the problem may quote the server.
+  const prompt = `${problem.replace(/[[\]]/g, "")} Give the model's name to go on all the same.`;
+  return (await vscode.window.showInputBox({ title, prompt, ignoreFocusOut: true }))?.trim();
+}
