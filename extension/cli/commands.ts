@@ -1,18 +1,22 @@
 import { sessionSetup } from "../agent/agent.ts";
+import { surveyMachine } from "../models/machine/survey.ts";
 import { stopWorker } from "../models/worker-control.ts";
+import { installationAt } from "../paths.ts";
 import { importDs4Session } from "../sessions/ds4-import.ts";
 import type { SessionSummary } from "../sessions/listing.ts";
 import { SessionStore } from "../sessions/store.ts";
 import type { CommandLine } from "./arguments.ts";
+import { describeModels, downloadOffer } from "./default-model.ts";
 import { printable } from "./output.ts";
 
-export async function runCommand(line: CommandLine, home: string): Promise<void> {
-  const output = await outputOf(line, home);
+export async function runCommand(line: CommandLine, home: string, dist: string): Promise<void> {
+  const output = await outputOf(line, home, dist);
   if (output) console.log(output);
 }
 
-async function outputOf(line: CommandLine, home: string): Promise<string> {
+async function outputOf(line: CommandLine, home: string, dist: string): Promise<string> {
   const store = new SessionStore(home);
+  const survey = () => surveyMachine(home, installationAt(dist));
   switch (line.kind) {
     case "list":
       return (await store.list())
@@ -26,6 +30,10 @@ async function outputOf(line: CommandLine, home: string): Promise<string> {
       const { id, isNew } = await importDs4Session(store, line.target, sessionSetup("tag"));
       return `${isNew ? "Imported" : "Already imported:"} ${id}`;
     }
+    case "models":
+      return describeModels(await survey());
+    case "download":
+      return downloadOffer(home, await survey(), line.target, line.yes);
     case "stop":
       return (await stopWorker(home)) ? "The engine has stopped." : "The engine is not running.";
   }

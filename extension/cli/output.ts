@@ -67,6 +67,8 @@ function remarksOn(event: AgentEvent): string[] {
       return ["Waiting for another window or terminal…"];
     case "compacting":
       return ["Compacting the conversation…"];
+    case "restart":
+      return ["(The reply so far is void.)"];
     case "notice":
       return [event.text];
     case "message":

@@ -1,32 +1,28 @@
 import { realpath, stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import { Agent } from "../agent/agent.ts";
-import { LocalModel } from "../models/local-model.ts";
-import { identifyModel } from "../models/model-file.ts";
 import { installationAt } from "../paths.ts";
 import { SessionStore } from "../sessions/store.ts";
 import type { PromptLine } from "./arguments.ts";
 import { DiskWorkspace } from "./disk-workspace.ts";
 import { terminalEquipment } from "./equipment.ts";
-import { printJson, TextPrinter } from "./output.ts";
+import { modelFor } from "./model-choice.ts";
+import { printable, printJson, TextPrinter } from "./output.ts";
 
 const EXIT_STATUS = { finished: 0, failed: 1, stopped: 130 };
 
 /** Runs one turn, and resolves with the exit status. */
 export async function runPrompt(line: PromptLine, home: string, dist: string): Promise<number> {
   const installation = installationAt(dist);
-  const engineSettings = { path: resolve(line.model), contextSize: line.contextSize };
   const store = new SessionStore(home);
-  // A mistyped path should leave no session behind.
-  await identifyModel(engineSettings.path);
-
+  const workspace = new DiskWorkspace(await folderAt(line.cwd), home);
   const session = line.session === undefined ? undefined : await store.open(line.session);
   const equipment = terminalEquipment(line, home, dist);
   const agent = new Agent(
     {
       store,
-      model: new LocalModel({ home, installation, settings: () => engineSettings }),
-      workspace: new DiskWorkspace(await folderAt(line.cwd), home),
+      model: await modelFor(line, session, home, installation),
+      workspace,
       equipment,
       ripgrep: installation.ripgrep,
       settings: () => line,
@@ -50,7 +46,7 @@ export async function runPrompt(line: PromptLine, home: string, dist: string): P
   process.once("SIGINT", () => agent.stop()).once("SIGTERM", () => agent.stop());
   const end = await agent.send({ text: line.text });
   await equipment.close();
-  if (end.outcome === "failed") console.error(`ds4-code: ${end.message}`);
+  if (end.outcome === "failed") console.error(`ds4-code: ${printable(end.message)}`);
   return EXIT_STATUS[end.outcome];
 }
 

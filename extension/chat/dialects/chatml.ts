@@ -35,7 +35,9 @@ export function chatml(template: string): Dialect {
       return [trusted(`<|im_start|>system\n${effort}`), ...parts, trusted(TURN_END)];
     },
     input: (messages, reminder) => [
-      ...messages.flatMap((message, index) => inputParts(message, messages[index - 1], messages[index + 1])),
+      ...messages.flatMap((message, index) =>
+        inputParts(style, message, messages[index - 1], messages[index + 1]),
+      ),
       ...(reminder
         ? [trusted("\n<|im_start|>user\n"), ...style.toolsSection(reminder), trusted(TURN_END)]
         : []),
@@ -54,12 +56,17 @@ function callStyle(template: string): CallStyle {
 }
 
 /** Results that follow each other share one turn. */
-function inputParts(message: Input, before: Input | undefined, after: Input | undefined): TextPart[] {
+function inputParts(
+  style: CallStyle,
+  message: Input,
+  before: Input | undefined,
+  after: Input | undefined,
+): TextPart[] {
   if (message.role !== "tool")
     return [trusted("\n<|im_start|>user\n"), plain(spokenText(message)), trusted(TURN_END)];
   return [
     trusted(`${before?.role === "tool" ? "" : "\n<|im_start|>user"}\n<tool_response>\n`),
     plain(resultText(message.text, "tool_response")),
-    trusted(`\n</tool_response>${after?.role === "tool" ? "" : TURN_END}`),
+    trusted(`\n</tool_response>${after?.role === "tool" ? "" : style.afterResults + TURN_END}`),
   ];
 }

@@ -8,6 +8,8 @@ export interface CallStyle {
   readonly markup: Markup;
   /** Whether the tools come before the system text. */
   readonly toolsFirst: boolean;
+  /** What stands between the last result and the end of its turn. */
+  readonly afterResults: string;
   toolsSection(tools: readonly ToolSchema[]): TextPart[];
 }
 
@@ -37,6 +39,7 @@ const tagMarkup: Markup = {
 export const jsonCalls: CallStyle = {
   markup: jsonMarkup,
   toolsFirst: false,
+  afterResults: "",
   toolsSection: (tools) => [
     trusted(
       "# Tools\n\nYou may call one or more functions to assist with the user query.\n\n" +
@@ -54,6 +57,7 @@ export const jsonCalls: CallStyle = {
 export const tagCalls: CallStyle = {
   markup: tagMarkup,
   toolsFirst: true,
+  afterResults: "",
   toolsSection: (tools) => [
     trusted("# Tools\n\nYou have access to the following functions:\n\n"),
     toolList(tools, asJson),
@@ -69,6 +73,7 @@ export const tagCalls: CallStyle = {
 export const coderCalls: CallStyle = {
   markup: tagMarkup,
   toolsFirst: false,
+  afterResults: "\n",
   toolsSection: (tools) => [
     trusted("# Tools\n\nYou have access to the following tools:\n\n"),
     toolList(tools, asTags),
