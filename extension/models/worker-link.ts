@@ -1,13 +1,13 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { open } from "node:fs/promises";
+import { mkdir, open } from "node:fs/promises";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { MessageConnection } from "vscode-jsonrpc/node";
 import { hasCode } from "../errors.ts";
 import type { Installation } from "../paths.ts";
-import { OWNER_ONLY_FILE } from "../paths.ts";
+import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../paths.ts";
 import type { Greeting } from "./protocol.ts";
 import { connectionOver, GREETING, hello, retire, socketPath } from "./protocol.ts";
 
@@ -69,6 +69,7 @@ function isOutdated({ protocol, release }: Greeting): boolean {
 }
 
 async function startWorker(home: string, { node, worker }: Installation): Promise<Link> {
+  await mkdir(home, { recursive: true, mode: OWNER_ONLY_FOLDER });
   const deadline = performance.now() + START_TIMEOUT_MS;
   while (performance.now() < deadline) {
     const log = await open(workerLog(home), "a", OWNER_ONLY_FILE);

@@ -8,19 +8,19 @@ export type Source = "example" | "file" | "transcript" | "reply" | "hunk";
  * express, flask and jq, except for prose, of which those have none and which starts out doubted.
  */
 const STARTING_WEIGHTS = {
-  forced: 0,
-  logLength: 0,
-  logVotes: 0,
-  logDissent: 0,
-  example: 0,
-  file: 0,
-  transcript: 0,
-  reply: 0,
-  hunk: 0,
-  markup: 0,
-  prose: -1,
-  seconded: 0,
-  contested: 0,
+  forced: 3.1,
+  logLength: 0.7,
+  logVotes: 0.9,
+  logDissent: -1.9,
+  example: -3.3,
+  file: -0.3,
+  transcript: 0.2,
+  reply: -0.1,
+  hunk: -0.5,
+  markup: 1.8,
+  prose: -1.5,
+  seconded: 0.3,
+  contested: -0.4,
 };
 const LEARNING_RATE = 0.02;
 
