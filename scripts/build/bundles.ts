@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { chmod } from "node:fs/promises";
 import { join } from "node:path";
 import { build, type BuildOptions } from "esbuild";
@@ -47,7 +46,6 @@ const BUNDLES = {
 
 /** Builds one bundle, and gives the files that went into it, relative to the checkout. */
 export async function bundle(dist: string, name: keyof typeof BUNDLES): Promise<string[]> {
-  if (!BUNDLES[name].entryPoints.every((path) => existsSync(join(ROOT, path)))) return [];
   const { metafile } = await build({
     ...BUNDLES[name],
     outfile: join(dist, BUNDLES[name].outfile),
