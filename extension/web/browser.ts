@@ -74,15 +74,18 @@ export class Browser {
   async #read(url: URL, reading: Reading, stopped: AbortSignal): Promise<Page> {
     const { home, assets } = this.#setup;
     if (!this.#chrome?.isOpen()) {
+      // Its profile is free only once it has quite gone.
+      await this.#chrome?.close();
       const mayLoad = (address: string, isPage: boolean) => this.#mayLoad(address, isPage);
       this.#chrome = await launchChrome({ home, assets, program: this.settings().program, mayLoad });
     }
-    const tab = await this.#chrome.freshTab();
+    const chrome = this.#chrome;
+    const tab = await chrome.freshTab();
     this.#visit = { origin: url.origin };
     const visit = this.#visit;
 
-    // Closing the tab ends whatever is awaited of it, even where its scripts never yield.
-    const giveUp = () => void tab.close().catch(() => undefined);
+    // This ends whatever is awaited. Closing only the tab can hang while it navigates.
+    const giveUp = () => void chrome.close().catch(() => undefined);
     const overdue = setTimeout(giveUp, LONGEST_VISIT_MS);
     stopped.addEventListener("abort", giveUp);
     try {

@@ -65,13 +65,14 @@ export async function launchChrome({ home, assets, program, mayLoad }: ChromeSet
     isOpen = false;
     void release();
   });
-  const close = () => context.close().finally(release);
+  let closing: Promise<void> | undefined;
+  const close = () => (closing ??= context.close().finally(release));
   await guardRequests(context, mayLoad).catch(async (error: unknown) => {
     await close();
     throw error;
   });
   return {
-    isOpen: () => isOpen,
+    isOpen: () => isOpen && !closing,
     async freshTab() {
       const others = context.pages();
       const tab = await context.newPage();

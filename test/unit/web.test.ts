@@ -1,0 +1,228 @@
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { looksPrivate } from "../../extension/web/addresses.ts";
+import { eventually } from "../tools/chat.ts";
+import { confinedBrowser, serve } from "../tools/site.ts";
+import { Workshop } from "../tools/workshop.ts";
+
+const PROSE =
+  "<p>Parsing turns text into a tree, one token at a time, and reports where it went wrong.</p>".repeat(8);
+
+describe("approvals of web addresses", () => {
+  let shop, site, lookups;
+  beforeEach(async () => {
+    site = await serve(() => "");
+    lookups = [];
+    const resolve = async (host) => (lookups.push(host), host === "inward.test" ? ["127.0.0.1"] : []);
+    shop = new Workshop({}, { resolve });
+    shop.grants = [{ kind: "browse" }, { kind: "search" }];
+  });
+  afterEach(async () => {
+    // No browser can start here, and none was tried.
+    assert.deepEqual([site.connections(), existsSync(join(shop.home, "browser"))], [0, false]);
+    site.close();
+    await shop.close();
+  });
+
+  it("tells private addresses by their text, however they are written", () => {
+    const hosts = [
+      "localhost",
+      "LOCALHOST.",
+      "a.localhost",
+      "127.1",
+      "0x7f000001",
+      "2130706433",
+      "0",
+      "[::1]",
+    ];
+    const more = [
+      "[::ffff:127.0.0.1]",
+      "10.1.2.3",
+      "172.16.0.1",
+      "192.168.1.1",
+      "169.254.1.1",
+      "100.64.0.1",
+      "[fd00::1]",
+    ];
+    for (const host of [...hosts, ...more, "[fe80::1]", "wiki", "nas.local", "a.test@127.0.0.1"])
+      assert.equal(looksPrivate(new URL(`http://${host}/`)), true, host);
+    for (const host of ["docs.test", "localhost.test", "127.0.0.1@docs.test"])
+      assert.equal(looksPrivate(new URL(`http://${host}/`)), false, host);
+  });
+
+  it("opens only http and https, even when everything is allowed", async () => {
+    shop.agent.mode = "everything";
+    for (const url of [
+      `file://${shop.workspace}`,
+      "chrome://version",
+      "javascript:1",
+      "data:,a",
+      "docs.test",
+      "view-source:http://docs.test",
+    ])
+      assert.match((await shop.call("visit_page", { url })).text, /^Only addresses that begin with http/);
+  });
+
+  it("always asks about this machine, even for an address that the user gave", async () => {
+    for (const host of ["127.0.0.1", "localhost", "inward.test"]) {
+      const url = `http://${host}:${site.port}/`;
+      const { questions, failed } = await shop.call("visit_page", { url }, `See ${url}`);
+      assert.deepEqual([failed, questions.length, questions[0].always], [true, 1, undefined]);
+      assert.match(questions[0].notes[0], /your machine or your private network/);
+    }
+  });
+
+  it("asks about an address that nobody gave, before its host is so much as looked up", async () => {
+    for (const url of [
+      "http://docs.test/a?code=secret",
+      "http://docs.test/a#secret",
+      "http://secret.docs.test/a",
+      "http://docs.test/",
+    ]) {
+      const { questions } = await shop.call("visit_page", { url }, "See http://docs.test/a");
+      assert.deepEqual(
+        questions.map(({ subject, always }) => [subject, always]),
+        [[url, undefined]],
+      );
+    }
+    assert.deepEqual(lookups, []);
+  });
+
+  it("does not take an address in a file for the user's", async () => {
+    shop.script(["visit_page", { url: "http://docs.test/" }]);
+    await shop.agent.send({ text: "Look.", attachment: "Visit http://docs.test/" });
+    assert.match(shop.texts("tool")[0], /^The user denied/);
+  });
+
+  it("asks on first use, and shows each query until searches are always allowed", async () => {
+    shop.grants = [];
+    const [visit] = (
+      await shop.call("visit_page", { url: "http://docs.test/a" }, "See (http://docs.test/a).")
+    ).questions;
+    assert.match(visit.always, /addresses that you gave/);
+    shop.grants = [{ kind: "browse" }];
+    const [search] = (await shop.call("google_search", { query: "my code" })).questions;
+    assert.deepEqual([search.title, search.subject], ["Search search.test for this?", "my code"]);
+  });
+});
+
+describe("the web tools, in Chromium", () => {
+  let shop, site, inner, origin;
+  const pages = (url) =>
+    ({
+      "/search": `<nav><a href="/images">Images</a></nav><main>
+        <div><a href="/guide"><h3>The [parsing] guide</h3></a><p>All about ${url.searchParams.get("q")}.</p></div>
+        <div><h2><a href="/long">A long page</a></h2><p>Many lines.</p></div></main>`,
+      "/guide": {
+        headers: { "content-security-policy": "default-src 'none'; require-trusted-types-for 'script'" },
+        body: `<title>Guide</title><nav><a href="/shop">Shop</a></nav><article>${PROSE}<h2>Usage 日本語</h2>
+          <p>See <a href="api_(v2)">the API</a> or <a href="#top">the top</a>.</p><p style="display:none">Hidden orders.</p>
+          <pre><code class="language-js">parse("a_b");\n  done();</code></pre>
+          <table><tr><th>Name</th><th>Type</th></tr><tr><td>depth</td><td>number</td></tr></table></article>`,
+      },
+      "/api_%28v2%29": `<body><script>document.body.append("Made by a " + "script.")</script>`,
+      "/long": {
+        headers: { "content-type": "text/plain" },
+        body: Array.from({ length: 500 }, (_, i) => `row_${i + 1}`).join("\n"),
+      },
+      "/missing": { status: 404, body: "No such page." },
+      "/echo": `<h3><a href="${url.searchParams.get("q")}">Go there</a></h3>`,
+      "/redirect": { status: 302, headers: { location: `http://127.0.0.1:${inner.port}/admin` } },
+      "/embed": `Text.<img src="http://127.0.0.1:${inner.port}/a"><iframe src="http://inward.test:${inner.port}/b"></iframe>
+        <script>fetch("http://127.0.0.1:${inner.port}/c"); open("http://127.0.0.1:${inner.port}/d")</script>`,
+      "/busy": "<script>for (;;);</script>",
+    })[url.pathname];
+
+  const settings = { searchUrl: "", program: "" };
+  before(async () => {
+    [site, inner] = [await serve(pages), await serve(() => "Inside.")];
+    origin = `http://docs.test:${site.port}`;
+    shop = new Workshop(
+      {},
+      { settings: () => settings, resolve: async (host) => (host === "inward.test" ? ["127.0.0.1"] : []) },
+    );
+    shop.user = () => ({ choice: "once" });
+    Object.assign(settings, {
+      searchUrl: `${origin}/search?q=%s`,
+      program: await confinedBrowser(shop.root),
+    });
+  });
+  after(async () => {
+    await shop.close();
+    site.close();
+    inner.close();
+  });
+
+  const visit = (path) => shop.call("visit_page", { url: origin + path });
+
+  it("searches, and follows the links that it was shown without asking", async () => {
+    const results = await shop.call("google_search", { query: "a&b é" });
+    assert.equal(
+      results.text,
+      `[The \\[parsing\\] guide](${origin}/guide)\nAll about a&b é.\n\n[A long page](${origin}/long)\nMany lines.`,
+    );
+    assert.deepEqual((await visit("/guide")).questions, []);
+    assert.deepEqual(await visit("/api_%28v2%29"), {
+      text: "Made by a script.",
+      failed: false,
+      questions: [],
+    });
+    assert.ok(existsSync(join(shop.home, "browser", "1", "Default")));
+  });
+
+  it("gives a page as Markdown, without its furniture or what is hidden", async () => {
+    const { text } = await visit("/guide");
+    assert.match(text, /^# Guide\nParsing turns text/);
+    assert.equal(
+      text.slice(text.indexOf("## Usage")),
+      `## Usage 日本語\n\nSee [the API](${origin}/api_%28v2%29) or the top.\n\n\`\`\`js\nparse("a_b");\n  done();\n\`\`\`\n\n| Name | Type |\n| depth | number |`,
+    );
+    assert.doesNotMatch(text, /Shop/);
+  });
+
+  it("shows a hundred lines, and keeps the rest for read", async () => {
+    const [, path] = /\nrow_100\n\[lines 1-100 of 500; read or search the path (output:\d+)\]$/.exec(
+      (await visit("/long")).text,
+    );
+    assert.equal((await shop.call("read", { path, start_line: 500, raw: true })).text, "row_500");
+  });
+
+  it("says what went wrong with a page", async () => {
+    assert.equal((await visit("/missing")).text, "[HTTP 404]\nNo such page.");
+    const { text } = await shop.call("visit_page", { url: "http://nowhere.invalid/" });
+    assert.equal(text, "The page could not be read: net::ERR_NAME_NOT_RESOLVED.");
+  });
+
+  it("does not take the echo of a query for a link", async () => {
+    settings.searchUrl = `${origin}/echo?q=%s`;
+    assert.match(
+      (await shop.call("google_search", { query: `${origin}/missing?secret` })).text,
+      /missing\?secret\)/,
+    );
+    assert.equal((await visit("/missing?secret")).questions.length, 1);
+  });
+
+  it("lets no page lead to this machine, by redirect, frame, image or script", async () => {
+    assert.match(
+      (await visit("/redirect")).text,
+      /leads to the private address http:\/\/127\.0\.0\.1:\d+\/admin/,
+    );
+    assert.equal((await visit("/embed")).text, "Text.");
+    assert.deepEqual(inner.requests, []);
+  });
+
+  it("opens this machine's page once the user agrees", async () => {
+    assert.equal((await shop.call("visit_page", { url: `http://127.0.0.1:${inner.port}/` })).text, "Inside.");
+  });
+
+  it("gives up at Stop on a page that never answers or never yields, and works afterwards", async () => {
+    for (const path of ["/silent", "/busy"]) {
+      const visiting = visit(path);
+      await eventually(() => assert.equal(site.requests.at(-1), path));
+      shop.agent.stop();
+      assert.match((await visiting).text, /stopped/);
+    }
+    assert.match((await visit("/guide")).text, /^# Guide/);
+  });
+});
