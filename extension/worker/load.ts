@@ -26,7 +26,7 @@ export interface LoadedModel {
 const BATCH_SIZE = 512;
 const ROLLBACK_LIMIT = 8;
 const THROUGH_A_SERVER =
-  'Run it in a server that does, and connect to that with "DS4: Connect to a Server" or --endpoint';
+  'Run it in a server instead, and connect to that with "DS4: Connect to a Server" or --endpoint';
 
 /** What llama.cpp logs, and what that means to a user. */
 const CAUSES: readonly (readonly [RegExp, string])[] = [
@@ -74,7 +74,7 @@ async function fitAndLoad(
   const { architecture, dialect, layers, trainedContextSize } = await readHeader(library, path);
   if (!dialect) {
     throw new Error(
-      `it is a ${architecture} model, and this engine does not speak its chat format. ${THROUGH_A_SERVER}`,
+      `it is a ${architecture} model that speaks neither DeepSeek V4's format nor ChatML. ${THROUGH_A_SERVER}`,
     );
   }
   const optionsFor = (contextSize: number) => ({

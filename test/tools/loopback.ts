@@ -1,0 +1,54 @@
+import { once } from "node:events";
+import type { IncomingMessage, Server, ServerResponse } from "node:http";
+import { createServer } from "node:http";
+import type { AddressInfo, Socket } from "node:net";
+import { connect } from "node:net";
+
+export interface Loopback {
+  readonly server: Server;
+  readonly url: string;
+  readonly close: () => void;
+}
+
+export async function serveOnLoopback(
+  handle: (request: IncomingMessage, response: ServerResponse) => Promise<void> | void,
+): Promise<Loopback> {
+  const server = createServer((request, response) => void handle(request, response));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return {
+    server,
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    close() {
+      server.close();
+      server.closeAllConnections();
+    },
+  };
+}
+
+/** The same server, under a spelling of loopback that the product takes for another machine. */
+export function asIfRemote(url: string): string {
+  return url.replace("127.0.0.1", "[::ffff:7f00:1]");
+}
+
+/** A proxy that tunnels to loopback ports alone, and lists the targets that it was asked for. */
+export async function startProxy(): Promise<Loopback & { targets: string[] }> {
+  const proxy = await serveOnLoopback((_, response) => void response.writeHead(405).end());
+  const targets: string[] = [];
+  proxy.server.on("connect", ({ url = "" }: IncomingMessage, client: Socket) => {
+    targets.push(url);
+    const target = connect(Number(url.split(":").at(-1)), "127.0.0.1");
+    client.write("HTTP/1.1 200 OK\r\n\r\n");
+    client.on("error", () => target.destroy()).pipe(target.on("error", () => client.destroy())).pipe(client);
+  });
+  return { ...proxy, targets };
+}
+
+/** Sets variables for this process and its children until the returned function is called. */
+export function setEnvironment(values: Record<string, string | undefined>): () => void {
+  const before = Object.fromEntries(Object.keys(values).map((name) => [name, process.env[name]]));
+  for (const [name, value] of Object.entries(values)) {
+    if (value === undefined) Reflect.deleteProperty(process.env, name);
+    else process.env[name] = value;
+  }
+  return () => setEnvironment(before);
+}
