@@ -27,6 +27,8 @@ export function workerLog(home: string): string {
 
 /** The home's worker, if one is running. */
 export async function findWorker(home: string): Promise<Link | undefined> {
+  // Windows has no engine.
+  if (process.platform === "win32") return undefined;
   const socket = connect(await socketPath(home));
   try {
     await once(socket, "connect");

@@ -30,7 +30,7 @@ export function clip(text: string, length: number): string {
 }
 
 function quoted({ id, time, role, text }: Entry): Entry {
-  return { id, time, role: "note", text: `[Earlier, in another agent. ${role}:]\n${text}` };
+  return { id, time, imported: true, role: "note", text: `[Earlier, in another agent. ${role}:]\n${text}` };
 }
 
 function clipped(entry: Entry, length: number, isPrompt: boolean): Entry {

@@ -48,7 +48,11 @@ const entry = z.discriminatedUnion("role", [
     changedFiles: z.array(z.string()).optional(),
   }),
   assistantMessage.extend(filed),
-  toolMessage.extend(filed),
+  toolMessage.extend({
+    ...filed,
+    /** What an edit changed, for the user alone. */
+    diff: z.string().optional(),
+  }),
 ]);
 
 export const record = z.union([

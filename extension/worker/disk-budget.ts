@@ -1,9 +1,9 @@
 import { mkdir, readdir, rm, stat, statfs } from "node:fs/promises";
 import { join } from "node:path";
+import { GIB } from "../models/machine/bytes.ts";
 import { OWNER_ONLY_FOLDER } from "../paths.ts";
 import { KV_SUFFIX, prefixesFolder, sessionsFolder } from "../sessions/files.ts";
 
-export const GIB = 2 ** 30;
 const FREE_SPACE_FLOOR = 2 * GIB;
 
 /**

@@ -4,7 +4,7 @@ import { unsaid } from "../chat/messages.ts";
 import type { ReplyEvent, ReplyRequest } from "../models/model.ts";
 import { identifyModel } from "../models/model-file.ts";
 import type { EngineSettings, Resident } from "../models/protocol.ts";
-import { GIB } from "./disk-budget.ts";
+import { GIB } from "../models/machine/bytes.ts";
 import type { Kernels } from "./library.ts";
 import { loadKernels } from "./library.ts";
 import { loadModel } from "./load.ts";
