@@ -1,22 +1,20 @@
-import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { Environment } from "./agent/agent.ts";
 import { activateEquipment } from "./editor/approvals/activate.ts";
 import { Chat } from "./editor/chat/chat.ts";
+import { changeThinking, selectMode, toggleMode } from "./editor/chat/choices.ts";
 import { Mentions } from "./editor/chat/mentions/mentions.ts";
 import { answerRequests } from "./editor/chat/requests.ts";
 import { HELP } from "./editor/chat/slash-commands.ts";
 import { ChatView } from "./editor/chat/view.ts";
 import { registerInlineEdit } from "./editor/inline/register.ts";
-import type { ModelView } from "./editor/models/view.ts";
+import { Models } from "./editor/models/models.ts";
 import { activateEditing } from "./editor/review/activate.ts";
 import { showEditStatistics } from "./editor/review/statistics.ts";
-import { selectModel } from "./editor/select-model.ts";
 import { Branches } from "./editor/sessions/branches.ts";
 import { SessionCommands } from "./editor/sessions/commands.ts";
 import { importSessions } from "./editor/sessions/import.ts";
-import { changeSetting, readSettings } from "./editor/settings.ts";
-import { LocalModel } from "./models/local-model.ts";
+import { readSettings } from "./editor/settings.ts";
 import { unloadModel } from "./models/worker-control.ts";
 import { dataHome, installationAt } from "./paths.ts";
 import { SessionStore } from "./sessions/store.ts";
@@ -25,18 +23,14 @@ export function activate(context: vscode.ExtensionContext): void {
   const home = dataHome();
   const installation = installationAt(context.asAbsolutePath("dist"));
   const { ripgrep } = installation;
-  const model = new LocalModel({
-    home,
-    installation,
-    settings: () => ({ ...readSettings(), path: readSettings().model }),
-  });
+  const model = new Models(context, home, installation);
   const { workspace, review, ledger } = activateEditing(context);
   const store = new SessionStore(home);
   const equipment = activateEquipment(context, home);
   const environment: Environment = { store, model, workspace, equipment, ripgrep, settings: readSettings };
   const view = new ChatView(vscode.Uri.joinPath(context.extensionUri, "dist", "webview"));
-  const chat = new Chat(environment, describeModel, view, context.workspaceState);
-  const sessions = new SessionCommands(store, chat);
+  const chat = new Chat(environment, model, view, context.workspaceState);
+  const sessions = new SessionCommands(store, chat, model);
   const branches = new Branches(store, chat, review);
 
   // The argument is what follows a slash command.
@@ -54,10 +48,12 @@ export function activate(context: vscode.ExtensionContext): void {
     compactSession: () => chat.work((agent) => agent.compact()),
     continue: () => chat.continue(),
     stop: () => chat.current.stop(),
-    selectModel,
     unloadModel: async () =>
       chat.tell((await unloadModel(home)) ? "The model is unloaded." : "No model is loaded."),
-    toggleThinking: (level) => changeSetting("thinking", level ? level === "on" : !readSettings().thinking),
+    toggleThinking: async (level) => changeThinking(await model.thinkingLevels(), level),
+    selectMode: () => selectMode(chat),
+    togglePlanMode: () => toggleMode("plan", chat),
+    toggleRunEverything: () => toggleMode("everything", chat),
     showEditStatistics: () => showEditStatistics(store),
     help: () => chat.tell(HELP),
     openSettings: () =>
@@ -69,7 +65,7 @@ export function activate(context: vscode.ExtensionContext): void {
     chat,
     view,
     model,
-    answerRequests({ chat, view, review, branches, mentions: new Mentions(ripgrep) }),
+    answerRequests({ chat, view, model, review, branches, mentions: new Mentions(ripgrep) }),
     registerInlineEdit(environment, ledger, chat),
     ...Object.entries(commands).map(([name, run]) =>
       vscode.commands.registerCommand(`ds4.${name}`, (argument: unknown) =>
@@ -77,15 +73,4 @@ export function activate(context: vscode.ExtensionContext): void {
       ),
     ),
   );
-}
-
-function describeModel(): ModelView {
-  const name = basename(readSettings().model, ".gguf");
-  const card = {
-    key: "select",
-    title: "No model is selected",
-    lines: ["Choose a GGUF file: DeepSeek V4, or a smaller ChatML model such as Qwen."],
-    actions: [{ id: "select", label: "Select Model", primary: true }],
-  };
-  return { name, cards: name ? [] : [card] };
 }

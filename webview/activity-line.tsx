@@ -10,6 +10,7 @@ const PHASES = {
   prefill: "Reading",
   replying: "Replying",
   compacting: "Compacting",
+  asking: "Waiting for your approval",
   working: "Working",
 };
 const ENDINGS = { finished: "Finished", stopped: "Stopped", failed: "Failed" };
@@ -20,7 +21,7 @@ export function ActivityLine({ activity }: { activity: Activity }) {
   const fraction = progressOf(activity);
   return (
     <div class={idle ? "unseen" : "activity"}>
-      {!idle && <Icon name="loading" spin />}
+      {activity.phase === "asking" ? <Icon name="question" /> : !idle && <Icon name="loading" spin />}
       <span role="status">{idle ? activity.ending && ENDINGS[activity.ending] : PHASES[activity.phase]}</span>
       <span class="figures">{figuresOf(activity).filter(Boolean).join(" · ")}</span>
       {fraction !== undefined && <progress value={fraction} aria-label="Progress" />}

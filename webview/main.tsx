@@ -4,7 +4,8 @@ import { useLayoutEffect, useReducer } from "preact/hooks";
 import { ActivityLine, Unfinished } from "./activity-line.tsx";
 import { ChangedFiles } from "./changed-files.tsx";
 import { Composer } from "./composer/composer.tsx";
-import { Remote } from "./composer/pickers.tsx";
+import { Queue } from "./composer/queue.tsx";
+import { Standing } from "./composer/standing.tsx";
 import { ask, onUpdate } from "./host.ts";
 import { INITIAL, reduce } from "./state.ts";
 import "./styles/base.css";
@@ -29,20 +30,20 @@ function Panel() {
   return (
     <main hidden={!status} aria-label="Chat">
       {hasBegun ? (
-        <Transcript key={generation} items={items} busy={busy} dispatch={dispatch} />
+        <Transcript key={generation} items={items} busy={busy} dispatch={dispatch}>
+          {!busy && status?.unfinished && <Unfinished failed={activity.ending === "failed"} />}
+        </Transcript>
       ) : (
         status && <Welcome status={status} />
       )}
       <div class="dock">
         <div class="dock-cards">{hasBegun && status && <Setup status={status} />}</div>
         {problem && <Problem text={problem} onDismiss={() => dispatch({ type: "dismiss" })} />}
-        {activity.phase === "idle" && status?.unfinished && (
-          <Unfinished failed={activity.ending === "failed"} />
-        )}
         <ActivityLine activity={activity} />
         <ChangedFiles files={files} />
+        <Queue queue={status?.queue ?? []} />
         <Composer status={status} busy={busy} />
-        {status?.model.remoteHost && <Remote host={status.model.remoteHost} />}
+        {status && <Standing status={status} busy={busy} />}
       </div>
     </main>
   );

@@ -1,24 +1,20 @@
-import { homedir } from "node:os";
 import * as vscode from "vscode";
 import * as z from "zod";
+import { THINKING_LEVELS } from "../chat/messages.ts";
 import { EDIT_MODES } from "../edits/modes.ts";
 
 // The settings editor flags a value of the wrong type but still hands it over.
 const settings = z.object({
   model: z.string().catch(""),
-  contextSize: z.int().nonnegative().catch(0),
-  idleMinutes: z.number().min(1).optional().catch(undefined),
-  diskBudgetGiB: z.number().nonnegative().optional().catch(undefined),
   attachOpenFile: z.boolean().catch(true),
-  thinking: z.boolean().catch(true),
+  thinking: z.enum(THINKING_LEVELS).catch("on"),
   editMode: z.enum(EDIT_MODES).catch("tag"),
 });
 
 type Settings = z.infer<typeof settings>;
 
 export function readSettings(): Settings {
-  const read = settings.parse(vscode.workspace.getConfiguration().get("ds4"));
-  return { ...read, model: read.model.trim().replace(/^~(?=\/)/, homedir()) };
+  return settings.parse(vscode.workspace.getConfiguration().get("ds4"));
 }
 
 /** Writes a setting where the value now in force comes from. */

@@ -3,11 +3,13 @@ import { mkdtemp, rm, symlink } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { packageExtension } from "../../scripts/lib/vsix.ts";
-import { ChatDriver, eventually, LONG_REPLY, readThenEdit } from "../tools/chat.ts";
+import { ChatDriver, LONG_REPLY, readThenEdit } from "../tools/chat.ts";
+import { eventually } from "../tools/eventually.ts";
 import { tinyModel } from "../tools/models.ts";
 import { describeWithPuppet } from "../tools/puppet.ts";
 
-const limits = (retries, timeout) => Buffer.from(`\ufeffconst retries = ${retries};\r\nconst timeout = ${timeout};`);
+const limits = (retries, timeout) =>
+  Buffer.from(`\ufeffconst retries = ${retries};\r\nconst timeout = ${timeout};`);
 
 describeWithPuppet("the chat, installed from the .vsix", () => {
   let folder, model, driver, editor, chat;
@@ -18,7 +20,11 @@ describeWithPuppet("the chat, installed from the .vsix", () => {
     model = join(folder, "tiny.gguf");
     const vsix = join(folder, "ds4-code.vsix");
     await packageExtension(vsix);
-    driver = await ChatDriver.start({ vsix, files: { "src/limits.ts": limits(3, 10) }, settings: { "ds4.model": model } });
+    driver = await ChatDriver.start({
+      vsix,
+      files: { "src/limits.ts": limits(3, 10) },
+      settings: { "ds4.model": model },
+    });
     ({ editor } = driver);
     ({ chat } = editor);
   });
@@ -35,7 +41,10 @@ describeWithPuppet("the chat, installed from the .vsix", () => {
     const frames = await chat.locator("main").evaluateHandle((main) => {
       const frames = [];
       const changes = { subtree: true, childList: true, characterData: true };
-      new main.ownerDocument.defaultView.MutationObserver(() => frames.push(main.textContent)).observe(main, changes);
+      new main.ownerDocument.defaultView.MutationObserver(() => frames.push(main.textContent)).observe(
+        main,
+        changes,
+      );
       return frames;
     });
     return () => frames.jsonValue();
@@ -55,13 +64,20 @@ describeWithPuppet("the chat, installed from the .vsix", () => {
 
   it("streams reasoning and calls, reads, edits, shows the diff, and keeps the change on Accept", async () => {
     const frames = await film();
-    await driver.ask("Raise the timeout", ...readThenEdit("src/limits.ts", "timeout", "const timeout = 30 * SECONDS;"));
+    await driver.ask(
+      "Raise the timeout",
+      ...readThenEdit("src/limits.ts", "timeout", "const timeout = 30 * SECONDS;"),
+    );
 
     const seen = await frames();
-    const partly = (beginning, whole) => seen.some((frame) => frame.includes(beginning) && !frame.includes(whole));
+    const partly = (beginning, whole) =>
+      seen.some((frame) => frame.includes(beginning) && !frame.includes(whole));
     assert.ok(partly("I should", "file first."), "reasoning streams");
     assert.ok(partly("Line 2const", "SECONDS;"), "the edit streams");
-    assert.ok(seen.some((frame) => /Reading[\d,]+ of [\d,]+ tokens.* cached/.test(frame)), "prefill shows");
+    assert.ok(
+      seen.some((frame) => /Reading[\d,]+ of [\d,]+ tokens.* cached/.test(frame)),
+      "prefill shows",
+    );
     await chat.getByRole("group", { name: "Read, done" }).getByText("lines 1–2").waitFor();
     await chat.getByRole("group", { name: "Edit, done" }).waitFor();
 
@@ -79,7 +95,10 @@ describeWithPuppet("the chat, installed from the .vsix", () => {
     assert.notDeepEqual(await driver.bytes("src/limits.ts"), before);
     await driver.button("Reject All").click();
     await eventually(async () => assert.deepEqual(await driver.bytes("src/limits.ts"), before));
-    await driver.ask("And now?", (context) => `</think>I was ${/rejected/i.test(context) ? "told" : "not told"}.`);
+    await driver.ask(
+      "And now?",
+      (context) => `</think>I was ${/rejected/i.test(context) ? "told" : "not told"}.`,
+    );
     await driver.shows("I was told.");
   });
 
@@ -128,7 +147,10 @@ describeWithPuppet("the chat, installed from the .vsix", () => {
     await chat.getByRole("alert").getByText("The engine died again").waitFor();
     await editor.screenshot("chat-killed-worker");
 
-    await driver.ask("Still there?", (context) => `</think>${context.includes("Remembered.") ? "Yes" : "No"}, all of it.`);
+    await driver.ask(
+      "Still there?",
+      (context) => `</think>${context.includes("Remembered.") ? "Yes" : "No"}, all of it.`,
+    );
     await driver.shows("Yes, all of it.");
     assert.deepEqual(await driver.prompts.allInnerTexts(), ["Remember this", "Count", "Still there?"]);
   });

@@ -1,11 +1,15 @@
 import assert from "node:assert/strict";
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Locator } from "playwright-core";
+import { sessionSetup } from "../../extension/agent/agent.ts";
+import type { NewEntry } from "../../extension/sessions/entries.ts";
+import type { Session } from "../../extension/sessions/session.ts";
+import { SessionStore } from "../../extension/sessions/store.ts";
 import type { Editor } from "./editor.ts";
 import { startEditor } from "./editor.ts";
 import type { EditorOptions } from "./editor/sandbox.ts";
+import { eventually } from "./eventually.ts";
 import { tinyModel } from "./models.ts";
 import type { Puppet, Reply } from "./puppet.ts";
 import { startPuppet, toolCalls } from "./puppet.ts";
@@ -13,12 +17,22 @@ import { startPuppet, toolCalls } from "./puppet.ts";
 /** A reply that takes many seconds, and never repeats itself. */
 export const LONG_REPLY = `</think>${Array.from({ length: 4000 }, (_, index) => `step ${index}`).join(" ")}`;
 
+/** A prompt and its answer, as a journal holds them. */
+export function exchange(prompt: string, answer: string, reasoning = ""): NewEntry[] {
+  return [
+    { role: "user", text: prompt },
+    { role: "assistant", reasoning, text: answer, calls: [], ending: "complete" },
+  ];
+}
+
 /** The replies that read a file, then replace the line that has `word`, by the anchor that the read showed. */
 export function readThenEdit(path: string, word: string, line: string): (string | Reply)[] {
-  const anchorIn = (context: string) => [...context.matchAll(new RegExp(`(\\d+:[a-z]{2}) .*${word}`, "g"))].at(-1)?.[1];
+  const anchorIn = (context: string) =>
+    [...context.matchAll(new RegExp(`(\\d+:[a-z]{2}) .*${word}`, "g"))].at(-1)?.[1];
   return [
     `I should look at the file first.</think>${toolCalls(["read", { path }])}`,
-    (context) => `That is the line.</think>${toolCalls(["edit", { path, changes: `@${anchorIn(context)}\n${line}` }])}`,
+    (context) =>
+      `That is the line.</think>${toolCalls(["edit", { path, changes: `@${anchorIn(context)}\n${line}` }])}`,
     `</think>Changed \`${path}\`.`,
   ];
 }
@@ -27,6 +41,7 @@ export function readThenEdit(path: string, word: string, line: string): (string 
 export class ChatDriver {
   readonly editor: Editor;
   readonly puppet: Puppet;
+  readonly store: SessionStore;
   readonly #script: (string | Reply)[];
 
   static async start(options: EditorOptions = {}): Promise<ChatDriver> {
@@ -44,6 +59,7 @@ export class ChatDriver {
   private constructor(editor: Editor, puppet: Puppet, script: (string | Reply)[]) {
     this.editor = editor;
     this.puppet = puppet;
+    this.store = new SessionStore(editor.home);
     this.#script = script;
   }
 
@@ -93,7 +109,22 @@ export class ChatDriver {
 
   /** Presses a button of the editor's modal dialog. */
   async answer(button: string): Promise<void> {
-    await this.editor.page.locator(".monaco-dialog-box").getByRole("button", { name: button, exact: true }).click();
+    await this.editor.page
+      .locator(".monaco-dialog-box")
+      .getByRole("button", { name: button, exact: true })
+      .click();
+  }
+
+  /** Writes a session to the editor's home, by default one of this workspace. */
+  seed(title: string, messages: readonly NewEntry[], folders = [this.editor.workspace]): Promise<Session> {
+    const entries = messages.map((message) => ({ id: crypto.randomUUID(), time: Date.now(), ...message }));
+    return this.store.create({ title, folders, ...sessionSetup("tag", true) }, entries);
+  }
+
+  /** Shows a stored session. */
+  async open({ id, title }: Session): Promise<void> {
+    await this.type(`/switch ${id.slice(0, 8)}`);
+    await this.editor.page.locator(".sidebar h2", { hasText: title }).waitFor();
   }
 
   bytes(path: string): Promise<Buffer> {
@@ -114,23 +145,12 @@ export class ChatDriver {
 
   /** For `afterEach`: keeps a screenshot of a test that failed. */
   async photograph(test: Mocha.Test | undefined): Promise<void> {
-    if (test?.state === "failed") await this.editor.screenshot(`failed-${test.title.replace(/\W+/g, "-").slice(0, 40)}`);
+    if (test?.state === "failed")
+      await this.editor.screenshot(`failed-${test.title.replace(/\W+/g, "-").slice(0, 40)}`);
   }
 
   async close(): Promise<void> {
     await this.editor.close();
     this.puppet.close();
-  }
-}
-
-/** Tries an assertion until it holds. */
-export async function eventually(check: () => Promise<void> | void, patienceMs = 20_000): Promise<void> {
-  for (const end = Date.now() + patienceMs; ; await sleep(25)) {
-    try {
-      await check();
-      return;
-    } catch (error) {
-      if (Date.now() > end) throw error;
-    }
   }
 }

@@ -3,17 +3,28 @@ import { Icon } from "../controls.tsx";
 import { exactly } from "../format.ts";
 import { run } from "../host.ts";
 
-export function Pickers({ status: { model, thinking, usage } }: { status: Status }) {
+const MODES = { ask: "Ask", plan: "Plan", everything: "All" };
+
+export function Pickers({ status: { mode, model, thinking, usage } }: { status: Status }) {
   return (
     <>
       <button
-        class="quiet"
-        aria-label="Thinking"
-        aria-pressed={thinking}
-        title={`Thinking is ${thinking ? "on" : "off"}`}
+        class={`quiet mode ${mode}`}
+        aria-label={`Mode: ${MODES[mode]}`}
+        title="Mode"
+        onClick={() => run("selectMode")}
+      >
+        {MODES[mode]}
+        <Icon name="chevron-down" />
+      </button>
+      <button
+        class={thinking === "off" ? "quiet" : "quiet lit"}
+        aria-label={`Thinking: ${thinking}`}
+        title={`Thinking: ${thinking}`}
         onClick={() => run("toggleThinking")}
       >
         <Icon name="lightbulb" />
+        {thinking === "max" && thinking}
       </button>
       <button class="quiet model" title={`Model: ${model.name || "none"}`} onClick={() => run("selectModel")}>
         <span class="clipped">{model.name || "No model"}</span>
@@ -22,15 +33,6 @@ export function Pickers({ status: { model, thinking, usage } }: { status: Status
       <span class="spacer" />
       {usage && <ContextMeter {...usage} />}
     </>
-  );
-}
-
-export function Remote({ host }: { host: string }) {
-  return (
-    <p class="standing" title="Your prompts and the files that the agent reads leave this machine.">
-      <Icon name="cloud" />
-      <span class="clipped">{`Sent to ${host}`}</span>
-    </p>
   );
 }
 

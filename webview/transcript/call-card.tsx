@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import type { Call } from "../../extension/editor/chat/protocol.ts";
 import { FoldButton, Icon } from "../controls.tsx";
+import { Approval } from "./approval.tsx";
 import { OpenWhole } from "./messages.tsx";
 import { Lines } from "./lines.tsx";
 import { lookOf } from "./tool-looks.tsx";
@@ -17,7 +18,7 @@ export function CallCard({ call, itemKey, index }: { call: Call; itemKey: number
   const { icon, verb, subject, detail, body, unfolded = false } = lookOf(call);
   const [choice, setChoice] = useState<boolean>();
   const failed = call.state === "failed";
-  const active = call.state === "sampling" || call.state === "running";
+  const active = call.state === "sampling" || (call.state === "running" && !call.question);
   const open = choice ?? (unfolded || failed);
   return (
     <div
@@ -29,16 +30,16 @@ export function CallCard({ call, itemKey, index }: { call: Call; itemKey: number
         <Icon name={active ? "loading" : failed ? "error" : icon} spin={active} />
         <span class="verb">{verb}</span>
         <span class="clipped subject">{subject}</span>
-        <span class="detail">{!failed && detail}</span>
+        <span class="detail">{detail}</span>
         <FoldButton open={open} onToggle={setChoice} label="Details" />
       </div>
       {open && (
         <div class="call-body">
-          {body}
-          {(failed || !body) && call.result && <Lines text={call.result} wrap={failed} />}
+          {body ?? <Lines text={call.result} wrap={failed} />}
           {call.clipped && <OpenWhole itemKey={itemKey} call={index} />}
         </div>
       )}
+      {call.question && <Approval key={call.question.id} question={call.question} />}
     </div>
   );
 }

@@ -8,6 +8,8 @@ interface LinesProps {
   /** Of text that is still arriving only the end is drawn, at a cost that does not grow with it. */
   growing?: boolean;
   wrap?: boolean;
+  /** Starts scrolled to the last line. */
+  fromEnd?: boolean;
   draw?: (line: string) => ComponentChildren;
 }
 
@@ -15,12 +17,13 @@ export function Lines({
   text,
   growing = false,
   wrap = false,
+  fromEnd = false,
   draw = (line) => <div>{line}</div>,
 }: LinesProps) {
   if (!text) return null;
   const lines = (growing ? text.slice(-TAIL_CHARACTERS) : text).replace(/\n$/, "").split("\n");
   return (
-    <div class={wrap ? "lines wrap" : "lines"} tabIndex={0}>
+    <div class={`lines ${wrap ? "wrap" : ""} ${fromEnd ? "from-end" : ""}`} tabIndex={0}>
       <div>{(growing ? lines.slice(-TAIL_LINES) : lines).map(draw)}</div>
     </div>
   );

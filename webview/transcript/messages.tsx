@@ -2,9 +2,11 @@ import { useState } from "preact/hooks";
 import type { NoteItem, NoticeItem } from "../../extension/editor/chat/protocol.ts";
 import { FoldButton, Icon, IconButton } from "../controls.tsx";
 import { ask } from "../host.ts";
+import { FileLink } from "./file-link.tsx";
 
 export function Note({ item }: { item: NoteItem }) {
   const [open, setOpen] = useState(false);
+  if (item.changedFiles) return <ChangedByCommands files={item.changedFiles} />;
   return (
     <article class={item.compaction ? "note compaction" : "note"} aria-label="Note to the model">
       <FoldButton open={open} onToggle={setOpen}>
@@ -17,6 +19,21 @@ export function Note({ item }: { item: NoteItem }) {
       </FoldButton>
       {open && <p class="plain aside">{item.text}</p>}
       {open && item.clipped && <OpenWhole itemKey={item.key} />}
+    </article>
+  );
+}
+
+function ChangedByCommands({ files }: { files: readonly string[] }) {
+  return (
+    <article class="tray by-commands" aria-label="Changed by commands">
+      <p>Changed by commands, which Undo does not cover:</p>
+      <ul>
+        {files.map((path) => (
+          <li key={path} class="clipped">
+            <FileLink path={path}>{path}</FileLink>
+          </li>
+        ))}
+      </ul>
     </article>
   );
 }

@@ -3,6 +3,7 @@ import type { ComponentChildren } from "preact";
 import type { Call } from "../../extension/editor/chat/protocol.ts";
 import { LineCounts } from "../changed-files.tsx";
 import { count } from "../format.ts";
+import { Changes } from "./changes.tsx";
 import { FileLink } from "./file-link.tsx";
 import { Hits, hitsIn } from "./hits.tsx";
 import { Lines } from "./lines.tsx";
@@ -12,91 +13,98 @@ interface Look {
   readonly verb: string;
   readonly subject?: ComponentChildren;
   readonly detail?: ComponentChildren;
-  /** Shown in place of a successful result. */
+  /** Shown in place of the result. */
   readonly body?: ComponentChildren;
   readonly unfolded?: boolean;
 }
 
-const HUNK_HEADER = /^@(\d+)(?::[a-z]{2})?(?:(\+)|-(\d+)(?::[a-z]{2})?)?$/;
+/** A command that is longer than this may not fit in its card's heading. */
+const SHORT_COMMAND = /^.{0,16}$/;
+const COMMAND_STATUS = /^\[(exit \d+|killed|job \d+ (?:still running|stopped|timed out))/gm;
+
+const LOOKS = new Map<string, (call: Call) => Look>([
+  ["read", (call) => ({ icon: "file", verb: "Read", ...reading(call) })],
+  ["more", (call) => ({ icon: "file", verb: "Read on", ...reading(call) })],
+  ["outline", (call) => ({ icon: "list-tree", verb: "Outline", subject: fileOf(call) })],
+  ["list", (call) => ({ icon: "folder", verb: "List", subject: fileOf(call) })],
+  ["diagnostics", (call) => ({ icon: "checklist", verb: "Problems", subject: fileOf(call) })],
+  ["search", (call) => ({ icon: "search", verb: "Search", ...finding(call) })],
+  ["definition", (call) => ({ icon: "symbol-method", verb: "Definition", ...finding(call) })],
+  ["references", (call) => ({ icon: "references", verb: "References", ...finding(call) })],
+  ["edit", (call) => ({ icon: "edit", verb: "Edit", ...changing(call) })],
+  ["write", (call) => ({ icon: "new-file", verb: "Write", ...changing(call) })],
+  ["move", (call) => ({ icon: "arrow-right", verb: "Move", subject: renaming(call.arguments.path, call) })],
+  [
+    "rename",
+    (call) => ({ icon: "replace-all", verb: "Rename", subject: renaming(call.arguments.symbol, call) }),
+  ],
+  ["delete", (call) => ({ icon: "trash", verb: "Delete", subject: call.arguments.path })],
+  ["bash", (call) => ({ icon: "terminal", verb: "Run", ...running(call) })],
+  ["bash_status", (call) => ({ icon: "terminal", verb: "Wait for", ...running(call) })],
+  ["bash_stop", (call) => ({ icon: "debug-stop", verb: "End", ...running(call) })],
+  ["google_search", (call) => ({ icon: "globe", verb: "Search the web", subject: call.arguments.query })],
+  ["visit_page", (call) => ({ icon: "globe", verb: "Visit", subject: call.arguments.url })],
+]);
 
 export function lookOf(call: Call): Look {
-  const { path = "", query, to = "" } = call.arguments;
-  switch (call.name) {
-    case "read":
-    case "more": {
-      const lines = hitsIn(call.result);
-      const [line, lastLine] = [lines[0]?.line, lines.at(-1)?.line];
-      const subject = <FileLink path={path} line={line} lastLine={lastLine} />;
-      return {
-        icon: "file",
-        verb: path ? "Read" : "Read on",
-        subject,
-        detail: line && `lines ${line}–${lastLine}`,
-      };
-    }
-    case "list":
-      return { icon: "folder", verb: "List", subject: <FileLink path={path || "."} /> };
-    case "search": {
-      const hits = hitsIn(call.result);
-      const detail = call.state === "done" && count(hits.length, "line");
-      return {
-        icon: "search",
-        verb: "Search",
-        subject: <code>{query}</code>,
-        detail,
-        body: hits.length > 0 && <Hits hits={hits} />,
-      };
-    }
-    case "write":
-      return { icon: "new-file", verb: "Write", ...changeOf(call) };
-    case "edit":
-      return { icon: "edit", verb: "Edit", ...changeOf(call) };
-    case "move":
-      return {
-        icon: "arrow-right",
-        verb: "Move",
-        subject: (
-          <>
-            {path} to <FileLink path={to} />
-          </>
-        ),
-      };
-    case "delete":
-      return { icon: "trash", verb: "Delete", subject: path };
-    default:
-      return { icon: "tools", verb: call.name, subject: Object.values(call.arguments)[0]?.slice(0, 200) };
-  }
+  return LOOKS.get(call.name)?.(call) ?? { icon: "tools", verb: call.name };
 }
 
-function changeOf(call: Call): Partial<Look> {
+function fileOf({ arguments: { path = "" } }: Call, line?: number, lastLine?: number) {
+  return path.startsWith("output:") ? path : <FileLink path={path} line={line} lastLine={lastLine} />;
+}
+
+function reading(call: Call): Partial<Look> {
+  const lines = hitsIn(call.state === "done" ? call.result : "").map(({ line }) => line);
+  // An outline of the rest may come with the lines.
+  const [first, last] = [lines[0], lines.findLast((line, index) => line - index === lines[0])];
+  return { subject: fileOf(call, first, last), detail: first && `lines ${first}–${last}` };
+}
+
+function finding({ arguments: { query, symbol }, result, state }: Call): Partial<Look> {
+  const subject = <code>{query ?? symbol}</code>;
+  if (state !== "done") return { subject };
+  const hits = hitsIn(result);
+  return {
+    subject,
+    detail: count(hits.length, "line"),
+    body: hits.length > 0 ? <Hits hits={hits} /> : undefined,
+  };
+}
+
+function changing(call: Call): Partial<Look> {
   const [, added, removed] = /^.* \(\+(\d+) -(\d+)\)/.exec(call.result) ?? [];
   return {
-    subject: <FileLink path={call.arguments.path ?? ""} line={hitsIn(call.result)[0]?.line} />,
+    subject: fileOf(call, hitsIn(call.result)[0]?.line),
     detail: <LineCounts added={Number(added)} removed={Number(removed)} />,
-    body: <Changes call={call} />,
+    body: (
+      <>
+        <Changes call={call} />
+        {call.state === "failed" && <Lines text={call.result} wrap />}
+      </>
+    ),
     unfolded: true,
   };
 }
 
-function Changes({ call }: { call: Call }) {
-  const { changes = "", old = "", new: replacement, content = "" } = call.arguments;
-  const growing = call.state === "sampling";
-  return (
-    <>
-      <Lines text={changes} growing={growing} draw={hunkLine} />
-      <Lines text={old} growing={growing} draw={(line) => <del>{line}</del>} />
-      <Lines text={replacement ?? content} growing={growing} draw={addedLine} />
-    </>
-  );
+function renaming(from: string | undefined, { arguments: { to } }: Call): string {
+  return [from, to].filter(Boolean).join(" → ");
 }
 
-function addedLine(line: string) {
-  return <ins>{line}</ins>;
-}
-
-function hunkLine(line: string) {
-  const [, first, insertion, last] = HUNK_HEADER.exec(line) ?? [];
-  if (!first) return addedLine(line);
-  const place = insertion ? `After line ${first}` : last ? `Lines ${first}–${last}` : `Line ${first}`;
-  return <div class="hunk">{first === "0" ? "At the top" : place}</div>;
+function running({ arguments: { command = "", job = "" }, result, state, question }: Call): Partial<Look> {
+  const isOver = state === "done" || state === "failed";
+  const status = isOver ? [...result.matchAll(COMMAND_STATUS)].at(-1)?.[1] : undefined;
+  return {
+    subject: job ? `job ${job}` : <code>{command.slice(0, 200)}</code>,
+    detail: status?.replace(/^job \d+ /, ""),
+    body: (
+      <>
+        {!question && !SHORT_COMMAND.test(command) && (
+          <Lines text={`$ ${command}`} growing={state === "sampling"} wrap />
+        )}
+        <Lines text={result} growing={!isOver} fromEnd wrap={isOver && !status} />
+      </>
+    ),
+    unfolded: true,
+  };
 }

@@ -1,3 +1,4 @@
+import type { ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import type { Item } from "../../extension/editor/chat/protocol.ts";
 import { IconButton } from "../controls.tsx";
@@ -16,9 +17,11 @@ interface TranscriptProps {
   items: readonly Item[];
   busy: boolean;
   dispatch: (trim: Trim) => void;
+  /** Follows the last item. */
+  children: ComponentChildren;
 }
 
-export function Transcript({ items, busy, dispatch }: TranscriptProps) {
+export function Transcript({ items, busy, dispatch, children }: TranscriptProps) {
   const { scroller, content, following, follow } = useFollowing();
   const firstKey = items[0]?.key ?? 0;
 
@@ -26,11 +29,14 @@ export function Transcript({ items, busy, dispatch }: TranscriptProps) {
     if (following && items.length > MOST_ITEMS) dispatch({ type: "trim", keep: MOST_ITEMS / 2 });
   }, [following, items.length]);
 
-  const rows = items.map((item, index) => {
-    const next = items[index + 1];
-    const endsTurn = next ? next.turn !== item.turn : !busy;
-    return <Row key={item.key} item={item} endsTurn={endsTurn} />;
-  });
+  // Notes for the next turn come before its prompt, so a turn ends with its last reply.
+  const ends = new Map(
+    items.filter(({ kind }) => kind === "prompt" || kind === "reply").map(({ turn, key }) => [turn, key]),
+  );
+  if (busy) ends.delete(items.at(-1)?.turn);
+  const rows = items.map((item) => (
+    <Row key={item.key} item={item} endsTurn={ends.get(item.turn) === item.key} />
+  ));
 
   return (
     <div class="transcript">
@@ -38,6 +44,7 @@ export function Transcript({ items, busy, dispatch }: TranscriptProps) {
         <div ref={content} class="items">
           {firstKey > 0 && <Earlier key={`before ${firstKey}`} before={firstKey} />}
           {rows}
+          {children}
         </div>
       </div>
       {!following && (

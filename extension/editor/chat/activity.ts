@@ -46,7 +46,10 @@ export class ActivityMeter {
       case "compacting":
         this.#compacting = true;
         return { phase: "compacting", cached: 0 };
+      case "question":
+        return { phase: "asking" };
       case "running":
+      case "answered":
         return { phase: "working" };
       case "message":
       case "start":

@@ -3,7 +3,7 @@ import type { Agent, Environment, Prompt } from "../../agent/agent.ts";
 import type { EditMode } from "../../edits/modes.ts";
 import { messageOf } from "../../errors.ts";
 import type { Session } from "../../sessions/session.ts";
-import type { ModelView } from "../models/view.ts";
+import type { Models } from "../models/models.ts";
 import { mayContinueHere } from "../sessions/elsewhere.ts";
 import { onSettingsChange, readSettings, workspaceFolders } from "../settings.ts";
 import type { Conversation } from "./conversation.ts";
@@ -20,25 +20,21 @@ export class Chat implements vscode.Disposable {
   readonly draft: Draft;
   readonly conversations: Conversations;
   readonly #view: ChatView;
-  readonly #describeModel: () => ModelView;
+  readonly #models: Models;
   readonly #openEditor = new OpenEditor(() => this.refresh());
   readonly #subscriptions: vscode.Disposable;
   #anticipation: NodeJS.Timeout | undefined;
 
-  constructor(
-    environment: Environment,
-    describeModel: () => ModelView,
-    view: ChatView,
-    storage: vscode.Memento,
-  ) {
+  constructor(environment: Environment, models: Models, view: ChatView, storage: vscode.Memento) {
     this.#view = view;
-    this.#describeModel = describeModel;
+    this.#models = models;
     this.draft = new Draft(storage);
     this.conversations = new Conversations(environment, view, storage);
     this.#subscriptions = vscode.Disposable.from(
       this.conversations,
       this.#openEditor,
       this.conversations.onDidChange(() => this.refresh()),
+      models.onDidChange(() => this.refresh()),
       onSettingsChange(() => this.refresh()),
     );
   }
@@ -103,15 +99,19 @@ export class Chat implements vscode.Disposable {
     return this.submit(prompt);
   }
 
-  /** Resolves when the turn is over. A prompt that does not reach the journal goes back to the composer. */
-  async submit(prompt: Prompt): Promise<void> {
+  /** Queues a prompt, or runs its turn. One that does not reach the journal goes back to the composer. */
+  async submit(prompt: Prompt, conversation = this.current): Promise<void> {
+    if (conversation.busy) {
+      conversation.agent.queue.add(prompt);
+      return;
+    }
     let isJournalled: boolean | undefined;
     try {
       isJournalled = await this.work(async (agent) => {
         const known = agent.session?.entries.length ?? 0;
         await agent.send(prompt);
         return agent.session?.entries.slice(known).some(({ role }) => role === "user");
-      });
+      }, conversation);
     } finally {
       if (!isJournalled) this.giveBack(prompt);
     }
@@ -123,12 +123,21 @@ export class Chat implements vscode.Disposable {
     await this.work(() => agent.resume());
   }
 
-  /** Runs a turn in the current session, unless something is missing or the user backs out. */
-  async work<Result>(turn: (agent: Agent) => Promise<Result>): Promise<Result | undefined> {
-    const { current } = this;
+  /** Runs a turn in a conversation, unless something is missing or the user backs out. */
+  async work<Result>(
+    turn: (agent: Agent) => Promise<Result>,
+    conversation = this.current,
+  ): Promise<Result | undefined> {
     if (workspaceFolders().length === 0) throw new Error("Open a folder first.");
-    if (!this.#describeModel().name) throw new Error("Select a model first.");
-    return (await mayContinueHere(current.agent)) ? current.run(turn) : undefined;
+    if (!this.#models.view().name) throw new Error("Select a model first.");
+    if (!(await mayContinueHere(conversation.agent))) return undefined;
+    const result = await conversation.run(turn);
+    const { activity, agent } = conversation;
+    if (activity.phase !== "idle") return result;
+    const undelivered = agent.queue.takeAll();
+    if (activity.ending !== "finished") for (const prompt of undelivered.toReversed()) this.giveBack(prompt);
+    else for (const prompt of undelivered) void this.attempt(() => this.submit(prompt, conversation));
+    return result;
   }
 
   giveBack(prompt: Prompt): void {
@@ -148,8 +157,11 @@ export class Chat implements vscode.Disposable {
       type: "status",
       status: {
         hasFolder: workspaceFolders().length > 0,
-        model: this.#describeModel(),
+        model: this.#models.view(),
         thinking: readSettings().thinking,
+        mode: agent.mode,
+        queue: agent.queue.items.map(({ id, prompt }) => ({ id, text: prompt.text.slice(0, 500) })),
+        jobs: agent.runningJobs,
         chips: [...new Set(labels.filter((label) => label !== undefined))],
         unfinished: agent.session?.isUnfinished ?? false,
         usage,

@@ -8,8 +8,9 @@ import { Transcript } from "./transcript.ts";
 
 export interface ConversationListener {
   update(update: Update): void;
-  /** The journal has grown, or a turn has begun or ended. */
+  /** Something other than the transcript and the activity looks different. */
   changed(): void;
+  asked(): void;
   ended(end: TurnEnd): void;
 }
 
@@ -44,8 +45,8 @@ export class Conversation {
   /** Unknown after a compaction, until the next reply. */
   get usage(): Status["usage"] {
     const entries = this.agent.session?.entries ?? [];
-    const last = entries.findLast(
-      (entry) => (entry.role === "assistant" ? entry.usage : isCompaction(entry)),
+    const last = entries.findLast((entry) =>
+      entry.role === "assistant" ? entry.usage : isCompaction(entry),
     );
     return last?.role === "assistant" ? last.usage : undefined;
   }
@@ -67,9 +68,9 @@ export class Conversation {
 
   /** The turn looks over at once. Resolves when it is, since the engine may have a chunk to finish. */
   async stop(): Promise<void> {
+    this.agent.stop();
     if (!this.agent.running) return;
     this.#stopping = true;
-    this.agent.stop();
     this.transcript.freeze();
     this.#enter({ phase: "idle", ending: "stopped" });
     await this.#turn;
@@ -79,6 +80,10 @@ export class Conversation {
     if (event.type === "start" || event.type === "message") {
       this.transcript.catchUp(this.agent.session?.entries ?? []);
       this.#listener?.changed();
+    } else if (event.type === "queue" || event.type === "jobs") {
+      this.#listener?.changed();
+    } else if (event.type === "answered") {
+      this.transcript.changeCall(event.callId, () => ({ question: undefined }));
     } else if (event.type === "notice") {
       this.transcript.notify("info", event.text);
     } else if (event.type === "end") {
@@ -102,6 +107,13 @@ export class Conversation {
         break;
       case "running":
         this.transcript.changeCall(event.callId, () => ({ state: "running" }));
+        break;
+      case "output":
+        this.transcript.changeCall(event.callId, () => ({ result: event.text }));
+        break;
+      case "question":
+        this.transcript.changeCall(event.callId, () => ({ question: { id: event.id, ...event.question } }));
+        this.#listener?.asked();
         break;
       default:
     }

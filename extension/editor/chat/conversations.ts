@@ -18,7 +18,7 @@ export class Conversations implements vscode.Disposable {
   #current: Conversation;
   #restored: Promise<void> | undefined;
 
-  /** Fires when another conversation is shown, when its journal grows, and when its turn begins or ends. */
+  /** Fires when another conversation is shown, and when the state of the one shown changes. */
   readonly onDidChange = this.#changed.event;
 
   constructor(environment: Environment, view: ChatView, storage: vscode.Memento) {
@@ -82,6 +82,7 @@ export class Conversations implements vscode.Disposable {
       changed: () => {
         if (conversation === this.#current) this.#announce();
       },
+      asked: () => void this.#callBack(conversation, "DS4 Code needs your approval."),
       ended: ({ outcome }) => {
         this.#background.delete(conversation);
         if (outcome === "finished") void this.#callBack(conversation, "DS4 Code has finished.");

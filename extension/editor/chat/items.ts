@@ -10,7 +10,13 @@ export function itemOf(entry: Exclude<Entry, ToolMessage>, place: Placed): Item 
     case "user":
       return { kind: "prompt", ...place, text: entry.text, labels: entry.labels ?? [] };
     case "note":
-      return { kind: "note", ...place, ...clip(entry.text), compaction: entry.compaction !== undefined };
+      return {
+        kind: "note",
+        ...place,
+        ...clip(entry.text),
+        compaction: entry.compaction !== undefined,
+        changedFiles: entry.changedFiles,
+      };
     case "assistant": {
       const { reasoning, reasoningMs, text, calls, ending } = entry;
       const state = ending === "stopped" ? "stopped" : "complete";
@@ -19,7 +25,7 @@ export function itemOf(entry: Exclude<Entry, ToolMessage>, place: Placed): Item 
   }
 }
 
-export function answered(call: Call, result: ToolMessage): Call {
+export function answered(call: Call, result: Extract<Entry, ToolMessage>): Call {
   const { text, clipped } = clip(result.text);
   return {
     ...call,

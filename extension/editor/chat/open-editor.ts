@@ -1,9 +1,10 @@
 import * as vscode from "vscode";
 import type { EditMode } from "../../edits/modes.ts";
 import type { Entry } from "../../sessions/entries.ts";
+import { isSensitive } from "../approvals/permissions.ts";
 import { attachmentOf, linesTouched, numbersOf } from "../inline/attachment.ts";
 import { readSettings } from "../settings.ts";
-import { isInWorkspace, labelOf, pathOf } from "../workspace/documents.ts";
+import { labelOf, pathOf } from "../workspace/documents.ts";
 import type { Attachment } from "./draft.ts";
 
 /** Of a longer file, this many lines around the cursor go along. */
@@ -71,7 +72,7 @@ export class OpenEditor implements vscode.Disposable {
   #offer(): Offer | undefined {
     const editor = vscode.window.activeTextEditor;
     const path = editor && pathOf(editor.document);
-    if (!editor || !path || !isInWorkspace(path)) return undefined;
+    if (!editor || !path || isSensitive(path)) return undefined;
     const { selection } = editor;
     if (selection.isEmpty && !readSettings().attachOpenFile) return undefined;
     const label = selection.isEmpty

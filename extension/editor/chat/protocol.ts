@@ -1,10 +1,18 @@
 // All that passes between the extension host, which owns the chat's state, and the webview, which draws it.
 import * as z from "zod";
-import type { ReplyPart } from "../../chat/messages.ts";
+import type { Mode, Question } from "../../agent/approvals/question.ts";
+import type { ReplyPart, Thinking } from "../../chat/messages.ts";
 import type { ModelView } from "../models/view.ts";
 
 /** The commands that the panel's buttons may run, each without its `ds4.` prefix. */
-const panelCommand = z.enum(["selectModel", "openFolder", "toggleThinking", "stop", "continue"]);
+const panelCommand = z.enum([
+  "selectModel",
+  "openFolder",
+  "toggleThinking",
+  "stop",
+  "continue",
+  "selectMode",
+]);
 
 /** What the webview may ask for. It shows the model's words, so the host trusts nothing else from it. */
 export const request = z.discriminatedUnion("type", [
@@ -19,6 +27,13 @@ export const request = z.discriminatedUnion("type", [
     action: z.enum(["accept", "reject", "showDiff"]),
     path: z.string().optional(),
   }),
+  z.object({
+    type: z.literal("answer"),
+    id: z.string(),
+    choice: z.enum(["once", "always", "deny"]),
+    reason: z.string().optional(),
+  }),
+  z.object({ type: z.literal("unqueue"), id: z.string(), edit: z.boolean() }),
   z.object({ type: z.literal("modelAction"), id: z.string() }),
   z.object({ type: z.literal("undoState"), turn: z.number() }),
   z.object({ type: z.literal("undo"), turn: z.number() }),
@@ -92,8 +107,15 @@ export interface Call {
   readonly name: string;
   readonly arguments: Readonly<Record<string, string>>;
   readonly state: "sampling" | "pending" | "running" | "done" | "failed";
+  /** While the call runs, its output so far. */
   readonly result: string;
+  readonly diff?: string;
   readonly clipped: boolean;
+  readonly question?: OpenQuestion;
+}
+
+export interface OpenQuestion extends Question {
+  readonly id: string;
 }
 
 /** What the product told the model. */
@@ -101,6 +123,8 @@ export interface NoteItem extends Placed {
   readonly kind: "note";
   readonly text: string;
   readonly compaction: boolean;
+  /** What the turn's commands changed. */
+  readonly changedFiles?: readonly string[];
   readonly clipped: boolean;
 }
 
@@ -114,7 +138,11 @@ export interface NoticeItem extends Placed {
 export interface Status {
   readonly hasFolder: boolean;
   readonly model: ModelView;
-  readonly thinking: boolean;
+  readonly thinking: Thinking;
+  readonly mode: Mode;
+  readonly queue: readonly { readonly id: string; readonly text: string }[];
+  /** How many of the session's commands are running. */
+  readonly jobs: number;
   /** The labels of what will go along with the next prompt. */
   readonly chips: readonly string[];
   /** The last turn lacks its end, and can be continued. */
@@ -144,7 +172,7 @@ export type UndoState = "unchanged" | "changed" | "undone";
 
 export type Activity =
   | { readonly phase: "idle"; readonly ending?: "finished" | "stopped" | "failed" }
-  | { readonly phase: "starting" | "waiting" | "working" }
+  | { readonly phase: "starting" | "waiting" | "working" | "asking" }
   | { readonly phase: "loading"; readonly fraction: number; readonly secondsLeft?: number }
   | {
       readonly phase: "prefill";

@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import type { Models } from "../models/models.ts";
 import type { Review } from "../review/api.ts";
 import type { Branches } from "../sessions/branches.ts";
 import type { Chat } from "./chat.ts";
@@ -14,13 +15,14 @@ type Answers = { [Type in keyof RequestOf]: (request: RequestOf[Type]) => unknow
 interface Parts {
   readonly chat: Chat;
   readonly view: ChatView;
+  readonly model: Models;
   readonly review: Review;
   readonly branches: Branches;
   readonly mentions: Mentions;
 }
 
 /** Does what the webview asks for. */
-export function answerRequests({ chat, view, review, branches, mentions }: Parts): vscode.Disposable {
+export function answerRequests({ chat, view, model, review, branches, mentions }: Parts): vscode.Disposable {
   const showChanges = () => view.post({ type: "changes", files: review.files() });
   const showHistory = () => view.post({ type: "history", prompts: chat.draft.history });
   const answers: Answers = {
@@ -37,6 +39,13 @@ export function answerRequests({ chat, view, review, branches, mentions }: Parts
     },
     draft: ({ text }) => chat.type(text),
     detach: ({ label }) => chat.detach(label),
+    answer: ({ id, choice, reason }) =>
+      chat.current.agent.answer(id, choice === "deny" && reason ? { choice, reason } : { choice }),
+    unqueue: ({ id, edit }) => {
+      const prompt = chat.current.agent.queue.remove(id);
+      if (prompt && edit) chat.giveBack(prompt);
+      view.post({ type: "focus" });
+    },
     suggest: async ({ query }) => {
       const rest = query.slice(1);
       const suggestions = query.startsWith("/") ? suggestSlashCommands(rest) : await mentions.suggest(rest);
@@ -59,7 +68,7 @@ export function answerRequests({ chat, view, review, branches, mentions }: Parts
     fork: ({ turn }) => branches.forkAfter(turn),
     earlier: ({ before }) => view.post({ type: "earlier", items: chat.current.transcript.page(before) }),
     command: ({ name }) => vscode.commands.executeCommand(`ds4.${name}`),
-    modelAction: () => vscode.commands.executeCommand("ds4.selectModel"),
+    modelAction: ({ id }) => model.act(id),
     open: ({ path, line, lastLine }) => openReference(path, line, lastLine),
     openWhole: ({ key, call }) => openText(chat.current.transcript.whole(key, call) ?? ""),
     copy: ({ text }) => vscode.env.clipboard.writeText(text),

@@ -19,7 +19,8 @@ const COMMANDS = new Map<string, SlashCommand>([
   ["export", { command: "exportSession", summary: "Open this session as Markdown" }],
   ["strip", { command: "stripSession", argument: "id", summary: "Delete a session's cache, not its text" }],
   ["del", { command: "deleteSession", argument: "id", summary: "Delete a session" }],
-  ["think", { command: "toggleThinking", argument: "on|off", summary: "Turn reasoning on or off" }],
+  ["think", { command: "toggleThinking", argument: "off|on|max", summary: "Set how much the model reasons" }],
+  ["plan", { command: "togglePlanMode", summary: "Turn read-only planning on or off" }],
   ["model", { command: "selectModel", summary: "Select a model" }],
   ["help", { command: "help", summary: "Show commands and keys" }],
 ]);

@@ -55,6 +55,8 @@ export class Branches {
 
     const firstDropped = dropped[0] === undefined ? undefined : conversation.transcript.prompt(dropped[0]).id;
     this.#chat.show(await this.#store.fork(session, firstDropped));
+    this.#chat.current.agent.mode = conversation.agent.mode;
+    this.#chat.refresh();
     await this.#chat.tell(`This is a fork. The original is kept: /switch ${session.id.slice(0, 8)}`);
     await this.#chat.reveal();
     return true;

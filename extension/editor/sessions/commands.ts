@@ -4,16 +4,19 @@ import type { Session } from "../../sessions/session.ts";
 import type { SessionStore } from "../../sessions/store.ts";
 import type { Chat } from "../chat/chat.ts";
 import { openText } from "../chat/navigation.ts";
+import type { Models } from "../models/models.ts";
 import { chooseSession } from "./switcher.ts";
 
 /** What the user can do with whole sessions. An id may be a prefix; without one, the current session is meant. */
 export class SessionCommands {
   readonly #store: SessionStore;
   readonly #chat: Chat;
+  readonly #models: Models;
 
-  constructor(store: SessionStore, chat: Chat) {
+  constructor(store: SessionStore, chat: Chat, models: Models) {
     this.#store = store;
     this.#chat = chat;
+    this.#models = models;
   }
 
   async begin(): Promise<void> {
@@ -28,7 +31,8 @@ export class SessionCommands {
 
   async list(): Promise<void> {
     for (;;) {
-      const choice = await chooseSession(await this.#store.list(), this.#chat.current.agent.session?.id);
+      const [sessions, model] = await Promise.all([this.#store.list(), this.#models.fileIdentity()]);
+      const choice = await chooseSession(sessions, model, this.#chat.current.agent.session?.id);
       if (!choice) return;
       if (choice.action === "open") return this.open(choice.id);
       await (choice.action === "strip" ? this.#store.strip(choice.id) : this.delete(choice.id));

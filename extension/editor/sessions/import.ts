@@ -12,7 +12,7 @@ export async function importSessions(store: SessionStore, chat: Chat): Promise<v
   const paths = found.length > 0 ? found : await pickFiles();
   if (paths.length === 0) return;
 
-  const setup = sessionSetup(readSettings().editMode);
+  const setup = sessionSetup(readSettings().editMode, true);
   const problems: string[] = [];
   let [added, known] = [0, 0];
   await vscode.window.withProgress(

@@ -1,8 +1,7 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
-import { identifyModel } from "../../models/model-file.ts";
 import type { SessionSummary } from "../../sessions/listing.ts";
-import { readSettings, workspaceFolders } from "../settings.ts";
+import { workspaceFolders } from "../settings.ts";
 import { age, plainLabel, size, tokenCount } from "./words.ts";
 
 export interface Choice {
@@ -20,12 +19,12 @@ const STRIP = {
 };
 const DELETE = { iconPath: new vscode.ThemeIcon("trash"), tooltip: "Delete" };
 
-/** Lets the user pick a session, or one of its buttons. */
-export async function chooseSession(
+/** Lets the user pick a session, or one of its buttons. `model` identifies the model's file, if it has one. */
+export function chooseSession(
   sessions: readonly SessionSummary[],
+  model: string | undefined,
   currentId?: string,
 ): Promise<Choice | undefined> {
-  const model = await identifyModel(readSettings().model).catch(() => undefined);
   const here = workspaceFolders();
   const isHere = ({ folders }: SessionSummary) => folders.some((folder) => here.includes(folder));
   const group = (label: string, members: readonly SessionSummary[]): Row[] => [
@@ -59,9 +58,9 @@ function rowOf(session: SessionSummary, isCurrent: boolean, model: string | unde
     session;
   const facts = [
     ...folders.map((folder) => plainLabel(basename(folder))),
-    tokenCount(tokens),
+    tokens > 0 && tokenCount(tokens),
     size(journalBytes + kvBytes),
-    model && instantOn === model ? "$(zap) resumes instantly" : "must be read again",
+    model && (instantOn === model ? "$(zap) resumes instantly" : "must be read again"),
     id.slice(0, 8),
   ];
   return {
@@ -69,7 +68,7 @@ function rowOf(session: SessionSummary, isCurrent: boolean, model: string | unde
     iconPath: new vscode.ThemeIcon(forkedFrom ? "git-branch" : "comment-discussion"),
     label: plainLabel(title),
     description: isCurrent ? `${age(updated)} · current` : age(updated),
-    detail: problem ? plainLabel(problem) : facts.join(" · "),
+    detail: problem ? plainLabel(problem) : facts.filter(Boolean).join(" · "),
     buttons: kvBytes > 0 ? [STRIP, DELETE] : [DELETE],
   };
 }

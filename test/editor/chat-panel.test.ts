@@ -1,0 +1,289 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import axe from "axe-core";
+import { ChatDriver, exchange, LONG_REPLY } from "../tools/chat.ts";
+import { eventually } from "../tools/eventually.ts";
+import { describeWithPuppet } from "../tools/puppet.ts";
+
+const FILES = {
+  "src/cart.ts":
+    "export function totalPrice(prices: number[]) {\n  return prices.reduce((a, b) => a + b);\n}\n",
+  "src/tax.ts": "export const rate = 0.2;\n",
+  "scratch.txt": "",
+  ".env": "TOKEN=hunter2\n",
+};
+
+const ANSWER = `## The cause
+
+\`totalPrice\` in \`src/cart.ts:2\` has **no initial value**, so:
+
+1. an empty cart throws
+2. see [the docs](https://example.com/reduce)
+
+\`\`\`ts
+// Zero for an empty cart.
+return prices.reduce((a, b) => a + b, 0);
+\`\`\`
+
+| Cart | Total |
+| --- | --: |
+| empty | 0 |
+
+![chart](https://example.com/chart.png) <img src="https://example.com/x.png"> [reload](command:workbench.action.reloadWindow)`;
+
+const call = (name, values, text, failed = false) => [
+  {
+    role: "assistant",
+    reasoning: "",
+    text: "",
+    calls: [{ id: "1", name, arguments: values }],
+    ending: "complete",
+  },
+  { role: "tool", callId: "1", text, failed },
+];
+
+describeWithPuppet("the chat's panel", () => {
+  let driver, editor, chat, page;
+
+  before(async () => {
+    driver = await ChatDriver.start({ files: FILES });
+    ({ editor } = driver);
+    ({ chat, page } = editor);
+  });
+  afterEach(function () {
+    return driver.photograph(this.currentTest);
+  });
+  after(() => driver?.close());
+
+  const chips = () => chat.locator(".dock").getByLabel("Attachments").getByRole("listitem");
+  const chipsAre = (...labels) =>
+    eventually(async () => assert.deepEqual(await chips().allInnerTexts(), labels));
+  const cursorIsAt = (place) => page.locator(".statusbar").getByText(place).waitFor();
+
+  /** What the model was shown since its last reply. */
+  async function sent(text) {
+    let shown;
+    await driver.ask(text, (context) => {
+      shown = context.slice(context.lastIndexOf("<｜User｜>"));
+      return "</think>Seen.";
+    });
+    return shown;
+  }
+
+  async function showSample() {
+    const [prompt, answer] = exchange("Why does an empty cart fail?", ANSWER, "The reduce has no seed.");
+    const work = [
+      ...call(
+        "search",
+        { query: "totalPrice" },
+        "src/cart.ts\n1:ab export function totalPrice(prices: number[]) {",
+      ),
+      ...call("edit", { path: "src/cart.ts", changes: "@2:zz\n  return 0;" }, "Nothing was changed.", true),
+      ...call("write", { path: "scratch.txt", content: "one\ntwo\n" }, "Wrote scratch.txt (+2 -1)"),
+    ];
+    await driver.open(await driver.seed("Sample", [prompt, ...work, answer]));
+  }
+
+  it("draws Markdown, and leaves HTML, images and command links as text", async () => {
+    const requests = [];
+    page.on("request", (request) => requests.push(request.url()));
+    await showSample();
+    await chat.getByRole("cell", { name: "empty" }).waitFor();
+    assert.equal(await chat.locator("pre .hljs-keyword").innerText(), "return");
+    await driver.shows('<img src="');
+    await driver.shows("[reload](command:");
+    assert.equal(await chat.locator("img").count(), 0);
+    assert.deepEqual(
+      requests.filter((url) => url.includes("example.com")),
+      [],
+    );
+  });
+
+  it("opens a reference at its line, and copies and inserts code", async () => {
+    await chat.getByRole("link", { name: "src/cart.ts:2" }).click();
+    await cursorIsAt("Ln 2, Col 1");
+
+    await editor.openFile("scratch.txt");
+    await driver.button("Insert at cursor").click();
+    await page.locator(".view-line", { hasText: "// Zero for an empty cart." }).waitFor();
+    await editor.runCommand("View: Revert and Close Editor");
+    await driver.button("Copy").click();
+    await eventually(async () =>
+      assert.match(await page.evaluate("navigator.clipboard.readText()"), /^\/\/ Zero.*\n.*0\);$/),
+    );
+  });
+
+  for (const theme of ["Dark Modern", "Dark High Contrast", "Light High Contrast", "Light Modern"]) {
+    it(`fits 280 pixels and passes axe in ${theme}`, async () => {
+      await editor.runCommand("Preferences: Color Theme");
+      await page.locator(".quick-input-box input").fill(theme);
+      await editor.pick(theme);
+      await chat.locator(`body[data-vscode-theme-name="${theme}"]`).waitFor();
+      // The frame is transparent, and axe cannot see the sidebar behind it.
+      const style = { width: "280px", background: "var(--vscode-sideBar-background)" };
+      await chat.locator("main").evaluate((main, style) => void Object.assign(main.style, style), style);
+      await editor.screenshot(`chat-${theme.toLowerCase().replaceAll(" ", "-")}`);
+      assert.equal(await chat.getByRole("log").evaluate((log) => log.scrollWidth - log.clientWidth), 0);
+      assert.equal(await chat.locator("main").evaluate((main) => main.scrollWidth), 280);
+
+      const { violations } = await chat
+        .locator("body")
+        .evaluate((_, source) => (0, eval)(`${source}; axe.run()`), axe.source);
+      const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+      assert.deepEqual(
+        serious.flatMap(({ id, nodes }) =>
+          nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`),
+        ),
+        [],
+      );
+    });
+  }
+
+  it("does not send on an input method's Enter", async () => {
+    await driver.newSession();
+    await driver.input.fill("にほん");
+    await driver.input.dispatchEvent("keydown", { key: "Enter", isComposing: true });
+    await driver.input.press("Shift+Enter");
+    assert.equal(await driver.input.inputValue(), "にほん\n");
+  });
+
+  it("completes slash commands, and gives back one that does not exist", async () => {
+    await driver.input.fill("/hel");
+    await chat.getByRole("option", { name: /^\/help/, selected: true }).waitFor();
+    await driver.input.press("Enter");
+    await driver.shows("/switch [id]");
+    await driver.type("/nonsense");
+    await chat.getByRole("alert").getByText("There is no command /nonsense.").waitFor();
+    assert.equal(await driver.input.inputValue(), "/nonsense");
+  });
+
+  it("sends the open file once, or the selection, unless its chip is removed", async () => {
+    await editor.openFile("src/tax.ts");
+    await chipsAre("src/tax.ts");
+    assert.match(await sent("First"), /1:[a-z]{2} export const rate/);
+    assert.doesNotMatch(await sent("Second"), /export const rate/);
+
+    await editor.openFile("src/cart.ts");
+    await page.keyboard.press("ControlOrMeta+Home");
+    await page.keyboard.press("Shift+End");
+    await chipsAre("src/cart.ts:1");
+    assert.match(await sent("Third"), /1:[a-z]{2} export function totalPrice.*\s+Third/);
+    await driver.button("Remove src/cart.ts:1").click();
+    await chipsAre();
+    assert.doesNotMatch(await sent("Fourth"), /cart/);
+  });
+
+  it("does not offer a file that usually holds secrets", async () => {
+    await editor.openFile("src/tax.ts");
+    await chipsAre("src/tax.ts");
+    await editor.openFile(".env");
+    await chipsAre();
+    assert.doesNotMatch(await sent("Fifth"), /hunter2/);
+  });
+
+  it("recalls prompts with Up and Down, but never over typed text", async () => {
+    const after = async (key) => (await driver.input.press(key), driver.input.inputValue());
+    assert.deepEqual(
+      [await after("ArrowUp"), await after("ArrowUp"), await after("ArrowDown")],
+      ["Fifth", "Fourth", "Fifth"],
+    );
+    await driver.input.fill("mine");
+    assert.equal(await after("ArrowUp"), "mine");
+  });
+
+  it("attaches files, folders, symbols, problems and the git diff with @", async () => {
+    const git = (...args) =>
+      execFileSync("git", ["-c", "user.name=Test", "-c", "user.email=test@example.com", ...args], {
+        cwd: editor.workspace,
+      });
+    git("init", "--quiet");
+    git("commit", "--quiet", "--allow-empty", "--message=Begin");
+    git("add", "src/tax.ts");
+    await editor.openFile("src/cart.ts");
+    await page.keyboard.press("ControlOrMeta+End");
+    await page.keyboard.insertText("missingName;");
+    await page.locator(".squiggly-error").waitFor();
+    await driver.button("Remove src/cart.ts").click();
+
+    const mentions = {
+      "@tax": /^tax\.ts/,
+      "@src": /^src$/,
+      "@totalP": /^totalPrice/,
+      "@prob": /^problems/,
+      "@diff": /^diff/,
+    };
+    for (const [typed, name] of Object.entries(mentions)) {
+      await driver.input.fill(typed);
+      await chat.getByRole("option", { name }).first().click();
+    }
+    await chipsAre("src/tax.ts", "src/", "src/cart.ts:1-3", "Problems", "Git diff");
+    await driver.input.fill("@");
+    await chat.getByRole("listbox").waitFor();
+    await editor.screenshot("chat-mentions");
+    const shown = await sent("Look");
+    for (const part of [
+      /1:\w\w export const rate/,
+      /src\/:\nsrc\/cart\.ts/,
+      /2:\w\w +return prices/,
+      /cart\.ts:4: .*missingName/,
+      /\+export const rate/,
+    ]) {
+      assert.match(shown, part);
+    }
+  });
+
+  it("opens a long session at its end, and brings earlier messages without moving what is shown", async () => {
+    const messages = Array.from({ length: 500 }, (_, index) =>
+      exchange(`Question ${index}`, `Answer ${index}`),
+    );
+    await driver.open(await driver.seed("Long", messages.flat()));
+    await driver.shows("Answer 499");
+    const drawn = await driver.prompts.count();
+    assert.ok(drawn < 50);
+    const first = chat.getByText(await driver.prompts.first().innerText(), { exact: true });
+    await chat.getByRole("log").evaluate((log) => (log.scrollTop = 0));
+    await eventually(async () => assert.ok((await driver.prompts.count()) > drawn));
+    const top = await first.evaluate((prompt) => prompt.getBoundingClientRect().top);
+    assert.ok(top > 0 && top < 100, `it is at ${top}`);
+  });
+
+  it("follows a reply, but never pulls down a user who has scrolled up", async () => {
+    await showSample();
+    const log = chat.getByRole("log");
+    const gap = () => log.evaluate((log) => log.scrollHeight - log.scrollTop - log.clientHeight);
+    driver.script(LONG_REPLY);
+    await driver.type("Count");
+    await driver.shows("step 20 ");
+    await eventually(async () => assert.ok((await gap()) < 5));
+
+    await log.evaluate((log) => (log.scrollTop = 10));
+    const before = await gap();
+    await eventually(async () => assert.ok((await gap()) > before + 60));
+    assert.equal(await log.evaluate((log) => log.scrollTop), 10);
+    await driver.button("Scroll to the end").click();
+    await eventually(async () => assert.ok((await gap()) < 5));
+    await driver.input.press("Escape");
+    await driver.replies.getByText("Stopped").waitFor();
+  });
+
+  it("shows a badge and a notification when a turn ends out of sight", async () => {
+    let finish;
+    const reply = new Promise((resolve) => (finish = resolve));
+    driver.script(() => reply);
+    await driver.type("Take your time");
+    await driver.button("Stop").waitFor();
+    await editor.runCommand("View: Show Explorer");
+    finish("</think>Done now.");
+    const badge = page
+      .locator(".activitybar")
+      .getByRole("tab", { name: /^DS4 Code/ })
+      .locator(".badge");
+    await badge.waitFor();
+    await page
+      .locator(".notification-toast", { hasText: "DS4 Code has finished." })
+      .getByText("Show")
+      .click();
+    await driver.shows("Done now.");
+    await badge.waitFor({ state: "hidden" });
+  });
+});

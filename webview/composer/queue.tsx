@@ -1,0 +1,29 @@
+import type { Status } from "../../extension/editor/chat/protocol.ts";
+import { Icon, IconButton } from "../controls.tsx";
+import { ask } from "../host.ts";
+
+export function Queue({ queue }: Pick<Status, "queue">) {
+  if (queue.length === 0) return null;
+  return (
+    <section class="tray" aria-label="Queued messages">
+      <ul>
+        {queue.map(({ id, text }) => (
+          <li key={id} class="tray-row" title={`Goes to the model after its next step: ${text}`}>
+            <Icon name="watch" />
+            <span class="clipped spacer">{text}</span>
+            <IconButton
+              icon="edit"
+              label="Edit queued message"
+              onClick={() => ask({ type: "unqueue", id, edit: true })}
+            />
+            <IconButton
+              icon="close"
+              label="Remove queued message"
+              onClick={() => ask({ type: "unqueue", id, edit: false })}
+            />
+          </li>
+        ))}
+      </ul>
+    </section>
+  );
+}
