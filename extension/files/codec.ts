@@ -13,7 +13,7 @@ export interface Codec {
 
 export async function decodeFile(path: string, bytes: Buffer, codec: Codec): Promise<TextFile> {
   const text = await codec.decode(bytes);
-  if (text.includes("\0")) throw new Error(`${basename(path)} is a binary file.`);
+  if (text.includes("\0")) throw new Error(`${basename(path)} is a binary file: it holds NUL bytes.`);
   if (bytes.equals(await codec.encode(text))) return { text };
   return {
     text,

@@ -157,7 +157,8 @@ function emptyIfMissing<Empty>(empty: Empty): (error: unknown) => Empty {
   };
 }
 
-async function orStop<Result>(what: string, write: () => Promise<Result>): Promise<Result> {
+/** A write that fails is nothing that the model can work around. */
+export async function orStop<Result>(what: string, write: () => Promise<Result>): Promise<Result> {
   try {
     return await write();
   } catch (cause) {

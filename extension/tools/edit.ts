@@ -5,7 +5,7 @@ import { parseChanges } from "../edits/changes.ts";
 import type { EditMode } from "../edits/modes.ts";
 import { Refusal } from "../edits/refusal.ts";
 import { resolveReplacement } from "../edits/replace.ts";
-import { foreseeRefusal } from "./foresee.ts";
+import { foreseeRefusal, isBeingWritten } from "./foresee.ts";
 import type { Plan, Resolve } from "./revise.ts";
 import { reviseFile } from "./revise.ts";
 import type { Tool, ToolContext, ToolResult } from "./tool.ts";
@@ -31,7 +31,7 @@ const tagTool: Tool<typeof tagParameters> = {
       anchored("tag", "", () => parseAll(changes, "tag")),
       context,
     ),
-  foresee: ({ path, changes }, context) => foreseeAnchored("tag", path, "", changes, context),
+  foresee: (soFar, context) => foreseeAnchored("tag", soFar, context),
 };
 
 const crcTool: Tool<typeof crcParameters> = {
@@ -47,7 +47,7 @@ const crcTool: Tool<typeof crcParameters> = {
       anchored("crc", crc, () => parseAll(changes, "crc")),
       context,
     ),
-  foresee: ({ path, crc, changes }, context) => foreseeAnchored("crc", path, crc, changes, context),
+  foresee: (soFar, context) => foreseeAnchored("crc", soFar, context),
 };
 
 const replaceTool: Tool<typeof replaceParameters> = {
@@ -58,8 +58,7 @@ const replaceTool: Tool<typeof replaceParameters> = {
   run: (input, context) => edit(input.path, replacing(input.old, input.new), context),
   async foresee(soFar, context) {
     const { path, old } = soFar;
-    // `old` is complete only once another argument has begun.
-    if (path === undefined || old === undefined || Object.keys(soFar).at(-1) !== "new") return undefined;
+    if (path === undefined || old === undefined || !isBeingWritten("new", soFar)) return undefined;
     return foreseeRefusal(path, old, replacing(old, ""), context);
   },
 };
@@ -92,12 +91,11 @@ function parseAll(changes: string, mode: AnchoredMode): WrittenHunk[] {
 
 async function foreseeAnchored(
   mode: AnchoredMode,
-  path: string | undefined,
-  crc: string | undefined,
-  changes: string | undefined,
+  soFar: Readonly<Record<string, string>>,
   context: ToolContext,
 ): Promise<ToolResult | undefined> {
-  if (path === undefined || crc === undefined || changes === undefined) return undefined;
+  const { path, crc = mode === "tag" ? "" : undefined, changes = "" } = soFar;
+  if (path === undefined || crc === undefined || !isBeingWritten("changes", soFar)) return undefined;
   const complete = changes.slice(0, changes.lastIndexOf("\n") + 1);
   const deciding = [crc, complete.split("\n", 1), complete.match(/^@\d.*/gm)].join("\n");
   return foreseeRefusal(

@@ -32,3 +32,8 @@ export async function foreseeRefusal(
   cleared.set(context, question);
   return undefined;
 }
+
+/** Whether this is the latest argument of a call, so that all others are complete. */
+export function isBeingWritten(name: string, soFar: Readonly<Record<string, string>>): boolean {
+  return Object.keys(soFar).at(-1) === name;
+}

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { endingOf, splitLines, usualEnding, withoutEnding } from "../edits/lines.ts";
 import type { EditMode } from "../edits/modes.ts";
 import { Refusal } from "../edits/refusal.ts";
-import { foreseeRefusal } from "./foresee.ts";
+import { foreseeRefusal, isBeingWritten } from "./foresee.ts";
 import type { Resolve } from "./revise.ts";
 import { reviseFile } from "./revise.ts";
 import type { Tool } from "./tool.ts";
@@ -21,9 +21,9 @@ export function writeTool(mode: EditMode): Tool<typeof parameters> {
       const whole = { finalNewline: endingOf(content) !== "", ending: usualEnding(splitLines(content)) };
       return reviseFile(place, { mode, resolve, whole }, context);
     },
-    async foresee({ path, content }, context) {
-      if (path === undefined || content === undefined) return undefined;
-      return foreseeRefusal(path, "", { mode, resolve: overwriteWith("") }, context);
+    async foresee(soFar, context) {
+      if (soFar.path === undefined || !isBeingWritten("content", soFar)) return undefined;
+      return foreseeRefusal(soFar.path, "", { mode, resolve: overwriteWith("") }, context);
     },
   };
 }

@@ -85,7 +85,9 @@ describeWithPuppet("reviewing in the editor", () => {
 
     await editor.openFile("cart.ts");
     await goToLine(1);
-    await page.keyboard.insertText("// typed\n");
+    await page.keyboard.type("\n");
+    await goToLine(1);
+    await page.keyboard.insertText("// typed");
     await page.keyboard.press("Control+s");
     await becomes(() => read("cart.ts").slice(0, 8), "// typed");
     await editor.reloadWindow();
@@ -251,6 +253,7 @@ describeWithPuppet("with approval before each edit", () => {
   });
   const { read, titleButton } = window;
   const propose = async (changes, ...rest) => {
+    await window.editor.runCommand("Notifications: Clear All Notifications");
     window.chat.script(readAndEdit("a.txt", changes)[0], ...rest);
     await window.chat.type("Edit");
     await window.page.locator(".monaco-diff-editor .line-insert").first().waitFor();
@@ -270,7 +273,7 @@ describeWithPuppet("with approval before each edit", () => {
     await propose(replacing(2, "two"), "</think>Done.");
     assert.equal(read("a.txt"), numberedLines(9));
     writeFileSync(join(window.editor.workspace, "a.txt"), `top\n${numberedLines(9)}`);
-    await titleButton("Accept Changes in File").click();
+    await window.page.locator(".notification-toast").getByRole("button", { name: "Accept" }).last().click();
     await window.chat.finished();
     assert.equal(read("a.txt"), `top\n${numberedLines(9).replace("line 2", "two")}`);
     await window.editor.openFile("a.txt");

@@ -135,6 +135,31 @@ describe("the editor's workspace", () => {
     });
   });
 
+  describe("when the editor's save fails", () => {
+    // The editor refuses to save over a file that has changed, so what is written here stays on the disk.
+    const editWhileDiskGets = async (text) => {
+      desk.keep(vscode.workspace.onWillSaveTextDocument(() => desk.write("a.txt", text)));
+      await desk.open("a.txt");
+      await desk.model.must("read", { path: desk.path("a.txt") });
+      return desk.model.call("edit", { path: desk.path("a.txt"), changes: replacing(1, "x") });
+    };
+
+    it("makes a half-written file whole again, and stops the turn", async () => {
+      const { text, fatal } = await editWhileDiskGets("x\nline 2\nli");
+      assert.match(text, /could not be saved/);
+      const { document } = await desk.open("a.txt");
+      assert.deepEqual(
+        [fatal, desk.read("a.txt"), document.getText()],
+        [true, numberedLines(9), numberedLines(9)],
+      );
+    });
+
+    it("leaves what another program wrote in that moment", async () => {
+      assert.match((await editWhileDiskGets("theirs")).text, /not saved/);
+      assert.equal(desk.read("a.txt"), "theirs");
+    });
+  });
+
   it("saves exactly with auto-save alone", async () => {
     await desk.configure({ "files.autoSave": "afterDelay", "files.autoSaveDelay": 1 });
     await desk.open("a.txt");

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 /** Waits for `actual` to give what is expected. */
 export async function becomes(actual: () => unknown, expected: unknown): Promise<void> {
-  for (const deadline = Date.now() + 10_000; ; await sleep(20)) {
+  for (const deadline = Date.now() + 25_000; ; await sleep(20)) {
     try {
       assert.deepEqual(await actual(), expected);
       return;

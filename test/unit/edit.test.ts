@@ -267,6 +267,11 @@ describe("a call that is still being sampled", () => {
     assert.match(verdict.text, /@3:zz.*3:ns/s);
   });
 
+  it("is not judged by a checksum that is still being written", async () => {
+    const { model } = await afterReading(SAMPLE, "crc");
+    assert.equal(await model.foresee("edit", { path, changes: "@1\n", crc: "12" }), undefined);
+  });
+
   it("is stopped at an old checksum", async () => {
     const { model } = await afterReading(SAMPLE, "crc");
     assert.match((await model.foresee("edit", { path, crc: "1234abcd", changes: "@1\n" })).text, /crc/);

@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import { join } from "node:path";
 import { History, historyFolder } from "../../extension/files/history.ts";
+import { ROOT } from "../../scripts/lib/project.ts";
 import { anchor, numberedLines, replacing, Scratch } from "../tools/caller.ts";
 import { SAVED_FILES, shiftJisFile } from "../tools/saved-files.ts";
 
@@ -71,6 +73,22 @@ describe("changing files on disk", () => {
     assert.match(text, /a was not changed/);
     assert.deepEqual([fatal, scratch.read("a")], [true, "one\n"]);
   });
+
+  for (const kind of ["file", "file with a hard link"]) {
+    it(`leaves a ${kind} whole when the write breaks off`, () => {
+      scratch.write("a", "original\n");
+      if (kind !== "file") fs.linkSync(scratch.path("a"), join(scratch.root, "link"));
+      const store = `const { storeFile } = await import(${JSON.stringify(join(ROOT, "extension/files/disk.ts"))});
+        await storeFile(process.argv[1], Buffer.alloc(8e6, "x"), Buffer.from("original\\n"));`;
+      // A limit on the size of files stands in for a full disk.
+      const node = [process.execPath, "--import=tsx", "--input-type=module", "-e", store, scratch.path("a")];
+      const { stderr } = spawnSync("sh", ["-c", 'ulimit -f 2048; exec "$@"', "sh", ...node], {
+        encoding: "utf8",
+      });
+      assert.match(stderr, /EFBIG/);
+      assert.deepEqual([scratch.read("a"), fs.readdirSync(scratch.folder)], ["original\n", ["a"]]);
+    });
+  }
 
   it("forgets the originals of sessions that have been idle for a month", async () => {
     await model.must("write", { path: "a", content: "x" });

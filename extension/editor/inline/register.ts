@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import type { Environment } from "../../agent/agent.ts";
 import type { Chat } from "../chat/chat.ts";
 import type { Ledger } from "../review/ledger.ts";
+import { lensTitle } from "../review/lenses.ts";
 import { showingErrors } from "../review/notify.ts";
 import { attachmentOf } from "./attachment.ts";
 import { InlineEdits } from "./inline-edit.ts";
@@ -19,14 +20,10 @@ export function registerInlineEdit(environment: Environment, ledger: Ledger, cha
 
   const provideCodeLenses = async (document: vscode.TextDocument) => {
     await ledger.settled();
-    const title = "$(edit) Refine";
+    const title = lensTitle("edit", "Refine");
     return edits.refinable(document).map(({ range }) => {
       const command = { title, command: "ds4.editRange", arguments: [document, range] };
-      // Lenses on one line are ordered by column, and this one goes after Accept and Reject.
-      return new vscode.CodeLens(
-        new vscode.Range(range.start.translate(0, 1), range.start.translate(0, 1)),
-        command,
-      );
+      return new vscode.CodeLens(range.with({ end: range.start }), command);
     });
   };
 
@@ -44,7 +41,8 @@ export function registerInlineEdit(environment: Environment, ledger: Ledger, cha
         ),
       ),
     ),
-    vscode.languages.registerCodeLensProvider(FILES, {
+    // A vaguer selector than theirs puts this lens after Accept and Reject.
+    vscode.languages.registerCodeLensProvider("*", {
       provideCodeLenses,
       onDidChangeCodeLenses: finished.event,
     }),

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import { labelOf } from "../workspace/documents.ts";
@@ -44,42 +45,42 @@ export class Approvals {
     const closing = vscode.window.tabGroups.onDidChangeTabs(({ closed }) => {
       if (closed.some(isPreview)) this.answer(proposed.uri, false);
     });
-    const reminder = vscode.window.setStatusBarMessage(
-      "$(diff) DS4 waits for you to accept or reject the diff",
-    );
+    const title = `${basename(path)} (DS4 would ${verb} it)`;
+    const options = { preserveFocus: true, preview: false };
+    const showPreview = () =>
+      vscode.commands.executeCommand("vscode.diff", old.uri, proposed.uri, title, options);
     try {
-      const title = `${basename(path)} (DS4 would ${verb} it)`;
-      const options = { preserveFocus: true, preview: false };
-      await this.#decision(String(proposed.uri), signal, () =>
-        vscode.commands.executeCommand("vscode.diff", old.uri, proposed.uri, title, options),
-      );
+      await this.#ask(String(proposed.uri), `${verb} ${labelOf(path)}`, signal, showPreview);
     } finally {
-      vscode.Disposable.from(closing, reminder, old, proposed).dispose();
-      await vscode.window.tabGroups.close(
-        vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs.filter(isPreview)),
-        true,
-      );
+      vscode.Disposable.from(closing, old, proposed).dispose();
+      const previews = vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs.filter(isPreview));
+      await vscode.window.tabGroups.close(previews, true);
     }
   }
 
-  async askToMove(from: string, to: string, signal: AbortSignal): Promise<void> {
-    const question = inert(`DS4 would move ${labelOf(from)} to ${labelOf(to)}.`);
-    await this.#decision(from, signal, () => {
-      void vscode.window.showInformationMessage(question, "Move", "Decline").then((choice) => {
-        this.#waiting.get(from)?.(choice === "Move");
-      });
-    });
+  askToMove(from: string, to: string, signal: AbortSignal): Promise<void> {
+    return this.#ask(randomUUID(), `move ${labelOf(from)} to ${labelOf(to)}`, signal);
   }
 
-  async #decision(key: string, signal: AbortSignal, ask: () => unknown): Promise<void> {
-    const decline = () => this.#waiting.get(key)?.(false);
+  async #ask(key: string, deed: string, signal: AbortSignal, showPreview?: () => unknown): Promise<void> {
+    signal.throwIfAborted();
     const agrees = new Promise<boolean>((resolve) => this.#waiting.set(key, resolve));
+    const decline = () => this.#waiting.get(key)?.(false);
     signal.addEventListener("abort", decline);
+    const reminder = vscode.window.setStatusBarMessage("$(diff) DS4 waits for you to accept or reject");
     try {
+      await showPreview?.();
+      void vscode.window
+        .showInformationMessage(inert(`DS4 would ${deed}.`), "Accept", "Reject")
+        .then((choice) => {
+          // A preview can still be answered from its title bar after the notification is dismissed.
+          if (choice || !showPreview) this.#waiting.get(key)?.(choice === "Accept");
+        });
+      if (await agrees) return;
       signal.throwIfAborted();
-      await ask();
-      if (!(await agrees)) throw new Error(DECLINED);
+      throw new Error(DECLINED);
     } finally {
+      reminder.dispose();
       signal.removeEventListener("abort", decline);
       this.#waiting.delete(key);
     }

@@ -4,6 +4,7 @@ import type { PendingFile } from "../../edits/pending-file.ts";
 import type { Change } from "../../edits/review.ts";
 import { reverted, textOf } from "../../edits/review.ts";
 import type { Leg } from "../../files/history.ts";
+import { orStop } from "../../files/history.ts";
 import { resolveLinks } from "../../tools/confine.ts";
 import { labelOf, pathOf } from "../workspace/documents.ts";
 import { inspectToChange } from "../workspace/open-file.ts";
@@ -95,7 +96,9 @@ export class Ledger implements vscode.Disposable {
         if (now.disk) file.form = formOf(now);
         if (author === "agent") file.agentEdited(revision.text, origin.session);
         else file.othersEdited(revision.text, "typed");
-        await this.#files.store(file);
+        await orStop(`${basename(path)} was changed, but its review could not be stored`, () =>
+          this.#files.store(file),
+        );
         this.#markStale(path, false);
         return revision;
       });

@@ -16,17 +16,17 @@ export function showLenses(ledger: Ledger): vscode.Disposable {
     const top = new vscode.Range(0, 0, 0, 0);
     const moved = file.move && [
       lens(top, `Moved from ${labelOf(file.move.from)}`, "showDiff"),
-      lens(top, "$(check) Accept File", "acceptFile"),
-      lens(top, "$(discard) Reject File", "rejectFile"),
+      lens(top, lensTitle("check", "Accept File"), "acceptFile"),
+      lens(top, lensTitle("discard", "Reject File"), "rejectFile"),
     ];
     const changes = file.review.changes.flatMap((change) => {
       const { start, end, removed } = visiblePart(change);
       const range = rangeOf({ start, end: start }, document);
       const counts = [end > start && `+${end - start}`, removed.length > 0 && `−${removed.length}`];
       return [
-        lens(range, "$(check) Accept", "acceptChange", change.id),
-        lens(range, "$(discard) Reject", "rejectChange", change.id),
-        lens(range, `$(diff) ${counts.filter(Boolean).join(" ") || "Diff"}`, "showDiff"),
+        lens(range, lensTitle("check", "Accept"), "acceptChange", change.id),
+        lens(range, lensTitle("discard", "Reject"), "rejectChange", change.id),
+        lens(range, lensTitle("diff", counts.filter(Boolean).join(" ") || "Diff"), "showDiff"),
       ];
     });
     return [...(moved ?? []), ...changes];
@@ -35,4 +35,9 @@ export function showLenses(ledger: Ledger): vscode.Disposable {
     { scheme: "file" },
     { provideCodeLenses, onDidChangeCodeLenses: ledger.onDidChange },
   );
+}
+
+/** The editor drops an ordinary space after an icon. */
+export function lensTitle(icon: string, text: string): string {
+  return `$(${icon})\u200b\u00a0${text}`;
 }

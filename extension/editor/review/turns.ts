@@ -97,7 +97,11 @@ export class Turns {
     const transitions: Transition[] = [];
     for (const { before, after } of steps)
       transitions.push({ before: await textOf(before), after: await textOf(after) });
-    const authorship = { origin: leg, author: authorOf(leg), form: steps[0]?.before };
+    const authorship = {
+      origin: leg,
+      author: authorOf(leg),
+      form: steps.findLast(({ before }) => before)?.before,
+    };
     return (await this.#ledger.revise(path, (text) => undo(transitions, text), authorship)).collisions;
   }
 }

@@ -56,10 +56,11 @@ async function editAndSave({ path, document, before, after }: Rewrite, typing: T
       await catchUp(document, after.text);
     return true;
   }
-  // A key pressed during the save makes it report failure too.
-  if (!isUndisturbed() && (found?.length ?? 0) >= after.bytes.length) return true;
+  // Other bytes than ours are another program's, or hold a key that was pressed during the save.
+  const isCutShort = found?.equals(after.bytes.subarray(0, found.length)) ?? false;
+  if (!isCutShort && !found?.equals(before.bytes)) return true;
 
-  if (!found?.equals(before.bytes)) await storeFile(path, before.bytes, found);
+  if (isCutShort) await storeFile(path, before.bytes, found);
   if (document.getText() === after.text) await editBuffer(document, before.text);
   throw new Error("the editor failed to write it");
 }
