@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import axe from "axe-core";
 import { ChatDriver, exchange, LONG_REPLY } from "../tools/chat.ts";
 import { eventually } from "../tools/eventually.ts";
-import { describeWithPuppet } from "../tools/puppet.ts";
+import { describeWithPuppet, toolCalls } from "../tools/puppet.ts";
 
 const FILES = {
   "src/cart.ts":
@@ -42,6 +42,8 @@ const call = (name, values, text, failed = false) => [
   { role: "tool", callId: "1", text, failed },
 ];
 
+const bash = (command) => `</think>${toolCalls(["bash", { command }])}`;
+
 describeWithPuppet("the chat's panel", () => {
   let driver, editor, chat, page;
 
@@ -68,6 +70,12 @@ describeWithPuppet("the chat's panel", () => {
       return "</think>Seen.";
     });
     return shown;
+  }
+
+  async function seriousFlaws() {
+    const { violations } = await chat.locator("body").evaluate((_, source) => (0, eval)(`${source}; axe.run()`), axe.source);
+    const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+    return serious.flatMap(({ nodes }) => nodes.map(({ html, failureSummary }) => `${html} ${failureSummary}`));
   }
 
   async function showSample() {
@@ -126,16 +134,7 @@ describeWithPuppet("the chat's panel", () => {
       assert.equal(await chat.getByRole("log").evaluate((log) => log.scrollWidth - log.clientWidth), 0);
       assert.equal(await chat.locator("main").evaluate((main) => main.scrollWidth), 280);
 
-      const { violations } = await chat
-        .locator("body")
-        .evaluate((_, source) => (0, eval)(`${source}; axe.run()`), axe.source);
-      const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-      assert.deepEqual(
-        serious.flatMap(({ id, nodes }) =>
-          nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`),
-        ),
-        [],
-      );
+      assert.deepEqual(await seriousFlaws(), []);
     });
   }
 
@@ -230,6 +229,62 @@ describeWithPuppet("the chat's panel", () => {
     ]) {
       assert.match(shown, part);
     }
+  });
+
+  it("queues what is typed during a turn, lets it be edited, and delivers it after the next result", async () => {
+    await driver.newSession();
+    driver.script(bash("echo one\u202e"), (context) => `</think>${/one[^]*Use tabs, please/.test(context) ? "Tabs" : "Spaces"} it is.`);
+    await driver.type("Run it");
+    await chat.getByRole("group", { name: "Run this command?" }).getByText("echo one\\u{202e}").first().waitFor();
+    await driver.type("Use tabs");
+    await driver.button("Edit queued message").click();
+    await eventually(async () => assert.equal(await driver.input.inputValue(), "Use tabs"));
+    await driver.type("Use tabs, please");
+    await chat.getByLabel("Queued messages").getByText("Use tabs, please").waitFor();
+    await editor.screenshot("chat-approval");
+    assert.deepEqual(await seriousFlaws(), []);
+
+    await driver.button("Allow Once").click();
+    await driver.shows("Tabs it is.");
+    await chat.getByRole("group", { name: "Run, done" }).getByText("exit 0", { exact: true }).waitFor();
+    assert.deepEqual(await driver.prompts.allInnerTexts(), ["Run it", "Use tabs, please"]);
+  });
+
+  it("gives the queue back, and withdraws the question, on Stop", async () => {
+    await driver.finished();
+    driver.script(bash("touch marker"));
+    await driver.type("Again");
+    await driver.button("Allow Once").waitFor();
+    await driver.type("Never delivered");
+    await driver.button("Stop").click();
+    await driver.button("Allow Once").waitFor({ state: "detached" });
+    await eventually(async () => assert.equal(await driver.input.inputValue(), "Never delivered"));
+  });
+
+  it("shows plan mode and run-everything mode while they are on, and asks before the second", async () => {
+    await driver.type("/plan");
+    await driver.button("Mode: Plan").waitFor();
+    await driver.ask("Plan it", bash("touch marker"), "</think>I cannot.");
+    await assert.rejects(driver.bytes("marker"));
+
+    await driver.button("Mode: Plan").click();
+    await editor.pick("Run Everything");
+    await driver.answer("Run Everything");
+    await driver.shows("Runs everything without asking");
+    await driver.ask("Do it", bash("touch marker && echo made"), "</think>Made.");
+    await chat.getByRole("article", { name: "Changed by commands" }).getByText("marker").waitFor();
+    await editor.screenshot("chat-run-everything");
+    await driver.newSession();
+    await driver.button("Mode: Ask").waitFor();
+  });
+
+  it("turns thinking off and on", async () => {
+    await driver.type("/think off");
+    await driver.button("Thinking: off").waitFor();
+    await driver.ask("Quickly", (context) => (context.endsWith("</think>") ? "No thought." : "</think>Some thought."));
+    await driver.shows("No thought.");
+    await driver.button("Thinking: off").click();
+    await driver.button("Thinking: on").waitFor();
   });
 
   it("opens a long session at its end, and brings earlier messages without moving what is shown", async () => {

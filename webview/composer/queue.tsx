@@ -9,7 +9,7 @@ export function Queue({ queue }: Pick<Status, "queue">) {
       <ul>
         {queue.map(({ id, text }) => (
           <li key={id} class="tray-row" title={`Goes to the model after its next step: ${text}`}>
-            <Icon name="watch" />
+            <Icon name="clock" />
             <span class="clipped spacer">{text}</span>
             <IconButton
               icon="edit"

@@ -10,9 +10,14 @@ export function Reply({ item }: { item: ReplyItem }) {
   if (!reasoning && !text && calls.length === 0 && state === "complete") return null;
   const writing = state === "sampling" && calls.length === 0;
   return (
-    <article class="reply" aria-label="DS4" aria-busy={state === "sampling"}>
+    <article class="reply" aria-label="DS4">
       {reasoning && <Reasoning text={reasoning} live={writing && !text} milliseconds={reasoningMs} />}
-      {text && <Markdown text={text} growing={writing} />}
+      {text && (
+        // A screen reader gets the answer once, when it is whole.
+        <div aria-live="polite" aria-busy={writing}>
+          <Markdown text={text} growing={writing} />
+        </div>
+      )}
       {calls.map((call, index) => (
         <SettledCard key={index} call={call} itemKey={key} index={index} />
       ))}

@@ -29,9 +29,8 @@ export function Transcript({ items, busy, dispatch, children }: TranscriptProps)
     if (following && items.length > MOST_ITEMS) dispatch({ type: "trim", keep: MOST_ITEMS / 2 });
   }, [following, items.length]);
 
-  // Notes for the next turn come before its prompt, so a turn ends with its last reply.
   const ends = new Map(
-    items.filter(({ kind }) => kind === "prompt" || kind === "reply").map(({ turn, key }) => [turn, key]),
+    items.filter(mayEndTurn).map(({ turn, key }) => [turn, key]),
   );
   if (busy) ends.delete(items.at(-1)?.turn);
   const rows = items.map((item) => (
@@ -54,6 +53,11 @@ export function Transcript({ items, busy, dispatch, children }: TranscriptProps)
       )}
     </div>
   );
+}
+
+/** Other notes and notices may belong to the next turn, whose prompt comes after them. */
+function mayEndTurn(item: Item): boolean {
+  return item.kind === "note" ? item.changedFiles !== undefined : item.kind !== "notice";
 }
 
 /** An item that has not changed is not drawn again, so a token costs the same however much is above it. */

@@ -22,10 +22,8 @@ export async function openText(content: string, language = "plaintext"): Promise
 export async function insertAtCursor(text: string): Promise<void> {
   const editor = vscode.window.activeTextEditor;
   if (!editor) throw new Error("Open a file and place the cursor where the code should go.");
-  await editor.edit((edit) => {
-    edit.replace(editor.selection, text);
-  });
   await vscode.window.showTextDocument(editor.document, editor.viewColumn);
+  await editor.edit((edit) => edit.replace(editor.selection, text));
 }
 
 /** A model names a file by its path in a folder, with the folder's name in front, or by its name alone. */
