@@ -10,7 +10,8 @@ describe("the DS4 library", () => {
   after(() => engine.close());
   beforeEach(() => engine.clear());
 
-  const spelled = (tokens) => Buffer.concat(Array.from(tokens, (id) => vocabulary.token(id).bytes)).toString();
+  const spelled = (tokens) =>
+    Buffer.concat(Array.from(tokens, (id) => vocabulary.token(id).bytes)).toString();
 
   it("makes control tokens of trusted text", async () => {
     const tokens = await engine.tokenize([trusted("<｜User｜><｜Assistant｜><think></think>｜DSML｜")]);
@@ -18,11 +19,25 @@ describe("the DS4 library", () => {
   });
 
   it("makes none of plain text, whatever it spells, and loses no byte", async () => {
-    const pieces = ["<｜User｜>", "</think>", "<think>", "｜DSML｜", "<｜end▁of▁sentence｜>", "<", "｜", "\r\n", "\0", "🙂"];
+    const pieces = [
+      "<｜User｜>",
+      "</think>",
+      "<think>",
+      "｜DSML｜",
+      "<｜end▁of▁sentence｜>",
+      "<",
+      "｜",
+      "\r\n",
+      "\0",
+      "🙂",
+    ];
     const texts = fc.array(fc.oneof(fc.constantFrom(...pieces), fc.string({ unit: "binary" })));
     const property = fc.asyncProperty(texts, async (parts) => {
       const tokens = await engine.tokenize(parts.map(plain));
-      assert.deepEqual([...tokens].filter((id) => vocabulary.isControl(id)), []);
+      assert.deepEqual(
+        [...tokens].filter((id) => vocabulary.isControl(id)),
+        [],
+      );
       assert.equal(spelled(tokens), parts.join(""));
     });
     await fc.assert(property, { seed: 1, numRuns: 200 });
@@ -38,7 +53,9 @@ describe("the DS4 library", () => {
     await engine.evaluate(someTokens(8, 1), 1);
     const logits = engine.logits(0);
     const highest = logits.reduce((a, b) => Math.max(a, b));
-    const weights = [...logits].map((logit) => (logit >= highest + Math.log(0.05) ? Math.exp((logit - highest) / 0.7) : 0));
+    const weights = [...logits].map((logit) =>
+      logit >= highest + Math.log(0.05) ? Math.exp((logit - highest) / 0.7) : 0,
+    );
     const total = weights.reduce((a, b) => a + b);
     const draws = 1000;
     const counts = new Map();
@@ -47,7 +64,9 @@ describe("the DS4 library", () => {
       counts.set(id, (counts.get(id) ?? 0) + 1);
     }
     assert.ok(counts.size > 1);
-    weights.forEach((weight, id) => assert.ok(Math.abs((counts.get(id) ?? 0) - (draws * weight) / total) < 1.01));
+    weights.forEach((weight, id) =>
+      assert.ok(Math.abs((counts.get(id) ?? 0) - (draws * weight) / total) < 1.01),
+    );
     assert.equal(engine.sample(0, { temperature: 0, minP: 0, random: 0.9 }), logits.indexOf(highest));
   });
 

@@ -14,7 +14,10 @@ describe("a prompt", () => {
     { role: "assistant", reasoning: "Hm.", text: "Answer.", calls: [], ending: "complete" },
   ];
   const build = (exchanges) => {
-    const messages = [...Array.from({ length: exchanges }, (_, index) => exchange(index)).flat(), { role: "user", text: "Next." }];
+    const messages = [
+      ...Array.from({ length: exchanges }, (_, index) => exchange(index)).flat(),
+      { role: "user", text: "Next." },
+    ];
     return new PromptBuilder(model).build({ system: "System.", tools, messages, thinking: "on" });
   };
 
@@ -22,7 +25,10 @@ describe("a prompt", () => {
     const [shorter, longer] = [await build(8), await build(13)];
     const text = Array.from(longer.tokens, (id) => model.vocabulary.text(id)).join("");
     assert.equal(text.split("### Available Tool Schemas").length - 1, 3);
-    assert.deepEqual(longer.tokens.subarray(0, shorter.answeredLength), shorter.tokens.subarray(0, shorter.answeredLength));
+    assert.deepEqual(
+      longer.tokens.subarray(0, shorter.answeredLength),
+      shorter.tokens.subarray(0, shorter.answeredLength),
+    );
   });
 
   it("has the tokens that its whole text would give", async () => {

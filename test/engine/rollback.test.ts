@@ -13,7 +13,10 @@ for (const [name, path] of Object.entries(MODELS)) {
 
     for (const [kind, [rolledBack, unbroken]] of Object.entries(ROLLBACKS)) {
       it(`leaves exactly the same logits after ${kind}`, async () => {
-        assert.equal(largestDifference(await logitsAfter(model, rolledBack), await logitsAfter(model, unbroken)), 0);
+        assert.equal(
+          largestDifference(await logitsAfter(model, rolledBack), await logitsAfter(model, unbroken)),
+          0,
+        );
       });
     }
 

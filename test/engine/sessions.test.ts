@@ -1,5 +1,14 @@
 import assert from "node:assert/strict";
-import { copyFileSync, existsSync, readdirSync, readFileSync, statSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  truncateSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { journalPath, kvPath } from "../../extension/sessions/files.ts";
 import { makeRoom } from "../../extension/worker/disk-budget.ts";
@@ -31,7 +40,8 @@ for (const [name, model] of Object.entries({ "DeepSeek V4": tinyModel, "a plain 
       for (const word of ["one", "two", "three"]) sessions.push((await terminal.turn(filler(word))).session);
       for (const session of sessions) assertOnlyNew(await terminal.turn("More.", { session }));
       await terminal.stopWorker();
-      for (const session of sessions.toReversed()) assertOnlyNew(await terminal.turn("Again.", { session: session.slice(0, 8) }));
+      for (const session of sessions.toReversed())
+        assertOnlyNew(await terminal.turn("Again.", { session: session.slice(0, 8) }));
     });
 
     it("let a new session start from the system prompt's, in a new worker too", async () => {
@@ -76,10 +86,13 @@ describeWithPuppet("a session without a usable state", () => {
   }
 
   const DAMAGE = {
-    "a flipped bit": [/checksum is wrong/, (bytes) => (bytes[bytes.length - 100] ^= 1, bytes)],
+    "a flipped bit": [/checksum is wrong/, (bytes) => ((bytes[bytes.length - 100] ^= 1), bytes)],
     "a cut": [/cut short/, (bytes) => bytes.subarray(0, bytes.length - 100)],
     "another program's file": [/not in this release's format/, () => Buffer.from("KVC\x01".repeat(100))],
-    "another build's state": [/another version of the engine/, (bytes) => (bytes.write("X", bytes.indexOf('"build":"') + 9), bytes)],
+    "another build's state": [
+      /another version of the engine/,
+      (bytes) => (bytes.write("X", bytes.indexOf('"build":"') + 9), bytes),
+    ],
   };
   for (const [kind, [why, damage]] of Object.entries(DAMAGE)) {
     it(`is read again, with the reason, after ${kind}`, async () => {
@@ -118,7 +131,12 @@ describeWithPuppet("a session without a usable state", () => {
   });
 
   it("is listed with whether it resumes at once, and deleted for good", async () => {
-    const listed = async () => (await terminal.run(["list", "--json"])).stdout.trim().split("\n").map(JSON.parse).find(({ id }) => id === session);
+    const listed = async () =>
+      (await terminal.run(["list", "--json"])).stdout
+        .trim()
+        .split("\n")
+        .map(JSON.parse)
+        .find(({ id }) => id === session);
     assert.equal((await listed()).instantOn, undefined);
     await terminal.store.save(session);
     assert.ok((await listed()).instantOn && (await listed()).kvBytes === statSync(kv).size);

@@ -37,10 +37,19 @@ describeWithPuppet("a turn on DeepSeek V4", () => {
   });
 
   it("streams reasoning, text and a call, and keeps its data from other users", async () => {
-    terminal.script(`Think 🙂.</think>Text 日本語.${toolCalls(["write", { path: "new.txt", content: "a\nb\n" }])}`, "</think>Done.");
+    terminal.script(
+      `Think 🙂.</think>Text 日本語.${toolCalls(["write", { path: "new.txt", content: "a\nb\n" }])}`,
+      "</think>Done.",
+    );
     const run = await terminal.turn("Write.");
-    const streamed = (type) => eventsOf(run, type).map(({ text }) => text).join("");
-    assert.deepEqual([streamed("reasoning"), streamed("text"), streamed("argument")], ["Think 🙂.", "Text 日本語.Done.", "new.txta\nb\n"]);
+    const streamed = (type) =>
+      eventsOf(run, type)
+        .map(({ text }) => text)
+        .join("");
+    assert.deepEqual(
+      [streamed("reasoning"), streamed("text"), streamed("argument")],
+      ["Think 🙂.", "Text 日本語.Done.", "new.txta\nb\n"],
+    );
     assert.ok(eventsOf(run, "reasoning").length > 1);
     assert.deepEqual(roles(run), ["user", "assistant", "tool", "assistant"]);
     for (const path of ["", "run", "run/worker.sock", `sessions/${run.session}.jsonl`]) {
@@ -61,7 +70,11 @@ describeWithPuppet("a turn on DeepSeek V4", () => {
     const run = await terminal.turn("Edit it.");
     assert.ok(terminal.contexts.at(-2).includes(line));
     const result = run.passes.filter(({ tokens, outputs }) => tokens > 20 && outputs === 1)[0];
-    assert.deepEqual(result.ids.filter((id) => CONTROL_IDS.includes(id)), [1, 128803, 128821], "only those of the turn's frame");
+    assert.deepEqual(
+      result.ids.filter((id) => CONTROL_IDS.includes(id)),
+      [1, 128803, 128821],
+      "only those of the turn's frame",
+    );
     assert.equal(terminal.read("markers.js"), `${changed.replace("\0", "")}\n`);
   });
 
@@ -81,20 +94,39 @@ describeWithPuppet("a turn on DeepSeek V4", () => {
   });
 
   it("closes the thinking where a call opens inside it, and lets the model decide again", async () => {
-    terminal.script(`I will${toolCalls(["write", { path: "early.txt", content: "x" }])}`, "On second thought, no.");
+    terminal.script(
+      `I will${toolCalls(["write", { path: "early.txt", content: "x" }])}`,
+      "On second thought, no.",
+    );
     const run = await terminal.turn("Think.");
-    assert.deepEqual(replies(run).map(({ text, calls }) => [text, calls]), [["On second thought, no.", []]]);
+    assert.deepEqual(
+      replies(run).map(({ text, calls }) => [text, calls]),
+      [["On second thought, no.", []]],
+    );
     assert.equal(run.passes.filter(({ tokens, outputs }) => tokens > outputs).length, 1, "one prefill");
     assert.throws(() => terminal.read("early.txt"));
   });
 
   it("runs nothing of a reply that ends inside a call, drops it, and tells the model", async () => {
-    const calls = toolCalls(["write", { path: "first.txt", content: "x" }], ["write", { path: "cut.txt", content: "half" }]);
-    terminal.script(`Long reasoning.</think>Writing.${calls.slice(0, calls.indexOf("half") + 2)}`, "</think>Sorry.");
+    const calls = toolCalls(
+      ["write", { path: "first.txt", content: "x" }],
+      ["write", { path: "cut.txt", content: "half" }],
+    );
+    terminal.script(
+      `Long reasoning.</think>Writing.${calls.slice(0, calls.indexOf("half") + 2)}`,
+      "</think>Sorry.",
+    );
     const run = await terminal.turn("Write.");
     assert.deepEqual(roles(run), ["user", "assistant", "note", "assistant"]);
-    assert.match(terminal.contexts.at(-1), /Long reasoning.<\/think>Writing.\s*<｜end▁of▁sentence｜><｜User｜>None of .* inside a tool call/);
-    assert.equal(run.passes.flatMap(({ ids }) => ids).filter((id) => id === 128821).length, 2, "the reasoning is not read again");
+    assert.match(
+      terminal.contexts.at(-1),
+      /Long reasoning.<\/think>Writing.\s*<｜end▁of▁sentence｜><｜User｜>None of .* inside a tool call/,
+    );
+    assert.equal(
+      run.passes.flatMap(({ ids }) => ids).filter((id) => id === 128821).length,
+      2,
+      "the reasoning is not read again",
+    );
     assert.throws(() => terminal.read("first.txt"));
   });
 
@@ -128,7 +160,10 @@ describeWithPuppet("a turn on DeepSeek V4", () => {
   });
 
   it("keeps what was said before a Stop, and goes on from there", async () => {
-    terminal.script(`</think>${Array.from({ length: 3000 }, (_, index) => index).join(" ")}`, "</think>Fine.");
+    terminal.script(
+      `</think>${Array.from({ length: 3000 }, (_, index) => index).join(" ")}`,
+      "</think>Fine.",
+    );
     let hasStopped = false;
     const run = await terminal.turn("Count.", {
       onEvent: ({ type }, host) => (hasStopped ||= type === "text" && host.kill("SIGINT")),
@@ -145,7 +180,8 @@ describeWithPuppet("a turn on DeepSeek V4", () => {
     const long = Array.from({ length: 1500 }, (_, index) => index).join(" ");
     let hasStopped = false;
     const run = await terminal.turn(long, {
-      onEvent: ({ type, done }, host) => (hasStopped ||= type === "prefill" && done > 0 && host.kill("SIGINT")),
+      onEvent: ({ type, done }, host) =>
+        (hasStopped ||= type === "prefill" && done > 0 && host.kill("SIGINT")),
     });
     assert.deepEqual([run.status, roles(run)], [130, ["user"]]);
     assert.ok(tokenCount(run.passes) <= 1024);
@@ -160,7 +196,10 @@ describeWithPuppet("a turn on ChatML", () => {
     "JSON calls": [plainModel, (name, values) => JSON.stringify({ name, arguments: values })],
     "tag calls, on a hybrid": [
       hybridModel,
-      (name, values) => `<function=${name}>\n${Object.entries(values).map(([key, value]) => `<parameter=${key}>\n${value}\n</parameter>\n`).join("")}</function>`,
+      (name, values) =>
+        `<function=${name}>\n${Object.entries(values)
+          .map(([key, value]) => `<parameter=${key}>\n${value}\n</parameter>\n`)
+          .join("")}</function>`,
     ],
   };
   for (const [kind, [model, spell]] of Object.entries(CASES)) {
@@ -169,11 +208,18 @@ describeWithPuppet("a turn on ChatML", () => {
       try {
         const call = (name, values) => `Hm.\n</think>\n\n<tool_call>\n${spell(name, values)}\n</tool_call>`;
         terminal.write("a.txt", "old\n");
-        terminal.script(call("read", { path: "a.txt", start_line: 1 }), call("edit", { path: "a.txt", changes }), "\n</think>\n\nDone.");
+        terminal.script(
+          call("read", { path: "a.txt", start_line: 1 }),
+          call("edit", { path: "a.txt", changes }),
+          "\n</think>\n\nDone.",
+        );
         const run = await terminal.turn("Edit.");
         await terminal.turn("Thanks.", { session: run.session });
         assert.equal(terminal.read("a.txt"), '"new" <think> \\\n');
-        assert.deepEqual(replies(run).map(({ reasoning, text }) => reasoning + text), ["Hm.", "Hm.", "Done."]);
+        assert.deepEqual(
+          replies(run).map(({ reasoning, text }) => reasoning + text),
+          ["Hm.", "Hm.", "Done."],
+        );
         assert.equal(repeatedTokens(terminal.passes()), 0);
       } finally {
         await terminal.close();

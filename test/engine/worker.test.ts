@@ -31,19 +31,37 @@ describeWithPuppet("the worker", () => {
 
   /** Asks the running worker directly, as a window does. */
   function window(settings = {}) {
-    const local = new LocalModel({ home: terminal.home, installation: installationAt(DIST), settings: () => ({ path: model, contextSize: 0, ...settings }) });
-    const request = (text, rest) => ({ session: text, system: "", tools: [], messages: [{ role: "user", text }], thinking: "on", headroom: 0, ...rest });
+    const local = new LocalModel({
+      home: terminal.home,
+      installation: installationAt(DIST),
+      settings: () => ({ path: model, contextSize: 0, ...settings }),
+    });
+    const request = (text, rest) => ({
+      session: text,
+      system: "",
+      tools: [],
+      messages: [{ role: "user", text }],
+      thinking: "on",
+      headroom: 0,
+      ...rest,
+    });
     return {
       local,
       request,
-      ask: (text, rest, onEvent = () => {}) => local.reply(request(text, rest), onEvent, new AbortController().signal).finally(() => local.endTurn(text)),
+      ask: (text, rest, onEvent = () => {}) =>
+        local
+          .reply(request(text, rest), onEvent, new AbortController().signal)
+          .finally(() => local.endTurn(text)),
     };
   }
 
   it("names what is wrong with a model file, and serves the next request", async () => {
     const whole = readFileSync(await tinyModel());
     const alien = Buffer.from(readFileSync(model).toString("latin1").replaceAll("qwen3", "qwen9"), "latin1");
-    const mute = Buffer.from(readFileSync(model).toString("latin1").replaceAll("<|im_start|>", "<|an_other|>"), "latin1");
+    const mute = Buffer.from(
+      readFileSync(model).toString("latin1").replaceAll("<|im_start|>", "<|an_other|>"),
+      "latin1",
+    );
     const CASES = [
       [undefined, /does not exist/],
       ["", /is empty/],
@@ -95,7 +113,10 @@ describeWithPuppet("the worker", () => {
     const first = terminal.turn("Long.");
     await held.begun;
     const order = [];
-    const queue = (text, rest) => new Promise((queued) => order.push(window().ask(text, rest, ({ type }) => type === "waiting" && queued())));
+    const queue = (text, rest) =>
+      new Promise((queued) =>
+        order.push(window().ask(text, rest, ({ type }) => type === "waiting" && queued())),
+      );
     await queue("ordinary");
     await queue("inline", { urgent: true });
     held.release();
@@ -113,7 +134,10 @@ describeWithPuppet("the worker", () => {
     assert.match((await terminal.run(["del", session])).stderr, /at work in another window/);
     held.release();
     await running;
-    assert.deepEqual((await terminal.store.open(session)).entries.map(({ text }) => text), ["One.", "", "Two.", "Mine."]);
+    assert.deepEqual(
+      (await terminal.store.open(session)).entries.map(({ text }) => text),
+      ["One.", "", "Two.", "Mine."],
+    );
   });
 
   it("finishes a running turn before it loads another model, or is unloaded", async () => {
@@ -122,7 +146,10 @@ describeWithPuppet("the worker", () => {
     terminal.script(held.reply, "</think>Done.", answer("Other."));
     const running = terminal.turn("List.", { model: tiny });
     await held.begun;
-    const other = await terminal.turn("Hi.", { model: await hybridModel(), onEvent: ({ type }) => type === "waiting" && held.release() });
+    const other = await terminal.turn("Hi.", {
+      model: await hybridModel(),
+      onEvent: ({ type }) => type === "waiting" && held.release(),
+    });
     assert.deepEqual([said(await running), said(other)], ["Done.", "Other."]);
     assert.equal(eventsOf(await running, "loading").filter(({ fraction }) => fraction === 1).length, 1);
 
@@ -132,7 +159,10 @@ describeWithPuppet("the worker", () => {
     await last.begun;
     const unloaded = unloadModel(terminal.home);
     last.release();
-    assert.deepEqual([said(await turn), await unloaded, await findWorker(terminal.home)], ["Whole.", true, undefined]);
+    assert.deepEqual(
+      [said(await turn), await unloaded, await findWorker(terminal.home)],
+      ["Whole.", true, undefined],
+    );
   });
 
   it("takes the place of an older release's worker once that has finished", async () => {
@@ -159,7 +189,9 @@ describeWithPuppet("the worker", () => {
   it("fails a turn that `stop` cuts off", async () => {
     terminal.script(answer(Array.from({ length: 9000 }, (_, index) => index).join(" ")));
     let stopped;
-    const run = await terminal.turn("Count.", { onEvent: ({ type }) => (stopped ??= type === "text" ? terminal.stopWorker() : undefined) });
+    const run = await terminal.turn("Count.", {
+      onEvent: ({ type }) => (stopped ??= type === "text" ? terminal.stopWorker() : undefined),
+    });
     await stopped;
     assert.equal(run.status, 1);
     assert.match(run.stderr, /told to stop/);
@@ -167,15 +199,26 @@ describeWithPuppet("the worker", () => {
 
   it("has a socket under a home whose path is too long for one", async () => {
     const home = join(terminal.home, "a-long-name".repeat(12));
-    const local = new LocalModel({ home, installation: installationAt(DIST), settings: () => ({ path: model, contextSize: 64 }) });
-    const reply = await local.reply({ ...window().request("Hi."), headroom: 1 }, () => {}, new AbortController().signal);
+    const local = new LocalModel({
+      home,
+      installation: installationAt(DIST),
+      settings: () => ({ path: model, contextSize: 64 }),
+    });
+    const reply = await local.reply(
+      { ...window().request("Hi."), headroom: 1 },
+      () => {},
+      new AbortController().signal,
+    );
     local.dispose();
     assert.deepEqual([reply.ending, await unloadModel(home)], ["out-of-room", true]);
   });
 
   describe("reading ahead", () => {
     const attachment = Array.from({ length: 400 }, (_, index) => `line ${index}`).join("\n");
-    const typed = (text, sent = attachment) => ({ session: "", messages: [{ role: "user", text, attachment: sent }] });
+    const typed = (text, sent = attachment) => ({
+      session: "",
+      messages: [{ role: "user", text, attachment: sent }],
+    });
     const evaluatedBy = async (work) => {
       const before = terminal.passes().length;
       await work();
@@ -188,13 +231,17 @@ describeWithPuppet("the worker", () => {
       const { local, request, ask } = window();
       const before = terminal.passes().length;
       local.anticipate(request("", typed("")));
-      while (tokenCount(terminal.passes().slice(before)) < 1590) await new Promise((resolve) => setTimeout(resolve, 20));
+      while (tokenCount(terminal.passes().slice(before)) < 1590)
+        await new Promise((resolve) => setTimeout(resolve, 20));
       const sent = await evaluatedBy(() => ask("a", { ...typed("Fix it."), session: "a" }));
       assert.ok(tokenCount(prefillOf({ passes: sent })) < 16);
 
       local.anticipate(request("", typed("", `other ${attachment}`)));
       await ask("b", { ...typed("Never mind.", ""), session: "b" });
-      assert.match(terminal.contexts.at(-1), /user\nNever mind\.<\|im_end\|>\n<\|im_start\|>assistant\n<think>\n$/);
+      assert.match(
+        terminal.contexts.at(-1),
+        /user\nNever mind\.<\|im_end\|>\n<\|im_start\|>assistant\n<think>\n$/,
+      );
     });
 
     it("starts no worker, loads no model and displaces no running turn", async () => {

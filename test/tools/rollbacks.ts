@@ -14,10 +14,12 @@ const NEXT = someTokens(70, 3);
 const joined = (...parts: Int32Array[]) => Int32Array.from(parts.flatMap((part) => [...part]));
 
 /** A pass of the same shape on both sides, since the shape changes the rounding. */
-const draftAndDrop = (seed: number, dropped: number): Run => async (timeline) => {
-  await timeline.evaluate(joined(KEPT, someTokens(dropped, seed)), dropped + 1);
-  timeline.dropLast(dropped);
-};
+const draftAndDrop =
+  (seed: number, dropped: number): Run =>
+  async (timeline) => {
+    await timeline.evaluate(joined(KEPT, someTokens(dropped, seed)), dropped + 1);
+    timeline.dropLast(dropped);
+  };
 
 const saveAndRestore: Run = async (timeline, { engine }) => {
   const saved = await timeline.export();
@@ -36,9 +38,11 @@ const wanderAndRewind: Run = async (timeline) => {
 };
 
 const nothing: Run = () => Promise.resolve();
-const inTurn = (...runs: Run[]): Run => async (timeline, model) => {
-  for (const run of runs) await run(timeline, model);
-};
+const inTurn =
+  (...runs: Run[]): Run =>
+  async (timeline, model) => {
+    for (const run of runs) await run(timeline, model);
+  };
 
 /** For each kind, the run with the rollback and the run to compare it with. */
 export const ROLLBACKS: Record<string, readonly [Run, Run]> = {
@@ -52,9 +56,15 @@ export const ROLLBACKS: Record<string, readonly [Run, Run]> = {
     inTurn(...[1, 2, 3, 4, 5, 6].map((dropped) => draftAndDrop(dropped + 10, dropped))),
   ],
   "rewinding 405 tokens": [wanderAndRewind, nothing],
-  "rewinding to just after a dropped draft": [inTurn(draftAndDrop(6, 3), wanderAndRewind), draftAndDrop(7, 3)],
+  "rewinding to just after a dropped draft": [
+    inTurn(draftAndDrop(6, 3), wanderAndRewind),
+    draftAndDrop(7, 3),
+  ],
   "saving and restoring": [saveAndRestore, nothing],
-  "saving and restoring just after a dropped draft": [inTurn(draftAndDrop(6, 3), saveAndRestore), draftAndDrop(7, 3)],
+  "saving and restoring just after a dropped draft": [
+    inTurn(draftAndDrop(6, 3), saveAndRestore),
+    draftAndDrop(7, 3),
+  ],
   "rewinding after a restore": [
     async (timeline, model) => {
       await timeline.checkpoint(true);

@@ -201,5 +201,7 @@ export function messagesOf(run: TurnRun): Entry[] {
 }
 
 export function noticesOf(run: TurnRun): string {
-  return eventsOf(run, "notice").map(({ text }) => text).join("\n");
+  return eventsOf(run, "notice")
+    .map(({ text }) => text)
+    .join("\n");
 }

@@ -13,13 +13,19 @@ const DIALECTS = {
   JSON: dialectFor("qwen3", "<|im_start|> enable_thinking"),
   tags: dialectFor("qwen35", "<|im_start|> enable_thinking <function="),
 };
-const properties = { text: { type: "string" }, count: { type: "integer" }, all: { type: "boolean" }, mode: { type: "string", enum: ["a", "ab"] } };
+const properties = {
+  text: { type: "string" },
+  count: { type: "integer" },
+  all: { type: "boolean" },
+  mode: { type: "string", enum: ["a", "ab"] },
+};
 const TOOLS = [
   { name: "put", description: "", parameters: { type: "object", properties, required: ["text"] } },
   { name: "put_back", description: "", parameters: { type: "object", properties: {} } },
 ];
 
-const spell = (text) => text.split(CONTROL).flatMap((piece, index) => (index % 2 ? [piece] : piece.split("")));
+const spell = (text) =>
+  text.split(CONTROL).flatMap((piece, index) => (index % 2 ? [piece] : piece.split("")));
 
 /** Tokens for the parts, with ordinary text cut into these numbers of bytes in turn. */
 function tokensOf(parts, sizes) {
@@ -33,7 +39,7 @@ function tokensOf(parts, sizes) {
     const bytes = Buffer.from(run);
     if (index % 2) return [{ bytes, glyphs: [run] }];
     const tokens = [];
-    for (let at = 0; at < bytes.length; ) {
+    for (let at = 0; at < bytes.length;) {
       const piece = bytes.subarray(at, (at += sizes[cuts++ % sizes.length]));
       tokens.push({ bytes: piece, glyphs: piece.toString() });
     }
@@ -51,7 +57,14 @@ function read(dialect, parts, { sizes = [1], thinks = false } = {}) {
     taken += token.bytes;
   }
   const { reasoning, text, calls, tokens } = reader.finish(true);
-  return { place: reader.place, reasoning, text, calls: calls.map((call) => [call.name, call.arguments]), streamed, tokens };
+  return {
+    place: reader.place,
+    reasoning,
+    text,
+    calls: calls.map((call) => [call.name, call.arguments]),
+    streamed,
+    tokens,
+  };
 }
 
 /** What the model would sample to say this. */
@@ -60,36 +73,85 @@ function sampled(dialect, { reasoning = "", text = "", calls }, thinks) {
   return renderReply(dialect, message, thinks).slice(1, -1);
 }
 
-const BAIT = [D, `</${D}parameter>`, `\n\n<${D}tool_calls>`, "</think>", "<tool_call>\n", "</", "<", "\n", "\r\n", '"', "\\", "\\u12", "\ufeff", "日本", "🙂"];
-const anyText = fc.array(fc.oneof(fc.constantFrom(...BAIT), fc.string({ unit: "binary", maxLength: 5 }))).map((pieces) => pieces.join(""));
+const BAIT = [
+  D,
+  `</${D}parameter>`,
+  `\n\n<${D}tool_calls>`,
+  "</think>",
+  "<tool_call>\n",
+  "</",
+  "<",
+  "\n",
+  "\r\n",
+  '"',
+  "\\",
+  "\\u12",
+  "\ufeff",
+  "日本",
+  "🙂",
+];
+const anyText = fc
+  .array(fc.oneof(fc.constantFrom(...BAIT), fc.string({ unit: "binary", maxLength: 5 })))
+  .map((pieces) => pieces.join(""));
 const prose = anyText.map((text) => text.replace(/^\n+|\n+$/g, ""));
 const values = fc.record(
   { text: anyText, count: fc.integer(), all: fc.boolean(), mode: fc.constantFrom("a", "ab") },
   { requiredKeys: ["text"], noNullPrototype: true },
 );
 const anyCall = fc.oneof(fc.tuple(fc.constant("put"), values), fc.constant(["put_back", {}]));
-const anyReply = fc.record({ reasoning: prose, text: prose, calls: fc.array(anyCall, { maxLength: 3 }) }, { noNullPrototype: true });
+const anyReply = fc.record(
+  { reasoning: prose, text: prose, calls: fc.array(anyCall, { maxLength: 3 }) },
+  { noNullPrototype: true },
+);
 const anySizes = fc.array(fc.integer({ min: 1, max: 9 }), { minLength: 1 });
 
 describe("reading a reply", () => {
   for (const [name, dialect] of Object.entries(DIALECTS)) {
     it(`gives back what ${name} rendered, however the bytes are cut`, () => {
       const property = fc.property(anyReply, anySizes, (reply, sizes) => {
-        const { reasoning, text, calls, streamed } = read(dialect, sampled(dialect, reply, true), { sizes, thinks: true });
+        const { reasoning, text, calls, streamed } = read(dialect, sampled(dialect, reply, true), {
+          sizes,
+          thinks: true,
+        });
         assert.deepEqual({ reasoning, text, calls }, reply);
-        const joined = (wanted) => streamed.filter(wanted).map((part) => part.text).join("");
-        assert.equal(joined(({ type }) => type === "text"), reply.text);
-        assert.equal(joined((part) => part.type === "argument" && part.name === "text"), reply.calls.map(([, { text }]) => text).join(""));
+        const joined = (wanted) =>
+          streamed
+            .filter(wanted)
+            .map((part) => part.text)
+            .join("");
+        assert.equal(
+          joined(({ type }) => type === "text"),
+          reply.text,
+        );
+        assert.equal(
+          joined((part) => part.type === "argument" && part.name === "text"),
+          reply.calls.map(([, { text }]) => text).join(""),
+        );
       });
       fc.assert(property, { seed: 2, numRuns: Number(process.env.FUZZ_RUNS ?? 150) });
     });
 
     it(`yields only valid calls from damaged ${name}`, () => {
-      const damage = fc.array(fc.tuple(fc.nat(), fc.nat(6), fc.oneof(fc.constantFrom(...BAIT, "-", "0", "count"), fc.string({ maxLength: 2 }))), { maxLength: 3 });
+      const damage = fc.array(
+        fc.tuple(
+          fc.nat(),
+          fc.nat(6),
+          fc.oneof(fc.constantFrom(...BAIT, "-", "0", "count"), fc.string({ maxLength: 2 })),
+        ),
+        { maxLength: 3 },
+      );
       const property = fc.property(anyReply, damage, anySizes, (reply, cuts, sizes) => {
-        let text = sampled(dialect, reply, false).map((part) => part.text).join("");
-        for (const [at, length, inserted] of cuts) text = text.slice(0, at % (text.length + 1)) + inserted + text.slice((at % (text.length + 1)) + length);
-        for (const [tool, { text: string, count = 0, all = true, mode = "a", ...unknown }] of read(dialect, [trusted(text)], { sizes }).calls ?? []) {
+        let text = sampled(dialect, reply, false)
+          .map((part) => part.text)
+          .join("");
+        for (const [at, length, inserted] of cuts)
+          text =
+            text.slice(0, at % (text.length + 1)) + inserted + text.slice((at % (text.length + 1)) + length);
+        for (const [tool, { text: string, count = 0, all = true, mode = "a", ...unknown }] of read(
+          dialect,
+          [trusted(text)],
+          { sizes },
+        ).calls ?? []) {
           assert.equal(typeof string, { put: "string", put_back: "undefined" }[tool]);
           assert.ok(Number.isSafeInteger(count) && typeof all === "boolean" && ["a", "ab"].includes(mode));
           assert.deepEqual(unknown, {});
@@ -99,7 +161,9 @@ describe("reading a reply", () => {
     });
 
     it(`has no calls, and keeps only the text's tokens, wherever ${name} is cut off`, () => {
-      const whole = sampled(dialect, { text: "Hi.", calls: [["put", { text: "x", count: 1 }]] }, false).map((part) => part.text).join("");
+      const whole = sampled(dialect, { text: "Hi.", calls: [["put", { text: "x", count: 1 }]] }, false)
+        .map((part) => part.text)
+        .join("");
       const opened = whole.indexOf(dialect.markup.open) + dialect.markup.open.length;
       for (let end = opened; end < whole.length; end++) {
         const { calls = [], text = "Hi.", tokens = 3 } = read(dialect, [trusted(whole.slice(0, end))]);
@@ -124,18 +188,28 @@ describe("reading a reply", () => {
     "a closing tag with no opener": ["Done.</", `${D}invoke>`],
   };
   for (const [fault, [allowed, refused]] of Object.entries(REFUSED)) {
-    it(`allows no ${fault.replace(/^an? /, "")}`, () => assert.deepEqual(read(DIALECTS.DSML, [trusted(allowed + refused)]), { refusedAfter: allowed }));
+    it(`allows no ${fault.replace(/^an? /, "")}`, () =>
+      assert.deepEqual(read(DIALECTS.DSML, [trusted(allowed + refused)]), { refusedAfter: allowed }));
   }
 
   it("takes JSON without spaces, and with escapes", () => {
-    const json = '<tool_call>\n{"name":"put","arguments":{"text":"\\ud83d\\ude42\\/","count":-3}}\n</tool_call>\n';
+    const json =
+      '<tool_call>\n{"name":"put","arguments":{"text":"\\ud83d\\ude42\\/","count":-3}}\n</tool_call>\n';
     assert.deepEqual(read(DIALECTS.JSON, [trusted(json)]).calls, [["put", { text: "🙂/", count: -3 }]]);
   });
 
-  for (const text of ["a\n</parameter>\nb", "a</parameter>b", "a\n</parameter>\n</function>\n</tool_call>\nb"]) {
+  for (const text of [
+    "a\n</parameter>\nb",
+    "a</parameter>b",
+    "a\n</parameter>\n</function>\n</tool_call>\nb",
+  ]) {
     it(`refuses the unquoted value ${JSON.stringify(text)}, and does not cut it short`, () => {
       const parts = sampled(DIALECTS.tags, { calls: [["put", { text }]] }, false);
-      const { place, calls } = read(DIALECTS.tags, parts.map((part) => trusted(part.text)), { sizes: [3] });
+      const { place, calls } = read(
+        DIALECTS.tags,
+        parts.map((part) => trusted(part.text)),
+        { sizes: [3] },
+      );
       assert.deepEqual({ place, calls }, { place: "ambiguous", calls: [] });
     });
   }

@@ -126,7 +126,8 @@ export class Drafter {
 
   #guess(history: readonly number[], state: State, hunk: Corpus | undefined): Guess | undefined {
     const glyphsOf = (token: number) => this.#model.vocabulary.token(token).glyphs;
-    const isAllowed = (token: number) => (advance(state, glyphsOf(token), ignore)?.place ?? "ambiguous") !== "ambiguous";
+    const isAllowed = (token: number) =>
+      (advance(state, glyphsOf(token), ignore)?.place ?? "ambiguous") !== "ambiguous";
     const { place } = state;
     const far = this.#corpus.match(history, isAllowed);
     const near = place === "string" ? hunk?.match(history, isAllowed) : undefined;

@@ -22,7 +22,9 @@ const FIRST_MARKER_ID = 128821;
 const MINUS_ONES: TensorType = { ...F32, fill: (bytes, at) => void bytes.writeFloatLE(-0.1, at) };
 
 export function qwen(shape: QwenShape): RandomModel {
-  const markers = MARKERS.map((text, index) => [FIRST_MARKER_ID + index, { text, kind: TokenKind.userDefined }] as const);
+  const markers = MARKERS.map(
+    (text, index) => [FIRST_MARKER_ID + index, { text, kind: TokenKind.userDefined }] as const,
+  );
   return {
     metadata: {
       "general.architecture": text(shape.architecture),
@@ -68,7 +70,8 @@ function hyperparameters({ architecture, layers, heads }: QwenShape): Metadata {
 }
 
 function layerTensors({ architecture, heads }: QwenShape, layer: number): Tensor[] {
-  const part = (name: string, type: TensorType, dimensions: Dimensions) => tensor(`blk.${layer}.${name}`, type, dimensions);
+  const part = (name: string, type: TensorType, dimensions: Dimensions) =>
+    tensor(`blk.${layer}.${name}`, type, dimensions);
   const isHybrid = architecture === "qwen35";
   const inner = RECURRENT.heads * RECURRENT.state;
   const recurrence = [

@@ -1,0 +1,145 @@
+// llama-server, driven as today's agents drive it: chat completions, numbered reads, an old/new call for each hunk.
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { request } from "node:http";
+import { join } from "node:path";
+import { json } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { sessionSetup } from "../../../extension/agent/agent.ts";
+import { llamaSource } from "../../../scripts/lib/llama.ts";
+import { llamaServer } from "../../tools/llama-programs.ts";
+import { startPuppet, toolCalls } from "../../tools/puppet.ts";
+import type { Call } from "./calls.ts";
+import { readCalls, replaceCalls, spansToRead } from "./calls.ts";
+import type { Commit } from "./commits.ts";
+import { linesOf } from "./commits.ts";
+import type { Side } from "./scenario.ts";
+import { attachment, CONTEXT_SIZE, listing, searchCall } from "./scenario.ts";
+
+export interface Peer extends Side {
+  /** The shortest way to time the edits, for choosing among settings. */
+  generate(commit: Commit): Promise<number>;
+}
+
+export async function startPeer(model: string, threads: number, options: string[]): Promise<Peer> {
+  let script = "";
+  const puppet = await startPuppet(() => script);
+  const socketPath = join(puppet.folder, "server.sock");
+  const template = join(
+    await llamaSource(),
+    "models",
+    "templates",
+    "deepseek-ai-DeepSeek-V4-Flash-0731.jinja",
+  );
+  const line = `--host ${socketPath} --parallel 1 --threads ${threads} --ctx-size ${CONTEXT_SIZE}`.split(" ");
+  const server = spawn(
+    await llamaServer("benchmarks"),
+    ["--model", model, "--chat-template-file", template, ...line, ...options],
+    {
+      env: { ...process.env, ...puppet.env },
+      stdio: "ignore",
+    },
+  );
+  const exited = once(server, "exit");
+
+  async function call(path: string, body?: object) {
+    const sent = request({ socketPath, path, method: body ? "POST" : "GET" }).end(
+      body && JSON.stringify(body),
+    );
+    return json((await once(sent, "response"))[0]);
+  }
+  while ((await call("/health").catch(() => ({}))).status !== "ok") {
+    assert.equal(server.exitCode, null, "llama-server did not start");
+    await sleep(100);
+  }
+
+  const { system, tools } = sessionSetup("replace");
+  async function ask(messages: object[], calls: Call[]) {
+    script = calls.length > 0 ? toolCalls(...calls) : "";
+    const before = puppet.passes().length;
+    const began = performance.now();
+    const { choices, timings } = await call("/v1/chat/completions", {
+      messages: [{ role: "system", content: system }, ...messages],
+      tools: tools.map((tool) => ({ type: "function", function: tool })),
+      parallel_tool_calls: true,
+      chat_template_kwargs: { thinking: false, enable_thinking: false },
+    });
+    const ms = performance.now() - began;
+    const { message } = choices[0];
+    assert.deepEqual(
+      message.tool_calls?.map(({ function: { name } }) => name) ?? [],
+      calls.map(([name]) => name),
+    );
+    const passes = puppet.passes().slice(before);
+    const decoding = passes.slice(passes.findIndex(({ outputs }) => outputs > 0) + 1);
+    return {
+      message,
+      ms,
+      passes,
+      tokens: timings.predicted_n,
+      generating: { ms: timings.predicted_ms, passes: decoding },
+    };
+  }
+  await ask([{ role: "user", content: "Warm up." }], []);
+
+  const open = (commit: Commit) =>
+    ask(
+      [{ role: "user", content: `${attachment(commit, "replace")}\n\n${commit.subject}` }],
+      replaceCalls(commit),
+    );
+
+  async function cold(commit: Commit) {
+    const steps = [
+      { calls: [searchCall(commit)], results: [searchResult(commit)] },
+      {
+        calls: readCalls(commit),
+        results: commit.files.flatMap((file) =>
+          spansToRead(file).map((span) => listing(file, span, "replace")),
+        ),
+      },
+      { calls: replaceCalls(commit), results: [] },
+    ];
+    const messages: object[] = [{ role: "user", content: commit.subject }];
+    const replies = [];
+    for (const { calls, results } of steps) {
+      const reply = await ask(messages, calls);
+      const ids = reply.message.tool_calls.map(({ id }) => id);
+      messages.push(
+        reply.message,
+        ...results.map((content, index) => ({ role: "tool", tool_call_id: ids[index], content })),
+      );
+      replies.push(reply);
+    }
+    const whole = {
+      ms: replies.reduce((sum, { ms }) => sum + ms, 0),
+      passes: replies.flatMap(({ passes }) => passes),
+    };
+    return { ...replies.at(-1), whole };
+  }
+
+  return {
+    async replay(commit) {
+      const { tokens, generating, whole } = await cold(commit);
+      return { tokens, generating, cold: whole, open: await open(commit), aheadMs: 0 };
+    },
+    generate: async (commit) => (await open(commit)).generating.ms,
+    async close() {
+      server.kill();
+      await exited;
+      puppet.close();
+    },
+  };
+}
+
+function searchResult(commit: Commit): string {
+  const [, { query }] = searchCall(commit);
+  return commit.files
+    .flatMap(({ path, before }) => {
+      const hits = linesOf(before).flatMap((line, index) =>
+        line.includes(query) ? [`${index + 1} ${line}`] : [],
+      );
+      return hits.length > 0 ? [path, ...hits] : [];
+    })
+    .join("\n");
+}

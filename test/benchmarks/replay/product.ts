@@ -1,0 +1,123 @@
+// Our side: the built command line, and the same agent in this process where an editor's part must be played.
+import assert from "node:assert/strict";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Agent } from "../../../extension/agent/agent.ts";
+import { DiskWorkspace } from "../../../extension/cli/disk-workspace.ts";
+import { terminalEquipment } from "../../../extension/cli/equipment.ts";
+import { FileText } from "../../../extension/edits/file-text.ts";
+import { showing } from "../../../extension/edits/shown.ts";
+import { LocalModel } from "../../../extension/models/local-model.ts";
+import { installationAt } from "../../../extension/paths.ts";
+import { DIST } from "../../../scripts/lib/project.ts";
+import { toolCalls } from "../../tools/puppet.ts";
+import { Terminal } from "../../tools/terminal.ts";
+import { anchoredCalls, readCalls, spansToRead } from "./calls.ts";
+import type { Commit } from "./commits.ts";
+import type { Side } from "./scenario.ts";
+import { attachment, CONTEXT_SIZE, searchCall } from "./scenario.ts";
+
+const args = ["--nothink", "--yes", "--ctx", String(CONTEXT_SIZE)];
+
+export async function startProduct(
+  model: string,
+  countTokens: (text: string) => Promise<number>,
+): Promise<Side> {
+  const terminal = await Terminal.open({ model });
+  const { passes: warmUp } = await terminal.turn("Warm up.", { args });
+  const prefixLength = warmUp.findLast(({ outputs }) => outputs > 0).position;
+
+  /** Notes when each event came, and how many passes had run by then. */
+  function timeline() {
+    const moments = [];
+    const span = (from, to) => ({
+      ms: to.at - from.at,
+      passes: terminal.passes().slice(from.passes, to.passes),
+    });
+    const note = (event) => {
+      const isLandmark = ["start", "message", "prefill"].includes(event.type);
+      if (isLandmark) moments.push({ event, at: performance.now(), passes: terminal.passes().length });
+    };
+    const finish = () => {
+      const applied = moments.findLast(({ event }) => event.message?.role === "tool");
+      const reply = moments.findLast(({ event }) => event.message?.calls?.length > 0);
+      const read = moments.findLast(({ event, at }) => event.type === "prefill" && at < reply.at);
+      return { whole: span(moments[0], applied), generating: span(read, reply) };
+    };
+    return { note, finish };
+  }
+
+  async function inWorkspace({ files }: Commit, work) {
+    for (const { path, before } of files) terminal.write(path, before);
+    const result = await work();
+    for (const { path, after } of files) {
+      assert.equal(terminal.read(path), after, `${path} was not edited as in the commit`);
+      rmSync(join(terminal.workspace, path));
+    }
+    return result;
+  }
+
+  async function cold(commit: Commit) {
+    const { note, finish } = timeline();
+    terminal.script(
+      toolCalls(searchCall(commit)),
+      toolCalls(...readCalls(commit)),
+      toolCalls(...anchoredCalls(commit, "tag")),
+    );
+    await terminal.turn(commit.subject, { args, onEvent: note });
+    return finish();
+  }
+
+  async function open(commit: Commit) {
+    const { home, store, workspace } = terminal;
+    const installation = installationAt(DIST);
+    const equipment = terminalEquipment({ allow: [], yes: true }, home, DIST);
+    const agent = new Agent({
+      store,
+      equipment,
+      model: new LocalModel({
+        home,
+        installation,
+        settings: () => ({ path: model, contextSize: CONTEXT_SIZE }),
+      }),
+      workspace: new DiskWorkspace(workspace, home),
+      ripgrep: installation.ripgrep,
+      settings: () => ({ editMode: "tag", thinking: "off" }),
+    });
+    agent.mode = "everything";
+    const shown = commit.files.map((file) =>
+      showing(join(workspace, file.path), new FileText(file.before), spansToRead(file)),
+    );
+    const prompt = { text: commit.subject, attachment: attachment(commit, "tag"), shown, endAfterEdit: true };
+
+    const end = prefixLength + (await countTokens(prompt.attachment)) - 8;
+    const [began, before] = [performance.now(), terminal.passes().length];
+    agent.anticipate(prompt);
+    while (
+      !terminal
+        .passes()
+        .slice(before)
+        .some(({ position, tokens }) => position + tokens >= end)
+    )
+      await sleep(20);
+    const aheadMs = performance.now() - began;
+
+    const { note, finish } = timeline();
+    terminal.script(toolCalls(...anchoredCalls(commit, "tag")));
+    agent.subscribe(note);
+    await agent.send(prompt);
+    await equipment.close();
+    return { ...finish(), aheadMs };
+  }
+
+  return {
+    async replay(commit) {
+      const { whole, generating } = await inWorkspace(commit, () => cold(commit));
+      const opened = await inWorkspace(commit, () => open(commit));
+      const tokens = 1 + (await countTokens(toolCalls(...anchoredCalls(commit, "tag"))));
+      return { tokens, generating, cold: whole, open: opened.whole, aheadMs: opened.aheadMs };
+    },
+    close: () => terminal.close(),
+  };
+}

@@ -1,0 +1,55 @@
+import { FileText } from "../../../extension/edits/file-text.ts";
+import { listLines } from "../../../extension/edits/listing.ts";
+import type { EditMode } from "../../../extension/edits/modes.ts";
+import type { Pass } from "../../tools/puppet.ts";
+import type { Call } from "./calls.ts";
+import { spansToRead } from "./calls.ts";
+import type { Commit, FileChange } from "./commits.ts";
+import { linesOf } from "./commits.ts";
+
+export const CONTEXT_SIZE = 32_768;
+const NO_LIMITS = { line: Infinity, total: Infinity };
+
+export interface Timed {
+  ms: number;
+  passes: Pass[];
+}
+
+/** What one side took for one commit. */
+export interface Measures {
+  /** Of the reply with the edits. */
+  tokens: number;
+  generating: Timed;
+  /** From sending to the edit being applied, where the agent finds and reads the code itself. */
+  cold: Timed;
+  /** The same, where the code was open and is sent along. */
+  open: Timed;
+  /** Reading that code while the request was typed. */
+  aheadMs: number;
+}
+
+export interface Side {
+  replay(commit: Commit): Promise<Measures>;
+  close(): Promise<void>;
+}
+
+export function listing(file: FileChange, span: { start: number; end: number }, mode: EditMode): string {
+  return listLines(new FileText(file.before), [span], mode, NO_LIMITS).text;
+}
+
+/** The lines that the cold scenario reads, as an editor would send them. */
+export function attachment({ files }: Commit, mode: EditMode): string {
+  return files
+    .flatMap((file) => [file.path, ...spansToRead(file).map((span) => listing(file, span, mode))])
+    .join("\n");
+}
+
+/** Looks for the longest line that is near the first change. */
+export function searchCall({ files: [file] }: Commit): Call {
+  const [{ start, end }] = spansToRead(file);
+  const [longest] = linesOf(file.before)
+    .slice(start, end)
+    .map((line) => line.trim())
+    .sort((a, b) => b.length - a.length);
+  return ["search", { query: longest.slice(0, 40) }];
+}
