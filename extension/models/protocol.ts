@@ -60,7 +60,8 @@ export const reply = new RequestType<
   AssistantMessage,
   void
 >("reply");
-export const anticipate = new NotificationType<{ settings: EngineSettings; request: ReplyRequest }>(
+/** Answered as soon as it is heard: a notification could be lost with the connection that closes behind it. */
+export const anticipate = new RequestType<{ settings: EngineSettings; request: ReplyRequest }, void, void>(
   "anticipate",
 );
 export const replyEvent = new NotificationType<ReplyEvent>("replyEvent");

@@ -20,7 +20,7 @@ export async function anticipate(
   request: ReplyRequest,
 ): Promise<void> {
   await withWorker(home, ({ connection }) =>
-    connection.sendNotification(protocol.anticipate, { settings, request }),
+    connection.sendRequest(protocol.anticipate, { settings, request }),
   );
 }
 

@@ -29,7 +29,7 @@ function serve(service: Service, socket: Socket): void {
   connection.onRequest(protocol.hello, () => protocol.GREETING);
   connection.onNotification(protocol.retire, () => service.retire());
   connection.onNotification(protocol.stop, () => service.stop());
-  connection.onNotification(protocol.anticipate, ({ settings, request }) => {
+  connection.onRequest(protocol.anticipate, ({ settings, request }) => {
     service.anticipate(settings, request).catch(console.error);
   });
   connection.onRequest(protocol.resident, () => service.resident ?? null);

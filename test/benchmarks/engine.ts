@@ -180,6 +180,6 @@ async function overhead() {
 }
 
 const PARTS = { speed, passes, overhead, exactness };
-console.log(`Random weights, on ${gpus[0] ?? "the CPU"} with ${threads} threads`);
+console.log(`Random weights, on ${gpus[0]?.name ?? "the CPU"} with ${threads} threads`);
 for (const name of positionals.length > 0 ? positionals : ["speed", "passes", "overhead"])
   await PARTS[name]();

@@ -1,4 +1,5 @@
 // Replays real commits through the built product and through llama-server, side by side.
+import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { trusted } from "../../extension/chat/dialects/dialect.ts";
 import { builtKernels, openModel } from "../tools/engine.ts";
@@ -75,11 +76,11 @@ if (counted.length > 0) await reportTokens(counted, countTokens);
 
 const commits = newest(Number(values.timed), Number(values["max-lines"]));
 if (commits.length > 0) {
-  const model = values.model ?? (await sliceModel());
+  const model = values.model ? resolve(values.model) : await sliceModel();
   const peer = (name?: string) =>
     startPeer(model, threads, name ? ["--spec-type", ...SPECULATIONS[name].split(" ")] : []);
   console.log(
-    `\nReplaying ${commits.map(({ id }) => id.slice(0, 7)).join(" ")} on ${gpus[0] ?? "the CPU"}, with ${threads} threads`,
+    `\nReplaying ${commits.map(({ id }) => id.slice(0, 7)).join(" ")} on ${gpus[0]?.name ?? "the CPU"}, with ${threads} threads`,
   );
 
   const times = {};

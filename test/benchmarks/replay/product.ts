@@ -18,6 +18,7 @@ import type { Commit } from "./commits.ts";
 import type { Side } from "./scenario.ts";
 import { attachment, CONTEXT_SIZE, searchCall } from "./scenario.ts";
 
+const AHEAD_TIMEOUT_MS = 600_000;
 const args = ["--nothink", "--yes", "--ctx", String(CONTEXT_SIZE)];
 
 export async function startProduct(
@@ -25,25 +26,28 @@ export async function startProduct(
   countTokens: (text: string) => Promise<number>,
 ): Promise<Side> {
   const terminal = await Terminal.open({ model });
-  const { passes: warmUp } = await terminal.turn("Warm up.", { args });
+  const { passes: warmUp, status, stderr } = await terminal.turn("Warm up.", { args });
+  assert.equal(status, 0, stderr);
   const prefixLength = warmUp.findLast(({ outputs }) => outputs > 0).position;
 
-  /** Notes when each event came, and how many passes had run by then. */
+  /** Notes when events come. The passes are read afterwards, so that measuring takes no time from the turn. */
   function timeline() {
     const moments = [];
-    const span = (from, to) => ({
-      ms: to.at - from.at,
-      passes: terminal.passes().slice(from.passes, to.passes),
-    });
-    const note = (event) => {
-      const isLandmark = ["start", "message", "prefill"].includes(event.type);
-      if (isLandmark) moments.push({ event, at: performance.now(), passes: terminal.passes().length });
-    };
+    const before = terminal.passes().length;
+    const note = (event) => moments.push({ event, at: performance.now() });
     const finish = () => {
       const applied = moments.findLast(({ event }) => event.message?.role === "tool");
       const reply = moments.findLast(({ event }) => event.message?.calls?.length > 0);
       const read = moments.findLast(({ event, at }) => event.type === "prefill" && at < reply.at);
-      return { whole: span(moments[0], applied), generating: span(read, reply) };
+      const passesWithin = (from: number) =>
+        terminal
+          .passes()
+          .slice(before)
+          .filter(({ position }) => position >= from && position < reply.event.message.usage.tokens - 1);
+      return {
+        whole: { ms: applied.at - moments[0].at, passes: passesWithin(0) },
+        generating: { ms: reply.at - read.at, passes: passesWithin(read.event.cached + read.event.total) },
+      };
     };
     return { note, finish };
   }
@@ -99,8 +103,10 @@ export async function startProduct(
         .passes()
         .slice(before)
         .some(({ position, tokens }) => position + tokens >= end)
-    )
+    ) {
+      assert.ok(performance.now() - began < AHEAD_TIMEOUT_MS, "nothing was read ahead");
       await sleep(20);
+    }
     const aheadMs = performance.now() - began;
 
     const { note, finish } = timeline();
