@@ -1,0 +1,148 @@
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import getPort from "get-port";
+import { llamaSource } from "../../scripts/lib/llama.ts";
+import { eventually } from "../tools/chat.ts";
+import { llamaServer } from "../tools/llama-programs.ts";
+import { asIfRemote, setEnvironment } from "../tools/loopback.ts";
+import { tinyModel } from "../tools/models.ts";
+import { describeWithPuppet, toolCalls } from "../tools/puppet.ts";
+import { callDeltas, fails, says, startScriptedServer, streams } from "../tools/scripted-server.ts";
+import { eventsOf, messagesOf, Terminal, tokenCount } from "../tools/terminal.ts";
+
+const repliesOf = (run) => messagesOf(run).filter(({ role }) => role === "assistant");
+
+describe("the command line on a scripted server", () => {
+  let terminal, server;
+  beforeEach(async () => ([terminal, server] = await Promise.all([Terminal.open(), startScriptedServer()])));
+  afterEach(() => (server.close(), terminal.close()));
+
+  const turn = (prompt, { url = server.url, args = [], ...options } = {}) =>
+    terminal.turn(prompt, { model: "scripted", args: ["--endpoint", url, ...args], ...options });
+
+  it("edits a file, with a history that only grows, and journals the server but not its key", async () => {
+    terminal.write("a.c", "int count = 10;\n");
+    server.script(
+      streams([{ reasoning_content: "Look first." }, ...callDeltas("read", { path: "a.c" })], { finish: "tool_calls" }),
+      streams(callDeltas("edit", { path: "a.c", changes: "@1:tk\nint count = 11;" }), { finish: "tool_calls" }),
+      says("Done."),
+    );
+    const first = await turn("Make it 11.");
+    const restore = setEnvironment({ DS4_API_KEY: "sk-secret" });
+    const second = await turn("Thanks.", { session: first.session }).finally(restore);
+    assert.deepEqual([first.status, second.status, terminal.read("a.c")], [0, 0, "int count = 11;\n"]);
+
+    const sent = server.requests.map(({ body }) => JSON.stringify([body.tools, body.messages]).slice(0, -2));
+    assert.equal(sent.length, 4);
+    for (const [index, later] of sent.slice(1).entries()) assert.ok(later.startsWith(sent[index]));
+    assert.equal(server.requests[3].headers.authorization, "Bearer sk-secret");
+
+    const replies = (await terminal.store.open(first.session)).entries.filter(({ served }) => served);
+    assert.deepEqual(replies.map(({ served }) => [served.endpoint, served.model, served.wire, served.tools]), Array(4).fill([server.url, "scripted-0731", "openai-chat-completions", replies[0].served.tools]));
+    const journals = readdirSync(terminal.home, { recursive: true }).filter((name) => name.endsWith(".jsonl"));
+    assert.ok(journals.length > 0);
+    for (const name of journals) assert.doesNotMatch(readFileSync(join(terminal.home, name), "utf8"), /sk-secret/);
+    assert.equal(terminal.workerId(), undefined);
+  });
+
+  it("runs nothing that was half received, and tells the model what was wrong", async () => {
+    const write = callDeltas("write", { path: "new.txt", content: "text" });
+    server.script(
+      streams(write, { then: "drop" }),
+      streams(write, { finish: "length" }),
+      streams([...write, ...callDeltas("read", "{path: 1}", 1)], { finish: "tool_calls" }),
+      streams(callDeltas("write", { arguments: { path: "new.txt", content: "text" } }), { finish: "tool_calls" }),
+      says("I give up."),
+    );
+    assert.equal((await turn("Write it.")).status, 0);
+    assert.equal(existsSync(join(terminal.workspace, "new.txt")), false);
+    const told = server.requests.slice(2).map(({ body }) => body.messages.at(-1).content);
+    [/ended inside a tool call/, /not a valid JSON object/, /Do not nest/].forEach((advice, index) => assert.match(told[index], advice));
+  });
+
+  it("hangs up on an edit that is bound to fail, and goes on", async () => {
+    terminal.write("a.c", "int count = 10;\n");
+    const doomed = callDeltas("edit", { path: "a.c", changes: "@1:zz\nint count = 11;\nmore\n" });
+    server.script(streams(doomed, { then: "hang" }), says("I see."));
+    const run = await turn("Make it 11.");
+    assert.deepEqual(repliesOf(run).map(({ ending }) => ending), ["stopped", "complete"]);
+  });
+
+  it("compacts when the server's context overflows", async () => {
+    server.script(says("word ".repeat(2000)));
+    const { session } = await turn("Talk.");
+    server.script(fails(400, { error: { code: "context_length_exceeded", n_ctx: 8192 } }), says("I talked."), says("Yes."));
+    const run = await turn("Again?", { session });
+    assert.deepEqual([run.status, eventsOf(run, "compacting").length, repliesOf(run).at(-1).text], [0, 1, "Yes."]);
+    assert.match(server.requests.at(-1).body.messages[1].content, /<summary>\nI talked\./);
+  });
+
+  it("sends a session's past to another machine only once the user agrees", async () => {
+    server.script(says("Yes."));
+    const { session } = await turn("A secret.");
+    const url = asIfRemote(server.url);
+    const refused = await turn("More.", { session, url });
+    assert.deepEqual([refused.status, server.requests.length], [1, 1]);
+    assert.match(refused.stderr, /will leave this machine.*--yes/);
+
+    assert.match((await turn("More.", { session, url, args: ["--yes"] })).stderr, /Sent to \[/);
+    assert.equal((await turn("And more.", { session, url })).status, 0);
+  });
+});
+
+describeWithPuppet("the command line on llama-server", () => {
+  let terminal, server, endpoint;
+  before(async () => {
+    terminal = await Terminal.open();
+    const port = await getPort({ host: "127.0.0.1" });
+    const template = join(await llamaSource(), "models/templates/deepseek-ai-DeepSeek-V4-Flash-0731.jinja");
+    const options = ["-m", await tinyModel(), "--host", "127.0.0.1", "--port", `${port}`, "-np", "1", "-c", "4096", "--chat-template-file", template];
+    server = spawn(await llamaServer("tests"), options, { env: terminal.env, stdio: "ignore" });
+    endpoint = `http://127.0.0.1:${port}`;
+    await eventually(async () => assert.ok((await fetch(`${endpoint}/health`)).ok));
+  });
+  after(async () => {
+    server.kill("SIGKILL");
+    await once(server, "exit");
+    await terminal.close();
+  });
+
+  const turn = (prompt, { args = [], ...options } = {}) => terminal.turn(prompt, { model: "any", args: ["--endpoint", endpoint, ...args], ...options });
+
+  it("reasons, reads and edits, and the server's cache holds throughout", async () => {
+    terminal.write("a.c", "int count = 10;\n");
+    terminal.script(
+      `Look first.</think>${toolCalls(["read", { path: "a.c" }])}`,
+      `Found it.</think>${toolCalls(["edit", { path: "a.c", changes: "@1:tk\nint count = 11;" }])}`,
+      "Good.</think>Done.",
+      "Polite.</think>Welcome.",
+    );
+    const first = await turn("Make it 11.");
+    const second = await turn("Thanks.", { session: first.session });
+    assert.equal(terminal.read("a.c"), "int count = 11;\n");
+    assert.deepEqual(repliesOf(first).map(({ reasoning }) => reasoning), ["Look first.", "Found it.", "Good."]);
+
+    const { text, usage } = repliesOf(second).at(-1);
+    const evaluated = tokenCount([...first.passes, ...second.passes]);
+    assert.deepEqual([text, usage.limit], ["Welcome.", 4096]);
+    assert.ok(evaluated <= usage.tokens, `${evaluated} tokens were evaluated for a context of ${usage.tokens}`);
+  });
+
+  it("switches thinking off, and to its highest level", async () => {
+    terminal.script("At once.", "Long.</think>At last.");
+    assert.equal(repliesOf(await turn("Quick.", { args: ["--nothink"] }))[0].text, "At once.");
+    assert.match(terminal.contexts.at(-1), /<\/think>$/);
+    await turn("Slow.", { args: ["--think", "max"] });
+    assert.match(terminal.contexts.at(-1), /Reasoning Effort: Beyond maximum/);
+  });
+
+  it("gives the numbers for a prompt that the server has no room for", async () => {
+    terminal.script(() => "A summary.");
+    const run = await turn("1234567 ".repeat(3000));
+    assert.equal(run.status, 1);
+    assert.match(run.stderr, /no room in a context of 4096/);
+  });
+});
