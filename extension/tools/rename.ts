@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { differences } from "../edits/differences.ts";
 import { FileText } from "../edits/file-text.ts";
 import { applyHunks, tally } from "../edits/hunks.ts";
 import { heading } from "../edits/listing.ts";
@@ -61,16 +60,18 @@ export function renameTool(mode: EditMode): Tool<typeof parameters> {
   };
 }
 
-/** Goes by lines, so that the file keeps its own line ends whatever the editor made of them. */
+/** Goes by lines, so that each keeps its own ending whatever the editor made of it. */
 function revise(text: string | undefined, { label }: Place, rewrite: Rewrite) {
   const before = new FileText(text ?? "");
   const [known, wanted] = [new FileText(rewrite.before).lines(), new FileText(rewrite.after).lines()];
   if (before.lines().join("\n") !== known.join("\n"))
     throw new Error(`${label} has just changed. Try again.`);
-  const hunks = differences(known, wanted).map((each) => ({
-    ...each.before,
-    lines: wanted.slice(each.after.start, each.after.end),
-  }));
+  const hunks =
+    known.length === wanted.length
+      ? wanted.flatMap((line, start) =>
+          line === known[start] ? [] : { start, end: start + 1, lines: [line] },
+        )
+      : [{ start: 0, end: known.length, lines: wanted }];
   const edited = applyHunks(before, hunks);
   return { text: edited.file.text, before, edited };
 }

@@ -11,6 +11,7 @@ import { shown, Snapshots } from "../../extension/edits/snapshots.ts";
 import { messageOf } from "../../extension/errors.ts";
 import { installationAt } from "../../extension/paths.ts";
 import { builtInTools } from "../../extension/tools/index.ts";
+import type { Language } from "../../extension/tools/language.ts";
 import type { Tool, ToolContext, ToolResult } from "../../extension/tools/tool.ts";
 import { FatalToolError } from "../../extension/tools/tool.ts";
 import type { Origin, Workspace } from "../../extension/tools/workspace.ts";
@@ -21,8 +22,8 @@ export class Caller {
   readonly #gate: Gate;
   #context: ToolContext;
 
-  constructor(workspace: Workspace, mode: EditMode = "tag", session = "session") {
-    this.#tools = builtInTools(mode);
+  constructor(workspace: Workspace, mode: EditMode = "tag", session = "session", language?: Language) {
+    this.#tools = builtInTools(mode, language !== undefined);
     // The file tools store nothing there.
     const equipment = terminalEquipment({ allow: [] }, join(tmpdir(), crypto.randomUUID()), DIST);
     const { home, permissions } = equipment;
@@ -40,6 +41,7 @@ export class Caller {
       ...kit,
       ...this.#gate.pass("edit"),
       showOutput: () => undefined,
+      language,
       workspace,
       snapshots: new Snapshots(),
       origin: { session, turn: crypto.randomUUID() },

@@ -32,7 +32,7 @@ export async function askProvider<Answer>(
   }
 }
 
-export function isWarm(document: vscode.TextDocument): boolean {
+function isWarm(document: vscode.TextDocument): boolean {
   return warmLanguages.has(document.languageId) || !hasLanguageSupport(document);
 }
 

@@ -69,8 +69,22 @@ async function symbolsOf(
 
 async function askAt<Answer>(command: string, spot: Spot, signal: AbortSignal, ...args: unknown[]) {
   const document = await open(spot.path);
+  const position = new vscode.Position(spot.line, spot.column);
+  await awaitProject(document, position, signal);
+  return askProvider<Answer>(command, document, signal, position, ...args);
+}
+
+/**
+ * While TypeScript loads a project, it answers for references and renamings from the open files alone.
+ * For a type's definition it waits, so that is asked first.
+ */
+async function awaitProject(
+  document: vscode.TextDocument,
+  position: vscode.Position,
+  signal: AbortSignal,
+): Promise<void> {
   await symbolsOf(document, signal);
-  return askProvider<Answer>(command, document, signal, new vscode.Position(spot.line, spot.column), ...args);
+  await askProvider("vscode.executeTypeDefinitionProvider", document, signal, position);
 }
 
 async function findSpots(command: string, spot: Spot, signal: AbortSignal): Promise<Spot[]> {
@@ -92,7 +106,7 @@ async function haveChecked(document: vscode.TextDocument, signal: AbortSignal): 
     preserveFocus: true,
     preview: false,
   });
-  await symbolsOf(document, signal);
+  await awaitProject(document, new vscode.Position(0, 0), signal);
   await until(
     () => vscode.languages.getDiagnostics(uri).length > 0,
     vscode.languages.onDidChangeDiagnostics,

@@ -1,0 +1,3 @@
+import { describeInHost } from "../tools/extension-host.ts";
+
+describeInHost("test/editor/language.host.ts");
