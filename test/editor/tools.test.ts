@@ -4,7 +4,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { ROOT } from "../../scripts/lib/project.ts";
 import { anchor } from "../tools/caller.ts";
-import { ChatDriver, eventually } from "../tools/chat.ts";
+import { ChatDriver } from "../tools/chat.ts";
+import { eventually } from "../tools/eventually.ts";
 import { describeWithPuppet, toolCalls } from "../tools/puppet.ts";
 import { isAlive } from "../tools/workshop.ts";
 
@@ -105,18 +106,14 @@ describeWithPuppet("the agent's tools in the editor", () => {
 
   it("polls a long job, shows its output, and stops it with no process left", async () => {
     const command = "sleep 300 & echo $$ $! > pids; echo serving; wait";
+    const onJob = (name) => (context) =>
+      reply([name, { job: Number(/.*\[job (\d+)/s.exec(context)[1]) }])(context);
     let wereAlive;
     const stop = (context) => {
       wereAlive = read("pids").split(" ").map(isAlive);
-      return reply(["bash_stop", { job: 3 }])(context);
+      return onJob("bash_stop")(context);
     };
-    await begin(
-      "Serve.",
-      reply(["bash", { command, refresh_sec: 2 }]),
-      reply(["bash_status", { job: 3 }]),
-      stop,
-      reply(),
-    );
+    await begin("Serve.", reply(["bash", { command, refresh_sec: 2 }]), onJob("bash_status"), stop, reply());
     await press("Allow Once");
     await driver.editor.chat
       .getByRole("group", { name: "Run, running" })
@@ -125,7 +122,7 @@ describeWithPuppet("the agent's tools in the editor", () => {
     await driver.finished();
     assert.match(
       results.slice(1).join("\n"),
-      /^serving\n(\[job 3 still running after \d+ s\]\n){2}\[job 3 stopped\]$/,
+      /^serving\n(\[job \d+ still running after \d+ s\]\n){2}\[job \d+ stopped\]$/,
     );
     assert.deepEqual(
       [wereAlive, read("pids").split(" ").map(isAlive)],

@@ -6,7 +6,7 @@ import { sessionSetup } from "../../extension/agent/agent.ts";
 import { EDIT_MODES } from "../../extension/edits/modes.ts";
 import { PromptBuilder } from "../../extension/worker/prompt.ts";
 import { ROOT } from "../../scripts/lib/project.ts";
-import { eventually } from "../tools/chat.ts";
+import { eventually } from "../tools/eventually.ts";
 import { openModel } from "../tools/engine.ts";
 import { tinyModel } from "../tools/models.ts";
 import { describeWithPuppet, toolCalls } from "../tools/puppet.ts";

@@ -3,7 +3,7 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { sessionSetup } from "../../extension/agent/agent.ts";
 import { grantsFor } from "../../extension/agent/approvals/permissions.ts";
-import { eventually } from "../tools/chat.ts";
+import { eventually } from "../tools/eventually.ts";
 import { Workshop } from "../tools/workshop.ts";
 
 describe("the agent", () => {

@@ -4,7 +4,7 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { Ends } from "../../extension/shell/ends.ts";
-import { eventually } from "../tools/chat.ts";
+import { eventually } from "../tools/eventually.ts";
 import { isAlive, Workshop } from "../tools/workshop.ts";
 
 describe("commands", () => {
