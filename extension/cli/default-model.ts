@@ -22,9 +22,11 @@ export async function defaultModel(home: string, installation: Installation): Pr
   // Looking for GPUs takes a while, and matters only where the best of them needs one.
   const survey = here[0] && fits(here[0], bare) ? undefined : await surveyMachine(home, installation);
   const best = here.find((offer) => fits(offer, survey ? whenIdle(survey) : bare));
-  const path = best && copyOf(best, found)?.path;
-  if (path) return path;
-  return downloadOffer(home, survey ?? (await surveyMachine(home, installation)), undefined, false);
+  const copy = best && copyOf(best, found);
+  if (!copy)
+    return downloadOffer(home, survey ?? (await surveyMachine(home, installation)), undefined, false);
+  console.error(`Model ${printable(copy.name)}`);
+  return copy.path;
 }
 
 /** Resolves with the file's path. Without an `id` it takes the recommended model. */

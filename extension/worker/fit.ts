@@ -28,6 +28,8 @@ const DEFAULT_CONTEXT = 100_000;
 /** Down to this, a shorter context is better than layers on the CPU. */
 const WORKING_CONTEXT = 32_768;
 const LEAST_CONTEXT = 8192;
+/** Even to measure a context takes some memory for each of its tokens. */
+const LONGEST_CONTEXT = 2 ** 21;
 const CONTEXT_STEP = 4096;
 /** Left over where the context is ours to choose. The library leaves as much on each GPU. */
 const SPARE = GIB;
@@ -41,6 +43,8 @@ interface Pool {
 
 export async function fit(request: FitRequest): Promise<Fit> {
   const { contextSize: chosen, trainedContextSize, gpus, isPlacedByHand } = request;
+  if (chosen > LONGEST_CONTEXT)
+    throw new Error(`a context can have at most ${count(LONGEST_CONTEXT)} tokens`);
   const wanted = chosen || Math.min(DEFAULT_CONTEXT, trainedContextSize);
   const full = await request.measure(wanted);
   const pools = poolsFor(request, full);

@@ -26,8 +26,12 @@ describe("the command line on a scripted server", () => {
   it("edits a file, with a history that only grows, and journals the server but not its key", async () => {
     terminal.write("a.c", "int count = 10;\n");
     server.script(
-      streams([{ reasoning_content: "Look first." }, ...callDeltas("read", { path: "a.c" })], { finish: "tool_calls" }),
-      streams(callDeltas("edit", { path: "a.c", changes: "@1:tk\nint count = 11;" }), { finish: "tool_calls" }),
+      streams([{ reasoning_content: "Look first." }, ...callDeltas("read", { path: "a.c" })], {
+        finish: "tool_calls",
+      }),
+      streams(callDeltas("edit", { path: "a.c", changes: "@1:tk\nint count = 11;" }), {
+        finish: "tool_calls",
+      }),
       says("Done."),
     );
     const first = await turn("Make it 11.");
@@ -41,10 +45,16 @@ describe("the command line on a scripted server", () => {
     assert.equal(server.requests[3].headers.authorization, "Bearer sk-secret");
 
     const replies = (await terminal.store.open(first.session)).entries.filter(({ served }) => served);
-    assert.deepEqual(replies.map(({ served }) => [served.endpoint, served.model, served.wire, served.tools]), Array(4).fill([server.url, "scripted-0731", "openai-chat-completions", replies[0].served.tools]));
-    const journals = readdirSync(terminal.home, { recursive: true }).filter((name) => name.endsWith(".jsonl"));
+    assert.deepEqual(
+      replies.map(({ served }) => [served.endpoint, served.model, served.wire, served.tools]),
+      Array(4).fill([server.url, "scripted-0731", "openai-chat-completions", replies[0].served.tools]),
+    );
+    const journals = readdirSync(terminal.home, { recursive: true }).filter((name) =>
+      name.endsWith(".jsonl"),
+    );
     assert.ok(journals.length > 0);
-    for (const name of journals) assert.doesNotMatch(readFileSync(join(terminal.home, name), "utf8"), /sk-secret/);
+    for (const name of journals)
+      assert.doesNotMatch(readFileSync(join(terminal.home, name), "utf8"), /sk-secret/);
     assert.equal(terminal.workerId(), undefined);
   });
 
@@ -54,13 +64,17 @@ describe("the command line on a scripted server", () => {
       streams(write, { then: "drop" }),
       streams(write, { finish: "length" }),
       streams([...write, ...callDeltas("read", "{path: 1}", 1)], { finish: "tool_calls" }),
-      streams(callDeltas("write", { arguments: { path: "new.txt", content: "text" } }), { finish: "tool_calls" }),
+      streams(callDeltas("write", { arguments: { path: "new.txt", content: "text" } }), {
+        finish: "tool_calls",
+      }),
       says("I give up."),
     );
     assert.equal((await turn("Write it.")).status, 0);
     assert.equal(existsSync(join(terminal.workspace, "new.txt")), false);
     const told = server.requests.slice(2).map(({ body }) => body.messages.at(-1).content);
-    [/ended inside a tool call/, /not a valid JSON object/, /Do not nest/].forEach((advice, index) => assert.match(told[index], advice));
+    [/ended inside a tool call/, /not a valid JSON object/, /Do not nest/].forEach((advice, index) =>
+      assert.match(told[index], advice),
+    );
   });
 
   it("hangs up on an edit that is bound to fail, and goes on", async () => {
@@ -68,15 +82,25 @@ describe("the command line on a scripted server", () => {
     const doomed = callDeltas("edit", { path: "a.c", changes: "@1:zz\nint count = 11;\nmore\n" });
     server.script(streams(doomed, { then: "hang" }), says("I see."));
     const run = await turn("Make it 11.");
-    assert.deepEqual(repliesOf(run).map(({ ending }) => ending), ["stopped", "complete"]);
+    assert.deepEqual(
+      repliesOf(run).map(({ ending }) => ending),
+      ["stopped", "complete"],
+    );
   });
 
   it("compacts when the server's context overflows", async () => {
     server.script(says("word ".repeat(2000)));
     const { session } = await turn("Talk.");
-    server.script(fails(400, { error: { code: "context_length_exceeded", n_ctx: 8192 } }), says("I talked."), says("Yes."));
+    server.script(
+      fails(400, { error: { code: "context_length_exceeded", n_ctx: 8192 } }),
+      says("I talked."),
+      says("Yes."),
+    );
     const run = await turn("Again?", { session });
-    assert.deepEqual([run.status, eventsOf(run, "compacting").length, repliesOf(run).at(-1).text], [0, 1, "Yes."]);
+    assert.deepEqual(
+      [run.status, eventsOf(run, "compacting").length, repliesOf(run).at(-1).text],
+      [0, 1, "Yes."],
+    );
     assert.match(server.requests.at(-1).body.messages[1].content, /<summary>\nI talked\./);
   });
 
@@ -99,7 +123,20 @@ describeWithPuppet("the command line on llama-server", () => {
     terminal = await Terminal.open();
     const port = await getPort({ host: "127.0.0.1" });
     const template = join(await llamaSource(), "models/templates/deepseek-ai-DeepSeek-V4-Flash-0731.jinja");
-    const options = ["-m", await tinyModel(), "--host", "127.0.0.1", "--port", `${port}`, "-np", "1", "-c", "4096", "--chat-template-file", template];
+    const options = [
+      "-m",
+      await tinyModel(),
+      "--host",
+      "127.0.0.1",
+      "--port",
+      `${port}`,
+      "-np",
+      "1",
+      "-c",
+      "4096",
+      "--chat-template-file",
+      template,
+    ];
     server = spawn(await llamaServer("tests"), options, { env: terminal.env, stdio: "ignore" });
     endpoint = `http://127.0.0.1:${port}`;
     await eventually(async () => assert.ok((await fetch(`${endpoint}/health`)).ok));
@@ -110,7 +147,8 @@ describeWithPuppet("the command line on llama-server", () => {
     await terminal.close();
   });
 
-  const turn = (prompt, { args = [], ...options } = {}) => terminal.turn(prompt, { model: "any", args: ["--endpoint", endpoint, ...args], ...options });
+  const turn = (prompt, { args = [], ...options } = {}) =>
+    terminal.turn(prompt, { model: "any", args: ["--endpoint", endpoint, ...args], ...options });
 
   it("reasons, reads and edits, and the server's cache holds throughout", async () => {
     terminal.write("a.c", "int count = 10;\n");
@@ -123,12 +161,18 @@ describeWithPuppet("the command line on llama-server", () => {
     const first = await turn("Make it 11.");
     const second = await turn("Thanks.", { session: first.session });
     assert.equal(terminal.read("a.c"), "int count = 11;\n");
-    assert.deepEqual(repliesOf(first).map(({ reasoning }) => reasoning), ["Look first.", "Found it.", "Good."]);
+    assert.deepEqual(
+      repliesOf(first).map(({ reasoning }) => reasoning),
+      ["Look first.", "Found it.", "Good."],
+    );
 
     const { text, usage } = repliesOf(second).at(-1);
     const evaluated = tokenCount([...first.passes, ...second.passes]);
     assert.deepEqual([text, usage.limit], ["Welcome.", 4096]);
-    assert.ok(evaluated <= usage.tokens, `${evaluated} tokens were evaluated for a context of ${usage.tokens}`);
+    assert.ok(
+      evaluated <= usage.tokens,
+      `${evaluated} tokens were evaluated for a context of ${usage.tokens}`,
+    );
   });
 
   it("switches thinking off, and to its highest level", async () => {

@@ -17,7 +17,8 @@ async function evaluate(gpuLayers?: number): Promise<{ device: string; logits: n
 }
 
 function cosine(a: readonly number[] = [], b: readonly number[] = []): number {
-  const dot = (x: readonly number[], y: readonly number[]) => x.reduce((sum, value, index) => sum + value * (y[index] ?? NaN), 0);
+  const dot = (x: readonly number[], y: readonly number[]) =>
+    x.reduce((sum, value, index) => sum + value * (y[index] ?? NaN), 0);
   return dot(a, b) / Math.sqrt(dot(a, a) * dot(b, b));
 }
 

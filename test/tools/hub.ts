@@ -64,12 +64,17 @@ function tree({ files, sha256, size }: HubManners): object[] {
   });
 }
 
-function sendBytes({ files, ignoresRanges, breaks }: HubManners, { path, range }: HubRequest, response: ServerResponse): void {
+function sendBytes(
+  { files, ignoresRanges, breaks }: HubManners,
+  { path, range }: HubRequest,
+  response: ServerResponse,
+): void {
   const start = ignoresRanges ? 0 : Number(/\d+/.exec(range ?? "")?.[0] ?? 0);
   const bytes = files[path.slice(1)]?.subarray(start) ?? Buffer.alloc(0);
   response.writeHead(ignoresRanges ? 200 : 206, { "content-length": bytes.length });
   if (!breaks || bytes.length <= breaks.after) response.end(bytes);
-  else response.write(bytes.subarray(0, breaks.after), () => breaks.by === "dropping" && response.socket?.end());
+  else
+    response.write(bytes.subarray(0, breaks.after), () => breaks.by === "dropping" && response.socket?.end());
 }
 
 /** With `HOME` set as well, an environment that leads to none of the developer's models, tokens or proxies. */

@@ -38,7 +38,10 @@ export async function startProxy(): Promise<Loopback & { targets: string[] }> {
     targets.push(url);
     const target = connect(Number(url.split(":").at(-1)), "127.0.0.1");
     client.write("HTTP/1.1 200 OK\r\n\r\n");
-    client.on("error", () => target.destroy()).pipe(target.on("error", () => client.destroy())).pipe(client);
+    client
+      .on("error", () => target.destroy())
+      .pipe(target.on("error", () => client.destroy()))
+      .pipe(client);
   });
   return { ...proxy, targets };
 }

@@ -19,7 +19,10 @@ interface Ending {
 }
 
 /** Streams these deltas. Its usage counts a token for every three characters, unless told otherwise. */
-export function streams(deltas: readonly object[], { finish = "stop", promptTokens, then }: Ending = {}): Answer {
+export function streams(
+  deltas: readonly object[],
+  { finish = "stop", promptTokens, then }: Ending = {},
+): Answer {
   return (response, { body }) => {
     const event = (data: object) => `data: ${JSON.stringify({ model: "scripted-0731", ...data })}\n\n`;
     response.writeHead(200, { "content-type": "text/event-stream" });
@@ -28,7 +31,9 @@ export function streams(deltas: readonly object[], { finish = "stop", promptToke
     if (then) return;
     if (finish) response.write(event({ choices: [{ index: 0, delta: {}, finish_reason: finish }] }));
     const prompt = promptTokens ?? Math.round(JSON.stringify([body.messages, body.tools]).length / 3);
-    response.write(event({ choices: [], usage: { prompt_tokens: prompt, completion_tokens: deltas.length } }));
+    response.write(
+      event({ choices: [], usage: { prompt_tokens: prompt, completion_tokens: deltas.length } }),
+    );
     response.end("data: [DONE]\n\n");
   };
 }
@@ -48,7 +53,8 @@ export function callDeltas(name: string, values: object | string, index = 0): ob
 }
 
 export function fails(status: number, body: object, headers: Record<string, string> = {}): Answer {
-  return (response) => response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(body));
+  return (response) =>
+    response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(body));
 }
 
 export interface ScriptedServer {

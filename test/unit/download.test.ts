@@ -1,12 +1,25 @@
 import assert from "node:assert/strict";
 import { createHash, randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { CATALOGUE } from "../../extension/models/catalogue/catalogue.ts";
 import { downloadModel } from "../../extension/models/catalogue/download.ts";
 import { copyOf, findModels } from "../../extension/models/catalogue/found.ts";
-import { discardDownload, partialPath, unfinishedBytes } from "../../extension/models/catalogue/partial-files.ts";
+import {
+  discardDownload,
+  partialPath,
+  unfinishedBytes,
+} from "../../extension/models/catalogue/partial-files.ts";
 import { downloadFolder } from "../../extension/models/catalogue/places.ts";
 import { BARE_ACCOUNT, startHub } from "../tools/hub.ts";
 import { setEnvironment, startProxy } from "../tools/loopback.ts";
@@ -29,14 +42,18 @@ describe("models on this machine", () => {
     rmSync(home, { recursive: true });
   });
 
-  const download = (options) => downloadModel(offer, { home, signal: new AbortController().signal, onProgress() {}, ...options });
+  const download = (options) =>
+    downloadModel(offer, { home, signal: new AbortController().signal, onProgress() {}, ...options });
   function write(path, content = "GGUF") {
     mkdirSync(dirname(join(home, path)), { recursive: true });
     writeFileSync(join(home, path), content);
   }
   async function pauseAt(bytes) {
     const pause = new AbortController();
-    assert.equal(await download({ signal: pause.signal, onProgress: ({ done }) => done >= bytes && pause.abort() }), undefined);
+    assert.equal(
+      await download({ signal: pause.signal, onProgress: ({ done }) => done >= bytes && pause.abort() }),
+      undefined,
+    );
   }
   async function pauseAtThird() {
     hub.manners.breaks = { after: 100_000, by: "hanging" };
@@ -48,7 +65,10 @@ describe("models on this machine", () => {
     await pauseAtThird();
     assert.deepEqual([await unfinishedBytes(home, offer), await findModels(home)], [100_000, []]);
     assert.deepEqual(readFileSync(await download()), BYTES);
-    assert.deepEqual(hub.transfers.map(({ range }) => range), ["bytes=0-", "bytes=100000-"]);
+    assert.deepEqual(
+      hub.transfers.map(({ range }) => range),
+      ["bytes=0-", "bytes=100000-"],
+    );
     assert.deepEqual(readdirSync(folder), [NAME]);
   });
 
@@ -77,9 +97,13 @@ describe("models on this machine", () => {
     await pauseAt(200_000);
     assert.deepEqual([existsSync(join(folder, names[0])), await findModels(home)], [false, []]);
     assert.equal(await download(), join(folder, names[0]));
-    for (const name of names) assert.deepEqual(readFileSync(join(folder, name)), hub.manners.files[`Q4/${name}`]);
+    for (const name of names)
+      assert.deepEqual(readFileSync(join(folder, name)), hub.manners.files[`Q4/${name}`]);
     assert.equal(hub.transfers.filter(({ path }) => path.endsWith(names[2])).length, 1);
-    assert.deepEqual((await findModels(home)).map(({ name, bytes }) => [name, bytes]), [[offer.file, 300_000]]);
+    assert.deepEqual(
+      (await findModels(home)).map(({ name, bytes }) => [name, bytes]),
+      [[offer.file, 300_000]],
+    );
   });
 
   it("are deleted if their checksum is wrong, even in the part from before a pause", async () => {
@@ -91,23 +115,35 @@ describe("models on this machine", () => {
 
   it("are not begun on a disk that lacks the room", async () => {
     hub.manners.size = 2 ** 50;
-    await assert.rejects(download(), /disk is too full: the download needs 1,048,576\.5 GiB in .*, and .* is free/);
+    await assert.rejects(
+      download(),
+      /disk is too full: the download needs 1,048,576\.5 GiB in .*, and .* is free/,
+    );
     assert.deepEqual([readdirSync(folder), hub.transfers], [[], []]);
   });
 
-  (existsSync("/dev/full") ? it : it.skip)("say so when the disk fills up meanwhile (needs /dev/full)", async () => {
-    mkdirSync(folder, { recursive: true });
-    symlinkSync("/dev/full", partialPath(join(folder, NAME), createHash("sha256").update(BYTES).digest("hex")));
-    await assert.rejects(download(), /disk that holds .* is full/);
-    assert.equal(existsSync(join(folder, NAME)), false);
-  });
+  (existsSync("/dev/full") ? it : it.skip)(
+    "say so when the disk fills up meanwhile (needs /dev/full)",
+    async () => {
+      mkdirSync(folder, { recursive: true });
+      symlinkSync(
+        "/dev/full",
+        partialPath(join(folder, NAME), createHash("sha256").update(BYTES).digest("hex")),
+      );
+      await assert.rejects(download(), /disk that holds .* is full/);
+      assert.equal(existsSync(join(folder, NAME)), false);
+    },
+  );
 
   it("are fetched with the stored token, which the storage host never sees", async () => {
     hub.manners.token = "hf_secret";
     await assert.rejects(download(), { wantsToken: true, message: /401.*needs an access token/ });
     write(".cache/huggingface/token", "hf_secret\n");
     assert.deepEqual(readFileSync(await download()), BYTES);
-    assert.deepEqual(hub.transfers.map(({ authorization }) => authorization), [undefined]);
+    assert.deepEqual(
+      hub.transfers.map(({ authorization }) => authorization),
+      [undefined],
+    );
   });
 
   it("are fetched through the environment's proxy", async () => {
@@ -151,7 +187,10 @@ describe("models on this machine", () => {
     write("disk/maker/model/studio.gguf");
 
     const found = await findModels(home);
-    assert.deepEqual(found.map(({ owner, name }) => `${owner}: ${name}.gguf`), [`ds4: ${preview}`, "Hugging Face cache: cached.gguf", "LM Studio: studio.gguf"]);
+    assert.deepEqual(
+      found.map(({ owner, name }) => `${owner}: ${name}.gguf`),
+      [`ds4: ${preview}`, "Hugging Face cache: cached.gguf", "LM Studio: studio.gguf"],
+    );
     assert.equal(copyOf(v4, found), found[0]);
   });
 });

@@ -18,9 +18,20 @@ describe("a model on a server", () => {
   beforeEach(async () => ([server, events] = [await startScriptedServer(), []]));
   afterEach(() => server.close());
 
-  function ask(request = {}, settings = {}, { signal = new AbortController().signal, onEvent = () => {} } = {}) {
+  function ask(
+    request = {},
+    settings = {},
+    { signal = new AbortController().signal, onEvent = () => {} } = {},
+  ) {
     const model = new EndpointModel({ endpoint: server.url, model: "scripted", contextSize: 0, ...settings });
-    const whole = { session: "s", ...sessionSetup("tag"), messages: [user("Hi.")], thinking: "on", headroom: 0.15, ...request };
+    const whole = {
+      session: "s",
+      ...sessionSetup("tag"),
+      messages: [user("Hi.")],
+      thinking: "on",
+      headroom: 0.15,
+      ...request,
+    };
     return model.reply(whole, (event) => (events.push(event), onEvent(event)), signal);
   }
   const eventTypes = () => events.map(({ type }) => type);
@@ -29,14 +40,23 @@ describe("a model on a server", () => {
     it(`streams reasoning that comes as ${field}, and passes it back`, async () => {
       server.script(streams([{ [field]: "Hm, " }, { [field]: "so." }, { content: "Yes." }]));
       const reply = await ask();
-      assert.deepEqual(events.map(({ type, text }) => `${type} ${text}`), ["reasoning Hm, ", "reasoning so.", "text Yes."]);
+      assert.deepEqual(
+        events.map(({ type, text }) => `${type} ${text}`),
+        ["reasoning Hm, ", "reasoning so.", "text Yes."],
+      );
       await ask({ messages: [user("Hi."), reply, user("More.")] });
-      assert.deepEqual(server.requests[1].body.messages[2], { role: "assistant", content: "Yes.", reasoning_content: "Hm, so.", [field]: "Hm, so." });
+      assert.deepEqual(server.requests[1].body.messages[2], {
+        role: "assistant",
+        content: "Yes.",
+        reasoning_content: "Hm, so.",
+        [field]: "Hm, so.",
+      });
     });
   }
 
   it("takes DSML in a reply's text for text", async () => {
-    const dsml = '<｜DSML｜tool_calls>\n<｜DSML｜invoke name="list">\n</｜DSML｜invoke>\n</｜DSML｜tool_calls>';
+    const dsml =
+      '<｜DSML｜tool_calls>\n<｜DSML｜invoke name="list">\n</｜DSML｜invoke>\n</｜DSML｜tool_calls>';
     server.script(says(dsml));
     const { text, calls } = await ask();
     assert.deepEqual([text, calls], [dsml, []]);
@@ -48,8 +68,18 @@ describe("a model on a server", () => {
     ["a call without arguments", streams(callDeltas("more", "")), "complete", 1],
     ["length, in a call", streams(WRITE.slice(0, 5), { finish: "length" }), "unfinished-call", 0],
     ["length, after a call that looks whole", streams(WRITE, { finish: "length" }), "unfinished-call", 0],
-    ["length, at the end of the context", streams(WRITE, { finish: "length", promptTokens: 99_000 }), "out-of-room", 0],
-    ["invalid JSON beside a good call", streams([...WRITE, ...callDeltas("read", '{"path": "a', 1)]), "malformed-call", 0],
+    [
+      "length, at the end of the context",
+      streams(WRITE, { finish: "length", promptTokens: 99_000 }),
+      "out-of-room",
+      0,
+    ],
+    [
+      "invalid JSON beside a good call",
+      streams([...WRITE, ...callDeltas("read", '{"path": "a', 1)]),
+      "malformed-call",
+      0,
+    ],
     ["JSON that is no object", streams(callDeltas("read", '["a"]')), "malformed-call", 0],
   ];
   for (const [title, answer, ending, callCount] of ENDINGS) {
@@ -84,12 +114,27 @@ describe("a model on a server", () => {
   }
 
   const FINAL = [
-    ["401", fails(401, { error: { message: "Key sk-secret is invalid." } }), /refused the key.*Key \[key\] is invalid/, 1],
+    [
+      "401",
+      fails(401, { error: { message: "Key sk-secret is invalid." } }),
+      /refused the key.*Key \[key\] is invalid/,
+      1,
+    ],
     ["402", fails(402, { error: { message: "Insufficient Balance" } }), /Insufficient Balance/, 1],
     ["404", fails(404, { error: { message: "model not found" } }), /no such model.*model not found/, 1],
-    ["429 that lasts", fails(429, { error: { message: "Slow down." } }, NO_WAIT), /limiting requests.*Slow down/, 3],
+    [
+      "429 that lasts",
+      fails(429, { error: { message: "Slow down." } }, NO_WAIT),
+      /limiting requests.*Slow down/,
+      3,
+    ],
     ["429 for an hour", fails(429, {}, { "retry-after": "3600" }), /limiting requests/, 1],
-    ["a redirect", (response) => response.writeHead(307, { location: "/v1/chat/completions" }).end(), /redirects to/, 1],
+    [
+      "a redirect",
+      (response) => response.writeHead(307, { location: "/v1/chat/completions" }).end(),
+      /redirects to/,
+      1,
+    ],
     ["content_filter", streams(WRITE, { finish: "content_filter" }), /content filter/, 1],
   ];
   for (const [title, answer, message, attempts] of FINAL) {
@@ -106,10 +151,25 @@ describe("a model on a server", () => {
   });
 
   const OVERFLOWS = {
-    "ds4-server": { error: { message: "Prompt has 9000 tokens", code: "context_length_exceeded", n_prompt_tokens: 9000, n_ctx: 8192 } },
-    "llama-server": { error: { message: "try increasing it", type: "exceed_context_size_error", n_ctx: 8192 } },
-    vLLM: { object: "error", message: "This model's maximum context length is 8192 tokens. However, you requested 9000 tokens" },
-    SGLang: { object: "error", message: "The input (9000 tokens) is longer than the model's context length (8192 tokens)." },
+    "ds4-server": {
+      error: {
+        message: "Prompt has 9000 tokens",
+        code: "context_length_exceeded",
+        n_prompt_tokens: 9000,
+        n_ctx: 8192,
+      },
+    },
+    "llama-server": {
+      error: { message: "try increasing it", type: "exceed_context_size_error", n_ctx: 8192 },
+    },
+    vLLM: {
+      object: "error",
+      message: "This model's maximum context length is 8192 tokens. However, you requested 9000 tokens",
+    },
+    SGLang: {
+      object: "error",
+      message: "The input (9000 tokens) is longer than the model's context length (8192 tokens).",
+    },
   };
   for (const [name, body] of Object.entries(OVERFLOWS)) {
     it(`is out of room when ${name} says so`, async () => {
@@ -120,7 +180,10 @@ describe("a model on a server", () => {
   }
 
   it("leaves headroom in the context that the server lists, without asking", async () => {
-    server.listing.models = [{ id: "other", max_model_len: 99 }, { id: "scripted", max_model_len: 8192 }];
+    server.listing.models = [
+      { id: "other", max_model_len: 99 },
+      { id: "scripted", max_model_len: 8192 },
+    ];
     server.script(says("Yes."));
     const reply = await ask();
     const { ending, usage } = await ask({ messages: [user("Hi."), reply, user(words(4000))] });
@@ -129,11 +192,17 @@ describe("a model on a server", () => {
 
   it("catches a server that cuts a long prompt", async () => {
     server.script(streams(WRITE, { promptTokens: 4096 }));
-    await assert.rejects(ask({ messages: [user(words(9000))] }), /cut the conversation to 4,096 tokens.*OLLAMA_CONTEXT_LENGTH/);
+    await assert.rejects(
+      ask({ messages: [user(words(9000))] }),
+      /cut the conversation to 4,096 tokens.*OLLAMA_CONTEXT_LENGTH/,
+    );
   });
 
   it("catches a count that stops growing, but not a template that drops old reasoning", async () => {
-    server.script(streams([{ reasoning_content: words(300) }, ...WRITE], { promptTokens: 3900 }), says("Yes.", { promptTokens: 4000 }));
+    server.script(
+      streams([{ reasoning_content: words(300) }, ...WRITE], { promptTokens: 3900 }),
+      says("Yes.", { promptTokens: 4000 }),
+    );
     const first = await ask();
     const grown = [user("Hi."), first, { role: "tool", callId: "call_0", text: words(400), failed: false }];
     await assert.rejects(ask({ messages: grown }), /cut the conversation/);
@@ -147,22 +216,43 @@ describe("a model on a server", () => {
   it("stops at once, with the text so far and no call", async () => {
     server.script(streams([{ content: "Writing." }, ...WRITE], { then: "hang" }));
     const stop = new AbortController();
-    const reply = await ask({}, {}, { signal: stop.signal, onEvent: ({ type }) => type === "argument" && stop.abort() });
+    const reply = await ask(
+      {},
+      {},
+      { signal: stop.signal, onEvent: ({ type }) => type === "argument" && stop.abort() },
+    );
     assert.deepEqual([reply.ending, reply.text, reply.calls], ["stopped", "Writing.", []]);
   });
 
   it("switches thinking, and does without a switch that the server refuses", async () => {
-    server.script(says("Yes."), fails(500, { error: { message: "Jinja Exception: Unexpected reasoning effort max." } }), says("Yes."));
+    server.script(
+      says("Yes."),
+      fails(500, { error: { message: "Jinja Exception: Unexpected reasoning effort max." } }),
+      says("Yes."),
+    );
     await ask({ thinking: "off" });
     await ask({ thinking: "max" });
-    const switches = server.requests.map(({ body }) => [body.thinking.type, body.chat_template_kwargs.enable_thinking, body.reasoning_effort]);
-    assert.deepEqual(switches, [["disabled", false, "none"], ["enabled", true, "max"], ["enabled", true, undefined]]);
+    const switches = server.requests.map(({ body }) => [
+      body.thinking.type,
+      body.chat_template_kwargs.enable_thinking,
+      body.reasoning_effort,
+    ]);
+    assert.deepEqual(switches, [
+      ["disabled", false, "none"],
+      ["enabled", true, "max"],
+      ["enabled", true, undefined],
+    ]);
     assert.ok(events.some(({ text }) => /no max level/.test(text)));
   });
 
   it("sends no key but its own, and does not take a proxy to this machine", async () => {
     const proxy = await startProxy();
-    const restore = setEnvironment({ OPENAI_API_KEY: "leak", OPENAI_ORG_ID: "leak", OPENAI_CUSTOM_HEADERS: "x-key: leak", HTTP_PROXY: proxy.url });
+    const restore = setEnvironment({
+      OPENAI_API_KEY: "leak",
+      OPENAI_ORG_ID: "leak",
+      OPENAI_CUSTOM_HEADERS: "x-key: leak",
+      HTTP_PROXY: proxy.url,
+    });
     server.script(says("Yes."));
     await ask().finally(restore).finally(proxy.close);
     assert.doesNotMatch(JSON.stringify(server.requests[0].headers), /leak|authorization/);
@@ -172,45 +262,94 @@ describe("a model on a server", () => {
 
 describe("a server's stream", () => {
   it("gives the same calls however their arguments are split and interleaved, and shows a beginning of each", () => {
-    const values = fc.dictionary(fc.constantFrom("path", "content", "query"), fc.oneof(fc.string({ unit: "binary" }), fc.integer()), { noNullPrototype: true });
-    const property = fc.property(fc.array(values, { minLength: 1, maxLength: 3 }), fc.infiniteStream(fc.nat(6)), (calls, cuts) => {
-      const shown = [];
-      const stream = new ReplyStream((part) => (part.type === "call" ? shown.push({}) : (shown.at(-1)[part.name] = (shown.at(-1)[part.name] ?? "") + part.text)));
-      const send = (part) => stream.take({ choices: [{ delta: { tool_calls: [part] } }] });
-      const rest = calls.map((call) => JSON.stringify(call));
-      calls.forEach((_, index) => send({ index, id: "same", function: { name: "write" } }));
-      while (rest.some(Boolean)) {
-        rest.forEach((json, index) => {
-          const cut = cuts.next().value + 1;
-          send({ index, function: { arguments: json.slice(0, cut) } });
-          rest[index] = json.slice(cut);
-        });
-      }
-      const made = stream.calls([]);
-      assert.deepEqual(made.map((call) => call.arguments), calls);
-      assert.equal(new Set(made.map(({ id }) => id)).size, calls.length);
-      for (const [name, text] of Object.entries(shown.at(-1))) assert.ok(calls.at(-1)[name].startsWith(text));
-    });
+    const values = fc.dictionary(
+      fc.constantFrom("path", "content", "query"),
+      fc.oneof(fc.string({ unit: "binary" }), fc.integer()),
+      { noNullPrototype: true },
+    );
+    const property = fc.property(
+      fc.array(values, { minLength: 1, maxLength: 3 }),
+      fc.infiniteStream(fc.nat(6)),
+      (calls, cuts) => {
+        const shown = [];
+        const stream = new ReplyStream((part) =>
+          part.type === "call"
+            ? shown.push({})
+            : (shown.at(-1)[part.name] = (shown.at(-1)[part.name] ?? "") + part.text),
+        );
+        const send = (part) => stream.take({ choices: [{ delta: { tool_calls: [part] } }] });
+        const rest = calls.map((call) => JSON.stringify(call));
+        calls.forEach((_, index) => send({ index, id: "same", function: { name: "write" } }));
+        while (rest.some(Boolean)) {
+          rest.forEach((json, index) => {
+            const cut = cuts.next().value + 1;
+            send({ index, function: { arguments: json.slice(0, cut) } });
+            rest[index] = json.slice(cut);
+          });
+        }
+        const made = stream.calls([]);
+        assert.deepEqual(
+          made.map((call) => call.arguments),
+          calls,
+        );
+        assert.equal(new Set(made.map(({ id }) => id)).size, calls.length);
+        for (const [name, text] of Object.entries(shown.at(-1)))
+          assert.ok(calls.at(-1)[name].startsWith(text));
+      },
+    );
     fc.assert(property, { seed: 7 });
   });
 
   it("keeps apart calls that share an index", () => {
     const stream = new ReplyStream(() => {});
-    for (const id of ["a", "b"]) stream.take({ choices: [{ delta: { tool_calls: [{ index: 0, id, function: { name: "read", arguments: `{"path":"${id}"}` } }] } }] });
-    assert.deepEqual(stream.calls([]).map((call) => [call.id, call.arguments.path]), [["a", "a"], ["b", "b"]]);
+    for (const id of ["a", "b"])
+      stream.take({
+        choices: [
+          {
+            delta: {
+              tool_calls: [{ index: 0, id, function: { name: "read", arguments: `{"path":"${id}"}` } }],
+            },
+          },
+        ],
+      });
+    assert.deepEqual(
+      stream.calls([]).map((call) => [call.id, call.arguments.path]),
+      [
+        ["a", "a"],
+        ["b", "b"],
+      ],
+    );
   });
 });
 
 describe("what goes to a server", () => {
-  const reply = (endpoint) => ({ role: "assistant", reasoning: "", text: "", calls: [{ id: "c", name: "list", arguments: {} }], ...(endpoint && { served: { endpoint } }) });
+  const reply = (endpoint) => ({
+    role: "assistant",
+    reasoning: "",
+    text: "",
+    calls: [{ id: "c", name: "list", arguments: {} }],
+    ...(endpoint && { served: { endpoint } }),
+  });
 
   it("has each result straight after its call", () => {
-    const sent = wireMessages("", [user("Hi."), reply(), { role: "note", text: "Moved." }, { role: "tool", callId: "c", text: "" }]);
-    assert.deepEqual(sent.map(({ role }) => role), ["system", "user", "assistant", "tool", "user"]);
+    const sent = wireMessages("", [
+      user("Hi."),
+      reply(),
+      { role: "note", text: "Moved." },
+      { role: "tool", callId: "c", text: "" },
+    ]);
+    assert.deepEqual(
+      sent.map(({ role }) => role),
+      ["system", "user", "assistant", "tool", "user"],
+    );
   });
 
   it("goes to the base address, however that was given", () => {
-    for (const given of ["http://gpu.test:8000", " http://gpu.test:8000/v1/ ", "http://gpu.test:8000/v1/chat/completions"])
+    for (const given of [
+      "http://gpu.test:8000",
+      " http://gpu.test:8000/v1/ ",
+      "http://gpu.test:8000/v1/chat/completions",
+    ])
       assert.equal(parseEndpoint(given), "http://gpu.test:8000/v1");
     assert.throws(() => parseEndpoint("gpu.test:8000"), /must begin with http/);
     assert.throws(() => parseEndpoint("https://me:secret@gpu.test"), /no password/);

@@ -10,9 +10,21 @@ import { pinnedOnMac, withinCgroup } from "../../extension/models/machine/memory
 import { DoesNotFitError, fit } from "../../extension/worker/fit.ts";
 
 const memory = (total, free = total * 0.9) => ({ total: total * GIB, free: free * GIB, isLimited: false });
-const gpu = (name, size, integrated) => ({ name, plugin: "", integrated, total: size * GIB, free: size * GIB });
-const pc = (size, ...cards) => ({ memory: memory(size), gpus: cards.map((card) => gpu("GeForce", card, false)) });
-const mac = (chip, size) => ({ memory: memory(size, size - 4), gpus: [gpu(`Apple ${chip}`, size * 0.75, true)] });
+const gpu = (name, size, integrated) => ({
+  name,
+  plugin: "",
+  integrated,
+  total: size * GIB,
+  free: size * GIB,
+});
+const pc = (size, ...cards) => ({
+  memory: memory(size),
+  gpus: cards.map((card) => gpu("GeForce", card, false)),
+});
+const mac = (chip, size) => ({
+  memory: memory(size, size - 4),
+  gpus: [gpu(`Apple ${chip}`, size * 0.75, true)],
+});
 
 describe("the recommended model", () => {
   const CASES = [
@@ -29,12 +41,17 @@ describe("the recommended model", () => {
     ["a Mac of 256 GB", mac("M3 Ultra", 256), "v4-flash-q4"],
     ["a PC of 128 GB with 10 free", { memory: memory(128, 10), gpus: [] }, "qwen3.5-9b"],
   ];
-  for (const [title, capacity, id] of CASES) it(`for ${title} is ${id ?? "none"}`, () => assert.equal(recommend(capacity)?.id, id));
+  for (const [title, capacity, id] of CASES)
+    it(`for ${title} is ${id ?? "none"}`, () => assert.equal(recommend(capacity)?.id, id));
 
   it("has an estimated speed within 30% of what ds4 publishes for an M3 Max, an M4 Max and a DGX Spark", () => {
     const v4 = CATALOGUE.find(({ id }) => id === "v4-flash");
     const spark = { memory: memory(120), gpus: [gpu("NVIDIA GB10", 120, true)] };
-    for (const [capacity, published] of [[mac("M3 Max", 128), 21], [mac("M4 Max", 128), 27], [spark, 18]])
+    for (const [capacity, published] of [
+      [mac("M3 Max", 128), 21],
+      [mac("M4 Max", 128), 27],
+      [spark, 18],
+    ])
       assert.ok(Math.abs(published / estimateSpeed(v4, capacity) - 1) < 0.3);
   });
 });
@@ -45,9 +62,22 @@ describe("fitting a model", () => {
     const measure = async (size) => {
       const context = size * 65_536;
       const freeOnGpus = gpus.reduce((sum, { free }) => sum + free, 0);
-      return { weights: weights * GIB, context, onGpus: gpus.length > 0 ? weights * GIB + context : 0, freeOnGpus };
+      return {
+        weights: weights * GIB,
+        context,
+        onGpus: gpus.length > 0 ? weights * GIB + context : 0,
+        freeOnGpus,
+      };
     };
-    return fit({ contextSize: 0, trainedContextSize: 262_144, isPlacedByHand: false, memory, gpus, measure, ...rest });
+    return fit({
+      contextSize: 0,
+      trainedContextSize: 262_144,
+      isPlacedByHand: false,
+      memory,
+      gpus,
+      measure,
+      ...rest,
+    });
   }
 
   it("takes 100,000 tokens where there is room, or all that the model was trained for", async () => {
@@ -56,7 +86,11 @@ describe("fitting a model", () => {
   });
 
   it("shortens the context to keep the model on the GPU, and says so", async () => {
-    assert.deepEqual(await fitting(16, pc(64, 20)), { contextSize: 49_152, onGpus: "all", notice: "The context is 49,152 tokens, to fit in the memory that is free." });
+    assert.deepEqual(await fitting(16, pc(64, 20)), {
+      contextSize: 49_152,
+      onGpus: "all",
+      notice: "The context is 49,152 tokens, to fit in the memory that is free.",
+    });
   });
 
   it("shares the work with the CPU rather than go below a working context", async () => {
@@ -64,11 +98,24 @@ describe("fitting a model", () => {
   });
 
   it("counts a Mac's memory once", async () => {
-    await assert.rejects(fitting(81, mac("M4 Max", 64)), /81 GiB of weights, and 512 MiB for a context of 8,192 tokens, it needs 81.5 GiB where 60 GiB of 64 GiB is free/);
+    await assert.rejects(
+      fitting(81, mac("M4 Max", 64)),
+      /81 GiB of weights, and 512 MiB for a context of 8,192 tokens, it needs 81.5 GiB where 60 GiB of 64 GiB is free/,
+    );
   });
 
   it("never changes a context that the user chose, but names one that would fit", async () => {
-    await assert.rejects(fitting(16, { memory: { ...memory(20, 20), isLimited: true }, gpus: [] }, { contextSize: 200_000 }), /of this container's 20 GiB is free\. A context of 65,536 tokens would fit/);
+    await assert.rejects(
+      fitting(16, { memory: { ...memory(20, 20), isLimited: true }, gpus: [] }, { contextSize: 200_000 }),
+      /of this container's 20 GiB is free\. A context of 65,536 tokens would fit/,
+    );
+  });
+
+  it("refuses an absurd context without measuring it", async () => {
+    await assert.rejects(
+      fitting(16, pc(64), { contextSize: 99_999_999, measure: assert.fail }),
+      /at most 2,097,152 tokens/,
+    );
   });
 
   it("holds layers that the user placed against the GPU's own memory", async () => {
@@ -99,16 +146,28 @@ describe("free memory", () => {
   const stat = (prefix) => `anon 1\n${prefix}inactive_file ${3 * GIB}\n${prefix}active_file ${2 * GIB}`;
 
   it("is held to a container's limit, in which the file cache counts as free", async () => {
-    assert.deepEqual(await within("0::/\n", { "memory.max": 8 * GIB, "memory.current": 7 * GIB, "memory.stat": stat("") }), LIMITED);
+    assert.deepEqual(
+      await within("0::/\n", { "memory.max": 8 * GIB, "memory.current": 7 * GIB, "memory.stat": stat("") }),
+      LIMITED,
+    );
   });
 
   it("is held to the limit of a group further up", async () => {
-    const files = { "pod/app/memory.max": "max", "pod/memory.max": 8 * GIB, "pod/memory.current": 7 * GIB, "pod/memory.stat": stat("") };
+    const files = {
+      "pod/app/memory.max": "max",
+      "pod/memory.max": 8 * GIB,
+      "pod/memory.current": 7 * GIB,
+      "pod/memory.stat": stat(""),
+    };
     assert.deepEqual(await within("0::/pod/app\n", files), LIMITED);
   });
 
   it("is held to the limit of a first-version group that is mounted at the root", async () => {
-    const files = { "memory/memory.limit_in_bytes": 8 * GIB, "memory/memory.usage_in_bytes": 7 * GIB, "memory/memory.stat": stat("total_") };
+    const files = {
+      "memory/memory.limit_in_bytes": 8 * GIB,
+      "memory/memory.usage_in_bytes": 7 * GIB,
+      "memory/memory.stat": stat("total_"),
+    };
     assert.deepEqual(await within("4:memory:/docker/abc\n0::/\n", files), LIMITED);
   });
 
@@ -117,7 +176,8 @@ describe("free memory", () => {
   });
 
   it("leaves out what macOS cannot page out", () => {
-    const vmStat = "Mach Virtual Memory Statistics: (page size of 16384 bytes)\nPages free:   9.\nPages wired down:      200.\nPages stored in compressor:  900.\nPages occupied by compressor:   100.\n";
+    const vmStat =
+      "Mach Virtual Memory Statistics: (page size of 16384 bytes)\nPages free:   9.\nPages wired down:      200.\nPages stored in compressor:  900.\nPages occupied by compressor:   100.\n";
     assert.equal(pinnedOnMac(vmStat), 300 * 16_384);
   });
 });

@@ -18,7 +18,7 @@ import type { Findings } from "./first-run.ts";
 import { firstRunCards } from "./first-run.ts";
 import { selectModel } from "./select-model.ts";
 import { Servers } from "./servers.ts";
-import { chosenName, engineSettings, modelSettings } from "./settings.ts";
+import { choiceWritten, chosenName, engineSettings, modelSettings } from "./settings.ts";
 import { StatusBar } from "./status-bar.ts";
 import type { ModelView } from "./view.ts";
 
@@ -141,6 +141,7 @@ export class Models implements Model, vscode.Disposable {
   }
 
   async #modelFor(request: ReplyRequest): Promise<Model> {
+    await choiceWritten();
     if (!chosenName()) throw new Error('No model is chosen yet. Choose one with "DS4: Select Model".');
     if (modelSettings().endpoint) return this.#servers.modelFor(request);
     if (!hasEngine(this.#installation)) throw new Error(whyNoEngine());

@@ -19,6 +19,8 @@ const settings = z.object({
   diskBudgetGiB: z.number().nonnegative().optional().catch(undefined),
 });
 
+let choosing = Promise.resolve();
+
 export function modelSettings(): z.infer<typeof settings> {
   return settings.parse(vscode.workspace.getConfiguration().get("ds4"));
 }
@@ -35,7 +37,18 @@ export function chosenName(): string {
 }
 
 /** Chooses a file by its path or, with an endpoint, a server's model by its name. */
-export async function chooseModel(model: string, endpoint?: string): Promise<void> {
+export function chooseModel(model: string, endpoint?: string): Promise<void> {
+  const written = writeChoice(model, endpoint);
+  choosing = written.catch(() => undefined);
+  return written;
+}
+
+/** A choice takes two writes. A prompt that is sent meanwhile must go to the new model, not half of each. */
+export function choiceWritten(): Promise<void> {
+  return choosing;
+}
+
+async function writeChoice(model: string, endpoint: string | undefined): Promise<void> {
   const configuration = vscode.workspace.getConfiguration("ds4");
   if (modelSettings().endpoint !== (endpoint ?? ""))
     await configuration.update("endpoint", endpoint, vscode.ConfigurationTarget.Global);

@@ -16,7 +16,7 @@ export class StatusBar implements vscode.Disposable {
   readonly #downloads: Downloads;
   /** What each of this window's turns is at. */
   readonly #turns = new Map<string, string>();
-  #hasFailed = false;
+  #failedModel: string | undefined;
   #link: Promise<Link | undefined> | undefined;
   #resident: Resident | undefined;
 
@@ -39,7 +39,7 @@ export class StatusBar implements vscode.Disposable {
     if (event?.type === "prefill" && event.done === 0) void this.askWorker();
     if (this.#turns.get(session) === state) return;
     this.#turns.set(session, state);
-    this.#hasFailed = false;
+    this.#failedModel = undefined;
     this.draw();
   }
 
@@ -49,7 +49,7 @@ export class StatusBar implements vscode.Disposable {
   }
 
   fail(): void {
-    this.#hasFailed = true;
+    this.#failedModel = modelSettings().model;
     if (this.#link) void this.askWorker();
   }
 
@@ -82,7 +82,8 @@ export class StatusBar implements vscode.Disposable {
 
     const { resident } = this;
     const [activity] = this.#turns.values();
-    const state = this.#hasFailed ? "failed" : (activity ?? (endpoint || resident ? "ready" : "not loaded"));
+    const state =
+      this.#failedModel === model ? "failed" : (activity ?? (endpoint || resident ? "ready" : "not loaded"));
     const place = endpoint ? URL.parse(endpoint)?.host : resident?.device;
     const icon = activity ? "loading~spin" : endpoint ? "cloud" : "chip";
     const name = chosenName();
