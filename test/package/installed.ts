@@ -1,4 +1,4 @@
-// What an installed copy must be able to do: a whole turn, with the engine and ripgrep that it brought.
+// What an installed copy must be able to do: a whole turn, with the programs that it brought.
 import assert from "node:assert/strict";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
@@ -7,6 +7,7 @@ import { run } from "../../scripts/lib/run.ts";
 import { startEditor } from "../tools/editor.ts";
 import { tinyModel } from "../tools/models.ts";
 import { startPuppet, toolCalls } from "../tools/puppet.ts";
+import { callDeltas, says, startScriptedServer, streams } from "../tools/scripted-server.ts";
 
 const QUESTION = "Where is the key?";
 const NOTE = "key: under the mat";
@@ -22,16 +23,26 @@ function searchThenAnswer(context) {
 export async function assertExtensionWorks(vsix) {
   const puppet = await startPuppet(searchThenAnswer);
   const settings = { "ds4.model": await tinyModel() };
-  const editor = await startEditor({ vsix, files: { "note.txt": NOTE }, settings, env: puppet.env });
+  await assertAnswers({ vsix, settings, env: puppet.env }).finally(() => puppet.close());
+}
+
+export async function assertExtensionWorksWithServer(vsix) {
+  const server = await startScriptedServer();
+  server.script(streams(callDeltas("search", { query: "key:" }), { finish: "tool_calls" }), says(ANSWER));
+  const settings = { "ds4.endpoint": server.url, "ds4.model": "scripted" };
+  await assertAnswers({ vsix, settings }).finally(() => server.close());
+  assert.match(JSON.stringify(server.requests.at(-1).body.messages.at(-1)), new RegExp(NOTE));
+}
+
+async function assertAnswers(options) {
+  const editor = await startEditor({ ...options, files: { "note.txt": NOTE } });
   try {
     const chat = await editor.openChat();
     await chat.getByLabel("Message", { exact: true }).fill(QUESTION);
     await chat.getByLabel("Send", { exact: true }).click();
     await chat.getByText(ANSWER).first().waitFor({ timeout: 60_000 });
   } finally {
-    await editor.screenshot("installed-vsix");
-    await editor.close();
-    puppet.close();
+    await editor.screenshot("installed-vsix").finally(editor.close);
   }
 }
 

@@ -1,0 +1,22 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { buildParts } from "../../scripts/build/parts.ts";
+import { releaseTarget } from "../../scripts/lib/targets.ts";
+import { packageExtension } from "../../scripts/lib/vsix.ts";
+import { assertExtensionWorksWithServer } from "./installed.ts";
+
+describe("the package without an engine", function () {
+  this.timeout(300_000);
+  let folder;
+
+  before(async () => (folder = await mkdtemp(join(tmpdir(), "ds4-package-"))));
+  after(() => rm(folder, { recursive: true }));
+
+  it("searches and answers through a server", async () => {
+    const [dist, vsix] = [join(folder, "dist"), join(folder, "ds4-code.vsix")];
+    await buildParts(dist, releaseTarget("universal"));
+    await packageExtension(vsix, dist, releaseTarget("universal"));
+    await assertExtensionWorksWithServer(vsix);
+  });
+});
