@@ -1,4 +1,3 @@
-import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
@@ -29,7 +28,10 @@ export async function openInBrowser(folder: string): Promise<void> {
   await writeFirstSettings(profile);
   const port = await getPort({ host: "127.0.0.1", port: USUAL_PORT });
   const server = await startCodeServer(profile, { port, flags: ["--ignore-last-opened", folder] });
-  const interrupted = Promise.race(["SIGINT", "SIGTERM", "SIGHUP"].map((signal) => once(process, signal)));
+  // The handlers stay, as one Ctrl+C arrives twice: from the terminal, and from npm.
+  const interrupted = new Promise((resolve) => {
+    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, resolve);
+  });
 
   // The password travels in an owner-only file, since other users can read a command line.
   const secret = await mkdtemp(join(CACHE, "sign-in-"));
