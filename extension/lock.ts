@@ -1,7 +1,7 @@
 // A lock between processes that a crash releases at once. Lock libraries go by a timer instead, which
 // makes the user wait after a crash and gives the lock away while the laptop sleeps.
 import { randomUUID } from "node:crypto";
-import { mkdir, readdir, rm, stat, writeFile } from "node:fs/promises";
+import { mkdir, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { uptime } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -36,12 +36,19 @@ export async function tryLock(home: string, name: string): Promise<Release | und
 async function stillStands(folder: string, claim: string): Promise<boolean> {
   const path = join(folder, claim);
   try {
-    process.kill(Number(claim.split(".")[1]), 0);
+    const pid = Number(claim.split(".")[1]);
+    process.kill(pid, 0);
     // After a reboot the process id may be somebody else's.
-    if ((await stat(path)).mtimeMs > Date.now() - uptime() * 1000 - CLOCK_SLACK_MS) return true;
+    const isRecent = (await stat(path)).mtimeMs > Date.now() - uptime() * 1000 - CLOCK_SLACK_MS;
+    if (isRecent && !(await isZombie(pid))) return true;
   } catch (error) {
     if (!hasCode(error, "ESRCH", "EPERM", "ENOENT")) throw error;
   }
   await rm(path, { force: true });
   return false;
+}
+
+/** In a container without an init, a dead process keeps its id for ever. */
+async function isZombie(pid: number): Promise<boolean> {
+  return process.platform === "linux" && /^State:\s+Z/m.test(await readFile(`/proc/${pid}/status`, "utf8"));
 }

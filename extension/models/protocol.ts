@@ -77,10 +77,10 @@ export const RETIRED = 1;
 export const FAILED = 2;
 
 export function connectionOver(socket: Socket): MessageConnection {
-  const connection = createMessageConnection(
-    new SocketMessageReader(socket),
-    new SocketMessageWriter(socket),
-  );
+  const reader = new SocketMessageReader(socket);
+  // After a crash in mid-message, this timer would keep the other process alive for ever.
+  reader.partialMessageTimeout = 0;
+  const connection = createMessageConnection(reader, new SocketMessageWriter(socket));
   // Disposing rejects the requests that are still waiting.
   connection.onClose(() => {
     connection.dispose();
