@@ -5,7 +5,7 @@ import { ReplyReader } from "../chat/parsing/reply-reader.ts";
 import type { ReplyEvent } from "../models/model.ts";
 import type { Drafter } from "./drafts/drafter.ts";
 import type { LoadedModel } from "./load.ts";
-import { isRepeating } from "./repetition.ts";
+import { isRepeating } from "../chat/repetition.ts";
 import type { Timeline } from "./timeline.ts";
 import { pickTokens } from "./token-picker.ts";
 

@@ -21,7 +21,7 @@ const TASKS = [
   ["sessions/files.ts", "change the KV suffix to .state", '".kv"', '".state"'],
   ["sessions/files.ts", 'call the folder of prefixes "prompts"', '"prefixes"', '"prompts"'],
   ["sessions/identity.ts", "hash with sha256", '"sha1"', '"sha256"'],
-  ["worker/repetition.ts", "require 12 repeats", "REPEATS = 10", "REPEATS = 12"],
+  ["chat/repetition.ts", "require 12 repeats", "REPEATS = 10", "REPEATS = 12"],
   ["worker/checkpoints.ts", "keep 16 landmarks", "LANDMARK_LIMIT = 8", "LANDMARK_LIMIT = 16"],
 ];
 const args = ["--nothink"];

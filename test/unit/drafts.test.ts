@@ -5,7 +5,7 @@ import { Corpus } from "../../extension/worker/drafts/corpus.ts";
 import { linesNamedBy, listingsIn, textOf } from "../../extension/worker/drafts/listings.ts";
 import { Odds } from "../../extension/worker/drafts/odds.ts";
 import { PassCosts } from "../../extension/worker/drafts/pass-costs.ts";
-import { isRepeating } from "../../extension/worker/repetition.ts";
+import { isRepeating } from "../../extension/chat/repetition.ts";
 
 describe("drafts", () => {
   it("copy from the longest match that is allowed", () => {
