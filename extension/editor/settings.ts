@@ -5,7 +5,6 @@ import { EDIT_MODES } from "../edits/modes.ts";
 
 // The settings editor flags a value of the wrong type but still hands it over.
 const settings = z.object({
-  model: z.string().catch(""),
   attachOpenFile: z.boolean().catch(true),
   thinking: z.enum(THINKING_LEVELS).catch("on"),
   editMode: z.enum(EDIT_MODES).catch("tag"),

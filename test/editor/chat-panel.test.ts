@@ -73,9 +73,13 @@ describeWithPuppet("the chat's panel", () => {
   }
 
   async function seriousFlaws() {
-    const { violations } = await chat.locator("body").evaluate((_, source) => (0, eval)(`${source}; axe.run()`), axe.source);
+    const { violations } = await chat
+      .locator("body")
+      .evaluate((_, source) => (0, eval)(`${source}; axe.run()`), axe.source);
     const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-    return serious.flatMap(({ nodes }) => nodes.map(({ html, failureSummary }) => `${html} ${failureSummary}`));
+    return serious.flatMap(({ nodes }) =>
+      nodes.map(({ html, failureSummary }) => `${html} ${failureSummary}`),
+    );
   }
 
   async function showSample() {
@@ -233,9 +237,16 @@ describeWithPuppet("the chat's panel", () => {
 
   it("queues what is typed during a turn, lets it be edited, and delivers it after the next result", async () => {
     await driver.newSession();
-    driver.script(bash("echo one\u202e"), (context) => `</think>${/one[^]*Use tabs, please/.test(context) ? "Tabs" : "Spaces"} it is.`);
+    driver.script(
+      bash("echo one\u202e"),
+      (context) => `</think>${/one[^]*Use tabs, please/.test(context) ? "Tabs" : "Spaces"} it is.`,
+    );
     await driver.type("Run it");
-    await chat.getByRole("group", { name: "Run this command?" }).getByText("echo one\\u{202e}").first().waitFor();
+    await chat
+      .getByRole("group", { name: "Run this command?" })
+      .getByText("echo one\\u{202e}")
+      .first()
+      .waitFor();
     await driver.type("Use tabs");
     await driver.button("Edit queued message").click();
     await eventually(async () => assert.equal(await driver.input.inputValue(), "Use tabs"));
@@ -281,7 +292,9 @@ describeWithPuppet("the chat's panel", () => {
   it("turns thinking off and on", async () => {
     await driver.type("/think off");
     await driver.button("Thinking: off").waitFor();
-    await driver.ask("Quickly", (context) => (context.endsWith("</think>") ? "No thought." : "</think>Some thought."));
+    await driver.ask("Quickly", (context) =>
+      context.endsWith("</think>") ? "No thought." : "</think>Some thought.",
+    );
     await driver.shows("No thought.");
     await driver.button("Thinking: off").click();
     await driver.button("Thinking: on").waitFor();
@@ -340,5 +353,16 @@ describeWithPuppet("the chat's panel", () => {
       .click();
     await driver.shows("Done now.");
     await badge.waitFor({ state: "hidden" });
+  });
+
+  it("says so when no folder is open, and keeps a prompt that is sent anyway", async () => {
+    await editor.runCommand("File: Save All Files");
+    await page.goto(new URL("/?ew=true", page.url()).href);
+    await editor.openChat();
+    await chat.getByRole("group", { name: "No folder is open" }).waitFor();
+    await driver.type("Anyone?");
+    await chat.getByRole("alert").getByText("Open a folder first.").waitFor();
+    assert.equal(await driver.input.inputValue(), "Anyone?");
+    await editor.screenshot("chat-no-folder");
   });
 });

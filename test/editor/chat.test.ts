@@ -79,7 +79,10 @@ describeWithPuppet("the chat, installed from the .vsix", () => {
       "prefill shows",
     );
     await chat.getByRole("group", { name: "Read, done" }).getByText("lines 1–2").waitFor();
-    await chat.getByRole("group", { name: "Edit, done" }).waitFor();
+    await chat
+      .getByRole("group", { name: "Edit, done" })
+      .locator("del", { hasText: "timeout = 10;" })
+      .waitFor();
 
     await chat.getByTitle("Show the changes to src/limits.ts").click();
     await editor.page.locator(".monaco-diff-editor .line-insert").first().waitFor();

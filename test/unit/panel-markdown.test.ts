@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { parseReference, settledLength, toHtml } from "../../webview/markdown/render.ts";
+import { parseReference, settle, toHtml } from "../../webview/markdown/render.ts";
 
 describe("the panel's Markdown", () => {
   const staysText = {
@@ -62,13 +62,30 @@ describe("the panel's Markdown", () => {
       "    code",
     );
     fc.assert(
-      fc.property(fc.array(line, { size: "medium" }), fc.nat(), (lines, cut) => {
+      fc.property(fc.array(line, { maxLength: 19, size: "max" }), fc.nat(), (lines, cut) => {
         const text = lines.join("\n");
-        const settled = settledLength(text.slice(0, cut % (text.length + 1)));
-        assert.equal(toHtml(text.slice(0, settled)) + toHtml(text.slice(settled)), toHtml(text));
+        const arrived = cut % (text.length + 1);
+        const { html, rest } = settle(text.slice(0, arrived));
+        assert.equal(html + toHtml(rest + text.slice(arrived)), toHtml(text));
       }),
       { seed: 1, numRuns: 1000 },
     );
-    assert.equal(settledLength("one\n\ntwo\nthr"), "one\n\n".length);
+  });
+
+  it("keeps little of a long text open, and loses none of it", () => {
+    const numbers = Array.from({ length: 200 }, (_, index) => String(index));
+    for (const [opening, prefix, ending] of [
+      ["", "", "\n\n"],
+      ["", "- ", "\n"],
+      ["~~~~\n", "", "\n"],
+    ]) {
+      let [drawn, open] = ["", opening];
+      for (const character of numbers.map((number) => prefix + number + ending).join("")) {
+        const { html, rest } = settle(open + character);
+        [drawn, open] = [drawn + html, rest];
+        assert.ok(open.length < 150);
+      }
+      assert.deepEqual((drawn + toHtml(open)).replace(/<.*?>/g, " ").match(/\S+/g), numbers);
+    }
   });
 });

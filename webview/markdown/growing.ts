@@ -1,33 +1,37 @@
-import { settledLength, toHtml } from "./render.ts";
+import { settle, toHtml } from "./render.ts";
 
 /** An open block is parsed again only when it has grown by this share, which spreads the cost evenly. */
 const REPARSE_SHARE = 1 / 32;
 
 /** Draws Markdown as it arrives, at a cost for each piece that does not depend on how much came before. */
 export class GrowingMarkdown {
+  readonly #settled = document.createElement("div");
   readonly #tail = document.createElement("div");
-  #settled = 0;
-  #parsed = 0;
+  /** The text of the tail. */
+  #open = "";
+  #unparsed = 0;
   #drawn = 0;
 
   constructor(root: HTMLElement) {
-    root.replaceChildren(this.#tail);
+    root.replaceChildren(this.#settled, this.#tail);
   }
 
   /** `text` begins with the text of the last call. */
   draw(text: string): void {
-    if (text.length - this.#parsed >= (text.length - this.#settled) * REPARSE_SHARE) this.#parse(text);
-    else lastLeaf(this.#tail).append(text.slice(this.#drawn));
+    const piece = text.slice(this.#drawn);
     this.#drawn = text.length;
+    this.#open += piece;
+    this.#unparsed += piece.length;
+    if (this.#unparsed >= this.#open.length * REPARSE_SHARE) this.#parse();
+    else lastLeaf(this.#tail).append(piece);
   }
 
-  #parse(text: string): void {
-    const open = text.slice(this.#settled);
-    const settled = settledLength(open);
-    if (settled > 0) this.#tail.insertAdjacentHTML("beforebegin", toHtml(open.slice(0, settled)));
-    this.#tail.innerHTML = toHtml(open.slice(settled));
-    this.#settled += settled;
-    this.#parsed = text.length;
+  #parse(): void {
+    const { html, rest } = settle(this.#open);
+    if (html) this.#settled.insertAdjacentHTML("beforeend", html);
+    this.#tail.innerHTML = toHtml(rest);
+    this.#open = rest;
+    this.#unparsed = 0;
   }
 }
 

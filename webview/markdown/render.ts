@@ -5,6 +5,7 @@ import type { Token } from "markdown-it";
 
 /** Longer code is shown plain, since highlighting it would hold up the panel. */
 const LONGEST_HIGHLIGHTED = 30_000;
+const LONG_BLOCK_LINES = 20;
 const WEB_ADDRESS = /^https?:\/\//i;
 const FILE_REFERENCE = /^(?!\/\/)([^:#*?"<>|(){}]+?)(?:(?::|#L)([1-9]\d*)(?:[-–]L?([1-9]\d*)|:\d+)?)?$/;
 
@@ -48,13 +49,35 @@ export function toHtml(text: string): string {
   return markdown.render(text);
 }
 
-/** How much of a growing text is made of blocks that nothing to come can change. */
-export function settledLength(text: string): number {
-  const wholeLines = text.slice(0, text.lastIndexOf("\n") + 1);
+/**
+ * Splits a growing text into HTML that nothing to come can change, and the rest. A long list or code block
+ * is split too, into parts that the style sheet joins until the whole text is drawn.
+ */
+export function settle(text: string): { html: string; rest: string } {
+  const lines = text.split("\n");
   const tokens: Token[] = [];
-  markdown.block.parse(wholeLines, markdown, {}, tokens);
-  const line = tokens.findLast(({ level, map }) => level === 0 && map)?.map?.[0] ?? 0;
-  return wholeLines.split("\n", line).reduce((length, { length: own }) => length + own + 1, 0);
+  markdown.block.parse(text.slice(0, text.lastIndexOf("\n") + 1), markdown, {}, tokens);
+  const lastAt = (depth: number) => tokens.findLast(({ level, map }) => level === depth && map);
+  const { type = "", map, content = "" } = lastAt(0) ?? {};
+  const [start = 0, end = 0] = map ?? [];
+  const splitAt = (line: number) => ({
+    html: toHtml(
+      lines
+        .slice(0, line)
+        .map((each) => `${each}\n`)
+        .join(""),
+    ),
+    rest: lines.slice(line).join("\n"),
+  });
+
+  if (start > 0 || end < LONG_BLOCK_LINES) return splitAt(start);
+  const isOpenFence = type === "fence" && content.split("\n").length === end;
+  if (!isOpenFence && !type.endsWith("list_open")) return splitAt(start);
+  const { html, rest } = splitAt(isOpenFence ? end - 1 : (lastAt(1)?.map?.[0] ?? 0));
+  return {
+    html: html && `<div class="part">${html}</div>`,
+    rest: isOpenFence ? `${lines[0]}\n${rest}` : rest,
+  };
 }
 
 export function parseReference(text: string): { path: string; line?: number; lastLine?: number } {

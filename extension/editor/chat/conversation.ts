@@ -58,11 +58,12 @@ export class Conversation {
 
   /** Runs a turn, once the one before it is over. */
   run<Result>(turn: (agent: Agent) => Promise<Result>): Promise<Result> {
+    this.#enter({ phase: "starting" });
     const done = this.#turn.then(() => {
-      this.#enter({ phase: "starting" });
+      if (!this.busy) this.#enter({ phase: "starting" });
       return turn(this.agent);
     });
-    this.#turn = done;
+    this.#turn = done.catch(() => undefined);
     return done;
   }
 

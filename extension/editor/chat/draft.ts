@@ -13,6 +13,8 @@ export interface Attachment {
 const TEXT_KEY = "draft";
 const HISTORY_KEY = "prompts";
 const MOST_PROMPTS = 50;
+/** The editor stores the history anew with each change to the draft. */
+const LONGEST_REMEMBERED = 10_000;
 
 /** The prompt that the user is putting together. Its text outlives the view and the window. */
 export class Draft {
@@ -39,6 +41,7 @@ export class Draft {
   /** Empties the text, which was sent as this. */
   sent(text: string): void {
     this.text = "";
+    if (text.length > LONGEST_REMEMBERED) return;
     const history = [...this.history.filter((prompt) => prompt !== text), text];
     void this.#storage.update(HISTORY_KEY, history.slice(-MOST_PROMPTS));
   }

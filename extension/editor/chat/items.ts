@@ -31,6 +31,7 @@ export function answered(call: Call, result: Extract<Entry, ToolMessage>): Call 
     ...call,
     state: result.failed ? "failed" : "done",
     result: text,
+    diff: result.diff,
     clipped: call.clipped || clipped,
   };
 }
