@@ -31,7 +31,7 @@ export const bashTool: Tool<typeof parameters> = {
 
 export const bashStatusTool: Tool<typeof jobParameters> = {
   name: "bash_status",
-  description: "Wait for a job's new output.",
+  description: "Wait for a job as bash does, and show its new output.",
   parameters: jobParameters,
   effect: "read",
   async run(input, { jobs, showOutput }) {

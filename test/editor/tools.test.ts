@@ -1,12 +1,14 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ROOT } from "../../scripts/lib/project.ts";
-import { anchor } from "../tools/caller.ts";
+import { anchor, numberedLines } from "../tools/caller.ts";
 import { ChatDriver } from "../tools/chat.ts";
 import { eventually } from "../tools/eventually.ts";
 import { describeWithPuppet, toolCalls } from "../tools/puppet.ts";
+import { confinedBrowser, serve } from "../tools/site.ts";
 import { isAlive } from "../tools/workshop.ts";
 
 const FILES = {
@@ -39,12 +41,15 @@ describe("the manifest", () => {
 });
 
 describeWithPuppet("the agent's tools in the editor", () => {
-  let driver;
+  let driver, site, browserFolder;
   before(async () => {
+    site = await serve(() => ({ headers: { "content-type": "text/plain" }, body: numberedLines(200) }));
+    browserFolder = mkdtempSync(join(tmpdir(), "ds4-"));
     const settings = {
       "ds4.commands.allow": ["echo"],
       "files.exclude": { hidden: true },
       "ds4.attachOpenFile": false,
+      "ds4.web.browser": await confinedBrowser(browserFolder),
     };
     driver = await ChatDriver.start({ files: FILES, settings });
     execFileSync("git", ["init", "-q"], { cwd: driver.editor.workspace });
@@ -52,7 +57,11 @@ describeWithPuppet("the agent's tools in the editor", () => {
   afterEach(function () {
     return driver.photograph(this.currentTest);
   });
-  after(() => driver.close());
+  after(async () => {
+    await driver.close();
+    site.close();
+    rmSync(browserFolder, { recursive: true });
+  });
 
   const path = (name) => join(driver.editor.workspace, name);
   const read = (name) => readFileSync(path(name), "utf8");
@@ -146,6 +155,17 @@ describeWithPuppet("the agent's tools in the editor", () => {
     await press("Deny", "Let the agent read this?");
     await driver.finished();
     assert.deepEqual([results[1], existsSync(path("marker"))], ["The user denied this: Not today.", false]);
+  });
+
+  it("opens a page once that is allowed, and reads the rest of it unasked", async () => {
+    const rest = (context) =>
+      reply(["read", { path: /output:\d+/.exec(context)[0], start_line: 200, raw: true }])(context);
+    await begin("Look.", reply(["visit_page", { url: `http://127.0.0.1:${site.port}/` }]), rest, reply());
+    await question("Open this page?").getByText("on your machine").waitFor();
+    assert.equal(site.connections(), 0);
+    await press("Allow Once", "Open this page?");
+    await driver.finished();
+    assert.equal(results[2], "line 200");
   });
 
   it("points out unsaved changes that a command would miss", async () => {

@@ -8,6 +8,7 @@ import { PromptBuilder } from "../../extension/worker/prompt.ts";
 import { ROOT } from "../../scripts/lib/project.ts";
 import { eventually } from "../tools/eventually.ts";
 import { openModel } from "../tools/engine.ts";
+import { setEnvironment } from "../tools/loopback.ts";
 import { tinyModel } from "../tools/models.ts";
 import { describeWithPuppet, toolCalls } from "../tools/puppet.ts";
 import { confinedBrowser, serve } from "../tools/site.ts";
@@ -90,8 +91,10 @@ describeWithPuppet("tools on the command line", () => {
   it("searches the web with the browser and address that the environment names", async () => {
     const site = await serve((url) => `<h3><a href="/hit">About ${url.searchParams.get("q")}</a></h3>`);
     const origin = `http://127.0.0.1:${site.port}`;
-    process.env.DS4_CODE_BROWSER = await confinedBrowser(terminal.workspace);
-    process.env.DS4_CODE_SEARCH_URL = `${origin}/?q=%s`;
+    const restore = setEnvironment({
+      DS4_CODE_BROWSER: await confinedBrowser(terminal.workspace),
+      DS4_CODE_SEARCH_URL: `${origin}/?q=%s`,
+    });
     try {
       const search = ["google_search", { query: "tags" }];
       assert.match((await run([search])).results[0], /^Refused/);
@@ -99,8 +102,7 @@ describeWithPuppet("tools on the command line", () => {
       const { status, results } = await run([search], { args: ["--yes"] });
       assert.deepEqual([status, results], [0, [`[About tags](${origin}/hit)`]]);
     } finally {
-      delete process.env.DS4_CODE_BROWSER;
-      delete process.env.DS4_CODE_SEARCH_URL;
+      restore();
       site.close();
     }
   });

@@ -1,11 +1,9 @@
-import { once } from "node:events";
 import { writeFile } from "node:fs/promises";
 import type { OutgoingHttpHeaders } from "node:http";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { chromium } from "playwright-core";
 import { obtainBrowser } from "./editor/browser.ts";
+import { serveOnLoopback } from "./loopback.ts";
 
 /** HTML, or a whole answer. */
 type Page =
@@ -23,7 +21,7 @@ export interface Site {
 export async function serve(pageAt: (url: URL) => Page | undefined): Promise<Site> {
   const requests: string[] = [];
   let connections = 0;
-  const server = createServer(({ url = "/", headers: { host } }, response) => {
+  const { server, url, close } = await serveOnLoopback(({ url = "/", headers: { host } }, response) => {
     if (url !== "/favicon.ico") requests.push(url);
     const page = url === "/favicon.ico" ? "" : pageAt(new URL(url, `http://${String(host)}`));
     if (page === undefined) return;
@@ -31,13 +29,7 @@ export async function serve(pageAt: (url: URL) => Page | undefined): Promise<Sit
     response.writeHead(status, { "content-type": "text/html; charset=utf-8", ...headers }).end(body);
   });
   server.on("connection", () => connections++);
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return {
-    port: (server.address() as AddressInfo).port,
-    requests,
-    connections: () => connections,
-    close: () => server.close().closeAllConnections(),
-  };
+  return { port: Number(new URL(url).port), requests, connections: () => connections, close };
 }
 
 /** Writes a program that starts Chromium with no window, where `*.test` is loopback and nothing else exists. */

@@ -75,6 +75,25 @@ describe("the agent", () => {
       assert.deepEqual([end.outcome, shop.texts("tool").length], ["failed", 6]);
     });
 
+    it("stops one call made over and over, though its result tells the time", async () => {
+      shop.grants = grantsFor(["cat"]);
+      const again = () => (
+        shop.write("log", `took ${performance.now()} ms`),
+        ["bash", { command: "cat log" }]
+      );
+      const end = await shop.turn("Go.", ...Array(50).fill(again));
+      assert.deepEqual([end.outcome, shop.texts("tool").length], ["failed", 8]);
+    });
+
+    it("lets a long file be read page by page", async () => {
+      shop.write("long", Array.from({ length: 20 }, (_, index) => `${index}\n`).join(""));
+      const pages = Array(12).fill(["more", { count: 1 }]);
+      assert.equal(
+        (await shop.turn("Go.", ["read", { path: "long", max_lines: 1 }], ...pages)).outcome,
+        "finished",
+      );
+    });
+
     it("stops calls that keep failing in new ways", async () => {
       const end = await shop.turn(
         "Go.",

@@ -16,7 +16,7 @@ describe("approvals of commands", () => {
   );
   afterEach(() => shop.close());
 
-  const RULES = ["git show", "git status", "npm test", "tail", "cp", "find", "cd"];
+  const RULES = ["git show", "git status", "npm test", "tail", "cp", "find", "cd", "printf"];
   const judge = (line, rules = RULES) =>
     objectToCommand(line, {
       cwd: shop.workspace,
@@ -131,7 +131,13 @@ describe("approvals of commands", () => {
   ]);
   check("asks about options that write or run", true, [
     ...["git show --output=marker", "git show --output marker", "git show --outp=m", "git show --ext-diff"],
-    ...["find . -delete", "find . -exec touch m ';'", "npm test --script-shell=x"],
+    ...[
+      "find . -delete",
+      "find . -exec touch m ';'",
+      "npm test --script-shell=x",
+      "printf -v 'a[$(touch m)]' x",
+      "printf -v PATH x; git show",
+    ],
   ]);
   check(
     "takes a rule that is not one plain command to allow nothing",

@@ -31,7 +31,11 @@ describe("approvals of paths", () => {
       "id_rsa.pub",
       "日本語 é.md",
     ];
-    check("edit", [], [...paths, "src/credentials/form.ts", "environment.ts", ".gitignore", "..a", "."]);
+    check(
+      "edit",
+      [],
+      [...paths, "src/credentials/form.ts", "environment.ts", "src/head/title.ts", ".gitignore", "..a", "."],
+    );
     check("read", [], ["package.json", ".vscode/settings.json", "AGENTS.md", "node_modules/a/index.js"]);
   });
 
@@ -56,7 +60,13 @@ describe("approvals of paths", () => {
       "a.code-workspace",
       "Makefile",
     ];
-    const more = ["web/package.json", ".husky/pre-push", ".github/workflows/ci.yml", "src/AGENTS.md"];
+    const more = [
+      "web/package.json",
+      ".husky/pre-push",
+      ".github/workflows/ci.yml",
+      "src/AGENTS.md",
+      "sub/HEAD",
+    ];
     check("edit", ["control"], [...paths, ...more, ".VSCode/tasks.json", ".v\u017fcode/x", ".g\u200cit/x"]);
   });
 

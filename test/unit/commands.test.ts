@@ -5,6 +5,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { Ends } from "../../extension/shell/ends.ts";
 import { eventually } from "../tools/eventually.ts";
+import { setEnvironment } from "../tools/loopback.ts";
 import { isAlive, Workshop } from "../tools/workshop.ts";
 
 describe("commands", () => {
@@ -40,11 +41,11 @@ describe("commands", () => {
 
   it("passes on the user's environment, but not our secrets", async () => {
     const variables = { DS4_API_KEY: "ours", VSCODE_GIT_IPC_HANDLE: "ours", PROJECT_FLAG: "theirs" };
-    Object.assign(process.env, variables);
+    const restore = setEnvironment(variables);
     try {
       assert.equal(await bash("echo $DS4_API_KEY $VSCODE_GIT_IPC_HANDLE $PROJECT_FLAG"), "theirs\n[exit 0]");
     } finally {
-      for (const name of Object.keys(variables)) delete process.env[name];
+      restore();
     }
   });
 

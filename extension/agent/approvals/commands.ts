@@ -11,27 +11,26 @@ const VIEWER = /^(git (status|diff|log|show|blame|rev-parse|ls-files)|ls|cat|hea
 const RUNNER =
   /^((npm|pnpm|yarn|bun) (test|run \w[\w:.-]*)|npx (tsc|eslint|jest|mocha|vitest)|node --test|pytest|python3? -m (pytest|unittest)|(cargo|go|dotnet|swift) (test|build|check|clippy|vet)|make \w[\w-]*)(?= |$)/;
 
-/** With these, a program that a rule allows writes a file or runs another. They may be abbreviated. */
+/** With these, a program that a rule allows writes, runs or reads what the rule did not mean. They may be abbreviated. */
 const ESCAPES = [
   ...["--output", "--exec", "--ext-diff", "--upload-pack", "--receive-pack", "--open-files-in-pager"],
-  ...["--config-env", "--pre", "--to-command", "--compress-program", "--script-shell", "--node-options"],
+  ...[
+    "--no-index",
+    "--config-env",
+    "--pre",
+    "--to-command",
+    "--compress-program",
+    "--script-shell",
+    "--node-options",
+  ],
 ];
 const SHORT_ESCAPES = /^-(exec|execdir|toolexec|ok|okdir|delete|fls|fprint.*|O.*)$/;
 const SHORTEST_ABBREVIATION = 4;
 /** After these, the paths and programs of a later command are no longer the ones that were checked. */
-const SHIFTERS = [
-  "cd",
-  "pushd",
-  "popd",
-  "export",
-  "declare",
-  "typeset",
-  "set",
-  "hash",
-  "alias",
-  "source",
-  ".",
-];
+const SHIFTERS =
+  /^(cd|pushd|popd|export|declare|typeset|unset|set|read|printf|let|hash|alias|source|\.|eval|builtin|command)$/;
+/** Builtins such as `printf -v` and `test -v` run what is in a subscript, even a quoted one. */
+const SUBSCRIPT = /\w\[.*[$`]/s;
 
 const RUNS_AGENTS_CODE =
   "Test and build commands run the project's code, including code that the agent wrote.";
@@ -51,7 +50,7 @@ export async function objectToCommand(line: string, setting: CommandSetting): Pr
   if (!commands) return { ...question, notes: [NOT_PLAIN] };
 
   const rules = await rulesOf(setting.grants);
-  const isShifted = commands.slice(0, -1).some(([program = ""]) => SHIFTERS.includes(program));
+  const isShifted = commands.slice(0, -1).some(([program = ""]) => SHIFTERS.test(program));
   const covers = (rule: Words, words: Words) =>
     !isShifted &&
     rule.every((word, index) => word === words[index]) &&
@@ -94,7 +93,7 @@ function doubtsAbout(words: Words, granted: number, { cwd, paths }: CommandSetti
   };
   return words.slice(granted).flatMap((word) => {
     const [doubt] = isEscape(word)
-      ? ["This option writes a file or runs another program."]
+      ? ["This can reach other files or run other programs."]
       : pathsIn(word).flatMap(doubtsAboutPath);
     return doubt ? [`${word}: ${doubt}`] : [];
   });
@@ -102,7 +101,7 @@ function doubtsAbout(words: Words, granted: number, { cwd, paths }: CommandSetti
 
 function isEscape(word: string): boolean {
   const [option = ""] = word.split("=");
-  if (SHORT_ESCAPES.test(option)) return true;
+  if (SHORT_ESCAPES.test(option) || SUBSCRIPT.test(word)) return true;
   return option.length >= SHORTEST_ABBREVIATION && ESCAPES.some((escape) => escape.startsWith(option));
 }
 

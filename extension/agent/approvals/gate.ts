@@ -1,11 +1,11 @@
 // The product's security boundary. Every call of a turn passes here, and whatever is in doubt asks.
 import type { Session } from "../../sessions/session.ts";
 import type { Place } from "../../tools/confine.ts";
-import { locate, rootsOf } from "../../tools/confine.ts";
+import { locate, resolveLinks, rootsOf } from "../../tools/confine.ts";
 import type { Effect, Pass, ToolContext } from "../../tools/tool.ts";
 import { unsavedWarning } from "../../tools/unsaved.ts";
 import { objectToCommand } from "./commands.ts";
-import type { Concern } from "./paths.ts";
+import type { Access, Concern } from "./paths.ts";
 import { CONCERNS, PathRules } from "./paths.ts";
 import type { Objection, Permissions } from "./permissions.ts";
 import { describeGrant } from "./permissions.ts";
@@ -43,33 +43,41 @@ export class Gate {
   }
 
   pass(effect: Effect, ask?: Ask): Pass {
-    const { workspace, outputs, chosen } = this.#setting;
-    const access = effect === "read" ? "read" : "edit";
     const rules = this.#pathRules();
+    const access = effect === "read" ? "read" : "edit";
+    /** A search of a folder that the user has agreed to shows the files that are no more sensitive than that. */
     const waived = new Set<Concern>();
-
-    const admit = async (given: string): Promise<Place> => {
-      this.#refuseIfPlanning(effect);
-      const output = access === "read" ? outputs.placeOf(given) : undefined;
-      const place = output ?? locate(workspace.folders, given);
-      const concerns = rules.concerns(place, access);
-      const isAgreed =
-        output ?? (chosen.includes(place.path) || (access === "read" && this.#readable.has(place.path)));
-      if (concerns.length > 0 && !isAgreed) {
-        await this.#settle(objectionToPlace(place, access, concerns), effect, ask);
-        if (
-          locate(workspace.folders, given).path !== place.path ||
-          locate(workspace.folders, place.path).path !== place.path
-        )
-          throw new Error(`${given} has come to lead somewhere else.`);
-        this.#readable.add(place.path);
-      }
-      for (const concern of concerns) waived.add(concern);
-      return place;
+    return {
+      admit: async (given) => {
+        this.#refuseIfPlanning(effect);
+        const place = this.#locate(given, access);
+        const concerns = rules.concerns(place, access);
+        if (concerns.length > 0 && !this.#isAgreed(place, access)) {
+          await this.#settle(objectionToPlace(place, access, concerns), effect, ask);
+          // A job may have put a link in its way while the user was thinking.
+          if (resolveLinks(place.path) !== place.path)
+            throw new Error(`${given} has come to lead somewhere else.`);
+          this.#readable.add(place.path);
+        }
+        for (const concern of concerns) waived.add(concern);
+        return place;
+      },
+      mayShow: (path) =>
+        rules.concerns({ path, written: path }, "read").every((concern) => waived.has(concern)),
     };
-    const mayShow = (path: string) =>
-      rules.concerns({ path, written: path }, "read").every((concern) => waived.has(concern));
-    return { admit, mayShow };
+  }
+
+  #locate(given: string, access: Access): Place {
+    const { workspace, outputs } = this.#setting;
+    const output = outputs.placeOf(given);
+    if (output && access === "edit") throw new Error(`${output.label} can only be read.`);
+    return output ?? locate(workspace.folders, given);
+  }
+
+  #isAgreed({ path }: Place, access: Access): boolean {
+    const { chosen, outputs } = this.#setting;
+    if (chosen.includes(path)) return true;
+    return access === "read" && (this.#readable.has(path) || outputs.placeOf(path) !== undefined);
   }
 
   async *#objections(effect: Effect, subject: string): AsyncGenerator<Objection | undefined> {
@@ -120,7 +128,7 @@ export class Gate {
   }
 }
 
-function objectionToPlace(place: Place, access: "read" | "edit", concerns: readonly Concern[]): Objection {
+function objectionToPlace(place: Place, access: Access, concerns: readonly Concern[]): Objection {
   const link = place.path === place.written ? [] : [`${place.written} leads there.`];
   return {
     title: access === "read" ? "Let the agent read this?" : "Let the agent change this?",

@@ -12,6 +12,7 @@ export const CONCERNS = {
   control: "Such files decide what runs on your machine, or instruct the agent.",
 };
 export type Concern = keyof typeof CONCERNS;
+export type Access = "read" | "edit";
 
 const SECRETS = [
   "{.env,.env.*,*.env,.envrc,.dev.vars}",
@@ -40,7 +41,10 @@ const CONTROLS = [
 
 const isSecret = matcher(SECRETS.map(anywhere));
 const isTemplate = matcher(TEMPLATES.map(anywhere), { withContents: false });
-const isControl = matcher(CONTROLS.map(anywhere));
+const isNamedControl = matcher(CONTROLS.map(anywhere));
+/** With such a file git takes any folder for a repository, and obeys the `config` beside it. */
+const isGitHead = matcher(["**/HEAD"], { withContents: false });
+const isControl = (name: string) => isNamedControl(name) || isGitHead(name);
 
 /** Says what is sensitive about a path, by the name that was written and by the place that it leads to. */
 export class PathRules {
@@ -54,7 +58,7 @@ export class PathRules {
     this.#isExcluded = matcher(excluded.filter(Boolean).map(fromRoot));
   }
 
-  concerns({ path, written }: Pick<Place, "path" | "written">, access: "read" | "edit"): Concern[] {
+  concerns({ path, written }: Pick<Place, "path" | "written">, access: Access): Concern[] {
     const names = [...new Set([path, written])].flatMap((each) => this.#namesOf(each));
     const found: Record<Concern, boolean> = {
       outside: !this.#roots.some((root) => contains(root, path)),

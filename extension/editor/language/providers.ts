@@ -8,7 +8,8 @@ const LONGEST_ANSWER_MS = 30_000;
 const WARM_UP_MS = 8000;
 const RETRY_MS = 200;
 
-const warmLanguages = new Set<string>();
+/** By language, the time from which an empty answer is believed. */
+const warmAt = new Map<string, number>();
 
 /** Runs one of the editor's `vscode.execute…Provider` commands on a document. */
 export async function askProvider<Answer>(
@@ -17,7 +18,9 @@ export async function askProvider<Answer>(
   signal: AbortSignal,
   ...args: unknown[]
 ): Promise<Answer | undefined> {
-  const givingUp = Date.now() + (isWarm(document) ? 0 : WARM_UP_MS);
+  const { languageId } = document;
+  const givingUp = warmAt.get(languageId) ?? Date.now() + (hasLanguageSupport(document) ? WARM_UP_MS : 0);
+  warmAt.set(languageId, givingUp);
   for (;;) {
     const answer = await inTime(
       vscode.commands.executeCommand<Answer | undefined>(command, document.uri, ...args),
@@ -25,15 +28,11 @@ export async function askProvider<Answer>(
     );
     const isEmpty = !answer || (Array.isArray(answer) && answer.length === 0);
     if (!isEmpty || Date.now() >= givingUp) {
-      warmLanguages.add(document.languageId);
+      warmAt.set(languageId, 0);
       return answer;
     }
     await sleep(RETRY_MS, undefined, { signal });
   }
-}
-
-function isWarm(document: vscode.TextDocument): boolean {
-  return warmLanguages.has(document.languageId) || !hasLanguageSupport(document);
 }
 
 /** A provider cannot be cancelled from here, so it is left behind. */

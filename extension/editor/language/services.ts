@@ -91,7 +91,9 @@ async function findSpots(command: string, spot: Spot, signal: AbortSignal): Prom
   const found = await askAt<(vscode.Location | vscode.LocationLink)[]>(command, spot, signal);
   return (found ?? [])
     .map((each) =>
-      "uri" in each ? each : { uri: each.targetUri, range: each.targetSelectionRange ?? each.targetRange },
+      "uri" in each
+        ? each
+        : new vscode.Location(each.targetUri, each.targetSelectionRange ?? each.targetRange),
     )
     .filter(({ uri }) => uri.scheme === "file")
     .map(({ uri, range }) => spotOf(uri, range));

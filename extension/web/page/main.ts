@@ -49,7 +49,7 @@ function plainText(): string {
   return (document.querySelector("pre") ?? document.documentElement).textContent;
 }
 
-/** What the user cannot see in the window, the model is not told either. */
+/** The page without what it does not display, and with its links made absolute. */
 function visibleCopy(): Document {
   const copy = document.cloneNode(true) as Document;
   const twins = copy.body.querySelectorAll("*");
