@@ -2,7 +2,6 @@ import { mkdir } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import type * as Playwright from "playwright-core";
-import which from "which";
 import { messageOf } from "../errors.ts";
 import type { Release } from "../lock.ts";
 import { tryLock } from "../lock.ts";
@@ -103,6 +102,7 @@ async function guardRequests(
 }
 
 async function findChrome(program: string): Promise<string> {
+  const { default: which } = await import("which");
   for (const candidate of program ? [program] : INSTALLED) {
     const path = await which(candidate, { nothrow: true });
     if (path) return path;
