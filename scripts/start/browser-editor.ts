@@ -15,8 +15,6 @@ const FIRST_SETTINGS = {
   "chat.disableAIFeatures": true,
   // In a browser the default is to save, which would write edits before they are accepted.
   "files.autoSave": "off",
-  // Else it starts in the browser while the folder is untrusted, where Git cannot find it afterwards.
-  "remote.extensionKind": { "vscode.git-base": ["workspace"] },
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "workbench.startupEditor": "none",
 };
