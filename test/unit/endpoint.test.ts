@@ -81,6 +81,12 @@ describe("a model on a server", () => {
       0,
     ],
     ["JSON that is no object", streams(callDeltas("read", '["a"]')), "malformed-call", 0],
+    [
+      "one sentence without end",
+      streams(Array(600).fill({ content: "Let me see. " }), { then: "hang" }),
+      "repeating",
+      0,
+    ],
   ];
   for (const [title, answer, ending, callCount] of ENDINGS) {
     it(`ends as ${ending} on ${title}`, async () => {

@@ -85,7 +85,10 @@ export class Downloads implements vscode.Disposable {
           this.#changed();
         }),
       });
-      if (!path) return await halt();
+      if (!path) {
+        await halt();
+        return;
+      }
       // A choice that the user has made meanwhile stands.
       const isWanted = modelSettings().model === chosenBefore;
       if (isWanted) await chooseModel(path);

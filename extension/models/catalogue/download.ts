@@ -153,7 +153,8 @@ async function persistently(
   let furthest = reached();
   for (let failures = 0; ; failures++) {
     try {
-      return await attempt();
+      await attempt();
+      return;
     } catch (cause) {
       const isDiskError = cause instanceof Error && "syscall" in cause;
       if (signal.aborted || cause instanceof HubRefusal || isDiskError) throw cause;

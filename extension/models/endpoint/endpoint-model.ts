@@ -9,7 +9,7 @@ import { classify } from "./failures.ts";
 import { estimateTokens } from "./prompt-size.ts";
 import { FINISH_REASONS, messageFrom } from "./reply-message.ts";
 import { ReplyStream } from "./reply-stream.ts";
-import { thinkingSwitches, wireMessages, wireTools } from "./wire.ts";
+import { textAlone, thinkingSwitches, wireMessages, wireTools } from "./wire.ts";
 
 export interface EndpointSettings extends Server {
   readonly model: string;
@@ -41,8 +41,9 @@ export class EndpointModel implements Model {
   async reply(request: ReplyRequest, onEvent: OnEvent, signal: AbortSignal): Promise<AssistantMessage> {
     await this.#learnLimit(signal);
     const tokens = estimateTokens(request, this.#settings.endpoint);
-    const outOfRoom = () => ({ ...unsaid("out-of-room"), usage: { tokens, limit: this.#limit } });
-    if (tokens + (request.textLimit ?? 1) > this.#limit * (1 - request.headroom)) return outOfRoom();
+    const outOfRoom = (limit: number) => ({ ...unsaid("out-of-room"), usage: { tokens, limit } });
+    if (tokens + (request.textLimit ?? 1) > this.#limit * (1 - request.headroom))
+      return outOfRoom(this.#limit);
 
     const pauses = [...RETRY_PAUSES_MS];
     while (!signal.aborted) {
@@ -53,8 +54,8 @@ export class EndpointModel implements Model {
       if (!stream.isEmpty) onEvent({ type: "restart" });
 
       if (failure.kind === "overflow") {
-        this.#reportedLimit = failure.limit ?? Math.min(this.#limit, tokens);
-        return outOfRoom();
+        this.#reportedLimit = failure.limit ?? this.#reportedLimit;
+        return outOfRoom(Math.min(this.#limit, failure.limit ?? tokens));
       }
       if (failure.kind === "invalid" && this.#dropRefusedField(request, failure.message, onEvent)) continue;
       const usual = pauses.shift();
@@ -105,14 +106,17 @@ export class EndpointModel implements Model {
           model: this.#settings.model,
           messages: wireMessages(system, messages),
           tools: wireTools(tools),
-          ...(textLimit !== undefined && { tool_choice: "none", max_tokens: textLimit }),
+          ...(textLimit !== undefined && textAlone(textLimit)),
           ...Object.fromEntries(this.#optionalFields(request)),
           stream: true,
           stream_options: { include_usage: true },
         },
         { signal },
       );
-      for await (const chunk of chunks) stream.take(chunk);
+      for await (const chunk of chunks) {
+        stream.take(chunk);
+        if (stream.isRepeating) return undefined;
+      }
     } catch (caught) {
       error = caught;
     }

@@ -67,6 +67,7 @@ function outcomeOf(
   onEvent: (event: ReplyEvent) => void,
 ): Pick<AssistantMessage, "ending" | "calls"> {
   const without = (ending: AssistantMessage["ending"]) => ({ ending, calls: [] });
+  if (stream.isRepeating) return without("repeating");
   if (textLimit !== undefined) return without("complete");
   if (stream.finishReason === "length") {
     if (isFull) return without("out-of-room");

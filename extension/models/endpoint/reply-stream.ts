@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { parse as parsePartialJson } from "partial-json";
 import * as z from "zod";
 import type { ReplyPart, ToolCall } from "../../chat/messages.ts";
+import { isRepeating } from "../../chat/repetition.ts";
 
 const text = z.string().nullish();
 
@@ -38,6 +39,9 @@ interface GrowingCall {
 
 /** Arguments are read anew only when they have grown by this share, which keeps a long call linear. */
 const REREAD_SHARE = 1 / 64;
+/** In characters. A file may well repeat itself for longer than prose does. */
+const REPETITION_SPAN = { prose: 2048, calls: 32_768 };
+const REPETITION_CHECK_INTERVAL = 256;
 
 /** Puts a reply together from a server's chunks, and shows it as it grows. Its text is only ever text. */
 export class ReplyStream {
@@ -48,9 +52,11 @@ export class ReplyStream {
   model: string | undefined;
   finishReason: string | undefined;
   usage: { prompt: number; reply: number } | undefined;
+  isRepeating = false;
   readonly #calls: GrowingCall[] = [];
   readonly #emit: (part: ReplyPart) => void;
   #began: number | undefined;
+  #chunks = 0;
 
   constructor(emit: (part: ReplyPart) => void) {
     this.#emit = emit;
@@ -79,6 +85,7 @@ export class ReplyStream {
       this.#emit({ type: "text", text: part.content });
     }
     for (const call of part?.tool_calls ?? []) this.#growCall(call);
+    if (++this.#chunks % REPETITION_CHECK_INTERVAL === 0) this.isRepeating = this.#repeats();
   }
 
   /** All the calls, each with an id that is not `taken`, or nothing if the arguments of any are no object. */
@@ -94,6 +101,12 @@ export class ReplyStream {
       calls.push({ id, name, arguments: values });
     }
     return calls;
+  }
+
+  #repeats(): boolean {
+    const call = this.#calls.at(-1);
+    if (call) return isRepeating(call.json, REPETITION_SPAN.calls);
+    return isRepeating(this.text || this.reasoning, REPETITION_SPAN.prose);
   }
 
   #reason(field: string, words: string): void {

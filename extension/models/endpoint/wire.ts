@@ -50,6 +50,11 @@ function wireReply({ text, reasoning, calls, served }: AssistantMessage): ChatCo
   };
 }
 
+/** DeepSeek's API and Ollama document only the older name of the limit. */
+export function textAlone(tokens: number): Record<string, unknown> {
+  return { tool_choice: "none", max_tokens: tokens };
+}
+
 /** No one switch is standard. A server passes over those that it does not know, or names them in an error. */
 export function thinkingSwitches({ thinking, textLimit }: ReplyRequest): Record<string, unknown> {
   const level = textLimit === undefined ? thinking : "off";

@@ -47,7 +47,9 @@ async function usableModels(home: string, installation: Installation): Promise<F
 export function machineName(editorRemote?: string): string {
   const { WSL_DISTRO_NAME, SSH_CONNECTION } = process.env;
   const isContainer =
-    editorRemote?.includes("container") || existsSync("/.dockerenv") || existsSync("/run/.containerenv");
+    (editorRemote ?? "").includes("container") ||
+    existsSync("/.dockerenv") ||
+    existsSync("/run/.containerenv");
   if (isContainer) return `The container ${hostname()}`;
   if (WSL_DISTRO_NAME) return `${WSL_DISTRO_NAME} in WSL on ${hostname()}`;
   if (editorRemote === "ssh-remote" || SSH_CONNECTION) return `${hostname()}, over SSH`;
