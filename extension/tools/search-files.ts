@@ -45,8 +45,9 @@ async function candidatesUnder(start: string, scope: Scope, context: ToolContext
   };
 
   const unsaved = (await context.workspace.unsaved()).filter((path) => contains(start, path));
-  const [matching, passingFilters] = await Promise.all([
-    files(["--files-with-matches", ...scope.pattern], [start], MAX_FILES),
+  const encoding = context.workspace.legacyEncodingIn?.(cwd) ?? "auto";
+const [matching, passingFilters] = await Promise.all([
+    files(["--files-with-matches", `--encoding=${encoding}`, ...scope.pattern], [start], MAX_FILES),
     unsaved.length > 0
       ? files(["--files", "--max-depth=1"], [...new Set(unsaved.map(dirname))], Infinity)
       : [],

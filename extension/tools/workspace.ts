@@ -36,6 +36,8 @@ export interface Workspace {
   readonly folders: readonly string[];
   /** As the user sees it, unsaved changes included. Nothing if there is no such file. */
   read(path: string): Promise<TextFile | undefined>;
+  /** The encoding of this folder's files, where it is a legacy one: by its WHATWG name, such as `shift_jis`. */
+  legacyEncodingIn?(folder: string): string | undefined;
   /** The files that differ from what is on disk. */
   unsaved(): Promise<string[]>;
   /** Creates or changes a file. `revise` is called again if the text changes before its revision is in. */

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import * as vscode from "vscode";
-import { becomes } from "../tools/becomes.ts";
+import { becomes } from "../tools/eventually.ts";
 import { Caller, numberedLines, replacing } from "../tools/caller.ts";
 import { Desk } from "../tools/desk.ts";
 

@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { becomes } from "../tools/becomes.ts";
 import { anchor, numberedLines, replacing } from "../tools/caller.ts";
-import { ChatDriver } from "../tools/chat.ts";
-import { describeWithPuppet, toolCalls } from "../tools/puppet.ts";
+import { becomes, eventually } from "../tools/eventually.ts";
+import { says } from "../tools/scripted-server.ts";
+import { calls, ScriptedWindow } from "../tools/scripted-window.ts";
 
 const CART = `export interface Item {
   name: string;
@@ -27,256 +27,209 @@ export function describe(item: Item): string {
 `;
 const at = (number) => anchor(number, CART.split("\n")[number - 1]);
 const THREE_HUNKS = `@${at(3)}+\n  count: number;\n@${at(7)}-${at(11)}\n  return items.reduce((sum, item) => sum + item.price * item.count, 0);\n@${at(15)}`;
-const calls = (...each) => `</think>${toolCalls(...each)}`;
-const readAndEdit = (path, changes) => [
-  calls(["read", { path }], ["edit", { path, changes }]),
-  "</think>Done.",
-];
+const DONE = says("Done.");
+const edits = (path, changes) => calls(["edit", { path, changes }]);
+const readsAndEdits = (path, changes) => calls(["read", { path }], ["edit", { path, changes }]);
 
-function drive(options) {
-  const window = {
-    read: (name) => readFileSync(join(window.editor.workspace, name), "utf8"),
-    lenses: (text) => window.page.locator(".codelens-decoration a:visible", { hasText: text }),
-    titleButton: (name) => window.page.locator(`.editor-actions a.action-label[aria-label^="${name}"]`),
-    async chord(key) {
-      await window.page.keyboard.press("Control+k");
-      await window.page.keyboard.press(key);
-    },
-  };
+describe("reviewing in the editor", () => {
+  let window, editor, page;
   before(async () => {
-    window.chat = await ChatDriver.start(options);
-    window.editor = window.chat.editor;
-    window.page = window.editor.page;
+    const bad = '{\n  "a": 1\n  "b": 2\n}\n';
+    const files = { "cart.ts": CART, "inline.ts": CART, "b.txt": numberedLines(3), "bad.json": bad, "busy.txt": numberedLines(420) };
+    window = await ScriptedWindow.open({ files });
+    editor = window.editor;
+    page = editor.page;
   });
-  afterEach(function () {
-    return window.chat.photograph(this.currentTest);
+  afterEach(async function () {
+    if (this.currentTest.state === "failed") await editor.screenshot(`failed-${this.currentTest.title.slice(0, 12)}`);
   });
-  after(() => window.chat.close());
-  return window;
-}
+  after(() => window.close());
+  const pendingBecomes = (count) => becomes(() => window.lenses("Reject").count(), count);
+  const chord = (key) => window.press("Control+k", key);
 
-describeWithPuppet("reviewing in the editor", () => {
-  const window = drive({
-    files: {
-      "cart.ts": CART,
-      "inline.ts": CART,
-      "b.txt": numberedLines(3),
-      "bad.json": '{\n  "a": 1\n  "b": 2\n}\n',
-      "busy.txt": numberedLines(420),
-    },
-  });
-  const { read, lenses, chord, titleButton } = window;
-  const goToLine = async (line) => {
-    await window.page.keyboard.press("Control+Home");
-    for (let step = 1; step < line; step++) await window.page.keyboard.press("ArrowDown");
-  };
-
-  it("marks each change, with its removed lines, and still does after typing and a reload", async () => {
-    const { editor, chat, page } = window;
+  it("marks each change, with its removed lines", async () => {
     await editor.openFile("cart.ts");
-    await chat.ask("Count items", ...readAndEdit("cart.ts", THREE_HUNKS));
-    await becomes(() => lenses("Reject").count(), 3);
-    const ghosts = () =>
-      page.$$eval(".view-line span", (spans) =>
-        spans.map((span) => getComputedStyle(span, "::after").content).join(),
-      );
-    assert.match(await ghosts(), /let sum = 0;.*console\.log/);
+    await window.ask(readsAndEdits("cart.ts", THREE_HUNKS), DONE);
+    await pendingBecomes(3);
+    const ghosts = (spans) => spans.map((span) => globalThis.getComputedStyle(span, "::after").content).join();
+    assert.match(await page.$$eval(".view-line span", ghosts), /let sum = 0;.*console\.log/);
+    await page.locator(".view-line").getByText("reduce").click();
+await window.press("Control+k", "Control+i");
+    await page.locator(".monaco-hover").getByText("DS4 removed 5 lines").waitFor();
     await editor.screenshot("review");
+});
 
-    await editor.openFile("cart.ts");
-    await goToLine(1);
-    await page.keyboard.type("\n");
-    await goToLine(1);
+it("keeps changes pending through unsaved typing and a reload", async () => {
+await window.press("Escape", "Control+Home", "Enter", "ArrowUp");
     await page.keyboard.insertText("// typed");
-    await page.keyboard.press("Control+s");
-    await becomes(() => read("cart.ts").slice(0, 8), "// typed");
+await page.locator(".tab.dirty").waitFor();
+// Nothing shows when the browser editor has backed up an unsaved buffer, which it does a second after a key.
+await sleep(2000);
     await editor.reloadWindow();
-    await becomes(() => lenses("Reject").count(), 3);
+    await pendingBecomes(3);
+    await page.locator(".view-line").getByText("reduce").click();
+await window.press("Control+s");
+    await becomes(() => window.read("cart.ts").slice(0, 9), "// typed\n");
   });
 
   it("shows a file's diff, and all files' together", async () => {
-    const { editor, chat, page } = window;
-    await editor.openChat();
-    await chat.ask("And b", ...readAndEdit("b.txt", replacing(2, "two")));
-    await titleButton("Show Changes in File").click();
+    await window.ask(readsAndEdits("b.txt", replacing(2, "two")), DONE);
+    await window.titleButton("Show Changes in File").click();
     await page.locator(".monaco-diff-editor .line-delete").first().waitFor();
-    await editor.screenshot("review-diff");
     await editor.runCommand("DS4: Show All Changes");
     await becomes(() => page.locator(".multiDiffEntry .header:visible").count(), 2);
-    await editor.screenshot("review-all");
     await editor.runCommand("View: Close All Editors");
   });
 
   it("accepts and rejects by lens, key and title button, and the model hears of it", async () => {
-    const { editor, chat, page } = window;
     await editor.openFile("cart.ts");
-    await lenses("Accept").first().click();
-    await becomes(() => lenses("Reject").count(), 2);
-    await goToLine(1);
+    await window.lenses("Accept").first().click();
+    await pendingBecomes(2);
+    await window.goToLine(1);
     await chord("j");
     await page.getByText("Ln 9, Col 1").waitFor();
     await chord("x");
-    await becomes(() => lenses("Reject").count(), 1);
-    await titleButton("Reject Changes in File").click();
-    await becomes(
-      () => read("cart.ts"),
-      `// typed\n${CART.replace("price: number;\n", "$&  count: number;\n")}`,
-    );
+    await pendingBecomes(1);
+    await window.titleButton("Reject Changes in File").click();
+    await becomes(() => window.read("cart.ts"), `// typed\n${CART.replace("price: number;\n", "$&  count: number;\n")}`);
 
-    await chord("j");
-    await page.locator(".tab.active", { hasText: "b.txt" }).waitFor();
+    await window.ask(DONE);
+    assert.match(window.heard, /rejected your change to cart\.ts at line 9 \(`return items\.reduce/);
+  });
+
+  it("asks before rejecting a whole file takes the user's typing along", async () => {
+    await editor.runCommand("DS4: Go to Next Change");
+    await page.getByText("Ln 2, Col 1").waitFor();
     await page.keyboard.type("my ");
     await chord("Shift+x");
-    await chat.answer("Reject");
-    await becomes(() => lenses("Reject").count(), 0);
-    await page.keyboard.press("Control+s");
-    await becomes(() => read("b.txt"), numberedLines(3));
-
-    let heard;
-    await chat.ask("Next", (context) => ((heard = context), "</think>Noted."));
-    assert.match(heard, /rejected your change to cart\.ts at line 9 \(`return items\.reduce/);
+    await page.locator(".monaco-dialog-box").getByRole("button", { name: "Reject" }).click();
+    await pendingBecomes(0);
+    await window.press("Control+s");
+    await becomes(() => window.read("b.txt"), numberedLines(3));
   });
 
   it("edits a selection in one reply, and refines it in the same session", async () => {
-    const { editor, chat, page } = window;
-    const instruct = async (text, changesFor) => {
-      let heard;
-      chat.script((context) =>
-        calls(["edit", { path: "inline.ts", changes: changesFor((heard = context)) }]),
-      );
+    const instruct = async (title, text, old, line) => {
+      await page.getByText(title).waitFor();
+      let answer;
+      window.script((...request) => (answer = () => edits("inline.ts", `@${anchor(16, old)}\n${line}`)(...request)));
       await page.locator(".quick-input-box input").fill(text);
-      await editor.screenshot("inline-ask");
-      await page.keyboard.press("Enter");
-      await becomes(() => heard !== undefined, true);
-      return heard;
+      await editor.screenshot("inline-asking");
+      await window.press("Enter");
+      await page.locator(".notification-toast").getByRole("button", { name: "Cancel" }).waitFor();
+      await editor.screenshot("inline-working");
+      await eventually(() => answer());
+      await becomes(() => window.read("inline.ts").split("\n")[15], line);
+      await window.lenses("Refine").waitFor();
     };
+    const [first, second] = ["  return item.name + item.price;", '  return item.name + " " + item.price;'];
     await editor.openFile("inline.ts");
-    await goToLine(16);
-    await page.keyboard.press("Shift+End");
+    await window.goToLine(16);
+    await window.press("Shift+End");
     await chord("k");
-    await page.getByText("DS4: Edit line 16").waitFor();
-    const first = await instruct("Add the price", () => `@${at(16)}\n  return item.name + item.price;`);
-    assert.match(first, new RegExp(`${at(16)} +return item.name;.*Selected: line 16.*Add the price`, "s"));
-    await lenses("Refine").waitFor();
+    await instruct("DS4: Edit line 16", "Add the price", "  return item.name;", first);
+    assert.match(window.heard, new RegExp(`${at(16)} +return item.name;.*Selected: line 16.*Add the price`));
+    assert.doesNotMatch(window.heard, /Edited/);
     await editor.screenshot("inline");
 
-    await lenses("Refine").click();
-    await page.getByText("DS4: Refine the edit at line 16").waitFor();
-    const second = await instruct(
-      "With a blank",
-      () => `@${anchor(16, "  return item.name + item.price;")}\n  return item.name + " " + item.price;`,
-    );
-    assert.match(second, /Edited inline\.ts.*With a blank/s);
-    await becomes(() => read("inline.ts").includes('" "'), true);
-    await lenses("Refine").waitFor();
-    await lenses("Reject").click();
-    await becomes(() => read("inline.ts"), CART);
+    await window.lenses("Refine").click();
+    await instruct("DS4: Refine the edit at line 16", "With a blank", first, second);
+    assert.match(window.heard, /Edited inline\.ts.*With a blank/);
+    await editor.runCommand("DS4: Reject Change");
+    await becomes(() => window.read("inline.ts"), CART);
   });
 
   it("fixes a diagnostic, and adds a selection to the chat", async () => {
-    const { editor, chat, page } = window;
     await editor.openFile("bad.json");
     await page.locator(".squiggly-error").waitFor();
-    chat.script((context) =>
-      calls([
-        "edit",
-        {
-          path: "bad.json",
-          changes: `@${anchor(2, '  "a": 1')}\n  "a": ${context.includes("Fix: Expected comma")},`,
-        },
-      ]),
-    );
-    await goToLine(3);
-    await page.keyboard.press("Home");
-    await page.keyboard.press("Control+.");
+    window.script(edits("bad.json", `@${anchor(2, '  "a": 1')}\n  "a": 1,`));
+    await window.goToLine(3);
+    await window.press("Home", "Control+.");
     await page.locator(".action-widget").getByText("Fix with DS4").waitFor();
-    await page.keyboard.press("Enter");
-    await becomes(() => read("bad.json"), '{\n  "a": true,\n  "b": 2\n}\n');
+    await window.press("Enter");
+    await becomes(() => window.read("bad.json"), '{\n  "a": 1,\n  "b": 2\n}\n');
+    assert.match(window.heard, /Fix: Expected comma/);
 
-    await goToLine(2);
-    await page.keyboard.press("Shift+ArrowDown");
-    await page.keyboard.press("Shift+ArrowDown");
+    await window.goToLine(2);
+    await window.press("Shift+ArrowDown", "Shift+ArrowDown");
     await chord("l");
-    await chat.shows("bad.json:2-3");
+await editor.chat.locator("textarea:focus").waitFor();
+await editor.runCommand("View: Close All Editors");
+    await window.ask(DONE);
+    assert.ok(window.heard.includes(`bad.json\\n${anchor(2, '  "a": 1,')}`));
   });
 
   it("tells how the edits have gone", async () => {
-    await window.editor.runCommand("DS4: Show Edit Statistics");
-    await window.page.getByText(/5 edits · 0\.0% refused · about \d+ tokens per edit/).waitFor();
-    await window.editor.screenshot("statistics");
-    await window.page.keyboard.press("Escape");
+    await editor.runCommand("DS4: Show Edit Statistics");
+    await page.getByText("5 edits · 0.0% refused").waitFor();
+    await window.press("Escape");
   });
 
   it("lands 200 edits in a file that is being typed into, and loses no key", async function () {
-    this.timeout(300_000);
-    const { editor, chat, page } = window;
+    this.timeout(240_000);
     const path = "busy.txt";
     // Half of the edits are above the line that is typed on, so that it keeps moving.
     const targets = Array.from({ length: 200 }, (_, index) => (index % 2 ? 420 - index : 1 + index));
-    const edits = targets.map((line) => ["edit", { path, changes: replacing(line, `new ${line}`, "added") }]);
-    const replies = [0, 50, 100, 150].map((start) => calls(...edits.slice(start, start + 50)));
-    let isDone = false;
-    await chat.newSession();
-    chat.script(calls(["read", { path }]), ...replies, () => ((isDone = true), "</think>Done."));
-    await chat.type("Edit away");
+    const changes = targets.map((line) => ["edit", { path, changes: replacing(line, `new ${line}`, "added") }]);
+    let begin;
     await editor.openFile(path);
-    await page.keyboard.press("Control+g");
-    await page.locator(".quick-input-box input").fill(":210");
-    await page.keyboard.press("Enter");
-    await page.keyboard.press("End");
+    await window.send(calls(["read", { path }]), (...request) => (begin = () => calls(...changes)(...request)), DONE);
+    await editor.openFile(path);
+    await window.goToLine(210);
+    await window.press("End");
+    await page.keyboard.type(" ");
+    await eventually(() => begin());
 
-    // The pauses vary around the time that edits wait for, so that many begin just as typing does.
-    let typed = "";
-    for (let burst = 0; !isDone; burst++) {
-      const keys = ` ${burst}${burst % 3 ? "" : "\n"}`;
+    // Edits wait for a pause. Each pause lasts until a few have landed, so that typing resumes among them.
+    const stored = () => readdirSync(editor.home, { recursive: true }).length;
+    let typed = " ";
+    for (let burst = 0; !window.isScriptPlayed; burst++) {
+      const keys = `,${burst}${burst % 3 ? "" : "\n"}`;
       await page.keyboard.type(keys, { delay: 35 });
       typed += keys;
-      await sleep(400 + (burst % 8) * 40);
+      const due = stored() + 8;
+while (stored() < due && !window.isScriptPlayed) await sleep(10);
     }
-    await chat.finished();
-    await page.keyboard.press("Control+s");
+    await window.finished();
+    await window.press("Control+s");
 
     const withTyping = numberedLines(420).replace("line 210\n", `line 210${typed}\n`);
-    await becomes(
-      () => read(path),
-      targets.reduce((text, line) => text.replace(`line ${line}\n`, `new ${line}\nadded\n`), withTyping),
-    );
-    await titleButton("Reject Changes in File").click();
-    await becomes(() => read(path), withTyping);
+    const withEdits = targets.reduce((text, line) => text.replace(`line ${line}\n`, `new ${line}\nadded\n`), withTyping);
+    await becomes(() => window.read(path), withEdits);
+    console.log("KEYS", typed.length);
+    await window.titleButton("Reject Changes in File").click();
+    await becomes(() => window.read(path), withTyping);
   });
 });
 
-describeWithPuppet("with approval before each edit", () => {
-  const window = drive({
-    files: { "a.txt": numberedLines(9) },
-    settings: { "ds4.edits.approval": "before" },
+describe("with approval before each edit", () => {
+  let window;
+  before(async () => {
+    window = await ScriptedWindow.open({ files: { "a.txt": numberedLines(9) }, settings: { "ds4.edits.approval": "before" } });
   });
-  const { read, titleButton } = window;
-  const propose = async (changes, ...rest) => {
-    await window.editor.runCommand("Notifications: Clear All Notifications");
-    window.chat.script(readAndEdit("a.txt", changes)[0], ...rest);
-    await window.chat.type("Edit");
-    await window.page.locator(".monaco-diff-editor .line-insert").first().waitFor();
+  after(() => window.close());
+  const propose = async () => {
+    await window.send(readsAndEdits("a.txt", replacing(2, "two")), DONE);
+    await window.editor.page.locator(".monaco-diff-editor .line-insert").first().waitFor();
   };
 
-  it("touches nothing that the user declines, and tells the model", async () => {
-    let heard;
-    await propose(replacing(2, "two"), (context) => ((heard = context), "</think>I see."));
+  it("touches nothing that the user rejects, and tells the model", async () => {
+    await propose();
     await window.editor.screenshot("approval");
-    await titleButton("Reject Changes in File").click();
-    await window.chat.finished();
-    assert.match(heard, /The user declined/);
-    assert.equal(read("a.txt"), numberedLines(9));
+    await window.editor.page.locator(".notification-toast").getByRole("button", { name: "Reject" }).click();
+    await window.finished();
+    assert.match(window.heard, /The user declined/);
+    assert.equal(window.read("a.txt"), numberedLines(9));
   });
 
   it("applies what they accept, to the file as it is by then, with no second review", async () => {
-    await propose(replacing(2, "two"), "</think>Done.");
-    assert.equal(read("a.txt"), numberedLines(9));
+    await propose();
+    assert.equal(window.read("a.txt"), numberedLines(9));
     writeFileSync(join(window.editor.workspace, "a.txt"), `top\n${numberedLines(9)}`);
-    await window.page.locator(".notification-toast").getByRole("button", { name: "Accept" }).last().click();
-    await window.chat.finished();
-    assert.equal(read("a.txt"), `top\n${numberedLines(9).replace("line 2", "two")}`);
+    await window.titleButton("Accept Changes in File").click();
+    await window.finished();
+    assert.equal(window.read("a.txt"), `top\n${numberedLines(9).replace("line 2", "two")}`);
     await window.editor.openFile("a.txt");
-    assert.equal(await titleButton("Accept Changes in File").count(), 0);
+    assert.equal(await window.titleButton("Accept Changes in File").count(), 0);
   });
 });

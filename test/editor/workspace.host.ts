@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import * as vscode from "vscode";
-import { becomes } from "../tools/becomes.ts";
+import { becomes } from "../tools/eventually.ts";
 import { anchor, numberedLines, replacing } from "../tools/caller.ts";
 import { Desk } from "../tools/desk.ts";
 import { SAVED_FILES, shiftJisFile } from "../tools/saved-files.ts";
@@ -35,6 +35,7 @@ describe("the editor's workspace", () => {
     await desk.configure({ "files.encoding": "shiftjis" });
     desk.write("b.txt", shiftJisFile("one"));
     assert.match(await desk.model.must("read", { path: desk.path("b.txt") }), /日本語/);
+assert.match(await desk.model.must("search", { query: "本", path: desk.folder, glob: "b.txt" }), /2:.. 日本語/);
     await assert.rejects(
       desk.edit("b.txt", firstLine("one", "😀")),
       /"😀" cannot be written in shiftjis.*files\.encoding/,

@@ -1,3 +1,4 @@
+import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 
 /** Tries an assertion until it holds. */
@@ -12,4 +13,9 @@ export async function eventually(check: () => unknown, patienceMs = 30_000): Pro
     }
     await sleep(25);
   }
+}
+
+/** Waits for `actual` to give what is expected. */
+export function becomes(actual: () => unknown, expected: unknown): Promise<void> {
+  return eventually(async () => assert.deepEqual(await actual(), expected));
 }

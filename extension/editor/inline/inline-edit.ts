@@ -5,6 +5,7 @@ import type { TurnEnd } from "../../agent/events.ts";
 import { cut } from "../../edits/listing.ts";
 import { visiblePart } from "../../edits/review.ts";
 import type { Chat } from "../chat/chat.ts";
+import { chosenName } from "../models/settings.ts";
 import type { Ledger } from "../review/ledger.ts";
 import { rangeOf } from "../review/marks.ts";
 import { inert } from "../review/notify.ts";
@@ -44,7 +45,7 @@ export class InlineEdits {
     const path = pathOf(document);
     if (path === undefined || !isInWorkspace(path))
       throw new Error("DS4 edits only files that are saved in the workspace.");
-    if (!readSettings().model) return void (await vscode.commands.executeCommand("ds4.selectModel"));
+    if (!chosenName()) return void (await vscode.commands.executeCommand("ds4.selectModel"));
 
     const earlier = this.refinable(document).find((each) => each.range.intersection(range));
     const agent = earlier?.agent ?? new Agent(this.#environment);

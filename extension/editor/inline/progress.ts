@@ -21,7 +21,7 @@ export async function showProgress<Result>(
   });
   editorOf(document)?.setDecorations(tint, [rangeOf(linesTouched(range), document)]);
 
-  const options = { location: vscode.ProgressLocation.Notification, title: "DS4", cancellable: true };
+  const options = { location: vscode.ProgressLocation.Notification, title: "DS4 is editing", cancellable: true };
   return vscode.window.withProgress(options, async (progress, cancellation) => {
     cancellation.onCancellationRequested(() => agent.stop());
     let told: string | undefined;
@@ -51,7 +51,7 @@ function stageOf(event: AgentEvent): string | undefined {
     case "reasoning":
       return "thinking";
     case "call":
-      return "writing the edit";
+      return "writing";
     default:
       return undefined;
   }

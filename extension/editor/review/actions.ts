@@ -43,7 +43,9 @@ export class ReviewActions implements Review {
 
   async reject(path?: string): Promise<void> {
     const files = await this.#chosen(path);
-    if (!(await mayDropTyping(files))) return;
+    // This stores the review too, which a full disk must not turn into a bar to rejecting.
+await Promise.allSettled(files.map((file) => this.#ledger.refresh(file.path)));
+if (!(await mayDropOthersEdits(files))) return;
     for (const file of files) await showingErrors(() => this.#ledger.reject(file.path));
 
     // A file can move back only once the one that took its place has.
@@ -81,14 +83,14 @@ export class ReviewActions implements Review {
 }
 
 /** Rejecting one change shows what goes with it. Rejecting many at once does not, so it asks. */
-async function mayDropTyping(files: readonly PendingFile[]): Promise<boolean> {
+async function mayDropOthersEdits(files: readonly PendingFile[]): Promise<boolean> {
   const places = files.flatMap(({ path, review }) =>
     review.changes
-      .filter(({ touched }) => touched === "typed")
+      .filter(({ touched }) => touched)
       .map((change) => `${labelOf(path)}:${visiblePart(change).start + 1}`),
   );
   if (places.length === 0) return true;
-  const question = "You have typed inside some of these changes. Reject them, with what you typed there?";
+  const question = "Some of these changes were edited after DS4 made them. Reject those edits too?";
   const detail = places.slice(0, 10).join("\n");
   return (await vscode.window.showWarningMessage(question, { modal: true, detail }, "Reject")) !== undefined;
 }

@@ -75,6 +75,11 @@ export class Ledger implements vscode.Disposable {
     await this.#queue;
   }
 
+  /** Looks at a file and its repository now, without waiting to hear of a change. */
+  refresh(path: string): Promise<void> {
+    return this.#inTurn(() => this.#files.refresh(path));
+  }
+
   /** Changes a file as soon as the user is not typing in it. `revise` always gets the text of that moment. */
   async revise<Result extends { text: string | undefined }>(
     path: string,

@@ -9,7 +9,7 @@ import type { Ledger } from "../review/ledger.ts";
 import { workspaceFolders } from "../settings.ts";
 import { ErrorWatch } from "./diagnostics.ts";
 import { documentAt, labelOf, pathOf, uriOf } from "./documents.ts";
-import { inspectToRead } from "./open-file.ts";
+import { codecFor, inspectToRead, whatwgName } from "./open-file.ts";
 import { refuseIfUnsaved } from "./writer.ts";
 
 const UNSAVED = "The user has unsaved changes in this file, so it is not saved: the disk has the old text.";
@@ -33,6 +33,10 @@ export class EditorWorkspace implements Workspace {
   async read(path: string): Promise<TextFile | undefined> {
     const { text, flaw } = await inspectToRead(path);
     return text === undefined ? undefined : { text, flaw };
+  }
+
+  legacyEncodingIn(folder: string): string | undefined {
+    return whatwgName(codecFor(folder).encoding);
   }
 
   unsaved(): Promise<string[]> {

@@ -72,3 +72,14 @@ export function codecFor(path: string, encoding?: string): Codec {
     encode: async (text) => vscode.workspace.encode(text, { encoding: name }),
   };
 }
+
+/** The web's name for one of the editor's encodings other than Unicode, if it has one. */
+export function whatwgName(encoding: string): string | undefined {
+  if (encoding.startsWith("utf")) return undefined;
+  const label = encoding.replace(/^(windows|euc|koi8|iso8859|shift|big5)(?=.)/, "$1-");
+  try {
+    return new TextDecoder(label).encoding;
+  } catch {
+    return undefined;
+  }
+}
