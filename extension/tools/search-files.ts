@@ -46,7 +46,7 @@ async function candidatesUnder(start: string, scope: Scope, context: ToolContext
 
   const unsaved = (await context.workspace.unsaved()).filter((path) => contains(start, path));
   const encoding = context.workspace.legacyEncodingIn?.(cwd) ?? "auto";
-const [matching, passingFilters] = await Promise.all([
+  const [matching, passingFilters] = await Promise.all([
     files(["--files-with-matches", `--encoding=${encoding}`, ...scope.pattern], [start], MAX_FILES),
     unsaved.length > 0
       ? files(["--files", "--max-depth=1"], [...new Set(unsaved.map(dirname))], Infinity)

@@ -35,13 +35,20 @@ describe("reviewing in the editor", () => {
   let window, editor, page;
   before(async () => {
     const bad = '{\n  "a": 1\n  "b": 2\n}\n';
-    const files = { "cart.ts": CART, "inline.ts": CART, "b.txt": numberedLines(3), "bad.json": bad, "busy.txt": numberedLines(420) };
+    const files = {
+      "cart.ts": CART,
+      "inline.ts": CART,
+      "b.txt": numberedLines(3),
+      "bad.json": bad,
+      "busy.txt": numberedLines(420),
+    };
     window = await ScriptedWindow.open({ files });
     editor = window.editor;
     page = editor.page;
   });
   afterEach(async function () {
-    if (this.currentTest.state === "failed") await editor.screenshot(`failed-${this.currentTest.title.slice(0, 12)}`);
+    if (this.currentTest.state === "failed")
+      await editor.screenshot(`failed-${this.currentTest.title.slice(0, 12)}`);
   });
   after(() => window.close());
   const pendingBecomes = (count) => becomes(() => window.lenses("Reject").count(), count);
@@ -51,24 +58,25 @@ describe("reviewing in the editor", () => {
     await editor.openFile("cart.ts");
     await window.ask(readsAndEdits("cart.ts", THREE_HUNKS), DONE);
     await pendingBecomes(3);
-    const ghosts = (spans) => spans.map((span) => globalThis.getComputedStyle(span, "::after").content).join();
+    const ghosts = (spans) =>
+      spans.map((span) => globalThis.getComputedStyle(span, "::after").content).join();
     assert.match(await page.$$eval(".view-line span", ghosts), /let sum = 0;.*console\.log/);
     await page.locator(".view-line").getByText("reduce").click();
-await window.press("Control+k", "Control+i");
+    await window.press("Control+k", "Control+i");
     await page.locator(".monaco-hover").getByText("DS4 removed 5 lines").waitFor();
     await editor.screenshot("review");
-});
+  });
 
-it("keeps changes pending through unsaved typing and a reload", async () => {
-await window.press("Escape", "Control+Home", "Enter", "ArrowUp");
+  it("keeps changes pending through unsaved typing and a reload", async () => {
+    await window.press("Escape", "Control+Home", "Enter", "ArrowUp");
     await page.keyboard.insertText("// typed");
-await page.locator(".tab.dirty").waitFor();
-// Nothing shows when the browser editor has backed up an unsaved buffer, which it does a second after a key.
-await sleep(2000);
+    await page.locator(".tab.dirty").waitFor();
+    // Nothing shows when the browser editor has backed up an unsaved buffer, which it does a second after a key.
+    await sleep(2000);
     await editor.reloadWindow();
     await pendingBecomes(3);
     await page.locator(".view-line").getByText("reduce").click();
-await window.press("Control+s");
+    await window.press("Control+s");
     await becomes(() => window.read("cart.ts").slice(0, 9), "// typed\n");
   });
 
@@ -91,7 +99,10 @@ await window.press("Control+s");
     await chord("x");
     await pendingBecomes(1);
     await window.titleButton("Reject Changes in File").click();
-    await becomes(() => window.read("cart.ts"), `// typed\n${CART.replace("price: number;\n", "$&  count: number;\n")}`);
+    await becomes(
+      () => window.read("cart.ts"),
+      `// typed\n${CART.replace("price: number;\n", "$&  count: number;\n")}`,
+    );
 
     await window.ask(DONE);
     assert.match(window.heard, /rejected your change to cart\.ts at line 9 \(`return items\.reduce/);
@@ -112,7 +123,9 @@ await window.press("Control+s");
     const instruct = async (title, text, old, line) => {
       await page.getByText(title).waitFor();
       let answer;
-      window.script((...request) => (answer = () => edits("inline.ts", `@${anchor(16, old)}\n${line}`)(...request)));
+      window.script(
+        (...request) => (answer = () => edits("inline.ts", `@${anchor(16, old)}\n${line}`)(...request)),
+      );
       await page.locator(".quick-input-box input").fill(text);
       await editor.screenshot("inline-asking");
       await window.press("Enter");
@@ -153,8 +166,8 @@ await window.press("Control+s");
     await window.goToLine(2);
     await window.press("Shift+ArrowDown", "Shift+ArrowDown");
     await chord("l");
-await editor.chat.locator("textarea:focus").waitFor();
-await editor.runCommand("View: Close All Editors");
+    await editor.chat.locator("textarea:focus").waitFor();
+    await editor.runCommand("View: Close All Editors");
     await window.ask(DONE);
     assert.ok(window.heard.includes(`bad.json\\n${anchor(2, '  "a": 1,')}`));
   });
@@ -170,10 +183,17 @@ await editor.runCommand("View: Close All Editors");
     const path = "busy.txt";
     // Half of the edits are above the line that is typed on, so that it keeps moving.
     const targets = Array.from({ length: 200 }, (_, index) => (index % 2 ? 420 - index : 1 + index));
-    const changes = targets.map((line) => ["edit", { path, changes: replacing(line, `new ${line}`, "added") }]);
+    const changes = targets.map((line) => [
+      "edit",
+      { path, changes: replacing(line, `new ${line}`, "added") },
+    ]);
     let begin;
     await editor.openFile(path);
-    await window.send(calls(["read", { path }]), (...request) => (begin = () => calls(...changes)(...request)), DONE);
+    await window.send(
+      calls(["read", { path }]),
+      (...request) => (begin = () => calls(...changes)(...request)),
+      DONE,
+    );
     await editor.openFile(path);
     await window.goToLine(210);
     await window.press("End");
@@ -188,15 +208,17 @@ await editor.runCommand("View: Close All Editors");
       await page.keyboard.type(keys, { delay: 35 });
       typed += keys;
       const due = stored() + 8;
-while (stored() < due && !window.isScriptPlayed) await sleep(10);
+      while (stored() < due && !window.isScriptPlayed) await sleep(10);
     }
     await window.finished();
     await window.press("Control+s");
 
     const withTyping = numberedLines(420).replace("line 210\n", `line 210${typed}\n`);
-    const withEdits = targets.reduce((text, line) => text.replace(`line ${line}\n`, `new ${line}\nadded\n`), withTyping);
+    const withEdits = targets.reduce(
+      (text, line) => text.replace(`line ${line}\n`, `new ${line}\nadded\n`),
+      withTyping,
+    );
     await becomes(() => window.read(path), withEdits);
-    console.log("KEYS", typed.length);
     await window.titleButton("Reject Changes in File").click();
     await becomes(() => window.read(path), withTyping);
   });
@@ -205,7 +227,10 @@ while (stored() < due && !window.isScriptPlayed) await sleep(10);
 describe("with approval before each edit", () => {
   let window;
   before(async () => {
-    window = await ScriptedWindow.open({ files: { "a.txt": numberedLines(9) }, settings: { "ds4.edits.approval": "before" } });
+    window = await ScriptedWindow.open({
+      files: { "a.txt": numberedLines(9) },
+      settings: { "ds4.edits.approval": "before" },
+    });
   });
   after(() => window.close());
   const propose = async () => {

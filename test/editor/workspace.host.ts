@@ -35,7 +35,10 @@ describe("the editor's workspace", () => {
     await desk.configure({ "files.encoding": "shiftjis" });
     desk.write("b.txt", shiftJisFile("one"));
     assert.match(await desk.model.must("read", { path: desk.path("b.txt") }), /日本語/);
-assert.match(await desk.model.must("search", { query: "本", path: desk.folder, glob: "b.txt" }), /2:.. 日本語/);
+    assert.match(
+      await desk.model.must("search", { query: "本", path: desk.folder, glob: "b.txt" }),
+      /2:.. 日本語/,
+    );
     await assert.rejects(
       desk.edit("b.txt", firstLine("one", "😀")),
       /"😀" cannot be written in shiftjis.*files\.encoding/,

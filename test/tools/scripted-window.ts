@@ -10,7 +10,10 @@ import { callDeltas, startScriptedServer, streams } from "./scripted-server.ts";
 
 /** One reply with these calls. */
 export function calls(...each: [name: string, input: object][]): Answer {
-  return streams(each.flatMap(([name, input], index) => callDeltas(name, input, index)), { finish: "tool_calls", promptTokens: 100 });
+  return streams(
+    each.flatMap(([name, input], index) => callDeltas(name, input, index)),
+    { finish: "tool_calls", promptTokens: 100 },
+  );
 }
 
 /** Real VS Code on a scripted server, for tests of the editor's side that need hundreds of quick replies. */

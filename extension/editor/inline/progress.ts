@@ -21,7 +21,11 @@ export async function showProgress<Result>(
   });
   editorOf(document)?.setDecorations(tint, [rangeOf(linesTouched(range), document)]);
 
-  const options = { location: vscode.ProgressLocation.Notification, title: "DS4 is editing", cancellable: true };
+  const options = {
+    location: vscode.ProgressLocation.Notification,
+    title: "DS4 is editing",
+    cancellable: true,
+  };
   return vscode.window.withProgress(options, async (progress, cancellation) => {
     cancellation.onCancellationRequested(() => agent.stop());
     let told: string | undefined;

@@ -44,8 +44,8 @@ export class ReviewActions implements Review {
   async reject(path?: string): Promise<void> {
     const files = await this.#chosen(path);
     // This stores the review too, which a full disk must not turn into a bar to rejecting.
-await Promise.allSettled(files.map((file) => this.#ledger.refresh(file.path)));
-if (!(await mayDropOthersEdits(files))) return;
+    await Promise.allSettled(files.map((file) => this.#ledger.refresh(file.path)));
+    if (!(await mayDropOthersEdits(files))) return;
     for (const file of files) await showingErrors(() => this.#ledger.reject(file.path));
 
     // A file can move back only once the one that took its place has.
