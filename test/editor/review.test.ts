@@ -204,7 +204,7 @@ describe("reviewing in the editor", () => {
     const stored = () => readdirSync(editor.home, { recursive: true }).length;
     let typed = " ";
     for (let burst = 0; !window.isScriptPlayed; burst++) {
-      const keys = `,${burst}${burst % 3 ? "" : "\n"}`;
+      const keys = `,${burst}-0123456789${burst % 3 ? "" : "\n"}`;
       await page.keyboard.type(keys, { delay: 35 });
       typed += keys;
       const due = stored() + 8;

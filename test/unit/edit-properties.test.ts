@@ -128,7 +128,10 @@ describe("random edits after random outside changes", () => {
     const { landed, refused } = await check("replace", ({ seen, now, meant: [hunk] }) => {
       const plain = (lines) => lines.map(({ text }) => `${text}\n`).join("");
       let { start, end } = hunk;
-      while (!seen.slice(start, end).some(isUnique) && end - start < seen.length) start > 0 ? start-- : end++;
+      while (!seen.slice(start, end).some(isUnique) && end - start < seen.length) {
+        if (start > 0) start--;
+        else end++;
+      }
       const lines = [...seen.slice(start, hunk.start), ...hunk.lines, ...seen.slice(hunk.end, end)];
       const old = plain(seen.slice(start, end));
       // This mode's check reaches only as far as the text: whichever lines spell it once are the place.

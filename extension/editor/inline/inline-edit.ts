@@ -45,7 +45,7 @@ export class InlineEdits {
     const path = pathOf(document);
     if (path === undefined || !isInWorkspace(path))
       throw new Error("DS4 edits only files that are saved in the workspace.");
-    if (!chosenName()) return void (await vscode.commands.executeCommand("ds4.selectModel"));
+    if (!chosenName()) return vscode.commands.executeCommand("ds4.selectModel");
 
     const earlier = this.refinable(document).find((each) => each.range.intersection(range));
     const agent = earlier?.agent ?? new Agent(this.#environment);

@@ -4,6 +4,7 @@ import type { Codec } from "../../files/codec.ts";
 import { decodeFile } from "../../files/codec.ts";
 import type { DiskFile } from "../../files/disk.ts";
 import { loadFile, refuseIfTooLarge } from "../../files/disk.ts";
+import type { TextFile } from "../../tools/workspace.ts";
 import { documentAt, uriOf } from "./documents.ts";
 
 /** A file at one moment, as the user has it. */
@@ -23,10 +24,13 @@ export interface OpenFile {
 
 const ADVICE = "The user can set files.encoding, or reopen the file with another encoding.";
 
+/** Decoding sends the whole file to the editor and back, and a file under review is inspected at every key. */
+const lastDecoded = new WeakMap<vscode.TextDocument, { bytes: Buffer; encoding: string; file: TextFile }>();
+
 export async function inspect(path: string): Promise<OpenFile> {
   const disk = await loadFile(path);
   const codec = codecFor(path, documentAt(path)?.encoding);
-  const saved = disk && (await decodeFile(path, disk.bytes, codec));
+  const saved = disk && (await decodeOnce(path, disk.bytes, codec));
 
   // Looked at last, since keys may have been pressed while the disk was read.
   const document = documentAt(path);
@@ -46,6 +50,15 @@ export async function inspectToChange(path: string): Promise<OpenFile> {
 export async function inspectToRead(path: string): Promise<OpenFile> {
   const file = await inspect(path);
   return file.flaw && !file.buffer ? load(path) : file;
+}
+
+async function decodeOnce(path: string, bytes: Buffer, codec: Codec): Promise<TextFile> {
+  const document = documentAt(path);
+  const last = document && lastDecoded.get(document);
+  if (last?.encoding === codec.encoding && last.bytes.equals(bytes)) return last.file;
+  const file = await decodeFile(path, bytes, codec);
+  if (document) lastDecoded.set(document, { bytes, encoding: codec.encoding, file });
+  return file;
 }
 
 async function load(path: string): Promise<OpenFile> {
