@@ -5,7 +5,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import getPort from "get-port";
 import { llamaSource } from "../../scripts/lib/llama.ts";
-import { eventually } from "../tools/chat.ts";
+import { eventually } from "../tools/eventually.ts";
 import { llamaServer } from "../tools/llama-programs.ts";
 import { asIfRemote, setEnvironment } from "../tools/loopback.ts";
 import { tinyModel } from "../tools/models.ts";
