@@ -44,7 +44,8 @@ const call = (name, values, text, failed = false) => [
 
 const bash = (command) => `</think>${toolCalls(["bash", { command }])}`;
 
-describeWithPuppet("the chat's panel", () => {
+describeWithPuppet("the chat's panel", function () {
+  this.timeout(180_000);
   let driver, editor, chat, page;
 
   before(async () => {
@@ -141,6 +142,12 @@ describeWithPuppet("the chat's panel", () => {
       assert.deepEqual(await seriousFlaws(), []);
     });
   }
+
+  it("puts the cursor in the composer when the view is reached by keyboard", async () => {
+    await editor.openFile("src/tax.ts");
+    await editor.runCommand("DS4 Code: Focus on Chat View");
+    await chat.locator("textarea:focus").waitFor();
+  });
 
   it("does not send on an input method's Enter", async () => {
     await driver.newSession();
@@ -319,9 +326,9 @@ describeWithPuppet("the chat's panel", () => {
     await showSample();
     const log = chat.getByRole("log");
     const gap = () => log.evaluate((log) => log.scrollHeight - log.scrollTop - log.clientHeight);
-    driver.script(LONG_REPLY);
+    driver.script(LONG_REPLY.replaceAll(" step", "\n\nstep"));
     await driver.type("Count");
-    await driver.shows("step 20 ");
+    await driver.shows("step 5");
     await eventually(async () => assert.ok((await gap()) < 5));
 
     await log.evaluate((log) => (log.scrollTop = 10));

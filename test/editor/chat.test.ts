@@ -11,11 +11,11 @@ import { describeWithPuppet } from "../tools/puppet.ts";
 const limits = (retries, timeout) =>
   Buffer.from(`\ufeffconst retries = ${retries};\r\nconst timeout = ${timeout};`);
 
-describeWithPuppet("the chat, installed from the .vsix", () => {
+describeWithPuppet("the chat, installed from the .vsix", function () {
+  this.timeout(180_000);
   let folder, model, driver, editor, chat;
 
-  before(async function () {
-    this.timeout(300_000);
+  before(async () => {
     folder = await mkdtemp(join(tmpdir(), "ds4-chat-"));
     model = join(folder, "tiny.gguf");
     const vsix = join(folder, "ds4-code.vsix");

@@ -10,7 +10,8 @@ import { tokenCount } from "../tools/terminal.ts";
 /** Far fewer than the system prompt has. */
 const FEW_TOKENS = 60;
 
-describeWithPuppet("sessions in the editor", () => {
+describeWithPuppet("sessions in the editor", function () {
+  this.timeout(180_000);
   let userHome, driver, editor, chat, page;
 
   before(async () => {

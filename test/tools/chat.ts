@@ -14,6 +14,8 @@ import { tinyModel } from "./models.ts";
 import type { Puppet, Reply } from "./puppet.ts";
 import { startPuppet, toolCalls } from "./puppet.ts";
 
+const TURN_MS = 120_000;
+
 /** A reply that takes many seconds, and never repeats itself. */
 export const LONG_REPLY = `</think>${Array.from({ length: 4000 }, (_, index) => `step ${index}`).join(" ")}`;
 
@@ -50,7 +52,8 @@ export class ChatDriver {
       const reply = script.shift() ?? "</think>The script has run out.";
       return typeof reply === "string" ? reply : reply(context);
     });
-    const settings = { "ds4.model": await tinyModel(), ...options.settings };
+    // Without a GPU, a spinner takes a core from the engine.
+    const settings = { "ds4.model": await tinyModel(), "workbench.reduceMotion": "on", ...options.settings };
     const editor = await startEditor({ ...options, settings, env: { ...puppet.env, ...options.env } });
     await editor.openChat();
     return new ChatDriver(editor, puppet, script);
@@ -103,7 +106,7 @@ export class ChatDriver {
 
   /** Waits until the script has been played and the turn is over. */
   async finished(): Promise<void> {
-    await eventually(() => assert.equal(this.#script.length, 0));
+    await eventually(() => assert.equal(this.#script.length, 0), TURN_MS);
     await this.editor.chat.getByRole("status").getByText("Finished").waitFor({ state: "attached" });
   }
 

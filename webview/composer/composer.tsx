@@ -33,7 +33,14 @@ export function Composer({ status, busy }: { status: Status | undefined; busy: b
     [],
   );
   useLayoutEffect(() => {
-    if (document.hasFocus()) input.current?.focus();
+    // A click may be the start of a selection, so only focus that came another way goes to the text.
+    const takeFocus = () => {
+      if (document.activeElement === document.body && !document.body.matches(":hover"))
+        input.current?.focus();
+    };
+    if (document.hasFocus()) takeFocus();
+    window.addEventListener("focus", takeFocus);
+    return () => window.removeEventListener("focus", takeFocus);
   }, [status !== undefined]);
 
   const completion = useCompletion(text.slice(0, caret));

@@ -46,7 +46,7 @@ async function enter(mode: Mode, chat: Chat): Promise<void> {
 async function confirmEverything(): Promise<boolean> {
   const detail =
     "The agent will run any command, change any file and visit any page, with all your rights. " +
-    "Text in a file or a page can mislead it. This lasts until you leave the session.";
+    "Text in a file or a page can mislead it. The mode is never saved with the session.";
   const question = "Run everything without asking?";
   return (
     (await vscode.window.showWarningMessage(question, { modal: true, detail }, "Run Everything")) !==

@@ -1,8 +1,9 @@
-import { spawn } from "node:child_process";
 import { basename, dirname, join } from "node:path";
-import { text } from "node:stream/consumers";
 import * as vscode from "vscode";
+import { rootsOf } from "../../../tools/confine.ts";
+import { ripgrep } from "../../../tools/ripgrep.ts";
 import { attachmentOf } from "../../inline/attachment.ts";
+import { workspaceFolders } from "../../settings.ts";
 import type { Mention } from "./mention.ts";
 import { textAttachment } from "./mention.ts";
 
@@ -12,19 +13,25 @@ export interface Place {
   readonly path: string;
 }
 
+const MOST_FILES = 500_000;
+
 /** The files and folders of the workspace, without those that git ignores. */
-export async function listPlaces(ripgrep: string): Promise<Place[]> {
-  const roots = vscode.workspace.workspaceFolders ?? [];
-  const lists = roots.map(async ({ uri: { fsPath: root } }) => {
-    const flags = ["--files", "--null", "--no-config", "--hidden", "--glob=!.git"];
-    const listing = await text(
-      spawn(ripgrep, [...flags, root], { stdio: ["ignore", "pipe", "ignore"] }).stdout,
-    );
-    const paths = new Set(listing.split("\0").filter(Boolean));
+export async function listPlaces(program: string): Promise<Place[]> {
+  const roots = rootsOf(workspaceFolders());
+  const lists = roots.map(async ({ name, path: cwd }) => {
+    const run = {
+      args: ["--files", "--null", "--hidden", "--glob=!.git"],
+      cwd,
+      separator: "\0",
+      limit: MOST_FILES,
+    };
+    const paths = new Set(await ripgrep(program, run, new AbortController().signal));
     // A set's iterator also visits what is added meanwhile, so this climbs to the root.
-    for (const path of paths) if (dirname(path).length > root.length) paths.add(`${dirname(path)}/`);
-    const prefix = roots.length > 1 ? basename(root) : "";
-    return [...paths].map((path) => ({ name: join(prefix, path.slice(root.length + 1)), path }));
+    for (const path of paths) if (dirname(path) !== ".") paths.add(`${dirname(path)}/`);
+    return [...paths].map((path) => ({
+      name: join(roots.length > 1 ? name : "", path),
+      path: join(cwd, path),
+    }));
   });
   return (await Promise.all(lists)).flat();
 }
