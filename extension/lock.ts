@@ -1,24 +1,27 @@
 // A lock between processes that a crash releases at once. Lock libraries go by a timer instead, which
 // makes the user wait after a crash and gives the lock away while the laptop sleeps.
-import { randomUUID } from "node:crypto";
-import { mkdir, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
-import { uptime } from "node:os";
+import { execFile } from "node:child_process";
+import { createHash, randomUUID } from "node:crypto";
+import { mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { hasCode } from "./errors.ts";
+import { promisify } from "node:util";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "./paths.ts";
 
 export type Release = () => Promise<void>;
 
 const ATTEMPTS = 6;
 const LONGEST_PAUSE_MS = 30;
-const CLOCK_SLACK_MS = 60_000;
+
+let ownBirthmark: Promise<string | undefined> | undefined;
 
 /** Resolves with nothing if another holds the lock. */
 export async function tryLock(home: string, name: string): Promise<Release | undefined> {
   const folder = join(home, "locks");
   await mkdir(folder, { recursive: true, mode: OWNER_ONLY_FOLDER });
-  const claim = `${name}.${process.pid}.${randomUUID()}`;
+  const claim = [name, process.pid, await (ownBirthmark ??= birthmarkOf(process.pid)), randomUUID()].join(
+    ".",
+  );
   const release = () => rm(join(folder, claim), { force: true });
 
   // Each claims first and looks second, so two can both step back but never both go on.
@@ -34,21 +37,31 @@ export async function tryLock(home: string, name: string): Promise<Release | und
 }
 
 async function stillStands(folder: string, claim: string): Promise<boolean> {
-  const path = join(folder, claim);
-  try {
-    const pid = Number(claim.split(".")[1]);
-    process.kill(pid, 0);
-    // After a reboot the process id may be somebody else's.
-    const isRecent = (await stat(path)).mtimeMs > Date.now() - uptime() * 1000 - CLOCK_SLACK_MS;
-    if (isRecent && !(await isZombie(pid))) return true;
-  } catch (error) {
-    if (!hasCode(error, "ESRCH", "EPERM", "ENOENT")) throw error;
-  }
-  await rm(path, { force: true });
+  const [, pid, birthmark] = claim.split(".");
+  if ((await birthmarkOf(Number(pid))) === birthmark) return true;
+  await rm(join(folder, claim), { force: true });
   return false;
 }
 
-/** In a container without an init, a dead process keeps its id for ever. */
-async function isZombie(pid: number): Promise<boolean> {
-  return process.platform === "linux" && /^State:\s+Z/m.test(await readFile(`/proc/${pid}/status`, "utf8"));
+/** Tells a living process from any other that has had its id. Nothing if it has died. */
+async function birthmarkOf(pid: number): Promise<string | undefined> {
+  const birth = await birthOf(pid).catch(() => undefined);
+  return birth && createHash("sha1").update(birth).digest("hex").slice(0, 12);
+}
+
+async function birthOf(pid: number): Promise<string | undefined> {
+  process.kill(pid, 0);
+  if (process.platform === "win32") return "alive";
+  if (process.platform === "darwin") {
+    const env = { TZ: "UTC", LC_ALL: "C" };
+    return (await promisify(execFile)("/bin/ps", ["-o", "lstart=", "-p", String(pid)], { env })).stdout;
+  }
+  const [boot, stat] = await Promise.all([
+    readFile("/proc/sys/kernel/random/boot_id", "utf8"),
+    readFile(`/proc/${pid}/stat`, "utf8"),
+  ]);
+  // The fields after the command's name, from the third on.
+  const { 0: state, 19: startTime } = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  // In a container without an init, a dead process stays a zombie for ever.
+  return state === "Z" ? undefined : `${boot} ${String(startTime)}`;
 }

@@ -1,12 +1,39 @@
 #include "tokenizer.h"
 
+#include <cctype>
+
 namespace ds4 {
 namespace {
 
+bool ContinuesCharacter(char byte) { return (byte & 0xC0) == 0x80; }
+
 size_t FirstCharacterSize(std::string_view utf8) {
   size_t size = 1;
-  while (size < utf8.size() && (utf8[size] & 0xC0) == 0x80) size++;
+  while (size < utf8.size() && ContinuesCharacter(utf8[size])) size++;
   return size;
+}
+
+// llama.cpp splits text with a recursive regex, whose stack overflows on a run of some 25,000 letters or
+// spaces. This is how much can be given to it at once. Bytes outside ASCII may continue any run.
+size_t SafeSize(std::string_view utf8) {
+  constexpr size_t kLongestRun = 8192;
+  size_t run_start = 0;
+  int run_kind = 0;
+  for (size_t at = 0; at < utf8.size(); at++) {
+    const auto byte = static_cast<unsigned char>(utf8[at]);
+    const int kind = byte >= 0x80         ? run_kind
+                     : std::isalpha(byte) ? 1
+                     : std::isdigit(byte) ? 2
+                     : std::isspace(byte) ? 3
+                                          : 4;
+    // Punctuation takes the line breaks after it along.
+    if (kind != run_kind && !(run_kind == 4 && (byte == '\r' || byte == '\n'))) {
+      run_start = at;
+      run_kind = kind;
+    }
+    if (at - run_start >= kLongestRun && !ContinuesCharacter(utf8[at])) return at;
+  }
+  return utf8.size();
 }
 
 }  // namespace
@@ -46,18 +73,19 @@ TokenTable Tokenizer::Table() const {
 }
 
 std::vector<llama_token> Tokenizer::Encode(std::string_view text, bool parse_special) const {
-  const auto size = static_cast<int32_t>(text.size());
-  std::vector<llama_token> tokens(text.size() + 1);
-  const auto encode = [&] {
-    return llama_tokenize(vocab_, text.data(), size, tokens.data(), static_cast<int32_t>(tokens.size()),
-                          /*add_special=*/false, parse_special);
-  };
-  int32_t count = encode();
-  if (count < 0) {
-    tokens.resize(-count);
-    count = encode();
+  std::vector<llama_token> tokens;
+  while (!text.empty()) {
+    const size_t size = SafeSize(text);
+    const size_t before = tokens.size();
+    const auto encode = [&](size_t room) {
+      tokens.resize(before + room);
+      return llama_tokenize(vocab_, text.data(), static_cast<int32_t>(size), tokens.data() + before,
+                            static_cast<int32_t>(room), /*add_special=*/false, parse_special);
+    };
+    const int32_t count = encode(size);
+    tokens.resize(before + (count < 0 ? encode(-count) : count));
+    text.remove_prefix(size);
   }
-  tokens.resize(count);
   return tokens;
 }
 

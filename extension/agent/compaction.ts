@@ -1,8 +1,10 @@
 import type { AssistantMessage, Message } from "../chat/messages.ts";
-import { clip, isCompaction } from "../sessions/context.ts";
+import { clip, isCompaction, withoutRefused } from "../sessions/context.ts";
 import type { Entry } from "../sessions/entries.ts";
 import type { Turn } from "./turn.ts";
 import { requestFor } from "./turn.ts";
+
+type Usage = NonNullable<AssistantMessage["usage"]>;
 
 /** Shares of the context. Replies leave the headroom free, so that a summary can be made on the live cache. */
 export const HEADROOM = 0.15;
@@ -10,6 +12,7 @@ const SUMMARY_SHARE = 0.1;
 const TAIL_SHARE = 0.1;
 const INSTRUCTIONS_SHARE = 0.2;
 const PENDING_SHARE = 0.25;
+const LONGEST_PROMPT_SHARE = 0.7;
 
 const LONGEST_SUMMARY = 4096;
 /** The host has no tokenizer. This is low for code and English, which keeps what is clipped within bounds. */
@@ -18,6 +21,36 @@ const CHARACTERS_PER_TOKEN = 2;
 const SUMMARY_REQUEST = `The context is nearly full and will be replaced by your summary. Write it now, for yourself to go on from: \
 the task, what you learned, the files you read or changed and how, what failed, and what remains to be done. \
 Be exact with paths and names. The user's messages will be kept, so do not repeat them.`;
+
+/**
+ * Answers a reply that ran out of room: by compacting or, where that cannot help, by throwing a message for the user.
+ * A prompt that is itself too long is then left out, so that the session goes on as it was.
+ */
+export async function makeRoom(turn: Turn, usage: Usage, compactedInVain: boolean): Promise<void> {
+  const { context } = turn.session;
+  const answered = context.findLastIndex((entry) => entry.role === "assistant" || isCompaction(entry));
+  const before = context[answered];
+  const pending = context.slice(answered + 1);
+  const prompt = (
+    compactedInVain ? context.slice(context.findLastIndex(({ role }) => role === "assistant") + 1) : pending
+  ).findLast(({ role }) => role === "user");
+
+  const pendingTokens = usage.tokens - (before?.role === "assistant" ? (before.usage?.tokens ?? 0) : 0);
+  const promptTokens =
+    (pendingTokens * (prompt?.text.length ?? 0)) / pending.flatMap(textsOf).join("").length;
+  if (!compactedInVain && !(promptTokens > usage.limit * LONGEST_PROMPT_SHARE))
+    return compact(turn, usage.limit);
+
+  if (prompt)
+    await turn.record({
+      role: "note",
+      text: "A message from the user was too long, and is left out.",
+      refuses: prompt.id,
+    });
+  throw new Error(
+    `This takes ${usage.tokens} tokens, which leaves no room in a context of ${usage.limit}. Send less, or raise the context size.`,
+  );
+}
 
 /**
  * Puts a summary in the place of all but the latest messages, where `used` of `limit` tokens are taken.
@@ -31,10 +64,8 @@ export async function compact(turn: Turn, limit: number, used = limit): Promise<
 
   const tail = tailOf(session.context, used);
   const keptFrom = tail[0]?.id ?? null;
-  const replaced = session.entries.slice(
-    0,
-    tail[0] ? session.entries.findIndex(({ id }) => id === keptFrom) : undefined,
-  );
+  const history = withoutRefused(session.entries);
+  const replaced = history.slice(0, tail[0] ? history.findIndex(({ id }) => id === keptFrom) : undefined);
   const prompts = replaced
     .filter(({ role, imported }) => role === "user" && !imported)
     .map(({ text }) => text);
@@ -54,7 +85,7 @@ export async function compact(turn: Turn, limit: number, used = limit): Promise<
   });
 }
 
-async function summarize(turn: Turn, context: readonly Message[], limit: number): Promise<string> {
+async function summarize(turn: Turn, context: readonly Entry[], limit: number): Promise<string> {
   const textLimit = Math.min(LONGEST_SUMMARY, Math.floor(limit * SUMMARY_SHARE));
   for (const messages of portionsOf(context)) {
     const { text, ending, sampled } = await turn.model.reply(
@@ -76,28 +107,29 @@ async function summarize(turn: Turn, context: readonly Message[], limit: number)
 }
 
 /** Ever less of the context, for the summary to be made of the first that fits. */
-function* portionsOf(context: readonly Message[]): Generator<readonly Message[]> {
+function* portionsOf(context: readonly Entry[]): Generator<readonly Message[]> {
   yield context;
-  const reply = context.findLast((message) => message.role === "assistant");
-  let portion = context.slice(0, -1);
-  if (reply) {
-    const results = reply.calls.map(({ id }): Message => ({
-      role: "tool",
-      callId: id,
-      text: "[left out]",
-      failed: false,
-    }));
-    portion = [...context.slice(0, context.lastIndexOf(reply) + 1), ...results];
-  }
+  const earlierSummary = context.filter(isCompaction);
+  const rest = context.filter((entry) => !isCompaction(entry));
+  const reply = rest.findLast((entry) => entry.role === "assistant");
+  const results = (reply?.calls ?? []).map(({ id }): Message => ({
+    role: "tool",
+    callId: id,
+    text: "[left out]",
+    failed: false,
+  }));
+  let portion = [...rest.slice(0, reply ? rest.indexOf(reply) + 1 : -1), ...results];
+  let head: Message[] = earlierSummary;
+
   // A smaller model than before may not hold even that.
   while (portion.length > 0) {
-    yield portion;
+    yield [...head, ...portion];
     const middle = Math.ceil(portion.length / 2);
     const start = portion.findIndex(({ role }, index) => index >= middle && role !== "tool");
-    portion =
-      start < 0 ? [] : [{ role: "note", text: "[The beginning is left out.]" }, ...portion.slice(start)];
-    if (portion.length === 2) return;
+    portion = start < 0 ? [] : portion.slice(start);
+    head = [...earlierSummary, { role: "note", text: "[Some messages are left out here.]" }];
   }
+  if (earlierSummary.length > 0) yield earlierSummary;
 }
 
 /** What stays word for word: whatever the model has yet to answer, and a share of the context before that. */

@@ -3,7 +3,7 @@ import { Snapshots } from "../edits/snapshots.ts";
 import type { ReplyRequest } from "../models/model.ts";
 import type { ToolContext } from "../tools/tool.ts";
 import { runCall, STOPPED } from "./calls.ts";
-import { compact, HEADROOM } from "./compaction.ts";
+import { HEADROOM, makeRoom } from "./compaction.ts";
 import { Foresight } from "./foresight.ts";
 import type { Attempt } from "./progress.ts";
 import { Progress } from "./progress.ts";
@@ -40,8 +40,7 @@ export async function runTurn(turn: Turn): Promise<void> {
       throw new Error("Stopped: the model keeps failing to finish its calls.");
     if (reply.ending === "repeating") throw new Error("Stopped: the model was repeating itself.");
     if (reply.ending === "out-of-room" && reply.usage) {
-      if (justCompacted && isUnsaid(reply)) throw new Error(doesNotFit(reply.usage));
-      await compact(turn, reply.usage.limit);
+      await makeRoom(turn, reply.usage, justCompacted && isUnsaid(reply));
     } else if (reply.calls.length > 0) {
       const attempts = await runCalls(turn, reply.calls, context);
       if (turn.context.signal.aborted || (turn.inline && hasEdited(turn, attempts))) return;
@@ -132,8 +131,4 @@ function hasEdited({ tools }: Turn, attempts: readonly Attempt[]): boolean {
 
 function isUnsaid({ ending, sampled, served, reasoning, text }: AssistantMessage): boolean {
   return (ending === "stopped" || ending === "out-of-room") && !sampled && !served && !reasoning && !text;
-}
-
-function doesNotFit({ tokens, limit }: { tokens: number; limit: number }): string {
-  return `Even when compacted, this takes ${tokens} tokens, which leaves no room in a context of ${limit}. Send less, or raise the context size.`;
 }

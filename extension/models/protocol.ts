@@ -67,7 +67,7 @@ export const anticipate = new RequestType<{ settings: EngineSettings; request: R
 export const replyEvent = new NotificationType<ReplyEvent>("replyEvent");
 export const resident = new RequestType0<Resident | null, void>("resident");
 /** Answers once the session's state is on disk, if the worker holds it. */
-export const save = new RequestType<{ session: string }, void, void>("save");
+export const save = new RequestType<{ session: string; evenIfStripped: boolean }, void, void>("save");
 /** Answers once the worker will not write the session's state again. */
 export const forget = new RequestType<{ session: string }, void, void>("forget");
 

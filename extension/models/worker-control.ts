@@ -6,8 +6,10 @@ import type { Link } from "./worker-link.ts";
 import { findWorker } from "./worker-link.ts";
 
 /** Resolves once the session's state is on disk. */
-export async function saveState(home: string, session: string): Promise<void> {
-  await withWorker(home, ({ connection }) => connection.sendRequest(protocol.save, { session }));
+export async function saveState(home: string, session: string, evenIfStripped: boolean): Promise<void> {
+  await withWorker(home, ({ connection }) =>
+    connection.sendRequest(protocol.save, { session, evenIfStripped }),
+  );
 }
 
 export async function forgetState(home: string, session: string): Promise<void> {

@@ -20,6 +20,7 @@ export interface Link {
 
 const POLL_MS = 10;
 const START_TIMEOUT_MS = 60_000;
+const GREETING_TIMEOUT_MS = 30_000;
 
 export function workerLog(home: string): string {
   return join(home, "worker.log");
@@ -40,7 +41,16 @@ export async function findWorker(home: string): Promise<Link | undefined> {
   const closed = new Promise<void>((resolve) => connection.onDispose(resolve));
   connection.listen();
   // A worker that is on its way out may still take a connection.
-  const greeting = await connection.sendRequest(hello).catch(() => undefined);
+  const greeting = await Promise.race([
+    connection.sendRequest(hello).catch(() => undefined),
+    sleep(GREETING_TIMEOUT_MS, "silence" as const, { ref: false }),
+  ]);
+  if (greeting === "silence") {
+    socket.destroy();
+    throw new Error(
+      `The engine does not answer. Its process id is in the name of its file in ${join(home, "locks")}.`,
+    );
+  }
   return greeting && { connection, greeting, closed };
 }
 
@@ -51,16 +61,29 @@ export async function reachWorker(
   onWaiting: () => void,
   signal: AbortSignal,
 ): Promise<Link | undefined> {
-  const link = (await findWorker(home)) ?? (await startWorker(home, installation));
-  if (!signal.aborted && !isOutdated(link.greeting)) return link;
+  if (signal.aborted) return undefined;
+  const finished = new AbortController();
+  const aborted = once(signal, "abort", finished).then(
+    () => undefined,
+    () => undefined,
+  );
+  const connecting = findWorker(home).then((found) => found ?? startWorker(home, installation));
+  const link = await Promise.race([connecting, aborted]);
+  if (link && !isOutdated(link.greeting)) {
+    finished.abort();
+    return link;
+  }
 
-  if (!signal.aborted) {
+  if (link) {
     onWaiting();
     await link.connection.sendNotification(retire, {});
-    await Promise.race([link.closed, once(signal, "abort")]);
+    await Promise.race([link.closed, aborted]);
   }
-  link.connection.dispose();
-  return signal.aborted ? undefined : reachWorker(home, installation, onWaiting, signal);
+  connecting.then(
+    ({ connection }) => connection.dispose(),
+    () => undefined,
+  );
+  return reachWorker(home, installation, onWaiting, signal);
 }
 
 /** A later release with the same protocol serves a window that has yet to reload. */

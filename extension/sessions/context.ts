@@ -2,13 +2,15 @@ import type { Compaction, Entry } from "./entries.ts";
 
 /** The part of a history that the model sees, as it sees it. */
 export function contextOf(history: readonly Entry[]): Entry[] {
-  const entries = history.map((entry) => (entry.imported ? quoted(entry) : entry));
+  const entries = withoutRefused(history).map((entry) => (entry.imported ? quoted(entry) : entry));
   const summary = entries.findLast(isCompaction);
   if (!summary) return entries;
 
   const { keptFrom, clipTo } = summary.compaction;
   const at = entries.indexOf(summary);
-  const first = entries.findIndex(({ id }) => id === keptFrom);
+  const first = entries.findIndex(
+    (entry) => entry.id === keptFrom || (entry.role === "note" && entry.refuses === keptFrom),
+  );
   const kept = entries.slice(first < 0 ? at : first, at).filter((entry) => !isCompaction(entry));
   const prompt = kept.findLast(({ role }) => role === "user");
   return [
@@ -16,6 +18,11 @@ export function contextOf(history: readonly Entry[]): Entry[] {
     ...kept.map((entry) => clipped(entry, clipTo, entry === prompt)),
     ...entries.slice(at + 1),
   ];
+}
+
+export function withoutRefused(history: readonly Entry[]): Entry[] {
+  const refused = new Set(history.flatMap((entry) => (entry.role === "note" ? (entry.refuses ?? []) : [])));
+  return history.filter(({ id }) => !refused.has(id));
 }
 
 export function isCompaction(entry: Entry): entry is Entry & { compaction: Compaction } {

@@ -20,7 +20,9 @@ export interface KvMaker {
   readonly build: string;
 }
 
-const MAGIC = Buffer.from("DS4KV001");
+/** To be raised with each new release of llama.cpp too, so that the list knows such files to be of no use. */
+export const KV_FORMAT = "DS4KV001";
+const MAGIC = Buffer.from(KV_FORMAT);
 const LARGEST_HEADER = 1 << 16;
 /** Small enough to checksum without holding up the event loop. */
 const CHUNK_BYTES = 4 << 20;

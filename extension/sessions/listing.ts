@@ -6,8 +6,9 @@ import { join } from "node:path";
 import * as z from "zod";
 import { messageOf } from "../errors.ts";
 import { OWNER_ONLY_FILE } from "../paths.ts";
+import { isCompaction } from "./context.ts";
 import { journalPath, kvPath, sessionsFolder } from "./files.ts";
-import { KvReader } from "./kv-file.ts";
+import { KV_FORMAT, KvReader } from "./kv-file.ts";
 import { Session } from "./session.ts";
 
 export interface SessionSummary {
@@ -30,7 +31,7 @@ export interface SessionSummary {
 
 const LONGEST_TITLE = 200;
 /** A saved state lacks the tokens that closed the last reply, and may hold an unfinished tail. */
-const CLOSING_TOKENS = 8;
+const UNEVALUATED_TOKENS = 8;
 
 const row = z.object({
   stamp: z.string(),
@@ -57,7 +58,7 @@ export async function listSessions(home: string, ids: readonly string[]): Promis
     const journal = statSync(journalPath(home, id), { throwIfNoEntry: false });
     const kv = statSync(kvPath(home, id), { throwIfNoEntry: false });
     if (!journal) continue;
-    const stamp = [journal.size, journal.mtimeMs, kv?.size, kv?.mtimeMs].join();
+    const stamp = [KV_FORMAT, journal.size, journal.mtimeMs, kv?.size, kv?.mtimeMs].join();
     let found = known[id];
     if (found?.stamp !== stamp) {
       found = { stamp, ...(await describe(home, id, journal.mtimeMs)) };
@@ -74,7 +75,9 @@ export async function listSessions(home: string, ids: readonly string[]): Promis
 async function describe(home: string, id: string, modified: number): Promise<Omit<Row, "stamp">> {
   try {
     const { title, folders, header, entries } = await Session.open(home, id);
-    const tokens = entries.findLast((entry) => entry.role === "assistant")?.usage?.tokens ?? 0;
+    const latest = entries.findLast((entry) => entry.role === "assistant" || isCompaction(entry));
+    // After a compaction, the new context has yet to be read.
+    const tokens = latest?.role === "assistant" ? (latest.usage?.tokens ?? 0) : 0;
     const kv = await KvReader.open(kvPath(home, id), (_, kvHeader) => kvHeader).catch(() => undefined);
     return {
       title: title.slice(0, LONGEST_TITLE),
@@ -82,7 +85,7 @@ async function describe(home: string, id: string, modified: number): Promise<Omi
       forkedFrom: header.forkedFrom,
       updated: Math.max(entries.at(-1)?.time ?? 0, header.created * 1000),
       tokens,
-      instantOn: kv && kv.tokenCount >= tokens - CLOSING_TOKENS ? kv.model : undefined,
+      instantOn: kv && tokens > 0 && kv.tokenCount >= tokens - UNEVALUATED_TOKENS ? kv.model : undefined,
     };
   } catch (error) {
     return { title: "(unreadable)", folders: [], updated: modified, tokens: 0, problem: messageOf(error) };

@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import { hasCode, whyNotWritten } from "../errors.ts";
+import type { Release } from "../lock.ts";
 import { tryLock } from "../lock.ts";
-import { contextOf } from "./context.ts";
+import { contextOf, withoutRefused } from "./context.ts";
 import type { Entry, Header, JournalRecord, NewEntry } from "./entries.ts";
 import { header, JOURNAL_VERSION, record } from "./entries.ts";
 import { journalPath } from "./files.ts";
@@ -27,7 +28,7 @@ export class Session {
     append: (message) => this.#append({ id: randomUUID(), time: Date.now(), ...message }),
     set: (change) => this.#append({ set: change }).then(() => undefined),
   };
-  #isWriting = false;
+  #hold: { writers: number; release: Promise<Release> } | undefined;
   #journalWork: Promise<unknown> = Promise.resolve();
   #settings: { title: string; folders: string[] };
 
@@ -68,25 +69,37 @@ export class Session {
 
   /** Whether the last turn lacks its end, as after a crash or a reload. */
   get isUnfinished(): boolean {
-    const last = this.#entries.findLast(({ role }) => role !== "note");
+    const last = withoutRefused(this.#entries).findLast(({ role }) => role !== "note");
     if (!last || last.imported) return false;
     return last.role !== "assistant" || last.calls.length > 0;
   }
 
   /** Runs `work` as the journal's only writer, having caught up with what others wrote. */
-  write<Result>(work: (writer: SessionWriter) => Promise<Result>): Promise<Result> {
-    // A change such as a new title may come during this window's own turn.
-    if (this.#isWriting) return work(this.#writer);
-    return withSessionLock(this.#home, this.id, async () => {
-      await this.refresh();
-      this.#isWriting = true;
-      try {
-        return await work(this.#writer);
-      } finally {
-        this.#isWriting = false;
-        await this.#journalWork;
+  async write<Result>(work: (writer: SessionWriter) => Promise<Result>): Promise<Result> {
+    // Writers in this window share the lock: a new title may come during a turn.
+    const hold = (this.#hold ??= { writers: 0, release: this.#lock() });
+    hold.writers++;
+    try {
+      await hold.release;
+      return await work(this.#writer);
+    } finally {
+      if (--hold.writers === 0) {
+        this.#hold = undefined;
+        await hold.release.then(
+          (release) => release(),
+          () => undefined,
+        );
       }
+    }
+  }
+
+  async #lock(): Promise<Release> {
+    const release = await lockSession(this.#home, this.id);
+    await this.refresh().catch(async (error: unknown) => {
+      await release();
+      throw error;
     });
+    return release;
   }
 
   /** Takes in what other windows have written. */
@@ -129,18 +142,10 @@ export class Session {
   }
 }
 
-export async function withSessionLock<Result>(
-  home: string,
-  id: string,
-  work: () => Promise<Result>,
-): Promise<Result> {
+export async function lockSession(home: string, id: string): Promise<Release> {
   const release = await tryLock(home, id);
   if (!release) throw new Error("This session is at work in another window or terminal.");
-  try {
-    return await work();
-  } finally {
-    await release();
-  }
+  return release;
 }
 
 function readHeader(line: unknown, path: string): Header {

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { mkdir, readdir, rm } from "node:fs/promises";
 import { hasCode, whyNotWritten } from "../errors.ts";
 import { historyFolder } from "../files/history.ts";
@@ -10,7 +11,7 @@ import { sessionId, titleOf } from "./identity.ts";
 import { Journal } from "./journal.ts";
 import type { SessionSummary } from "./listing.ts";
 import { listSessions } from "./listing.ts";
-import { Session, withSessionLock } from "./session.ts";
+import { lockSession, Session } from "./session.ts";
 
 export type Beginning = Omit<Header, "version" | "created"> & { created?: number };
 
@@ -62,9 +63,15 @@ export class SessionStore {
     await session.write((writer) => writer.set({ title: titleOf(title) }));
   }
 
-  /** Puts the session's KV state on disk now, if it is the live one. Its journal always is. */
-  save(id: string): Promise<void> {
-    return saveState(this.#home, id);
+  /** Writes the session's KV state now, if it is in memory. Resolves with whether it has one on disk. */
+  async save(id: string): Promise<boolean> {
+    await saveState(this.#home, id, true);
+    return existsSync(kvPath(this.#home, id));
+  }
+
+  /** Writes whatever is new in the state of a session that the user turns away from. */
+  leave(id: string): Promise<void> {
+    return saveState(this.#home, id, false);
   }
 
   /** Deletes the KV state and keeps the conversation. Resolves with the whole id. */
@@ -78,11 +85,14 @@ export class SessionStore {
   /** Resolves with the whole id. */
   async delete(idPrefix: string): Promise<string> {
     const id = await this.resolve(idPrefix);
-    await withSessionLock(this.#home, id, async () => {
+    const release = await lockSession(this.#home, id);
+    try {
       await this.strip(id);
       await rm(historyFolder(this.#home, id), { recursive: true, force: true });
       await rm(journalPath(this.#home, id));
-    });
+    } finally {
+      await release();
+    }
     return id;
   }
 

@@ -6,8 +6,8 @@ export interface Checkpoint {
 }
 
 export const LANDMARK_LIMIT = 8;
-/** Enough to get back before the last prefill chunk, to the reply's start, or to the end of its reasoning. */
-const RECENT_LIMIT = 2;
+/** Enough to get back before the last two prefill passes, to the reply's start, or to the end of its reasoning. */
+const RECENT_LIMIT = 3;
 
 /** Adds the newest checkpoint, and keeps the set bounded. */
 export function withCheckpoint(checkpoints: readonly Checkpoint[], added: Checkpoint): Checkpoint[] {

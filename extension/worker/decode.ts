@@ -79,6 +79,7 @@ class Decoder {
   ): Promise<{ confirmed: number; pending: Int32Array; ending?: Ending }> {
     for (let confirmed = 0; ; confirmed++) {
       const pending = await pickTokens(this.#job.model, this.#reader, confirmed);
+      if (!pending) return { confirmed, pending: new Int32Array(), ending: "unfinished-call" };
       const ending = pending.length === 0 ? this.#endingByChoice() : this.#take(pending);
       if (ending || pending.length > 1 || pending[0] !== draft[confirmed])
         return { confirmed, pending, ending };
@@ -123,10 +124,17 @@ class Decoder {
   }
 
   async #finish(ending: Ending): Promise<Decoded> {
-    const { dialect, engine } = this.#job.model;
+    const { dialect, engine, vocabulary } = this.#job.model;
     const { tokens: kept, ...said } = this.#reader.finish(ending === "complete");
     const closing = (this.#reader.place === "reasoning" ? dialect.thinkingEnd : "") + dialect.turnEnd;
-    const tokens = [...this.#tokens.slice(0, kept), ...(await engine.tokenize([trusted(closing)]))];
+    const tokens = this.#tokens.slice(0, kept);
+    // The start of a stray closing tag would only be imitated.
+    const last = vocabulary.text(tokens.at(-1) ?? 0);
+    if (ending === "unfinished-call" && last.endsWith("</") && said.text.endsWith(last)) {
+      tokens.pop();
+      said.text = said.text.slice(0, -last.length);
+    }
+    tokens.push(...(await engine.tokenize([trusted(closing)])));
     return { ...said, reasoningMs: this.#reasoningMs, ending, tokens };
   }
 }

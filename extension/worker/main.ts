@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { chmod, rm } from "node:fs/promises";
 import type { Socket } from "node:net";
 import { createServer } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import { ResponseError } from "vscode-jsonrpc/node";
 import { messageOf } from "../errors.ts";
 import { tryLock } from "../lock.ts";
@@ -10,6 +11,9 @@ import * as protocol from "../models/protocol.ts";
 import { installationAt, OWNER_ONLY_FILE } from "../paths.ts";
 import type { Client } from "./service.ts";
 import { RetiredError, Service } from "./service.ts";
+
+/** For requests that were still waiting to hear that they came too late. */
+const LAST_ANSWERS_MS = 30;
 
 function serve(service: Service, socket: Socket): void {
   const connection = protocol.connectionOver(socket);
@@ -33,7 +37,9 @@ function serve(service: Service, socket: Socket): void {
     service.anticipate(settings, request).catch(console.error);
   });
   connection.onRequest(protocol.resident, () => service.resident ?? null);
-  connection.onRequest(protocol.save, ({ session }) => service.save(session).catch(toResponse));
+  connection.onRequest(protocol.save, ({ session, evenIfStripped }) =>
+    service.save(session, evenIfStripped).catch(toResponse),
+  );
   connection.onRequest(protocol.forget, ({ session }) => service.forget(session));
   connection.onRequest(protocol.reply, ({ settings, request }, cancellation) => {
     const cancelled = new AbortController();
@@ -68,6 +74,7 @@ async function main(home: string): Promise<void> {
   await service.ended;
   server.close();
   await release();
+  await sleep(LAST_ANSWERS_MS);
 }
 
 await main(process.argv[2] ?? "");

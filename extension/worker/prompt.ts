@@ -43,7 +43,6 @@ export class PromptBuilder {
     // Stretches meet at control tokens, so they tokenize apart as they would together.
     const addText = async (parts: TextPart[]) => add(await this.#cache.tokenize(parts));
 
-    this.#cache.beginRequest();
     await addText(dialect.prefix(system, tools, thinking === "max"));
     const prefixLength = length;
     const landmarks = [prefixLength];
@@ -62,8 +61,14 @@ export class PromptBuilder {
       answeredLength = length;
     }
     const replyStart = length;
-    const replyThinks = dialect.thinks(thinking !== "off" && textLimit === undefined);
-    await addText([trusted(dialect.replyStart(replyThinks))]);
+    const replyThinks = thinks && textLimit === undefined;
+    // A model that cannot be told not to think is given an empty thought.
+    const startsThinking = replyThinks || dialect.thinks(false);
+    await addText([
+      trusted(
+        dialect.replyStart(startsThinking) + (startsThinking && !replyThinks ? dialect.thinkingEnd : ""),
+      ),
+    ]);
 
     return {
       tokens: concatenate(stretches, length),

@@ -19,18 +19,23 @@ export class Scheduler {
   readonly #waiting = new Set<Waiting>();
   #running: Job<unknown> | undefined;
 
-  /** Whether there is nothing but chores. */
+  /** Whether nothing but chores is running or could start. */
   get isIdle(): boolean {
-    const jobs = [this.#running, ...[...this.#waiting].map(({ job }) => job)];
-    return jobs.every((job) => !job || job.isChore);
+    return [this.#running, ...this.#ready().map(({ job }) => job)].every((job) => !job || job.isChore);
   }
 
   run<Result>(job: Job<Result>): Promise<Result> {
     return new Promise((resolve, reject) => {
-      const waiting = { job, start: () => job.run().then(resolve, reject) };
-      job.signal?.addEventListener("abort", () => {
-        if (this.#waiting.delete(waiting)) reject(job.signal?.reason as Error);
-      });
+      const withdraw = () => {
+        this.#waiting.delete(waiting);
+        reject(job.signal?.reason as Error);
+      };
+      const start = () => {
+        job.signal?.removeEventListener("abort", withdraw);
+        return job.run().then(resolve, reject);
+      };
+      const waiting = { job, start };
+      job.signal?.addEventListener("abort", withdraw, { once: true });
       this.#waiting.add(waiting);
       this.reconsider();
     });
@@ -39,7 +44,7 @@ export class Scheduler {
   /** To be called when a waiting job may have become ready. */
   reconsider(): void {
     if (this.#running) return;
-    const ready = [...this.#waiting].filter(({ job }) => job.isReady?.() ?? true);
+    const ready = this.#ready();
     const next = ready.find(({ job }) => job.urgent) ?? ready[0];
     if (!next) return;
     this.#waiting.delete(next);
@@ -48,5 +53,9 @@ export class Scheduler {
       this.#running = undefined;
       this.reconsider();
     });
+  }
+
+  #ready(): Waiting[] {
+    return [...this.#waiting].filter(({ job }) => job.isReady?.() ?? true);
   }
 }

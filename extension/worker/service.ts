@@ -66,6 +66,7 @@ export class Service {
     const model = await identifyModel(settings.path);
     const key = keyOf(model, settings);
     await this.#yieldReadAhead(key, request);
+    if (cancel.aborted) return unsaid("stopped");
     if (key !== this.#loaded?.key) this.leave(client);
     const isReady = () => key === this.#loaded?.key || this.#turns.size === 0;
     if (!this.#scheduler.isIdle || !isReady()) client.emit({ type: "waiting" });
@@ -88,6 +89,8 @@ export class Service {
       return replier.reply(request, (event) => client.emit(event), signal);
     };
     const replied = this.#scheduler.run({ run, isReady, urgent: request.urgent, signal }).finally(() => {
+      // A listener would keep the signal, and with it the whole conversation, for ever.
+      signal.removeEventListener("abort", giveUp);
       this.#idleMinutes = settings.idleMinutes ?? DEFAULT_IDLE_MINUTES;
       this.#restartIdleTimers();
       void this.#withReplier((replier) => replier.autosave());
@@ -117,9 +120,10 @@ export class Service {
     this.#scheduler.reconsider();
   }
 
-  async save(session: string): Promise<void> {
+  async save(session: string, evenIfStripped: boolean): Promise<void> {
     const cache = this.#loaded?.replier.cache;
-    if (cache?.holds(session)) await this.#withReplier((replier) => replier.cache.save());
+    if (cache?.holds(session))
+      await this.#withReplier((replier) => replier.cache.save(evenIfStripped && cache.holds(session)));
     await cache?.flush();
     const failure = cache?.takeFailure();
     if (failure) throw new Error(failure);
@@ -149,6 +153,8 @@ export class Service {
     void this.#yieldReadAhead();
     const run = async () => {
       this.#hasEnded = true;
+      // Whoever waited for these turns is told to ask the next worker.
+      this.#turns.clear();
       await this.#unload().finally(() => this.#ending.resolve(undefined));
     };
     void this.#scheduler.run({ run, isReady, isChore: true });

@@ -6,11 +6,14 @@ import { join } from "node:path";
 import { hasCode, messageOf, whyNotWritten } from "../errors.ts";
 import type { ReplyRequest } from "../models/model.ts";
 import { journalPath, KV_SUFFIX, kvPath, prefixesFolder } from "../sessions/files.ts";
-import type { KvMaker } from "../sessions/kv-file.ts";
+import type { KvMaker, KvState } from "../sessions/kv-file.ts";
 import { KvReader, writeKvFile } from "../sessions/kv-file.ts";
 import { makeRoom } from "./disk-budget.ts";
 import type { Prompt } from "./prompt.ts";
 import type { Timeline } from "./timeline.ts";
+
+/** A larger state is read only once the one on its way out has left memory. */
+const LARGEST_SECOND_COPY = 1 << 30;
 
 /** Moves the timeline's state to and from the disk, as sessions take turns on it. */
 export class StateCache {
@@ -43,10 +46,12 @@ export class StateCache {
   /** Makes the timeline the longest beginning of `prompt` that can be had without evaluating. */
   async prepare({ session, forkedFrom }: ReplyRequest, prompt: Prompt): Promise<void> {
     if (!this.holds(session)) {
+      const continuesLive = forkedFrom !== undefined && this.holds(forkedFrom);
       await this.save();
       this.#live = { session };
       const whyNot = await this.#restoreIfBetter(kvPath(this.#home, session), prompt);
-      if (whyNot && forkedFrom) await this.#restoreIfBetter(kvPath(this.#home, forkedFrom), prompt);
+      if (whyNot && forkedFrom && !continuesLive)
+        await this.#restoreIfBetter(kvPath(this.#home, forkedFrom), prompt);
       this.#shortfall = whyNot ?? "its state was last saved at an earlier point";
     }
     if (this.#timeline.reusable(prompt.tokens) < prompt.prefixLength) {
@@ -68,21 +73,28 @@ export class StateCache {
   }
 
   /** Copies the live session's state. It is written while the engine goes on. */
-  async save(): Promise<void> {
-    if (this.#live?.unsavedSince === undefined || this.#timeline.length === 0) return;
-    const { session } = this.#live;
-    this.#live = { session };
-    await this.#write(kvPath(this.#home, session), () => existsSync(journalPath(this.#home, session)));
+  async save(evenIfStripped = false): Promise<void> {
+    const live = this.#live;
+    if (!live?.session || this.#timeline.length === 0) return;
+    const { session, unsavedSince } = live;
+    const path = kvPath(this.#home, session);
+    if (unsavedSince === undefined && (!evenIfStripped || existsSync(path))) return;
+    live.unsavedSince = undefined;
+    await this.#write(path, async (isWritten) => {
+      if (!isWritten) live.unsavedSince ??= performance.now();
+      // The session may have been deleted meanwhile.
+      if (!existsSync(journalPath(this.#home, session))) await rm(path, { force: true });
+    });
   }
 
   /** For when the timeline holds the prompt's prefix and no more. */
   savePrefix(prompt: Prompt): Promise<void> {
-    return this.#write(this.#prefixPath(prompt), () => true);
+    return this.#write(this.#prefixPath(prompt));
   }
 
-  /** Lets a session's file stay deleted, until the session is used again. */
+  /** Lets a session's file stay deleted, until its state changes again. */
   async forget(session: string): Promise<void> {
-    if (this.holds(session)) this.#live = undefined;
+    if (this.holds(session)) this.#live = { session };
     await this.#writing;
   }
 
@@ -97,23 +109,31 @@ export class StateCache {
     return failure;
   }
 
-  async #write(path: string, isWanted: () => boolean): Promise<void> {
-    // One at a time, so that memory holds at most one copy on its way out.
-    await this.#writing;
+  /** Resolves once the state is copied. One write runs at a time, so memory holds one copy on its way out. */
+  async #write(path: string, afterwards?: (isWritten: boolean) => Promise<void>): Promise<void> {
+    const copied = this.#writing.then(() => this.#timeline.export());
+    const store = async (saved: KvState) => {
+      const size = saved.checkpoints.reduce((sum, { state }) => sum + state.length, saved.state.length);
+      try {
+        await makeRoom(this.#home, path, size, this.budget);
+        await writeKvFile(path, this.#maker, saved);
+        this.#failure = undefined;
+        return true;
+      } finally {
+        free(saved.state);
+      }
+    };
     const fail = (error: unknown) => {
       this.#failure = `The model's state was not saved: ${whyNotWritten(error)}. The conversation is safe, but resuming it will take longer.`;
+      return false;
     };
-    const saved = await this.#timeline.export().catch(fail);
-    if (!saved) return;
-    const size = saved.checkpoints.reduce((sum, { state }) => sum + state.length, saved.state.length);
-    this.#writing = makeRoom(this.#home, path, size, this.budget)
-      .then(() => writeKvFile(path, this.#maker, saved))
-      .then(() => (isWanted() ? undefined : rm(path, { force: true })))
-      .catch(fail)
-      .finally(() => {
-        free(saved.state);
-      });
     this.#writingTo = path;
+    this.#writing = copied
+      .then(store)
+      .catch(fail)
+      .then((isWritten) => afterwards?.(isWritten))
+      .catch(console.error);
+    await Promise.allSettled([copied]);
   }
 
   /** Resolves with why the file is not used, unless it is or the live state is as good. */
@@ -128,6 +148,7 @@ export class StateCache {
         const reusable = this.#timeline.reusable(target, { tokens, checkpoints: header.checkpoints });
         if (reusable <= this.#timeline.reusable(target)) return undefined;
 
+        if (header.stateSize > LARGEST_SECOND_COPY) await this.#writing;
         const states = await reader.states(header);
         await this.#timeline.import({ tokens, ...states });
         free(states.state);

@@ -1,24 +1,30 @@
 import type { Engine } from "../../native/ds4.d.ts";
 import type { TextPart } from "../chat/dialects/dialect.ts";
 
-/** Remembers the tokens of the texts that the last request used, as the next one will use them again. */
+/** Enough for several long sessions that take turns. */
+const MOST_CHARACTERS = 16_000_000;
+
+/** Remembers the tokens of recent texts, as each request repeats nearly all of the last. */
 export class TokenCache {
   readonly #engine: Pick<Engine, "tokenize">;
-  #previous = new Map<string, Promise<Int32Array>>();
-  #current = new Map<string, Promise<Int32Array>>();
+  /** The least recently used first. */
+  readonly #tokens = new Map<string, Promise<Int32Array>>();
+  #characters = 0;
 
   constructor(engine: Pick<Engine, "tokenize">) {
     this.#engine = engine;
   }
 
-  beginRequest(): void {
-    [this.#previous, this.#current] = [this.#current, new Map<string, Promise<Int32Array>>()];
-  }
-
   tokenize(parts: readonly TextPart[]): Promise<Int32Array> {
     const key = parts.map(({ text, trusted }) => `${trusted ? "+" : "-"}${text.length} ${text}`).join("");
-    const tokens = this.#previous.get(key) ?? this.#engine.tokenize(parts);
-    this.#current.set(key, tokens);
+    const tokens = this.#tokens.get(key) ?? this.#engine.tokenize(parts);
+    if (!this.#tokens.delete(key)) this.#characters += key.length;
+    this.#tokens.set(key, tokens);
+    for (const oldest of this.#tokens.keys()) {
+      if (this.#characters <= MOST_CHARACTERS) break;
+      this.#tokens.delete(oldest);
+      this.#characters -= oldest.length;
+    }
     return tokens;
   }
 }

@@ -4,13 +4,14 @@ import type { LoadedModel } from "./load.ts";
 
 /**
  * Samples what comes next in a reply, from one output of the last pass: the model's own choice wherever the grammar allows it.
- * Resolves with no tokens when the model ends its turn, which it always may.
+ * Resolves with no tokens when the model ends its turn, which it always may, and with nothing when it closes a call
+ * that it never opened.
  */
 export async function pickTokens(
   model: LoadedModel,
   reader: ReplyReader,
   output: number,
-): Promise<Int32Array> {
+): Promise<Int32Array | undefined> {
   const { engine, dialect, vocabulary } = model;
   const isAllowed = (id: number) => vocabulary.endsTurn(id) || reader.allows(vocabulary.token(id));
   const sample = (allowed?: Uint8Array) =>
@@ -22,6 +23,7 @@ export async function pickTokens(
       ? await whatWasMeant(model, reader, vocabulary.text(id))
       : undefined;
     if (meant) return meant;
+    if (vocabulary.isControl(id) && reader.place === "text") return undefined;
     // Asking about the whole vocabulary takes milliseconds, so it waits for a first choice to be refused.
     id = sample(new Uint8Array(vocabulary.size).map((_, other) => Number(isAllowed(other))));
   }

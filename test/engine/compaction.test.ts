@@ -79,11 +79,24 @@ describeWithPuppet("a long session", () => {
     assert.deepEqual(context, entries);
   });
 
-  it("refuses a prompt that cannot fit, and takes the next", async () => {
-    terminal.script((context) => (asksForSummary(context) ? "The gist." : "Fine."));
-    const refused = await terminal.turn(numbers(4000), { args });
+  it("refuses a prompt that cannot fit, and goes on as if it had not been sent", async () => {
+    terminal.script(() => "An earlier answer.");
+    const { session } = await terminal.turn("An earlier question.", { args });
+    const refused = await terminal.turn(`PASTE ${numbers(4000)}`, { session, args });
     assert.match(refused.stderr, /takes \d+ tokens, which leaves no room in a context of 8192/);
-    const next = await terminal.turn("Something short.", { session: refused.session, args });
-    assert.equal(messagesOf(next).at(-1).text, "Fine.");
+    const next = await terminal.turn("Never mind.", { session, args });
+    assert.match(
+      terminal.contexts.at(-1),
+      /An earlier answer\.[^]*too long, and is left out[^]*Never mind\./,
+    );
+    assert.ok(!terminal.contexts.at(-1).includes("PASTE") && tokenCount(next.passes) < 80);
+  });
+
+  it("names a context that is too small for anything", async () => {
+    terminal.script(() => "The gist.");
+    assert.match(
+      (await terminal.turn("Hi.", { args: ["--ctx", "512"] })).stderr,
+      /no room in a context of 512/,
+    );
   });
 });

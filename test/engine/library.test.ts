@@ -43,6 +43,13 @@ describe("the DS4 library", () => {
     await fc.assert(property, { seed: 1, numRuns: 200 });
   });
 
+  it("tokenizes a very long run of any kind of character", async () => {
+    for (const unit of ["A", " ", "\n", " \u00a0", "-", "-→", "7", "漢", "e\u0301", "🙂"]) {
+      const text = `-${unit.repeat(40_000)}`;
+      assert.equal(spelled(await engine.tokenize([plain(text)])), text);
+    }
+  });
+
   it("tokenizes harmless text the same, however it is cut into parts", async () => {
     const parts = [trusted("<｜User｜>a val"), plain("ue.\n"), trusted("\nmore</｜DSML｜parameter>")];
     const whole = trusted(parts.map(({ text }) => text).join(""));

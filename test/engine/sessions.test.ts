@@ -117,6 +117,12 @@ describeWithPuppet("a session without a usable state", () => {
     await assertReadAgain(/no saved state/);
   });
 
+  it("is saved again when the user asks, after a strip", async () => {
+    await terminal.store.strip(session);
+    await terminal.store.leave(session);
+    assert.deepEqual([existsSync(kv), await terminal.store.save(session)], [false, true]);
+  });
+
   it("continues on another model", async () => {
     await assertReadAgain(/another model/, { model: await tinyModel() });
   });

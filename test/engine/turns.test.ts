@@ -140,7 +140,7 @@ describeWithPuppet("a turn on DeepSeek V4", () => {
       const run = await terminal.turn("Go.");
       assert.ok(!roles(run).includes("tool"));
       await terminal.turn("And?", { session: run.session });
-      assert.ok(!terminal.contexts.at(-1).split("<｜User｜>Go.")[1].includes(D));
+      assert.doesNotMatch(terminal.contexts.at(-1).split("<｜User｜>Go.")[1], /DSML|<\/(?!think)/);
     });
   }
 

@@ -69,7 +69,7 @@ describeWithPuppet("the worker", () => {
       [whole.subarray(0, 100_000), /cut short/],
       [whole.subarray(0, whole.length - 1000), /cut short/],
       [alien, /architecture, qwen9/],
-      [mute, /does not speak its chat format/],
+      [mute, /neither DeepSeek V4's format nor ChatML/],
     ];
     for (const [index, [bytes, cause]] of CASES.entries()) {
       if (bytes !== undefined) terminal.write(`${index}.gguf`, bytes);
@@ -231,7 +231,8 @@ describeWithPuppet("the worker", () => {
       const { local, request, ask } = window();
       const before = terminal.passes().length;
       local.anticipate(request("", typed("")));
-      while (tokenCount(terminal.passes().slice(before)) < 1590)
+      const hasReadAll = (passes) => tokenCount(passes) > 1536 && passes.at(-1).tokens < 512;
+      while (!hasReadAll(terminal.passes().slice(before)))
         await new Promise((resolve) => setTimeout(resolve, 20));
       const sent = await evaluatedBy(() => ask("a", { ...typed("Fix it."), session: "a" }));
       assert.ok(tokenCount(prefillOf({ passes: sent })) < 16);

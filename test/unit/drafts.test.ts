@@ -84,7 +84,7 @@ describe("the worker's bookkeeping", () => {
         const all = steps.map(([step, isLandmark]) => ({ length: (length += step), isLandmark }));
         const kept = all.reduce(withCheckpoint, []);
         const landmarks = all.filter(({ isLandmark }) => isLandmark);
-        assert.ok(kept.length <= LANDMARK_LIMIT + 2);
+        assert.ok(kept.length <= LANDMARK_LIMIT + 3);
         for (const wanted of [...landmarks.slice(0, 1), ...landmarks.slice(-2), ...all.slice(-1)])
           assert.ok(kept.includes(wanted));
       },

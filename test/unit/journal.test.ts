@@ -154,11 +154,16 @@ describe("the session store", () => {
     const releases = (await Promise.all(Array.from({ length: 8 }, () => tryLock(home, "a")))).filter(Boolean);
     assert.equal(releases.length, 1);
 
-    const holder = spawn(process.execPath, ["-e", "setInterval(() => {}, 1000)"]);
-    writeFileSync(join(home, "locks", `b.${holder.pid}.claim`), "");
+    const lock = JSON.stringify(join(import.meta.dirname, "../../extension/lock.ts"));
+    const hold = `(await import(${lock})).tryLock(${JSON.stringify(home)}, "b").then(() => setInterval(console.log, 10))`;
+    const holder = spawn(process.execPath, ["--import", "tsx", "--input-type=module", "-e", hold]);
+    await once(holder.stdout, "data");
     assert.equal(await tryLock(home, "b"), undefined);
     holder.kill("SIGKILL");
     await once(holder, "exit");
     assert.ok(await tryLock(home, "b"));
+
+    writeFileSync(join(home, "locks", `c.${process.pid}.0123456789ab.claim`), "");
+    assert.ok(await tryLock(home, "c"), "a process that only has the same id holds nothing");
   });
 });

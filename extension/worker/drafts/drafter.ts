@@ -50,7 +50,6 @@ export class Drafter {
   }
 
   async begin({ tools, messages }: Conversation, prompt: Int32Array): Promise<void> {
-    this.#cache.beginRequest();
     this.#listings = listingsIn(messages);
     const examples = await Promise.all(
       exampleReplies(this.#model.dialect, tools).map((parts) => this.#cache.tokenize(parts)),
