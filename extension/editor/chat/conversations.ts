@@ -96,7 +96,7 @@ export class Conversations implements vscode.Disposable {
     const { running, session } = this.#current.agent;
     if (running) this.#background.add(this.#current);
     // The state is only a cache: if it cannot be saved, nothing but time is lost.
-    else if (session) this.#environment.store.save(session.id).catch(console.error);
+    else if (session) this.#environment.store.leave(session.id).catch(console.error);
     this.#background.delete(conversation);
     this.#current = conversation;
     this.redraw();

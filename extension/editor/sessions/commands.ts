@@ -40,8 +40,10 @@ export class SessionCommands {
   }
 
   async save(): Promise<void> {
-    await this.#store.save(this.#current().id);
-    await this.#chat.tell("Saved.");
+    const hasState = await this.#store.save(this.#current().id);
+    const noState =
+      "The conversation is saved. The model's state is not in memory, so there is none to write.";
+    await this.#chat.tell(hasState ? "Saved." : noState);
   }
 
   async rename(title?: string): Promise<void> {
