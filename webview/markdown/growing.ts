@@ -13,6 +13,7 @@ export class GrowingMarkdown {
   #drawn = 0;
 
   constructor(root: HTMLElement) {
+    this.#settled.className = "settled";
     root.replaceChildren(this.#settled, this.#tail);
   }
 
@@ -28,7 +29,10 @@ export class GrowingMarkdown {
 
   #parse(): void {
     const { html, rest } = settle(this.#open);
-    if (html) this.#settled.insertAdjacentHTML("beforeend", html);
+    if (html) {
+      this.#settled.insertAdjacentHTML("beforeend", html);
+      this.#settled.classList.toggle("ends-in-part", this.#settled.lastElementChild?.matches(".part"));
+    }
     this.#tail.innerHTML = toHtml(rest);
     this.#open = rest;
     this.#unparsed = 0;
