@@ -114,7 +114,8 @@ describe("reviewing in the editor", () => {
     await page.keyboard.type("my ");
     await chord("Shift+x");
     await page.locator(".monaco-dialog-box").getByRole("button", { name: "Reject" }).click();
-    await pendingBecomes(0);
+    await page.locator(".view-line").getByText("line 2").waitFor();
+    await page.locator(".view-line").getByText("two").waitFor({ state: "detached" });
     await window.press("Control+s");
     await becomes(() => window.read("b.txt"), numberedLines(3));
   });
@@ -162,6 +163,7 @@ describe("reviewing in the editor", () => {
     await window.press("Enter");
     await becomes(() => window.read("bad.json"), '{\n  "a": 1,\n  "b": 2\n}\n');
     assert.match(window.heard, /Fix: Expected comma/);
+    await window.lenses("Refine").waitFor();
 
     await window.goToLine(2);
     await window.press("Shift+ArrowDown", "Shift+ArrowDown");

@@ -52,6 +52,12 @@ export async function inspectToRead(path: string): Promise<OpenFile> {
   return file.flaw && !file.buffer ? load(path) : file;
 }
 
+export function isAsInspected({ buffer }: OpenFile): boolean {
+  if (!buffer) return true;
+  const { isClosed, version, isDirty } = buffer.document;
+  return !isClosed && version === buffer.version && isDirty === buffer.isUnsaved;
+}
+
 async function decodeOnce(path: string, bytes: Buffer, codec: Codec): Promise<TextFile> {
   const document = documentAt(path);
   const last = document && lastDecoded.get(document);

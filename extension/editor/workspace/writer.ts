@@ -8,7 +8,7 @@ import type { History, Leg } from "../../files/history.ts";
 import { editBuffer } from "./buffer.ts";
 import { documentAt, uriOf } from "./documents.ts";
 import type { OpenFile } from "./open-file.ts";
-import { codecFor } from "./open-file.ts";
+import { codecFor, isAsInspected } from "./open-file.ts";
 import { rewrite } from "./saving.ts";
 import type { Typing } from "./typing.ts";
 
@@ -57,10 +57,8 @@ export class Writer {
       ? { bytes: Buffer.from(file.text ?? ""), encoding: "utf8", mode }
       : disk && { bytes: disk.bytes, encoding, mode };
 
-    const isAsInspected = () =>
-      !buffer || (!buffer.document.isClosed && buffer.document.version === buffer.version);
     const done = await this.#history.change(origin, path, { before, after }, async () => {
-      if (!isAsInspected()) return false;
+      if (!isAsInspected(file)) return false;
       if (!after) return (await holds(path, disk?.bytes)) && this.#delete(path);
       if (buffer?.isUnsaved) return editBuffer(buffer.document, after.text);
       if (!buffer || !disk)
