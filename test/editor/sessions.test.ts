@@ -76,7 +76,7 @@ describeWithPuppet("sessions in the editor", function () {
     await driver.type("/list");
     await row("Apples").hover();
     await row("Apples").getByLabel("Strip the cache").click();
-    await row("Apples").getByText("must be read again").waitFor();
+    await row("Apples").getByText(" kB").waitFor();
     assert.equal((await summaryOf("Apples $(zap)")).kvBytes, 0);
 
     for (const answer of ["Cancel", "Delete"]) {

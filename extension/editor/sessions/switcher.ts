@@ -60,7 +60,8 @@ function rowOf(session: SessionSummary, isCurrent: boolean, model: string | unde
     ...folders.map((folder) => plainLabel(basename(folder))),
     tokens > 0 && tokenCount(tokens),
     size(journalBytes + kvBytes),
-    model && (instantOn === model ? "$(zap) resumes instantly" : "must be read again"),
+    // The current session's state may be in memory, ahead of what is on disk.
+    model && !isCurrent && (instantOn === model ? "$(zap) resumes instantly" : "must be read again"),
     id.slice(0, 8),
   ];
   return {
