@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "ggml-backend.h"
+
 namespace ds4 {
 
 struct Gpu {
@@ -22,5 +24,12 @@ struct Hardware {
 
 Hardware LoadPlugins(const std::string& folder);
 std::string ExplainPlugin(const std::string& path);
+
+// A function of the CPU plug-in, which is not linked but loaded.
+template <typename Function>
+Function* CpuFunction(const char* name) {
+  const auto plugin = ggml_backend_dev_backend_reg(ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU));
+  return reinterpret_cast<Function*>(ggml_backend_reg_get_proc_address(plugin, name));
+}
 
 }  // namespace ds4

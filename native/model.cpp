@@ -5,6 +5,7 @@
 #include "common.h"
 #include "fit.h"
 #include "ggml-cpp.h"
+#include "hardware.h"
 #include "log.h"
 
 namespace ds4 {
@@ -25,9 +26,21 @@ llama_context_params ContextParams(const LoadOptions& options) {
   return params;
 }
 
+// On a CPU with AMX, llama.cpp repacks a weight that V4 then reshapes, and aborts the process.
+bool MayRepack(const std::string& path) {
+  const auto list_features =
+      CpuFunction<std::remove_pointer_t<ggml_backend_get_features_t>>("ggml_backend_get_features");
+  for (const ggml_backend_feature* feature = list_features(nullptr); feature->name; feature++) {
+    if (std::string_view(feature->name) != "AMX_INT8") continue;
+    return ReadMetadata(path)["general.architecture"] != Metadata::mapped_type("deepseek4");
+  }
+  return true;
+}
+
 // Where the weights go. It owns the lists that `params` points to.
 struct Placement {
   explicit Placement(const LoadOptions& options) {
+    params.use_extra_bufts = MayRepack(options.path);
     if (options.gpu_layers) params.n_gpu_layers = *options.gpu_layers;
     // Even with no layers, a GPU would be given the large passes.
     if (options.gpu_layers == 0) params.devices = no_devices;

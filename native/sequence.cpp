@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "ggml-cpu.h"
+#include "hardware.h"
 #include "log.h"
 
 namespace ds4 {
@@ -14,12 +15,6 @@ constexpr int32_t kAborted = 2;
 
 llama_state_seq_flags Flags(Scope scope) {
   return scope == Scope::kWhole ? LLAMA_STATE_SEQ_FLAGS_NONE : LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY;
-}
-
-template <typename Function>
-Function* CpuFunction(const char* name) {
-  const auto plugin = ggml_backend_dev_backend_reg(ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU));
-  return reinterpret_cast<Function*>(ggml_backend_reg_get_proc_address(plugin, name));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
-import type { Engine } from "../../native/ds4.d.ts";
+import type { Engine, LoadOptions } from "../../native/ds4.d.ts";
 import type { Dialect } from "../chat/dialects/dialect.ts";
 import { messageOf } from "../errors.ts";
+import { GIB } from "../models/machine/bytes.ts";
 import { ds4Advice, findDs4 } from "../models/machine/ds4-process.ts";
 import { readMemory } from "../models/machine/memory.ts";
 import type { EngineSettings } from "../models/protocol.ts";
@@ -24,7 +25,10 @@ export interface LoadedModel {
 }
 
 const BATCH_SIZE = 512;
-const ROLLBACK_LIMIT = 8;
+/** CUDA reads nearly twice as fast in these, and still quickly enough for Stop, which cannot cut its passes short. */
+const LARGE_BATCH_SIZE = 2048;
+/** With the token before it, a pass of 8: CUDA's quick kernels take no more. */
+const ROLLBACK_LIMIT = 7;
 const THROUGH_A_SERVER =
   'Run it in a server instead, and connect to that with "DS4: Connect to a Server" or --endpoint';
 
@@ -94,11 +98,11 @@ async function fitAndLoad(
     gpus,
     measure: (size) => library.measure(optionsFor(size)),
   });
-  const options = optionsFor(contextSize);
-  const engine = await library.load(options, onProgress);
-
   const sharesWork = onGpus === "some" || (gpuLayers ?? layers) < layers || Boolean(cpuExpertLayers);
   const gpu = onGpus === "none" ? undefined : gpus[0]?.plugin;
+  const options =
+    gpu && !sharesWork ? await tunedForGpu(kernels, optionsFor(contextSize)) : optionsFor(contextSize);
+  const engine = await library.load(options, onProgress);
   const gpuProblem = gpuLayers === 0 ? undefined : await kernels.gpuProblem(gpuLayers !== undefined);
   return {
     engine,
@@ -110,6 +114,16 @@ async function fitAndLoad(
     device: gpu && sharesWork ? `${gpu} + CPU` : (gpu ?? "CPU"),
     notices: [gpuProblem, notice].filter((text) => text !== undefined),
   };
+}
+
+/** For a model that is all on the GPUs. */
+async function tunedForGpu({ library, gpus }: Kernels, usual: LoadOptions): Promise<LoadOptions> {
+  // The CPU only looks up embeddings, and more threads would spin in the way of the one that samples.
+  const options = { ...usual, threads: 1 };
+  if (!gpus.every(({ plugin, integrated }) => plugin === "CUDA" && !integrated)) return options;
+  const large = { ...options, batchSize: Math.min(LARGE_BATCH_SIZE, usual.contextSize) };
+  const { onGpus, freeOnGpus } = await library.measure(large);
+  return onGpus + 2 * GIB * gpus.length <= freeOnGpus ? large : options;
 }
 
 function explain(log: string): string {

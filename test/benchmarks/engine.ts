@@ -104,10 +104,10 @@ async function speed() {
 }
 
 async function passes() {
-  const { engine, rollbackLimit, batchSize } = await openModel(await sliceModel(), 8192);
+  const { engine, rollbackLimit, batchSize } = await openModel(await sliceModel(), 16_384);
   await engine.evaluate(someTokens(256, 1), 0);
   const costs = {};
-  for (const size of new Set([1, 2, 3, 4, 6, 8, rollbackLimit + 1, 64, batchSize])) {
+  for (const size of new Set([1, 2, 3, 4, 6, rollbackLimit + 1, 64, batchSize])) {
     const times = [];
     for (let seed = 0; seed < (size > 32 ? 3 : 9); seed++) {
       times.push(

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import fc from "fast-check";
 import { LANDMARK_LIMIT, withCheckpoint } from "../../extension/worker/checkpoints.ts";
 import { Corpus } from "../../extension/worker/drafts/corpus.ts";
+import { DraftLength } from "../../extension/worker/drafts/draft-length.ts";
 import { linesNamedBy, listingsIn, textOf } from "../../extension/worker/drafts/listings.ts";
 import { Odds } from "../../extension/worker/drafts/odds.ts";
 import { PassCosts } from "../../extension/worker/drafts/pass-costs.ts";
@@ -44,35 +45,36 @@ describe("drafts", () => {
   });
 
   /** The time per token on a modelled device, where each guess is right with the same chance. */
-  function timePerToken(costOf, chance) {
-    const costs = new PassCosts(8);
-    const chances = Array.from({ length: 8 }, (_, index) => chance ** (index + 1));
+  function timePerToken(costOf, chance, surcharge = 0) {
+    const [costs, length] = [new PassCosts(7), new DraftLength()];
+    const chances = Array.from({ length: 7 }, (_, index) => chance ** (index + 1));
+    const sizes = [];
     let [time, tokens] = [0, 0];
     for (let pass = 0; pass < 2000; pass++) {
-      const drafted = costs.bestLength(pass % 4 === 0 ? [] : chances);
-      const gained = chances.slice(0, drafted).reduce((sum, each) => sum + each, 1);
-      costs.record({ size: drafted + 1, ms: 40 * costOf(drafted + 1), gained });
-      [time, tokens] = [time + costOf(drafted + 1), tokens + gained];
+      const guessed = pass % 10 < 4 ? [] : chances;
+      const size = 1 + length.choose(guessed, costs.current);
+      const gained = guessed.slice(0, size - 1).reduce((sum, each) => sum + each, 1);
+      const cost = costOf(size) + (sizes.slice(-2).every((before) => before === size) ? 0 : surcharge);
+      costs.record({ size, ms: 40 * cost, gained });
+      sizes.push(size);
+      [time, tokens] = [time + cost, tokens + gained];
     }
     return time / tokens;
   }
 
   it("never lose, whatever passes cost and however good the guesses are", () => {
-    const share = fc.double({ min: 0, max: 1.2, noNaN: true });
-    const property = fc.property(
-      share,
-      share,
-      fc.double({ min: 0, max: 1, noNaN: true }),
-      (second, further, chance) => {
-        const costOf = (size) => (size === 1 ? 1 : 1 + second + further * (size - 2));
-        assert.ok(timePerToken(costOf, chance) < 1.02);
-      },
-    );
-    fc.assert(property, { seed: 6, numRuns: 15 });
+    const share = fc.integer({ min: 0, max: 120 }).map((percent) => percent / 100);
+    const property = fc.property(share, share, share, share, (second, further, surcharge, chance) => {
+      const costOf = (size) => (size === 1 ? 1 : 1 + second + further * (size - 2));
+      assert.ok(timePerToken(costOf, Math.min(1, chance), surcharge) < 1.03);
+    });
+    fc.assert(property, { seed: 6, numRuns: 40 });
   });
 
-  it("grow long where that is cheap", () =>
-    assert.ok(timePerToken((size) => 1 + 0.02 * (size - 1), 0.9) < 0.25));
+  it("grow long where that is cheap, also where a change of size is dear", () => {
+    for (const surcharge of [0, 1])
+      assert.ok(timePerToken((size) => 1 + 0.02 * (size - 1), 0.9, surcharge) < 0.33);
+  });
 });
 
 describe("the worker's bookkeeping", () => {

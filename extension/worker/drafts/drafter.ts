@@ -5,6 +5,7 @@ import { advance, ignore, isForced } from "../../chat/parsing/states.ts";
 import type { LoadedModel } from "../load.ts";
 import { TokenCache } from "../token-cache.ts";
 import { Corpus, LONGEST_MATCH } from "./corpus.ts";
+import { DraftLength } from "./draft-length.ts";
 import { exampleReplies } from "./examples.ts";
 import type { Row } from "./listings.ts";
 import { linesNamedBy, listingsIn, textOf } from "./listings.ts";
@@ -22,6 +23,8 @@ interface Guess {
 const FAINTEST_CHANCE = 0.05;
 const EXPECTED_REPLY_SIZE = 4096;
 const LONGEST_HEADER = 40;
+/** Any token will do to keep a pass at its size. */
+const PADDING = 100;
 
 /**
  * Guesses how a reply goes on, so that one pass can check several tokens. A guess only decides what is
@@ -31,6 +34,7 @@ export class Drafter {
   readonly costs: PassCosts;
   readonly #model: LoadedModel;
   readonly #odds = new Odds();
+  readonly #length = new DraftLength();
   readonly #cache: TokenCache;
 
   #corpus = new Corpus(0);
@@ -120,7 +124,8 @@ export class Drafter {
       chances.push((chances.at(-1) ?? 1) * guess.chance);
       history.push(guess.token);
     }
-    return this.#guesses.slice(0, this.costs.bestLength(chances)).map(({ token }) => token);
+    const length = Math.min(most, this.#length.choose(chances, this.costs.current));
+    return Array.from({ length }, (_, index) => this.#guesses[index]?.token ?? PADDING);
   }
 
   #guess(history: readonly number[], state: State, hunk: Corpus | undefined): Guess | undefined {
