@@ -1,5 +1,5 @@
 import { trusted } from "../chat/dialects/dialect.ts";
-import type { AssistantMessage, ToolSchema } from "../chat/messages.ts";
+import type { AssistantMessage, ReplyPart, ToolSchema } from "../chat/messages.ts";
 import { replyGrammar } from "../chat/parsing/grammar.ts";
 import { ReplyReader } from "../chat/parsing/reply-reader.ts";
 import type { ReplyEvent } from "../models/model.ts";
@@ -40,17 +40,18 @@ class Decoder {
   readonly #job: Decoding;
   readonly #reader: ReplyReader;
   readonly #tokens: number[] = [];
+  readonly #unsent: ReplyPart[] = [];
   readonly #began = performance.now();
   #reasoningMs: number | undefined;
   #reportedAt = -Infinity;
   #hasCheckpoint = false;
 
   constructor(job: Decoding) {
-    const { model, tools, thinks, drafter, emit } = (this.#job = job);
+    const { model, tools, thinks, drafter } = (this.#job = job);
     const grammar = replyGrammar(model.dialect, tools, thinks, (text) => model.vocabulary.spell(text));
     this.#reader = new ReplyReader(grammar, (part) => {
       drafter.see(part);
-      emit(part);
+      this.#unsent.push(part);
     });
   }
 
@@ -58,12 +59,14 @@ class Decoder {
     const { timeline, drafter, maxTokens } = this.#job;
     let step = await this.#sample([]);
     while (!step.ending) {
-      this.#report();
       await this.#checkpointAfterReasoning();
       const draft = await drafter.draft(this.#reader.state, maxTokens - this.#tokens.length);
       const pass = Int32Array.of(...step.pending, ...draft);
       const began = performance.now();
-      await timeline.evaluate(pass, draft.length + 1);
+      const evaluating = timeline.evaluate(pass, draft.length + 1);
+      // While the pass runs, this costs no time.
+      this.#report();
+      await evaluating;
       const ms = performance.now() - began;
 
       step = await this.#sample(draft);
@@ -118,6 +121,7 @@ class Decoder {
   }
 
   #report(): void {
+    for (const part of this.#unsent.splice(0)) this.#job.emit(part);
     if (performance.now() - this.#reportedAt < REPORT_INTERVAL_MS) return;
     this.#reportedAt = performance.now();
     this.#job.emit({ type: "decoded", tokens: this.#tokens.length });
@@ -126,6 +130,7 @@ class Decoder {
   async #finish(ending: Ending): Promise<Decoded> {
     const { dialect, engine, vocabulary } = this.#job.model;
     const { tokens: kept, ...said } = this.#reader.finish(ending === "complete");
+    this.#report();
     const closing = (this.#reader.place === "reasoning" ? dialect.thinkingEnd : "") + dialect.turnEnd;
     const tokens = this.#tokens.slice(0, kept);
     // The start of a stray closing tag would only be imitated.
