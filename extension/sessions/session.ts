@@ -28,6 +28,7 @@ export class Session {
     append: (message) => this.#append({ id: randomUUID(), time: Date.now(), ...message }),
     set: (change) => this.#append({ set: change }).then(() => undefined),
   };
+  #isAtWork = false;
   #hold: { writers: number; release: Promise<Release> } | undefined;
   #journalWork: Promise<unknown> = Promise.resolve();
   #settings: { title: string; folders: string[] };
@@ -76,12 +77,22 @@ export class Session {
 
   /** Runs `work` as the journal's only writer, having caught up with what others wrote. */
   async write<Result>(work: (writer: SessionWriter) => Promise<Result>): Promise<Result> {
-    // Writers in this window share the lock: a new title may come during a turn.
+    if (this.#isAtWork) throw new Error("This session is already at work.");
+    this.#isAtWork = true;
+    return this.#whileLocked(() => work(this.#writer)).finally(() => (this.#isAtWork = false));
+  }
+
+  /** May come during this window's own turn, whose lock it then shares. */
+  rename(title: string): Promise<void> {
+    return this.#whileLocked(() => this.#writer.set({ title }));
+  }
+
+  async #whileLocked<Result>(work: () => Promise<Result>): Promise<Result> {
     const hold = (this.#hold ??= { writers: 0, release: this.#lock() });
     hold.writers++;
     try {
       await hold.release;
-      return await work(this.#writer);
+      return await work();
     } finally {
       if (--hold.writers === 0) {
         this.#hold = undefined;

@@ -60,7 +60,7 @@ export class SessionStore {
 
   async rename(session: Session, title: string): Promise<void> {
     if (!titleOf(title)) throw new Error("A title cannot be empty.");
-    await session.write((writer) => writer.set({ title: titleOf(title) }));
+    await session.rename(titleOf(title));
   }
 
   /** Writes the session's KV state now, if it is in memory. Resolves with whether it has one on disk. */

@@ -1,6 +1,6 @@
 import { chmod } from "node:fs/promises";
 import { join } from "node:path";
-import { build, type BuildOptions } from "esbuild";
+import { build, type BuildOptions, type Plugin } from "esbuild";
 import { ROOT } from "../lib/project.ts";
 
 const FOR_NODE = { platform: "node", target: "node20" } as const;
@@ -9,20 +9,44 @@ const FOR_NODE = { platform: "node", target: "node20" } as const;
 const REQUIRE = `const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);`;
 const NODE_MODULE = { ...FOR_NODE, format: "esm", banner: { js: REQUIRE } } as const;
 
+/** Large and seldom needed. In files of their own, they are not even parsed until then. */
+const LAZY_LIBRARIES = { undici: "undici", openai: "openai", hub: "@huggingface/hub", unbash: "unbash" };
+
+const lazyLibraries: Plugin = {
+  name: "lazy-libraries",
+  setup(bundler) {
+    for (const [file, library] of Object.entries(LAZY_LIBRARIES)) {
+      bundler.onResolve({ filter: new RegExp(`^${library}$`) }, () => ({ path: library, namespace: file }));
+      bundler.onLoad({ filter: /./, namespace: file }, () => ({
+        contents: `module.exports = require("./libraries/${file}.cjs")`,
+      }));
+    }
+    bundler.onResolve({ filter: /^\.\/libraries\// }, ({ path }) => ({ path, external: true }));
+  },
+};
+
+const HOST = { ...FOR_NODE, plugins: [lazyLibraries], minifyWhitespace: true, minifySyntax: true };
+
 const BUNDLES = {
   extension: {
-    ...FOR_NODE,
+    ...HOST,
     entryPoints: ["extension/main.ts"],
     outfile: "extension.cjs",
     format: "cjs",
     external: ["vscode"],
   },
   cli: {
-    ...FOR_NODE,
+    ...HOST,
     entryPoints: ["extension/cli/main.ts"],
     outfile: "cli.js",
     format: "esm",
     banner: { js: `#!/usr/bin/env node\n${REQUIRE}` },
+  },
+  libraries: {
+    ...FOR_NODE,
+    entryPoints: LAZY_LIBRARIES,
+    outdir: "libraries",
+    outExtension: { ".js": ".cjs" },
   },
   worker: { ...NODE_MODULE, entryPoints: ["extension/worker/main.ts"], outfile: "worker.js" },
   probe: { ...NODE_MODULE, entryPoints: ["extension/worker/probe.ts"], outfile: "probe.js" },
@@ -46,9 +70,11 @@ const BUNDLES = {
 
 /** Builds one bundle, and gives the files that went into it, relative to the checkout. */
 export async function bundle(dist: string, name: keyof typeof BUNDLES): Promise<string[]> {
+  const options: BuildOptions = BUNDLES[name];
   const { metafile } = await build({
-    ...BUNDLES[name],
-    outfile: join(dist, BUNDLES[name].outfile),
+    ...options,
+    outfile: options.outfile && join(dist, options.outfile),
+    outdir: options.outdir && join(dist, options.outdir),
     absWorkingDir: ROOT,
     bundle: true,
     sourcemap: true,

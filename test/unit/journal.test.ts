@@ -127,6 +127,16 @@ describe("the session store", () => {
     );
   });
 
+  it("lets a turn be renamed, but not joined by another", async () => {
+    const session = await store.create(BEGINNING);
+    await session.write(async () => {
+      await store.rename(session, "Meanwhile");
+      await assert.rejects(say(session, "second"), /already at work/);
+      await assert.rejects(say(await store.open(session.id), "third"), /another window/);
+    });
+    assert.equal((await store.open(session.id)).title, "Meanwhile");
+  });
+
   it("forks before a message, and leaves the original as it was", async () => {
     const original = await store.create(BEGINNING);
     await say(original, "one", "two");

@@ -58,7 +58,10 @@ function reading(call: Call): Partial<Look> {
   const lines = hitsIn(call.state === "done" ? call.result : "").map(({ line }) => line);
   // An outline of the rest may come with the lines.
   const [first, last] = [lines[0], lines.findLast((line, index) => line - index === lines[0])];
-  return { subject: fileOf(call, first, last), detail: first && (first === last ? `line ${first}` : `lines ${first}–${last}`) };
+  return {
+    subject: fileOf(call, first, last),
+    detail: first && (first === last ? `line ${first}` : `lines ${first}–${last}`),
+  };
 }
 
 function finding({ arguments: { query, symbol }, result, state }: Call): Partial<Look> {

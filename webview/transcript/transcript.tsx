@@ -29,9 +29,7 @@ export function Transcript({ items, busy, dispatch, children }: TranscriptProps)
     if (following && items.length > MOST_ITEMS) dispatch({ type: "trim", keep: MOST_ITEMS / 2 });
   }, [following, items.length]);
 
-  const ends = new Map(
-    items.filter(mayEndTurn).map(({ turn, key }) => [turn, key]),
-  );
+  const ends = new Map(items.filter(mayEndTurn).map(({ turn, key }) => [turn, key]));
   if (busy) ends.delete(items.at(-1)?.turn);
   const rows = items.map((item) => (
     <Row key={item.key} item={item} endsTurn={ends.get(item.turn) === item.key} />

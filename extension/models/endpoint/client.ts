@@ -1,5 +1,5 @@
 import type { APIError } from "openai";
-import OpenAI from "openai";
+import { OpenAI } from "openai";
 import * as z from "zod";
 import { fetchOver } from "../network.ts";
 import { remoteHostOf } from "./address.ts";
