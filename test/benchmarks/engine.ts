@@ -146,9 +146,11 @@ async function overhead() {
     { length: 7000 },
     (_, index) => `${index + 1}:ab ${lines[(index * 7) % lines.length]}`,
   ).join("\n");
+  // The work is the same on any model, and a CPU would take an hour to read this much on the slice.
+  const path = await (gpus.length > 0 ? sliceModel() : tinyModel());
   const terminal = await Terminal.open();
   terminal.script(
-    `${readFileSync(join(ROOT, "README.md"), "utf8")}${toolCalls(["write", { content: source[0] }])}`,
+    `${readFileSync(join(ROOT, "LICENSE"), "utf8")}${toolCalls(["write", { content: source[0] }])}`,
   );
   const tools = [
     {
@@ -157,7 +159,7 @@ async function overhead() {
       parameters: { type: "object", properties: { content: { type: "string" } } },
     },
   ];
-  const { read, written, writingMs } = await ask(terminal, await tinyModel(), 131_072, {
+  const { read, written, writingMs } = await ask(terminal, path, 131_072, {
     tools,
     messages: [{ role: "user", text: "Go.", attachment: listing }],
   });
@@ -181,5 +183,5 @@ async function overhead() {
 
 const PARTS = { speed, passes, overhead, exactness };
 console.log(`Random weights, on ${gpus[0]?.name ?? "the CPU"} with ${threads} threads`);
-for (const name of positionals.length > 0 ? positionals : ["speed", "passes", "overhead"])
+for (const name of positionals.length > 0 ? positionals : ["speed", "passes"])
   await PARTS[name]();
