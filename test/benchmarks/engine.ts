@@ -183,5 +183,4 @@ async function overhead() {
 
 const PARTS = { speed, passes, overhead, exactness };
 console.log(`Random weights, on ${gpus[0]?.name ?? "the CPU"} with ${threads} threads`);
-for (const name of positionals.length > 0 ? positionals : ["speed", "passes"])
-  await PARTS[name]();
+for (const name of positionals.length > 0 ? positionals : ["speed", "passes"]) await PARTS[name]();

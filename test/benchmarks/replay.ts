@@ -92,7 +92,17 @@ if (commits.length > 0) {
   }
   const best = values.speculation ?? Object.keys(times).sort((a, b) => times[a] - times[b])[0];
 
-  const replay = (starting) => using(starting, (side) => inTurn(commits, side.replay));
+  const replay = (starting) =>
+    using(starting, (side) =>
+      inTurn(commits, async (commit) => {
+        const measures = await side.replay(commit);
+        const seconds = ["generating", "open", "cold"].map(
+          (name) => `${name} ${(measures[name].ms / 1000).toFixed(1)} s`,
+        );
+        console.log(`  ${commit.id.slice(0, 7)}: ${measures.tokens} tokens, ${seconds.join(", ")}`);
+        return measures;
+      }),
+    );
   reportTimes({
     "DS4 Code": await replay(startProduct(model, countTokens)),
     "llama-server": await replay(peer()),
