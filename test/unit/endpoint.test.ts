@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import fc from "fast-check";
 import { sessionSetup } from "../../extension/agent/agent.ts";
 import { parseEndpoint, questionBeforeSending } from "../../extension/models/endpoint/address.ts";
+import { Consent } from "../../extension/models/endpoint/consent.ts";
 import { EndpointModel } from "../../extension/models/endpoint/endpoint-model.ts";
 import { ReplyStream } from "../../extension/models/endpoint/reply-stream.ts";
 import { wireMessages } from "../../extension/models/endpoint/wire.ts";
@@ -219,6 +220,13 @@ describe("a model on a server", () => {
     assert.equal((await ask({ messages: next })).text, "Fine.");
   });
 
+  it("does not hold one model's count against another's", async () => {
+    server.script(says("One.", { promptTokens: 3900 }), says("Two.", { promptTokens: 3000 }));
+    const first = await ask();
+    const byAnother = { ...first, served: { ...first.served, model: "another" } };
+    assert.equal((await ask({ messages: [user("Hi."), byAnother, user("More.")] })).text, "Two.");
+  });
+
   it("stops at once, with the text so far and no call", async () => {
     server.script(streams([{ content: "Writing." }, ...WRITE], { then: "hang" }));
     const stop = new AbortController();
@@ -359,6 +367,38 @@ describe("what goes to a server", () => {
       assert.equal(parseEndpoint(given), "http://gpu.test:8000/v1");
     assert.throws(() => parseEndpoint("gpu.test:8000"), /must begin with http/);
     assert.throws(() => parseEndpoint("https://me:secret@gpu.test"), /no password/);
+  });
+
+  describe("in a window", () => {
+    const remote = "https://gpu.test/v1";
+    let consent;
+    beforeEach(() => (consent = new Consent()));
+    async function outcome(replies, answer = true) {
+      let wasAsked = false;
+      const messages = [user("Hi."), ...replies];
+      const isSent = await consent.allows(
+        { session: "s", messages },
+        remote,
+        async () => ((wasAsked = true), answer),
+      );
+      return isSent ? (wasAsked ? "agreed" : "sent") : "kept";
+    }
+
+    it("needs a yes for each return to a server, but not for a second try", async () => {
+      const away = [reply(remote), reply()];
+      assert.equal(await outcome([]), "sent");
+      assert.equal(await outcome(away, false), "kept");
+      assert.equal(await outcome(away), "agreed");
+      assert.equal(await outcome(away), "sent");
+      assert.equal(await outcome([...away, reply(remote), { ...reply(), text: "Later." }]), "agreed");
+    });
+
+    it("needs a yes for a first prompt that failed on this machine", async () => {
+      consent.keepLocal("s");
+      assert.equal(await outcome([], false), "kept");
+      assert.equal(await outcome([]), "agreed");
+      assert.equal(await outcome([]), "sent");
+    });
   });
 
   it("needs a yes only where a session with a past leaves for a new machine", () => {

@@ -3,6 +3,7 @@ import type { AssistantMessage, Thinking } from "../../chat/messages.ts";
 import { THINKING_LEVELS } from "../../chat/messages.ts";
 import { messageOf } from "../../errors.ts";
 import { remoteHostOf } from "../../models/endpoint/address.ts";
+import { Consent } from "../../models/endpoint/consent.ts";
 import { LocalModel } from "../../models/local-model.ts";
 import { ds4Advice, findDs4 } from "../../models/machine/ds4-process.ts";
 import { hasEngine, probeModels, whyNoEngine } from "../../models/machine/probe.ts";
@@ -17,6 +18,7 @@ import { Downloads } from "./downloads.ts";
 import type { Findings } from "./first-run.ts";
 import { firstRunCards } from "./first-run.ts";
 import { selectModel } from "./select-model.ts";
+import type { Destination } from "./servers.ts";
 import { Servers } from "./servers.ts";
 import { choiceWritten, chosenName, engineSettings, modelSettings } from "./settings.ts";
 import { StatusBar } from "./status-bar.ts";
@@ -28,12 +30,13 @@ export class Models implements Model, vscode.Disposable {
   readonly #home: string;
   readonly #installation: Installation;
   readonly #local: LocalModel;
+  readonly #consent = new Consent();
   readonly #servers: Servers;
   readonly #downloads: Downloads;
   readonly #statusBar: StatusBar;
   readonly #parts: vscode.Disposable;
   /** A turn stays with the model that it began on. */
-  readonly #turns = new Map<string, Model>();
+  readonly #turns = new Map<string, Destination>();
   readonly #levels = new Map<string, Promise<readonly Thinking[]>>();
   #findings: Findings;
   #hasLooked = false;
@@ -44,7 +47,7 @@ export class Models implements Model, vscode.Disposable {
     this.#home = home;
     this.#installation = installation;
     this.#local = new LocalModel({ home, installation, settings: engineSettings });
-    this.#servers = new Servers(secrets);
+    this.#servers = new Servers(secrets, this.#consent);
     this.#downloads = new Downloads(home, secrets, () => this.#changes.fire());
     this.#statusBar = new StatusBar(home, this.#downloads);
     const commands = {
@@ -75,7 +78,9 @@ export class Models implements Model, vscode.Disposable {
     const name = chosenName();
     if (!name && !this.#hasLooked) void this.#survey();
     const { endpoint } = modelSettings();
-    const remoteHost = name && URL.canParse(endpoint) ? remoteHostOf(endpoint) : undefined;
+    const chosenHost = name && URL.canParse(endpoint) ? remoteHostOf(endpoint) : undefined;
+    const hosts = [...[...this.#turns.values()].map(({ remoteHost }) => remoteHost), chosenHost];
+    const remoteHost = [...new Set(hosts)].filter(Boolean).join(", ") || undefined;
     return { name, remoteHost, cards: this.#cards().map(drawn) };
   }
 
@@ -108,8 +113,7 @@ export class Models implements Model, vscode.Disposable {
     signal: AbortSignal,
   ): Promise<AssistantMessage> {
     const { session } = request;
-    const model = this.#turns.get(session) ?? (await this.#modelFor(request));
-    this.#turns.set(session, model);
+    const { model } = this.#turns.get(session) ?? (await this.#beginTurn(request));
     this.#statusBar.see(session);
     const follow = (event: ReplyEvent) => {
       this.#statusBar.see(session, event);
@@ -127,25 +131,34 @@ export class Models implements Model, vscode.Disposable {
   anticipate(request: ReplyRequest): void {
     const { model, endpoint } = modelSettings();
     const isLocal = model && !endpoint && hasEngine(this.#installation);
-    (this.#turns.get(request.session) ?? (isLocal ? this.#local : undefined))?.anticipate(request);
+    (this.#turns.get(request.session)?.model ?? (isLocal ? this.#local : undefined))?.anticipate(request);
   }
 
   endTurn(session: string): void {
-    this.#turns.get(session)?.endTurn(session);
+    this.#turns.get(session)?.model.endTurn(session);
     this.#turns.delete(session);
     this.#statusBar.endTurn(session);
+    this.#changes.fire();
   }
 
   dispose(): void {
     this.#parts.dispose();
   }
 
-  async #modelFor(request: ReplyRequest): Promise<Model> {
+  async #beginTurn(request: ReplyRequest): Promise<Destination> {
+    const destination = await this.#destinationOf(request);
+    this.#turns.set(request.session, destination);
+    if (destination.remoteHost) this.#changes.fire();
+    return destination;
+  }
+
+  async #destinationOf(request: ReplyRequest): Promise<Destination> {
     await choiceWritten();
     if (!chosenName()) throw new Error('No model is chosen yet. Choose one with "DS4: Select Model".');
-    if (modelSettings().endpoint) return this.#servers.modelFor(request);
+    if (modelSettings().endpoint) return this.#servers.destinationOf(request);
+    this.#consent.keepLocal(request.session);
     if (!hasEngine(this.#installation)) throw new Error(whyNoEngine());
-    return this.#local;
+    return { model: this.#local };
   }
 
   #cards(): LiveCard[] {

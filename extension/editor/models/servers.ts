@@ -1,40 +1,44 @@
 import * as vscode from "vscode";
 import { messageOf } from "../../errors.ts";
-import { parseEndpoint, questionBeforeSending } from "../../models/endpoint/address.ts";
+import { parseEndpoint, remoteHostOf } from "../../models/endpoint/address.ts";
 import type { Server, ServedModel } from "../../models/endpoint/client.ts";
+import type { Consent } from "../../models/endpoint/consent.ts";
 import type { Model, ReplyRequest } from "../../models/model.ts";
 import { chooseModel, editorProxy, modelSettings } from "./settings.ts";
 
 const USUAL_ADDRESSES =
   "ds4-server and vLLM listen on port 8000, llama-server on 8080, Ollama on 11434. DeepSeek's API is https://api.deepseek.com.";
 
+export interface Destination {
+  readonly model: Model;
+  /** Where the model runs, unless that is this machine. */
+  readonly remoteHost?: string;
+}
+
 /** The user's dealings with servers: which one, its key, and what may be sent to it. */
 export class Servers {
   readonly #secrets: vscode.SecretStorage;
-  /** Sessions, each with an endpoint that it may go to. */
-  readonly #agreed = new Set<string>();
+  readonly #consent: Consent;
   #current: { identity: string; model: Model } | undefined;
 
-  constructor(secrets: vscode.SecretStorage) {
+  constructor(secrets: vscode.SecretStorage, consent: Consent) {
     this.#secrets = secrets;
+    this.#consent = consent;
   }
 
   /** The model that the settings name, once the user agrees that this session goes there. */
-  async modelFor({ session, messages }: ReplyRequest): Promise<Model> {
+  async destinationOf(request: ReplyRequest): Promise<Destination> {
     const { model, endpoint: given, contextSize } = modelSettings();
     const endpoint = parseEndpoint(given);
-    const agreement = `${session} ${endpoint}`;
-    const question = this.#agreed.has(agreement) ? undefined : questionBeforeSending(endpoint, messages);
-    if (question && !(await vscode.window.showWarningMessage(question, { modal: true }, "Send")))
+    if (!(await this.#consent.allows(request, endpoint, askToSend)))
       throw new Error("Nothing was sent. Select a model on this machine, or start a new session.");
-    this.#agreed.add(agreement);
 
     const settings = { ...(await this.#serverAt(endpoint)), model, contextSize };
     const identity = JSON.stringify(settings);
     const { EndpointModel } = await import("../../models/endpoint/endpoint-model.ts");
     if (this.#current?.identity !== identity)
       this.#current = { identity, model: new EndpointModel(settings) };
-    return this.#current.model;
+    return { model: this.#current.model, remoteHost: remoteHostOf(endpoint) };
   }
 
   /** Asks for what it takes: the address, which of the server's models, and its key. */
@@ -90,6 +94,10 @@ async function listModels(server: Server): Promise<Listing> {
     const { kind, message } = classify(error, server);
     return { models: [], problem: message, wantsKey: kind === "unauthorized" };
   }
+}
+
+async function askToSend(question: string): Promise<boolean> {
+  return (await vscode.window.showWarningMessage(question, { modal: true }, "Send")) !== undefined;
 }
 
 function askForAddress(): Thenable<string | undefined> {

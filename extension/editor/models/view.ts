@@ -3,7 +3,7 @@
 export interface ModelView {
   /** The chosen model's name, or "" while there is none. */
   readonly name: string;
-  /** The host that the conversation is sent to, when that is not this machine. */
+  /** The hosts, other than this machine, of the running turns and of the chosen model. */
   readonly remoteHost?: string;
   /** First run's steps, or a download that is under way. All of it is plain text. */
   readonly cards: readonly Card[];

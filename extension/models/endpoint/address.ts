@@ -19,9 +19,13 @@ export function remoteHostOf(endpoint: string): string | undefined {
 }
 
 /** What to ask the user first, if these messages would leave the machine for a server that is new to them. */
-export function questionBeforeSending(endpoint: string, messages: readonly Message[]): string | undefined {
+export function questionBeforeSending(
+  endpoint: string,
+  messages: readonly Message[],
+  hasMoved = false,
+): string | undefined {
   const host = remoteHostOf(endpoint);
-  if (!host || !beganElsewhere(endpoint, messages)) return undefined;
+  if (!host || !(hasMoved || beganElsewhere(endpoint, messages))) return undefined;
   return `Send this session to ${host}? Its messages so far, and the files and output that they show, will leave this machine.`;
 }
 

@@ -27,14 +27,19 @@ export function estimateTokens(conversation: Conversation, endpoint: string): nu
 }
 
 /** Whether a server that counted `promptTokens` cannot have read the whole conversation. */
-export function wasCut(request: ReplyRequest, endpoint: string, promptTokens: number): boolean {
+export function wasCut(
+  request: ReplyRequest,
+  endpoint: string,
+  model: string,
+  promptTokens: number,
+): boolean {
   const { system, messages, textLimit } = request;
   if (promptTokens < leastTokens(system, messages)) return true;
 
   // A conversation that has only grown must count for more than it did, which shows a small cut too.
-  // Asked for text alone, though, a server may leave out the tools.
+  // Asked for text alone, though, a server may leave out the tools, and another model counts differently.
   const counted = lastCounted(request, endpoint);
-  if (!counted || textLimit !== undefined) return false;
+  if (counted?.model !== model || textLimit !== undefined) return false;
   const [before, since] = [messages.slice(0, counted.index), messages.slice(counted.index)];
   if (promptCharacters({ ...request, messages: before }) !== counted.characters) return false;
   // Templates drop earlier reasoning once the user speaks again.
@@ -48,7 +53,7 @@ function lastCounted({ messages }: Conversation, endpoint: string) {
   const reply = messages[index];
   const served = reply?.role === "assistant" ? reply.served : undefined;
   if (served?.endpoint !== endpoint || served.promptTokens === undefined) return undefined;
-  return { index, tokens: served.promptTokens, characters: served.promptCharacters };
+  return { index, model: served.model, tokens: served.promptTokens, characters: served.promptCharacters };
 }
 
 function leastTokens(system: string, messages: readonly Message[]): number {

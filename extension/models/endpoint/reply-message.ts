@@ -19,12 +19,13 @@ interface Source {
 export function messageFrom(
   stream: ReplyStream,
   request: ReplyRequest,
-  { endpoint, model, limit }: Source,
+  { endpoint, model: requested, limit }: Source,
   onEvent: (event: ReplyEvent) => void,
   signal: AbortSignal,
 ): AssistantMessage {
   if (signal.aborted && stream.isEmpty) return unsaid("stopped");
   const { reasoning, reasoningMs, reasoningField, text } = stream;
+  const model = stream.model ?? requested;
   const counted = stream.usage && isCredible(stream.usage.prompt) ? stream.usage : undefined;
   const discard = (why: string) => {
     onEvent({ type: "restart" });
@@ -32,7 +33,7 @@ export function messageFrom(
   };
   if (stream.finishReason === "content_filter")
     throw discard("withheld the reply: its content filter stopped it.");
-  if (counted && wasCut(request, endpoint, counted.prompt)) {
+  if (counted && wasCut(request, endpoint, model, counted.prompt)) {
     throw discard(
       `cut the conversation to ${counted.prompt.toLocaleString("en")} tokens, so its reply was dropped. ` +
         "Give it a longer context (for Ollama, OLLAMA_CONTEXT_LENGTH), and put that size in ds4.contextSize or --ctx.",
@@ -49,7 +50,7 @@ export function messageFrom(
     ...(!signal.aborted && outcomeOf(stream, request, isFull, onEvent)),
     served: {
       endpoint,
-      model: stream.model ?? model,
+      model,
       wire: WIRE_FORMAT,
       reasoningField,
       tools: fingerprint(wireTools(request.tools)),
