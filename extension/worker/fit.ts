@@ -31,7 +31,7 @@ const LEAST_CONTEXT = 8192;
 /** Even to measure a context takes some memory for each of its tokens. */
 const LONGEST_CONTEXT = 2 ** 21;
 const CONTEXT_STEP = 4096;
-/** Left over where the context is ours to choose. The library leaves as much on each GPU. */
+/** Left over where the context is ours to choose, unless a working one needs it. The library leaves as much on each GPU. */
 const SPARE = GIB;
 
 /** One kind of memory: how much of it a footprint takes, and how much there is. */
@@ -60,11 +60,11 @@ export async function fit(request: FitRequest): Promise<Fit> {
   const least = Math.min(LEAST_CONTEXT, wanted);
   const at = between(least, await request.measure(least), wanted, full);
   const sizes = sizesDown(wanted, least);
-  const roomy = sizes.filter((size) => fits(at(size), SPARE));
+  const roomy = sizes.filter((size) => size >= WORKING_CONTEXT && fits(at(size), SPARE));
   const contextSize =
-    roomy.find((size) => size >= WORKING_CONTEXT && staysOnGpus(at(size))) ??
+    roomy.find((size) => staysOnGpus(at(size))) ??
     roomy[0] ??
-    (fits(at(least)) ? least : undefined);
+    sizes.find((size) => size <= WORKING_CONTEXT && fits(at(size)));
 
   if (chosen || contextSize === undefined) {
     const refused = chosen || least;

@@ -97,6 +97,11 @@ describe("fitting a model", () => {
     assert.deepEqual(await fitting(16, pc(64, 12)), { contextSize: 100_000, onGpus: "some" });
   });
 
+  it("gives up the spare memory rather than go below a working context", async () => {
+    const within = async (free) => (await fitting(81, { memory: memory(96, free), gpus: [] })).contextSize;
+    assert.deepEqual(await Promise.all([85, 83.4, 83, 82.4].map(within)), [49_152, 32_768, 32_768, 20_480]);
+  });
+
   it("counts a Mac's memory once", async () => {
     await assert.rejects(
       fitting(81, mac("M4 Max", 64)),
