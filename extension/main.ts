@@ -30,7 +30,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const environment: Environment = { store, model, workspace, equipment, ripgrep, settings: readSettings };
   const view = new ChatView(vscode.Uri.joinPath(context.extensionUri, "dist", "webview"));
   const chat = new Chat(environment, model, view, context.workspaceState);
-  const sessions = new SessionCommands(store, chat, model);
+  const sessions = new SessionCommands(store, chat, model, equipment);
   const branches = new Branches(store, chat, review);
 
   // The argument is what follows a slash command.

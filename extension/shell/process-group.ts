@@ -1,7 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import type { Readable } from "node:stream";
-import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode } from "../errors.ts";
 
@@ -78,7 +77,7 @@ export async function startGroup(
     watchdog.kill("SIGKILL");
   });
   return {
-    exited: text(leader.stdio[3] as Readable).then((status) => (status ? Number(status) : undefined)),
+    exited: exitStatusFrom(leader.stdio[3] as Readable),
     ended,
     async stop() {
       if (isOver) return;
@@ -91,6 +90,14 @@ export async function startGroup(
       clearTimeout(killing);
     },
   };
+}
+
+/** The wrapper keeps the pipe open while a background process holds the output, so its end is not waited for. */
+function exitStatusFrom(pipe: Readable): Promise<number | undefined> {
+  return new Promise((resolve, reject) => {
+    pipe.setEncoding("utf8").on("data", (status: string) => resolve(Number(status)));
+    pipe.on("close", () => resolve(undefined)).on("error", reject);
+  });
 }
 
 /** Returns whether the group had anybody to signal. */

@@ -134,6 +134,13 @@ describe("commands", () => {
     assert.equal(isAlive(shop.read("pid")), false);
   });
 
+  it("returns when the command exits, though a background process holds its output", async () => {
+    assert.equal(
+      await bash("sleep 300 & echo up", { refresh_sec: 10 }),
+      "up\n[exit 0; its background processes go on as job 1]",
+    );
+  });
+
   it("ends the running command at Stop", async () => {
     shop.agent.subscribe(({ type }) => type === "output" && shop.agent.stop());
     const end = await shop.turn("Go.", ["bash", { command: "echo $$; sleep 300" }]);

@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import type { Equipment } from "../../agent/equipment.ts";
 import { toMarkdown } from "../../sessions/markdown.ts";
 import type { Session } from "../../sessions/session.ts";
 import type { SessionStore } from "../../sessions/store.ts";
@@ -12,11 +13,13 @@ export class SessionCommands {
   readonly #store: SessionStore;
   readonly #chat: Chat;
   readonly #models: Models;
+  readonly #equipment: Equipment;
 
-  constructor(store: SessionStore, chat: Chat, models: Models) {
+  constructor(store: SessionStore, chat: Chat, models: Models, equipment: Equipment) {
     this.#store = store;
     this.#chat = chat;
     this.#models = models;
+    this.#equipment = equipment;
   }
 
   async begin(): Promise<void> {
@@ -66,6 +69,7 @@ export class SessionCommands {
     if (!(await vscode.window.showWarningMessage("Delete this session?", { modal: true, detail }, "Delete")))
       return;
     await this.#chat.conversations.halt(id);
+    await this.#equipment.kitOf(id).jobs.stopAll();
     await this.#store.delete(id);
     if (this.#chat.current.agent.session?.id === id) this.#chat.show();
   }
