@@ -31,7 +31,7 @@ describe("approvals of commands", () => {
   check("lets through what the rules cover, word by word", false, [
     "git show",
     "  git   show HEAD~1 --stat\n",
-    `"git" 'show' --format='%h $(x)' HEAD^:a.txt`,
+    `"git" 'show' --format='%h $x' HEAD^:a.txt`,
     "git status && git show || git status; git show\ngit status",
     "npm test 2>&1 | tail -n 20",
     "git status 2>/dev/null",
@@ -135,6 +135,9 @@ describe("approvals of commands", () => {
       "find . -delete",
       "find . -exec touch m ';'",
       "npm test --script-shell=x",
+      ...["--toolexec=x", "--eval=x", "--import x", "--require x", "'X=$(shell touch m)'"].map(
+        (words) => `npm test ${words}`,
+      ),
       "printf -v 'a[$(touch m)]' x",
       "printf -v PATH x; git show",
     ],

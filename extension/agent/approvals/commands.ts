@@ -23,6 +23,7 @@ const ESCAPES = [
     "--script-shell",
     "--node-options",
   ],
+  ...["--toolexec", "--eval", "--import", "--require"],
 ];
 const SHORT_ESCAPES = /^-(exec|execdir|toolexec|ok|okdir|delete|fls|fprint.*|O.*)$/;
 const SHORTEST_ABBREVIATION = 4;
@@ -101,7 +102,8 @@ function doubtsAbout(words: Words, granted: number, { cwd, paths }: CommandSetti
 
 function isEscape(word: string): boolean {
   const [option = ""] = word.split("=");
-  if (SHORT_ESCAPES.test(option) || SUBSCRIPT.test(word)) return true;
+  // A program such as make expands `$(` itself, whatever the quotes.
+  if (SHORT_ESCAPES.test(option) || SUBSCRIPT.test(word) || word.includes("$(")) return true;
   return option.length >= SHORTEST_ABBREVIATION && ESCAPES.some((escape) => escape.startsWith(option));
 }
 

@@ -1,12 +1,10 @@
 // Mentions of the workspace's state as a whole.
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
 import * as vscode from "vscode";
+import { isSensitive } from "../../approvals/permissions.ts";
 import { workspaceFolders } from "../../settings.ts";
+import { diffOf } from "./git-diff.ts";
 import type { Mention } from "./mention.ts";
 import { textAttachment } from "./mention.ts";
-
-const LONGEST_DIFF_BYTES = 64 * 2 ** 20;
 
 export const STATE_MENTIONS: readonly Mention[] = [
   {
@@ -28,6 +26,7 @@ export const STATE_MENTIONS: readonly Mention[] = [
 function problems(): string[] {
   return vscode.languages
     .getDiagnostics()
+    .filter(([uri, diagnostics]) => diagnostics.length > 0 && !isSensitive(uri.fsPath))
     .flatMap(([uri, diagnostics]) =>
       diagnostics
         .filter(({ severity }) => severity <= vscode.DiagnosticSeverity.Warning)
@@ -39,11 +38,8 @@ function problems(): string[] {
 }
 
 async function gitDiff(): Promise<string> {
-  const diff = ["diff", "--no-color", "--no-ext-diff", "--relative", "HEAD", "--"];
-  const results = await Promise.allSettled(
-    workspaceFolders().map((cwd) => promisify(execFile)("git", diff, { cwd, maxBuffer: LONGEST_DIFF_BYTES })),
-  );
-  const diffs = results.flatMap((result) => (result.status === "fulfilled" ? [result.value.stdout] : []));
+  const results = await Promise.allSettled(workspaceFolders().map((folder) => diffOf(folder, isSensitive)));
+  const diffs = results.flatMap((result) => (result.status === "fulfilled" ? [result.value] : []));
   if (diffs.length === 0)
     throw new Error("There is no git diff: it takes a repository with a commit, and changes under 64 MB.");
   return diffs.join("");
