@@ -29,7 +29,6 @@ export async function runPrompt(line: PromptLine, home: string, dist: string): P
     },
     session,
   );
-  if (line.yes) agent.mode = "everything";
   for (const problem of session?.problems ?? []) console.error(`ds4-code: ${problem}`);
   if (session && agent.isElsewhere) {
     if (!line.yes) {
@@ -39,6 +38,9 @@ export async function runPrompt(line: PromptLine, home: string, dist: string): P
     }
     await agent.continueHere();
   }
+  if (agent.mode === "plan")
+    console.error("ds4-code: This session leaves plan mode, and may now edit files.");
+  agent.mode = line.yes ? "everything" : "ask";
 
   const printer = new TextPrinter();
   agent.subscribe(line.json ? printJson : (event) => printer.print(event));
