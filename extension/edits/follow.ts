@@ -6,7 +6,8 @@ import type { Knot } from "./knots.ts";
 import { carry } from "./knots.ts";
 import { endingOf, indicesOf, lengthOf, shifted, withoutEnding } from "./lines.ts";
 import type { Change, Review, Touch } from "./review.ts";
-import { areEqual, comparable, EXISTS, linesOf, reverted } from "./review.ts";
+import { areEqual, comparable, EXISTS, isEmpty, lineageOf, linesOf, reverted } from "./review.ts";
+import { slidOutOfChanges } from "./slide.ts";
 
 /** Changes that only so many blank or bracket lines keep apart are one to the reader. */
 const MAX_TRIVIAL_GAP = 2;
@@ -18,8 +19,10 @@ export function afterAgentEdit(review: Review, text: string | undefined, session
   const changes = carry(review, differences(review.lines, lines), touches, (knot) => {
     const sessions = [...new Set([...knot.changes.flatMap((change) => change.sessions), session])];
     const touched = knot.changes.find((change) => change.touched)?.touched;
+    const ancestors = lineageOf(knot.changes);
     return untangle(knot, lines, (side) => side).map((piece) => ({
       ...piece,
+      ancestors,
       id: randomUUID(),
       sessions,
       touched,
@@ -28,7 +31,10 @@ export function afterAgentEdit(review: Review, text: string | undefined, session
   return { lines, changes: joinNeighbours(changes, lines) };
 }
 
-/** Follows an edit by anyone else. What it changed outside the pending spans is theirs, and Reject keeps it. */
+/**
+ * Follows an edit by anyone else. What it changed outside the pending spans is theirs, and Reject keeps it.
+ * Of a change that they cut out with its surroundings, an empty one is left to mark the place.
+ */
 export function afterOthersEdit(
   review: Review,
   text: string | undefined,
@@ -40,13 +46,20 @@ export function afterOthersEdit(
   if (isBaseline || lines.length === 0 || review.lines.length === 0)
     return { review: { lines, changes: [] }, undone: isBaseline ? review.changes : [] };
 
-  const undone: Change[] = [];
-  const edits = differences(comparable(review.lines), comparable(lines)).flatMap(lineByLine);
+  // Without endings, or a last line would count as changed when lines are added after it.
+  const bare = lines.map(withoutEnding);
+  const found = differences(review.lines.map(withoutEnding), bare);
+  const edits = slidOutOfChanges(found, review.changes, bare).flatMap(lineByLine);
+  const remaining = withoutRestoredOriginals(review.changes, edits, bare);
+  const undone = review.changes.filter((_, index) => !remaining[index]);
+  const rest = { lines: review.lines, changes: remaining.filter((change) => change !== undefined) };
   const reaches = (edit: Difference, change: Change) =>
     (edit.before.start < change.end && change.start < edit.before.end) || bringsBack(edit, change, lines);
-  const changes = carry(review, edits, reaches, (knot) => {
+  const changes = carry(rest, edits, reaches, (knot) => {
     const [first] = knot.changes;
     if (!first) return [];
+    if (isCutOut(knot, lines))
+      return [{ ...first, start: knot.now.start, end: knot.now.start, original: [], touched }];
     const sessions = [...new Set(knot.changes.flatMap((change) => change.sessions))];
     const pieces = untangle(knot, lines, comparable).map((piece) => ({
       ...piece,
@@ -55,9 +68,12 @@ export function afterOthersEdit(
       touched,
     }));
     if (pieces.length === 0) undone.push(...knot.changes);
-    return joinNeighbours(pieces, lines).map((piece, index) =>
-      index === 0 ? { ...piece, id: first.id } : piece,
-    );
+    const ancestors = lineageOf(knot.changes);
+    return joinNeighbours(pieces, lines).map((piece, index) => ({
+      ...piece,
+      id: index === 0 ? first.id : piece.id,
+      ancestors,
+    }));
   });
   return { review: { lines, changes: followLineEnds(changes, review.lines, lines) }, undone };
 }
@@ -74,7 +90,7 @@ function joinNeighbours(changes: readonly Change[], lines: readonly string[]): C
   for (const change of changes) {
     const last = result.at(-1);
     const gap = last && change.start - last.end <= MAX_TRIVIAL_GAP && lines.slice(last.end, change.start);
-    if (!last || !gap || gap.some((line) => /[^\s()[\]{};,]/.test(line))) {
+    if (!last || !gap || !gap.every(isTrivial)) {
       result.push(change);
       continue;
     }
@@ -85,9 +101,44 @@ function joinNeighbours(changes: readonly Change[], lines: readonly string[]): C
       original: last.original.concat(gap, change.original),
       sessions: [...new Set([...last.sessions, ...change.sessions])],
       touched: last.touched ?? change.touched,
+      ancestors: lineageOf([last, change]),
     };
   }
   return result;
+}
+
+function isTrivial(line: string): boolean {
+  return !/[^\s()[\]{};,]/.test(line);
+}
+
+/** Whether changes were deleted along with other lines. Reject would double those if they are pasted elsewhere. */
+function isCutOut({ changes, original, now }: Knot, lines: readonly string[]): boolean {
+  const ownLines = changes.reduce((sum, change) => sum + change.original.length, 0);
+  return original.length > ownLines && lines.slice(now.start, now.end).every((line) => !line.trim());
+}
+
+/** Each change, less its original if a longer insertion at its edge holds that. Nothing for one that this ends. */
+function withoutRestoredOriginals(
+  changes: readonly Change[],
+  edits: readonly Difference[],
+  bare: readonly string[],
+): (Change | undefined)[] {
+  const insertions = new Map(
+    edits.filter(({ before }) => lengthOf(before) === 0).map(({ before, after }) => [before.start, after]),
+  );
+  const asText = (part: readonly string[]) => `\n${part.join("\n")}\n`;
+  return changes.map((change) => {
+    const isRestored = [insertions.get(change.start), insertions.get(change.end)].some(
+      (span) =>
+        span &&
+        lengthOf(span) > change.original.length &&
+        asText(bare.slice(span.start, span.end)).includes(asText(change.original.map(withoutEnding))),
+    );
+    // Any pasted block may hold a blank line or a bracket.
+    if (!isRestored || change.original.every(isTrivial)) return change;
+    const rest = { ...change, original: [] };
+    return isEmpty(rest) ? undefined : rest;
+  });
 }
 
 /** Whether an insertion at the edge of a change consists of lines that the change removed there. */

@@ -19,8 +19,7 @@ export function withoutEnding(line: string): string {
 }
 
 /** Keeps lines from running together, as one without an ending would, or a CR and then a bare LF. */
-export function keepApart(lines: readonly string[]): string[] {
-  const usual = usualEnding(lines);
+export function keepApart(lines: readonly string[], usual = usualEnding(lines)): string[] {
   return lines.map((line, index) => {
     if (line === "\n" && lines[index - 1]?.endsWith("\r")) return "\r\n";
     return index < lines.length - 1 && endingOf(line) === "" ? line + usual : line;

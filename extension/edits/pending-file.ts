@@ -4,7 +4,7 @@ import type { Committed } from "./commits.ts";
 import { overtaken } from "./commits.ts";
 import { afterAgentEdit, afterOthersEdit } from "./follow.ts";
 import type { Change, Review, Touch } from "./review.ts";
-import { creates, linesOf, reverted, textOf } from "./review.ts";
+import { creates, isEmpty, lineageOf, linesOf, reverted, textOf } from "./review.ts";
 
 const head = z.object({ commit: z.string(), branch: z.string() });
 type Head = z.infer<typeof head>;
@@ -86,10 +86,13 @@ export class PendingFile {
   }
 
   toStored(): StoredReview {
-    const changes = this.#review.changes.map((change) => ({
-      ...change,
-      original: [...change.original],
-      sessions: [...change.sessions],
+    const changes = this.#review.changes.map(({ id, start, end, original, sessions, touched }) => ({
+      id,
+      start,
+      end,
+      original: [...original],
+      sessions: [...sessions],
+      touched,
     }));
     return { path: this.path, text: this.#text, changes, form: this.form, head: this.#head, move: this.move };
   }
@@ -107,7 +110,8 @@ export class PendingFile {
     const pending = new Set(this.#review.changes.map(({ id }) => id));
     const { review, undone } = afterOthersEdit(this.#review, text, touch);
     const earlier = this.#earlier.get(keyOf(text));
-    this.#advance({ lines: review.lines, changes: earlier?.changes ?? review.changes });
+    const changes = earlier?.changes ?? review.changes.filter((change) => !isEmpty(change));
+    this.#advance({ lines: review.lines, changes });
     if (!earlier) return { undone, revived: [] };
     this.#head = earlier.head;
     return { undone, revived: earlier.changes.filter(({ id }) => !pending.has(id)) };
@@ -121,6 +125,9 @@ export class PendingFile {
     const ids = new Set(chosen.map(({ id }) => id));
     const others = (changes: readonly Change[]) => changes.filter(({ id }) => !ids.has(id));
     this.#review = { ...this.#review, changes: others(this.#review.changes) };
+    // What they grew from is accepted with them, unless a part of it is still pending.
+    const open = new Set(lineageOf(this.#review.changes));
+    for (const id of lineageOf(chosen)) if (!open.has(id)) ids.add(id);
     for (const state of this.#earlier.values()) state.changes = others(state.changes);
   }
 

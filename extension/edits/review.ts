@@ -1,7 +1,7 @@
 // The model of review: a file's lines, and the spans of them that the agent wrote with what they replaced.
 // Reject and Undo both put originals back.
 import type { Span } from "./lines.ts";
-import { keepApart, lengthOf, shifted, spliced, splitLines, withoutEnding } from "./lines.ts";
+import { keepApart, lengthOf, shifted, spliced, splitLines, usualEnding, withoutEnding } from "./lines.ts";
 
 export interface Change extends Span {
   /** Lasts as long as the change is the one that the user was shown, but for their own typing. */
@@ -10,6 +10,8 @@ export interface Change extends Span {
   readonly sessions: readonly string[];
   /** How someone else's text got into it, if it did. */
   readonly touched?: Touch;
+  /** The ids of the changes that it grew from. They are not stored. */
+  readonly ancestors?: readonly string[];
 }
 
 export type Touch = "typed" | "on-disk";
@@ -53,15 +55,29 @@ export function reverted({ lines, changes }: Review, chosen: readonly Change[]):
   let growth = 0;
   for (const change of changes) {
     if (chosen.includes(change)) {
-      // A file stays for the lines that the user added to it.
-      const original = creates(change) && change.end < lines.length ? [EXISTS] : change.original;
-      replacements.push({ ...change, lines: original });
-      growth += original.length - lengthOf(change);
+      replacements.push({ ...change, lines: change.original });
+      growth += change.original.length - lengthOf(change);
     } else {
       kept.push({ ...change, ...shifted(change, growth) });
     }
   }
-  return { lines: keepApart(spliced(lines, replacements)), changes: kept };
+  const left = keepApart(spliced(lines, replacements), usualEnding(lines.slice(1)));
+  if (left.length === 0 || left[0] === EXISTS) return { lines: left, changes: kept };
+  // A created file stays for the lines that the user added to it.
+  return {
+    lines: [EXISTS].concat(left),
+    changes: kept.map((change) => ({ ...change, ...shifted(change, 1) })),
+  };
+}
+
+/** The ids of these changes, and of those that they grew from. */
+export function lineageOf(changes: readonly Change[]): string[] {
+  return [...new Set(changes.flatMap(({ id, ancestors = [] }) => [id, ...ancestors]))];
+}
+
+/** Whether only its place is left of a change. */
+export function isEmpty(change: Change): boolean {
+  return lengthOf(change) === 0 && change.original.length === 0;
 }
 
 /** The file's text without any pending change. */

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fc from "fast-check";
 import { overtaken } from "../../extension/edits/commits.ts";
 import { PendingFile, storedReview } from "../../extension/edits/pending-file.ts";
-import { baselineOf, visiblePart } from "../../extension/edits/review.ts";
+import { baselineOf, EXISTS, visiblePart } from "../../extension/edits/review.ts";
 import { undo } from "../../extension/edits/undo.ts";
 
 const SETTINGS = { seed: 4, numRuns: Number(process.env.PROPERTY_RUNS ?? 1000) };
@@ -36,6 +36,80 @@ describe("a pending change", () => {
   check("brings a deleted file back", "ab", undefined, undefined, "ab");
   check("ends when the user deletes the file", "abc", "aXc", undefined, undefined);
   check("ends when the user writes a deleted file anew", "abc", undefined, "12", "12");
+
+  check("ends when the user pastes its lines back with more after", "axb", "ab", "ax1b", "ax1b");
+  check("ends when they paste them back with more before", "axb", "ab", "a1xb", "a1xb");
+  check("does not double its lines when they are pasted beside it", "axb", "aXb", "ax1Xb", "ax1b");
+  check("does not take a pasted bracket for its own", "a}b", "ab", "a1}b", "a}1}b");
+
+  const checkTyping = (title, before, after, versions, rejected) =>
+    it(title, () => {
+      const file = new PendingFile({ path: "a", text: before, changes: [] });
+      file.agentEdited(after, "session");
+      for (const version of versions) file.othersEdited(version, "typed");
+      assert.equal(baselineOf(file.review), rejected);
+    });
+
+  checkTyping(
+    "leaves a line opened above its blank line",
+    "a\n",
+    "a\n\nfn\n",
+    ["a\n\n\nfn\n", "a\nmine\n\nfn\n"],
+    "a\nmine\n",
+  );
+  checkTyping("leaves lines added after its unended last line", "a\nb", "a\nB", ["a\nB\nmine"], "a\nb\nmine");
+  checkTyping("ends that line as the file does", "b", "B", ["B\r\nmine"], "b\r\nmine");
+  checkTyping(
+    "ends when its block is cut",
+    text("f12g"),
+    text("fX2g"),
+    [text("g"), text("gfX2")],
+    text("gfX2"),
+  );
+  checkTyping("ends when the cut leaves a blank line", text("f12g"), text("fX2g"), ["\ng\n"], "\ng\n");
+  checkTyping("ends when the file is emptied", text("f12"), text("fX2"), ["", text("fX23")], text("fX23"));
+  checkTyping(
+    "comes back when the cut is undone",
+    text("f12g"),
+    text("fX2g"),
+    [text("g"), text("fX2g")],
+    text("f12g"),
+  );
+  checkTyping(
+    "stays when only its own lines are deleted",
+    text("f12"),
+    text("fX2"),
+    [text("f2")],
+    text("f12"),
+  );
+
+  for (const [deed, version] of [
+    ["edits", text("XY2")],
+    ["deletes", undefined],
+  ])
+    it(`keeps the user's lines in a created file that the agent then ${deed}`, () => {
+      const file = edited(undefined, "X");
+      file.othersEdited(text("X12"), "typed");
+      file.agentEdited(version, "session");
+      assert.equal(baselineOf(file.review), text("12"));
+    });
+
+  it("is accepted together with the changes that it grew from", () => {
+    const file = edited("abc", "aXc");
+    file.agentEdited(text("aYc"), "session");
+    file.agentEdited(text("aZc"), "session");
+    file.accepted(file.review.changes);
+    assert.ok(file.isSpent);
+    assert.deepEqual(file.othersEdited(text("aXc"), "typed").revived, []);
+  });
+
+  it("leaves the past of the others when it is accepted", () => {
+    const file = edited("abcde", "XbcdY");
+    file.agentEdited(text("VbcdW"), "session");
+    file.accepted([file.review.changes[0]]);
+    file.othersEdited(text("XbcdY"), "typed");
+    assert.deepEqual(spans(file), [[4, 5]]);
+  });
 
   it("is one with its neighbour when only blanks and brackets lie between", () => {
     assert.deepEqual(spans(edited("a}bcd", "X}YcZ")), [
@@ -135,6 +209,20 @@ describe("undoing a turn", () => {
     [],
   );
   check("leaves a created file that they added to", [[undefined, "X"]], "X1", "X1", [0]);
+  check("does not double a line that they pasted back", [["axb", "ab"]], "a1xb", "a1xb", []);
+  check(
+    "leaves a change that they moved, and says where it was",
+    [["f12ghij", "fX2ghij"]],
+    "ghijfX2",
+    "ghijfX2",
+    [0],
+  );
+  it("keeps lines added after an unended last line", () => {
+    assert.deepEqual(undo([{ before: "a\nb", after: "a\nB" }], "a\nB\nmine"), {
+      text: "a\nb\nmine",
+      collisions: [],
+    });
+  });
   check("restores a file that it deleted", [["ab", undefined]], undefined, "ab", []);
   check("does not restore it over a new one", [["ab", undefined]], "1", "1", [0]);
 });
@@ -157,6 +245,34 @@ describe("any series of edits", () => {
           file.rejected([changes[order.next().value % changes.length]]);
         }
         assert.equal(file.text, original);
+      },
+    );
+    fc.assert(property, SETTINGS);
+  });
+
+  it("keeps the line that stands for the file first, and the changes in order within the file", () => {
+    const version = fc.option(
+      fc.string({ unit: fc.constantFrom("a\n", "b\n", "c\n", "\n", "d"), maxLength: 6 }),
+      { nil: undefined },
+    );
+    const step = fc.record({ deed: fc.constantFrom("agent", "user", "reject"), version, at: fc.nat() });
+    const property = fc.property(
+      version,
+      fc.array(step, { maxLength: 10, size: "max" }),
+      (original, steps) => {
+        const file = new PendingFile({ path: "a", text: original, changes: [] });
+        for (const { deed, version, at } of steps) {
+          if (deed === "agent") file.agentEdited(version, "session");
+          else if (deed === "user") file.othersEdited(version, "typed");
+          else file.rejected(file.review.changes.filter((_, index) => (at >> index) % 2 === 0));
+          const { lines, changes } = file.review;
+          assert.equal(lines.lastIndexOf(EXISTS), lines.length > 0 ? 0 : -1);
+          const edges = [0, ...changes.flatMap(({ start, end }) => [start, end]), lines.length];
+          assert.deepEqual(
+            edges,
+            edges.toSorted((a, b) => a - b),
+          );
+        }
       },
     );
     fc.assert(property, SETTINGS);
