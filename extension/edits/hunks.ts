@@ -16,6 +16,8 @@ import {
 /** New lines, without endings, for a span of the file as it now is. Every kind of edit comes down to these. */
 export interface Hunk extends Span {
   readonly lines: readonly string[];
+  /** A missing final newline stays missing unless the last hunk asks for one. */
+  readonly addsFinalNewline?: boolean;
 }
 
 export interface Edited {
@@ -56,8 +58,9 @@ export function applyHunks(file: FileText, hunks: readonly Hunk[], wanted?: Endi
   const last = lines.pop();
   if (last !== undefined) {
     const bare = withoutEnding(last);
+    const asked = wanted?.finalNewline ?? hunks.at(-1)?.addsFinalNewline;
     // An empty line exists only through its ending.
-    const ended = (wanted?.finalNewline ?? endingOf(old.at(-1) ?? "\n") !== "") || bare === "";
+    const ended = (asked ?? endingOf(old.at(-1) ?? "\n") !== "") || bare === "";
     lines.push(ended ? bare + (endingOf(last) || usual) : bare);
   }
   return { file: new FileText(lines.join("")), placed, differences: changed };

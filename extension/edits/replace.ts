@@ -2,7 +2,7 @@
 import type { FileText } from "./file-text.ts";
 import type { Hunk } from "./hunks.ts";
 import type { Span } from "./lines.ts";
-import { splitLines, withoutEnding } from "./lines.ts";
+import { endingOf, splitLines, withoutEnding } from "./lines.ts";
 import type { Recollection } from "./recollection.ts";
 import { Refusal } from "./refusal.ts";
 
@@ -52,7 +52,13 @@ export function resolveReplacement(
 
   const lineStart = from === 0 ? 0 : plain.text.lastIndexOf("\n", from - 1) + 1;
   const head = plain.text.slice(lineStart, from) + withPlainEndings(replacement);
-  const endsWithLine = plain.text[to - 1] === "\n" && (head === "" || head.endsWith("\n"));
+  const isWholeLines = head === "" || head.endsWith("\n");
+  // What follows is only the LF that the plain text gives to a last line without an ending.
+  if (isWholeLines && to === plain.text.length - 1 && !endingOf(file.text)) {
+    const lines = splitLines(head).map(withoutEnding);
+    return { ...plain.linesOf(lineStart, plain.text.length), lines, addsFinalNewline: true };
+  }
+  const endsWithLine = plain.text[to - 1] === "\n" && isWholeLines;
   const lineEnd = endsWithLine ? to : plain.text.indexOf("\n", to) + 1 || plain.text.length;
   const lines = splitLines(head + plain.text.slice(to, lineEnd)).map(withoutEnding);
   return { ...plain.linesOf(lineStart, lineEnd), lines };

@@ -28,8 +28,8 @@ export function refusePastedPrefixes(hunk: Hunk, file: FileText, memory: Recolle
 
 /** Whether all new lines count up from the hunk's own place, in a file whose own lines have no such prefix. */
 function looksLikeListing({ start, end, lines }: Hunk, file: FileText, prefix: RegExp): boolean {
-  // Bare numbers are ordinary data where no listing could have put them.
-  if (prefix === NUMBER_PREFIX && start === end) return false;
+  // Bare numbers are ordinary data on a single line, and where no listing could have put them.
+  if (prefix === NUMBER_PREFIX && (lines.length < 2 || start === end)) return false;
   if ([start - 1, start, end].some((index) => prefix.test(file.line(index) ?? ""))) return false;
   return lines.every((line, offset) => Number(prefix.exec(line)?.groups?.number) === start + offset + 1);
 }

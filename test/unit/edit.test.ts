@@ -201,7 +201,11 @@ describe("an edit by the file's crc", () => {
   it("refuses lines past the end, and pasted numbers", async () => {
     const { model } = await afterReading(SAMPLE, "crc");
     assert.match(await model.refused("edit", { path, crc, changes: "@4-5" }), /ends before/);
-    assert.match(await model.refused("edit", { path, crc, changes: "@1\n1 int count = 11;" }), /line number/);
+    assert.match(await model.refused("edit", { path, crc, changes: "@1\n1 int count = 10;" }), /line number/);
+    assert.match(
+      await model.refused("edit", { path, crc, changes: "@1\n1 int a;\n2 int b;" }),
+      /line number/,
+    );
   });
 });
 
@@ -221,6 +225,16 @@ describe("an edit by old and new text", () => {
   check("deletes whole lines", "a\nb\nc\n", "b\n", "", "a\nc\n");
   check("matches across CRLF", "a\r\nb\r\nc", "a\nb", "x\ny\nz", "x\r\ny\r\nz\r\nc");
   check("matches a last line that has no newline", "a\nb", "b\n", "c\n", "a\nc");
+  check("adds a final newline that new asks for", "a\nfoo", "foo", "foo\n", "a\nfoo\n");
+  check("adds no blank line after new last lines", "a\r\nfoo", "foo", "foo\nbar\n", "a\r\nfoo\r\nbar\r\n");
+  check("leaves no blank line for a deleted last line", "a\nfoo", "foo", "", "a\n");
+  check(
+    "takes one line that begins with its own number",
+    "a\nflour\n",
+    "flour",
+    "2 cups flour",
+    "a\n2 cups flour\n",
+  );
   check("skips the middle up to a tail at its own indentation", CODE, "f() {\n[upto]\n}", "g", "g\nend\n");
   check("takes [upto] indented", CODE, "f() {\n    [upto]\n}\n", "", "end\n");
   check(
