@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import * as vscode from "vscode";
 import { differences } from "../../edits/differences.ts";
 import { splitLines } from "../../edits/lines.ts";
@@ -16,13 +17,18 @@ export async function editBuffer(document: vscode.TextDocument, text: string): P
   // A `WorkspaceEdit` can be overtaken by a key between its version check and its landing. An editor's cannot.
   const editor = editorOf(document);
   if (editor) {
-    return editor.edit((builder) => {
+    const { version } = document;
+    const isTaken = await editor.edit((builder) => {
       for (const { range, newText } of edits) {
         // `replace` would select the new text if the cursor is there, for the next key to wipe out.
         if (newText) builder.insert(range.start, newText);
         if (!range.isEmpty) builder.delete(range);
       }
     });
+    // A read-only editor drops the edit and reports success. A real change reaches us ahead of that report.
+    if (isTaken && document.version === version)
+      throw new Error(`${basename(document.fileName)} is read-only in the editor.`);
+    return isTaken;
   }
   const edit = new vscode.WorkspaceEdit();
   edit.set(document.uri, edits);
