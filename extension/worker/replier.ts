@@ -74,11 +74,11 @@ export class Replier {
     const prompt = await this.#prompts.build(request);
     if (this.#roomAfter(prompt, request) < 1 || stop.signal.aborted) return;
     const until = Math.max(prompt.prefixLength, prompt.replyStart - UNSETTLED_TOKENS);
-    const ahead = (this.#ahead = { tokens: prompt.tokens.subarray(0, until), stop, stopsAfterPass: false });
+    this.#ahead = { tokens: prompt.tokens.subarray(0, until), stop, stopsAfterPass: false };
     try {
       await this.cache.prepare(request, prompt);
       await this.#prefill(prompt, until, stop.signal, () => {
-        if (ahead.stopsAfterPass) stop.abort();
+        if (this.#ahead?.stopsAfterPass) stop.abort();
       });
     } finally {
       this.#ahead = undefined;

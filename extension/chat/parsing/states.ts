@@ -41,7 +41,7 @@ export function advance(from: State, glyphs: ArrayLike<Glyph>, emit: Emit): Stat
 
 export function isForced(from: State, glyphs: ArrayLike<Glyph>): boolean {
   let state: State | undefined = from;
-  for (let index = 0; index < glyphs.length; index++) {
+  for (let left = glyphs.length; left > 0; left--) {
     if (state?.forced === undefined) return false;
     state = state.step(state.forced, ignore);
   }
