@@ -43,9 +43,13 @@ export class Replier {
     const usage = { tokens: prompt.tokens.length, limit: model.contextSize };
     const room = this.#roomAfter(prompt, request);
     if (room < (textLimit ?? 1)) return { ...unsaid("out-of-room"), usage };
-    if (!(await this.#reach(request, prompt, emit, signal))) return unsaid("stopped");
+    // The drafter gets ready while the engine reads.
+    const [isReached] = await Promise.all([
+      this.#reach(request, prompt, emit, signal),
+      this.#drafter.begin(request, prompt.tokens),
+    ]);
+    if (!isReached) return unsaid("stopped");
 
-    await this.#drafter.begin(request, prompt.tokens);
     const { tokens, ...said } = await decode({
       model,
       timeline: this.#timeline,

@@ -384,6 +384,11 @@ describe("what goes to a server", () => {
       return isSent ? (wasAsked ? "agreed" : "sent") : "kept";
     }
 
+    it("asks about a first prompt that an earlier window left unanswered", async () => {
+      const sending = { session: "s", messages: [{ ...user("Hi."), time: Date.now() - 60_000 }] };
+      assert.equal(await consent.allows(sending, remote, async () => false), false);
+    });
+
     it("needs a yes for each return to a server, but not for a second try", async () => {
       const away = [reply(remote), reply()];
       assert.equal(await outcome([]), "sent");

@@ -10,6 +10,8 @@ export class Consent {
   /** Each session's latest yes. It lasts until the next reply, so that Try Again does not ask twice. */
   readonly #agreements = new Map<string, string>();
 
+  readonly #since = Date.now();
+
   keepLocal(session: string): void {
     this.#destinations.set(session, "");
   }
@@ -21,7 +23,8 @@ export class Consent {
     ask: (question: string) => Promise<boolean>,
   ): Promise<boolean> {
     const { origin } = new URL(endpoint);
-    const hasMoved = (this.#destinations.get(session) ?? origin) !== origin;
+    const destination = this.#destinations.get(session);
+    const hasMoved = destination === undefined ? this.#wasSentBefore(messages) : destination !== origin;
     const agreement = JSON.stringify([origin, messages.findLast(({ role }) => role === "assistant")]);
     const question = questionBeforeSending(endpoint, messages, hasMoved);
     if (question && (hasMoved || this.#agreements.get(session) !== agreement)) {
@@ -30,5 +33,11 @@ export class Consent {
     }
     this.#destinations.set(session, origin);
     return true;
+  }
+
+  /** Whether an unanswered first prompt is from before this window, which then cannot know where it was meant to go. */
+  #wasSentBefore(messages: Sending["messages"]): boolean {
+    const isOld = (message: object) => "time" in message && Number(message.time) < this.#since;
+    return messages.every(({ role }) => role !== "assistant") && messages.some(isOld);
   }
 }
