@@ -21,6 +21,8 @@ const SAMPLES = 7;
 const RECKONING_INTERVAL = 8;
 /** What a further token adds to a pass, until that is measured: between a GPU's share and a CPU's. */
 const ASSUMED_SHARE = 0.3;
+/** Times that differ by less than this share of a plain pass may differ by chance. */
+const NOISE = 0.2;
 /** A pass is steady after this many of the same size. */
 export const WARM_UP_PASSES = 2;
 
@@ -58,7 +60,8 @@ export class PassCosts {
     }));
 
     const gaps = sizes.flatMap(({ steady, unsteady }) => (steady && unsteady ? unsteady - steady : []));
-    const surcharge = Math.max(0, median(gaps) ?? 0);
+    const gap = median(gaps) ?? 0;
+    const surcharge = gap > NOISE * (sizes[0]?.steady ?? 0) ? gap : 0;
     const measured = sizes.flatMap(({ steady, unsteady }, drafted) => {
       const ms = steady ?? (unsteady && Math.max(unsteady - surcharge, unsteady / 3));
       return ms ? [{ drafted, ms }] : [];
