@@ -6,10 +6,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { build } from "esbuild";
 import Mocha from "mocha";
 import { ROOT } from "../../scripts/lib/project.ts";
-import type { HostResult } from "./editor/host-runner.ts";
+import type { HostEvent, HostResult } from "./editor/host-runner.ts";
 import { startSandbox, type EditorOptions } from "./editor/sandbox.ts";
 
-const LIMIT_MS = 180_000;
+/** Longer than a test may take, and than the editor takes to start. */
+const SILENCE_MS = 90_000;
 
 /**
  * Runs a mocha suite inside the extension host, where it can import `vscode` and the extension's own
@@ -22,7 +23,7 @@ export function describeInHost(
 ): void {
   describe("in the extension host:", function () {
     let results: HostResult[] = [];
-    this.timeout(2 * LIMIT_MS);
+    this.timeout(300_000);
     before(async () => {
       results = await runInHost(suite, typeof options === "function" ? await options() : options);
       for (const result of results) this.addTest(testFor(result));
@@ -51,15 +52,22 @@ async function runInHost(suite: string, options: EditorOptions): Promise<HostRes
     url.searchParams.set("payload", JSON.stringify(payload));
     await page.goto(url.href);
 
-    const results = join(folder, "results.json");
-    const deadline = Date.now() + LIMIT_MS;
-    while (!existsSync(results)) {
-      assert.ok(Date.now() < deadline, `${suite} did not finish`);
-      await sleep(50);
-    }
-    return JSON.parse(await readFile(results, "utf8")) as HostResult[];
+    return await resultsFrom(join(folder, "events.jsonl"));
   } finally {
     await close();
+  }
+}
+
+/** Waits for the suite to finish, for as long as it makes progress. */
+async function resultsFrom(file: string): Promise<HostResult[]> {
+  let [heard, heardAt] = [0, Date.now()];
+  for (;;) {
+    await sleep(50);
+    const lines = existsSync(file) ? (await readFile(file, "utf8")).split("\n").slice(0, -1) : [];
+    const events = lines.map((line) => JSON.parse(line) as HostEvent);
+    if (events.some((event) => "finished" in event)) return events.filter((event) => "outcome" in event);
+    if (events.length > heard) [heard, heardAt] = [events.length, Date.now()];
+    assert.ok(Date.now() - heardAt < SILENCE_MS, `The suite hangs after: ${lines.at(-1) ?? "nothing"}`);
   }
 }
 

@@ -1,7 +1,10 @@
 // Runs inside the extension host, bundled beside the suite by extension-host.ts.
-import { rename, writeFile } from "node:fs/promises";
+import { appendFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { workspace } from "vscode";
+
+const REREAD_INTERVAL_MS = 500;
 
 export interface HostResult {
   readonly title: string;
@@ -9,33 +12,46 @@ export interface HostResult {
   readonly error?: string;
 }
 
-/** VS Code calls this. Nothing that it prints leaves the editor, so the results go in a file. */
+export type HostEvent = HostResult | { readonly began: string } | { readonly finished: true };
+
+/** Nothing that is printed leaves the editor. A line at a time, so that a hang shows where it is. */
+function tell(event: HostEvent): void {
+  appendFileSync(join(__dirname, "events.jsonl"), `${JSON.stringify(event)}\n`);
+}
+
+function fail(title: string, error: unknown): void {
+  tell({ title, outcome: "failed", error: error instanceof Error ? error.stack : String(error) });
+}
+
+/** VS Code calls this. */
 export async function run(): Promise<void> {
-  const results: HostResult[] = [];
-  const fail = (title: string, error: unknown) =>
-    results.push({ title, outcome: "failed", error: error instanceof Error ? error.stack : String(error) });
   try {
+    tell({ began: "waiting for the folders" });
     await foldersOpened();
     const { default: Mocha } = await import("mocha");
     const mocha = new Mocha({ timeout: 30_000, reporter: "dot" }).addFile(join(__dirname, "suite.cjs"));
     await new Promise((resolve) => {
       mocha
         .run(resolve)
-        .on("pass", (test) => results.push({ title: test.fullTitle(), outcome: "passed" }))
-        .on("pending", (test) => results.push({ title: test.fullTitle(), outcome: "skipped" }))
+        .on("test", (test) => tell({ began: test.fullTitle() }))
+        .on("pass", (test) => tell({ title: test.fullTitle(), outcome: "passed" }))
+        .on("pending", (test) => tell({ title: test.fullTitle(), outcome: "skipped" }))
         .on("fail", (test, error) => fail(test.fullTitle(), error));
     });
   } catch (error) {
     fail("loads", error);
   }
-  await writeFile(join(__dirname, "results.partial"), JSON.stringify(results));
-  await rename(join(__dirname, "results.partial"), join(__dirname, "results.json"));
+  tell({ finished: true });
 }
 
-/** The folders of a multi-root workspace may come a moment after the extension host has started. */
-function foldersOpened(): Promise<unknown> {
-  return new Promise((resolve) => {
-    if (workspace.workspaceFolders?.length) resolve(undefined);
-    else workspace.onDidChangeWorkspaceFolders(resolve);
-  });
+/**
+ * The browser edition reads a workspace file while it starts, and loses the folders if that is done too soon.
+ * It reads the file again whenever that changes.
+ */
+async function foldersOpened(): Promise<void> {
+  const { workspaceFile } = workspace;
+  while (workspaceFile && !workspace.workspaceFolders?.length) {
+    appendFileSync(workspaceFile.fsPath, "\n");
+    await sleep(REREAD_INTERVAL_MS);
+  }
 }
