@@ -7,6 +7,14 @@ export function hasCode(error: unknown, ...codes: string[]): boolean {
   return error instanceof Error && "code" in error && codes.includes(String(error.code));
 }
 
+/** For `catch`: gives `fallback` if the file or folder is not there, and lets any other error through. */
+export function ifMissing<Fallback>(fallback: Fallback): (error: unknown) => Fallback {
+  return (error) => {
+    if (hasCode(error, "ENOENT")) return fallback;
+    throw error;
+  };
+}
+
 /** The cause of a failed write, in the user's words where it is the usual one. */
 export function whyNotWritten(error: unknown): string {
   return hasCode(error, "ENOSPC", "EDQUOT") ? "the disk is full" : messageOf(error);

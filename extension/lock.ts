@@ -6,6 +6,7 @@ import { mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
+import { ifMissing } from "./errors.ts";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "./paths.ts";
 
 export type Release = () => Promise<void>;
@@ -27,13 +28,23 @@ export async function tryLock(home: string, name: string): Promise<Release | und
   // Each claims first and looks second, so two can both step back but never both go on.
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     await writeFile(join(folder, claim), "", { mode: OWNER_ONLY_FILE });
-    const rivals = (await readdir(folder)).filter((other) => other.startsWith(`${name}.`) && other !== claim);
-    const standing = await Promise.all(rivals.map((rival) => stillStands(folder, rival)));
-    if (!standing.includes(true)) return release;
+    if (!(await hasRival(folder, name, claim))) return release;
     await release();
     await sleep(Math.random() * LONGEST_PAUSE_MS);
   }
   return undefined;
+}
+
+/** Whether another living process holds the lock. */
+export async function isLockedElsewhere(home: string, name: string): Promise<boolean> {
+  return hasRival(join(home, "locks"), name, `${name}.${process.pid}.`);
+}
+
+/** Whether any claim to the lock stands, other than those that begin with `own`. */
+async function hasRival(folder: string, name: string, own: string): Promise<boolean> {
+  const claims = await readdir(folder).catch(ifMissing<string[]>([]));
+  const rivals = claims.filter((claim) => claim.startsWith(`${name}.`) && !claim.startsWith(own));
+  return (await Promise.all(rivals.map((rival) => stillStands(folder, rival)))).includes(true);
 }
 
 async function stillStands(folder: string, claim: string): Promise<boolean> {

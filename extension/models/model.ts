@@ -19,8 +19,8 @@ export type ReplyEvent =
   | { readonly type: "loading"; readonly fraction: number }
   /** `done` of the `total` new tokens are evaluated; `cached` others needed no work. */
   | { readonly type: "prefill"; readonly done: number; readonly total: number; readonly cached: number }
-  /** How many tokens of this reply have been sampled. Comes a few times a second. */
-  | { readonly type: "decoded"; readonly tokens: number }
+  /** How many tokens of this reply have been sampled. Comes a few times a second. A server's are estimated. */
+  | { readonly type: "decoded"; readonly tokens: number; readonly estimated?: true }
   /** The reply begins anew: its parts so far are void. */
   | { readonly type: "restart" }
   /** Something that the user should know, such as why the GPU is not in use. */
