@@ -1,6 +1,7 @@
 import { differences } from "./differences.ts";
+import { areEqual } from "./lines.ts";
 import type { Change, Review } from "./review.ts";
-import { areEqual, comparable, linesOf } from "./review.ts";
+import { comparable, linesOf } from "./review.ts";
 
 /** A file as version control has it, now and when the review last looked. Nothing if it is not there. */
 export interface Committed {

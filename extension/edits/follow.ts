@@ -2,11 +2,23 @@
 import { randomUUID } from "node:crypto";
 import type { Difference } from "./differences.ts";
 import { differences } from "./differences.ts";
+import type { Versions } from "./dissect.ts";
+import { dissect, joinReplacements } from "./dissect.ts";
+import { bringsBack, withoutRestored, yieldTo } from "./edges.ts";
 import type { Knot } from "./knots.ts";
 import { carry } from "./knots.ts";
-import { endingOf, indicesOf, lengthOf, shifted, withoutEnding } from "./lines.ts";
+import {
+  areEqual,
+  endingOf,
+  isTrivial,
+  lengthOf,
+  meetings,
+  overlap,
+  shifted,
+  withoutEnding,
+} from "./lines.ts";
 import type { Change, Review, Touch } from "./review.ts";
-import { areEqual, comparable, EXISTS, isEmpty, lineageOf, linesOf, reverted } from "./review.ts";
+import { comparable, EXISTS, isEmpty, lineageOf, linesOf, reverted } from "./review.ts";
 import { slidOutOfChanges } from "./slide.ts";
 
 /** Changes that only so many blank or bracket lines keep apart are one to the reader. */
@@ -31,10 +43,7 @@ export function afterAgentEdit(review: Review, text: string | undefined, session
   return { lines, changes: joinNeighbours(changes, lines) };
 }
 
-/**
- * Follows an edit by anyone else. What it changed outside the pending spans is theirs, and Reject keeps it.
- * Of a change that they cut out with its surroundings, an empty one is left to mark the place.
- */
+/** Follows an edit by anyone else. What it changed outside the pending spans is theirs, and Reject keeps it. */
 export function afterOthersEdit(
   review: Review,
   text: string | undefined,
@@ -47,19 +56,27 @@ export function afterOthersEdit(
     return { review: { lines, changes: [] }, undone: isBaseline ? review.changes : [] };
 
   // Without endings, or a last line would count as changed when lines are added after it.
-  const bare = lines.map(withoutEnding);
-  const found = differences(review.lines.map(withoutEnding), bare);
-  const edits = slidOutOfChanges(found, review.changes, bare).flatMap(lineByLine);
-  const remaining = withoutRestoredOriginals(review.changes, edits, bare);
-  const undone = review.changes.filter((_, index) => !remaining[index]);
-  const rest = { lines: review.lines, changes: remaining.filter((change) => change !== undefined) };
+  const versions = { before: review.lines.map(withoutEnding), after: lines.map(withoutEnding) };
+  const edits = editsAround(review.changes, versions);
+  const near = meetings(
+    review.changes,
+    edits.map(({ before }) => before),
+  );
+  const undone: Change[] = [];
+  const remaining = review.changes.flatMap((change, index) => {
+    const own = edits.slice(near[index]?.start, near[index]?.end);
+    const trimmed = own.reduce((rest, edit) => yieldTo(edit, rest, versions, touched), change);
+    const left = own.reduce((rest, edit) => withoutRestored(edit, rest, versions), trimmed);
+    if (left === trimmed || !isEmpty(left)) return [left];
+    undone.push(change);
+    return [];
+  });
+
   const reaches = (edit: Difference, change: Change) =>
-    (edit.before.start < change.end && change.start < edit.before.end) || bringsBack(edit, change, lines);
-  const changes = carry(rest, edits, reaches, (knot) => {
+    overlap(edit.before, change) || bringsBack(edit, change, versions);
+  const changes = carry({ lines: review.lines, changes: remaining }, edits, reaches, (knot) => {
     const [first] = knot.changes;
     if (!first) return [];
-    if (isCutOut(knot, lines))
-      return [{ ...first, start: knot.now.start, end: knot.now.start, original: [], touched }];
     const sessions = [...new Set(knot.changes.flatMap((change) => change.sessions))];
     const pieces = untangle(knot, lines, comparable).map((piece) => ({
       ...piece,
@@ -76,6 +93,17 @@ export function afterOthersEdit(
     }));
   });
   return { review: { lines, changes: followLineEnds(changes, review.lines, lines) }, undone };
+}
+
+/** The edits between two versions, told as finely as it takes where they meet a change. */
+function editsAround(changes: readonly Change[], versions: Versions): Difference[] {
+  const found = slidOutOfChanges(differences(versions.before, versions.after), changes, versions.after);
+  const edits = joinReplacements(found, versions);
+  const meetsChange = meetings(
+    edits.map(({ before }) => before),
+    changes,
+  ).map((met) => lengthOf(met) > 0);
+  return edits.flatMap((edit, index) => (meetsChange[index] ? dissect(edit, versions) : [edit]));
 }
 
 function untangle({ original, now }: Knot, lines: readonly string[], key: typeof comparable) {
@@ -105,60 +133,6 @@ function joinNeighbours(changes: readonly Change[], lines: readonly string[]): C
     };
   }
   return result;
-}
-
-function isTrivial(line: string): boolean {
-  return !/[^\s()[\]{};,]/.test(line);
-}
-
-/** Whether changes were deleted along with other lines. Reject would double those if they are pasted elsewhere. */
-function isCutOut({ changes, original, now }: Knot, lines: readonly string[]): boolean {
-  const ownLines = changes.reduce((sum, change) => sum + change.original.length, 0);
-  return original.length > ownLines && lines.slice(now.start, now.end).every((line) => !line.trim());
-}
-
-/** Each change, less its original if a longer insertion at its edge holds that. Nothing for one that this ends. */
-function withoutRestoredOriginals(
-  changes: readonly Change[],
-  edits: readonly Difference[],
-  bare: readonly string[],
-): (Change | undefined)[] {
-  const insertions = new Map(
-    edits.filter(({ before }) => lengthOf(before) === 0).map(({ before, after }) => [before.start, after]),
-  );
-  const asText = (part: readonly string[]) => `\n${part.join("\n")}\n`;
-  return changes.map((change) => {
-    const isRestored = [insertions.get(change.start), insertions.get(change.end)].some(
-      (span) =>
-        span &&
-        lengthOf(span) > change.original.length &&
-        asText(bare.slice(span.start, span.end)).includes(asText(change.original.map(withoutEnding))),
-    );
-    // Any pasted block may hold a blank line or a bracket.
-    if (!isRestored || change.original.every(isTrivial)) return change;
-    const rest = { ...change, original: [] };
-    return isEmpty(rest) ? undefined : rest;
-  });
-}
-
-/** Whether an insertion at the edge of a change consists of lines that the change removed there. */
-function bringsBack({ before, after }: Difference, change: Change, lines: readonly string[]): boolean {
-  if (lengthOf(before) > 0 || (before.start !== change.start && before.start !== change.end)) return false;
-  const inserted = comparable(lines.slice(after.start, after.end));
-  const original = comparable(change.original);
-  return (
-    (before.start === change.start && areEqual(inserted, original.slice(0, inserted.length))) ||
-    (before.start === change.end && areEqual(inserted, original.slice(-inserted.length)))
-  );
-}
-
-/** Lines changed in place are told apart, so that those next to a change do not become part of it. */
-function lineByLine(edit: Difference): Difference[] {
-  if (lengthOf(edit.before) !== lengthOf(edit.after)) return [edit];
-  return indicesOf(edit.before).map((index) => {
-    const before = { start: index, end: index + 1 };
-    return { before, after: shifted(before, edit.after.start - edit.before.start) };
-  });
 }
 
 /** When the user converts the file's line ends, Reject must not bring the old kind back. */

@@ -31,6 +31,38 @@ export function usualEnding(lines: readonly string[]): string {
   return endingOf(lines.find(endingOf) ?? "\n");
 }
 
+export function isBlank(line: string): boolean {
+  return line.trim() === "";
+}
+
+/** Whether a line holds no more than brackets and separators. */
+export function isTrivial(line: string): boolean {
+  return !/[^\s()[\]{};,]/.test(line);
+}
+
+export function areEqual(a: readonly string[], b: readonly string[]): boolean {
+  return a.length === b.length && a.every((line, index) => line === b[index]);
+}
+
+export function linesAt({ start, end }: Span, lines: readonly string[]): string[] {
+  return lines.slice(start, end);
+}
+
+/** An empty span overlaps only one that has lines on both of its sides. */
+export function overlap(a: Span, b: Span): boolean {
+  return a.start < b.end && b.start < a.end;
+}
+
+/** For each of `spans`, the indices of those `others` that overlap or touch it. Both are in order. */
+export function meetings(spans: readonly Span[], others: readonly Span[]): Span[] {
+  let [first, last] = [0, 0];
+  return spans.map(({ start, end }) => {
+    while ((others[first]?.end ?? Infinity) < start) first++;
+    while ((others[last]?.start ?? Infinity) <= end) last++;
+    return { start: first, end: last };
+  });
+}
+
 export function lengthOf({ start, end }: Span): number {
   return end - start;
 }

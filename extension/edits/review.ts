@@ -91,7 +91,3 @@ export function comparable(lines: readonly string[]): readonly string[] {
     line.endsWith("\r\n") || line.endsWith("\r") ? `${withoutEnding(line)}\n` : line,
   );
 }
-
-export function areEqual(a: readonly string[], b: readonly string[]): boolean {
-  return a.length === b.length && a.every((line, index) => line === b[index]);
-}

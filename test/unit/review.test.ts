@@ -27,7 +27,13 @@ describe("a pending change", () => {
 
   check("moves with lines typed above it", "abc", "aXc", "12aXc", "12abc");
   check("leaves lines typed right before and after it", "abc", "aXc", "a1X2c", "a1b2c");
-  check("leaves its neighbours as they were retyped", "abc", "aXc", "123", "1b3");
+  check("leaves its neighbours as they were retyped", "abc", "aXc", "1X3", "1b3");
+  check("ends when it is pasted over with its neighbours", "abc", "aXc", "123", "123");
+  check("leaves what is pasted across its start", "abc", "aXYc", "123Yc", "123bc");
+  check("leaves what is pasted across its end", "abc", "aXYc", "aX12", "ab12");
+  check("leaves a pasted block that shares a bracket", "a}bc", "a}Xc", "1}2c", "1}2c");
+  check("does not bring back what is cut across its edge", "abc", "aXYc", "Yc", "bc");
+  check("does not double its lines when a paste across its edge has some", "abcd", "aXYd", "1bYd", "1bcd");
   check("takes in what is typed inside it", "abc", "aXYc", "aX1Yc", "abc");
   check("leaves a line typed where it deleted one", "abc", "ac", "a1c", "ab1c");
   check("leaves lines that the user deleted", "abcd", "aXcd", "aXd", "abd");
@@ -56,6 +62,41 @@ describe("a pending change", () => {
     "a\n\nfn\n",
     ["a\n\n\nfn\n", "a\nmine\n\nfn\n"],
     "a\nmine\n",
+  );
+  checkTyping(
+    "leaves a line opened beside it when it is only a blank line",
+    "a\nb\n",
+    "a\n\nb\n",
+    ["a\n\n\nb\n", "a\n/\n\nb\n", "a\n// mine\n\nb\n"],
+    "a\n// mine\n\nb\n",
+  );
+  checkTyping(
+    "stays apart from its neighbours when all are retouched",
+    "f(a) {\nold(a)\n}\n",
+    "f(a) {\nif (a) {\nnew(a)\n}\n}\n",
+    ["// f(b) {\n// if (a) {\n// new(a)\n// }\n// }\n"],
+    "// f(b) {\nold(a)\n// }\n",
+  );
+  checkTyping(
+    "leaves a line added beside one of its own that was retouched",
+    "a\nold\nb\n",
+    "a\nnew line\nb\n",
+    ["a\nnew line too\nmine\nb\n"],
+    "a\nold\nmine\nb\n",
+  );
+  checkTyping(
+    "takes in a neighbour that a formatter joins to it",
+    "f(\nold,\nb,\n)\n",
+    "f(\nnew,\nb,\n)\n",
+    ["f(new, b);\n"],
+    "f(\nold,\nb,\n)\n",
+  );
+  checkTyping(
+    "leaves what a formatter does to the rest of the file",
+    "a(x, y)\n\nb\nold\n",
+    "a(x, y)\n\nb\nnew(x, y, z)\n",
+    ["a(\n  x,\n  y,\n);\n\nb;\nnew(x, y,\n  z);\n"],
+    "a(\n  x,\n  y,\n);\n\nb;\nold\n",
   );
   checkTyping("leaves lines added after its unended last line", "a\nb", "a\nB", ["a\nB\nmine"], "a\nb\nmine");
   checkTyping("ends that line as the file does", "b", "B", ["B\r\nmine"], "b\r\nmine");
@@ -301,6 +342,52 @@ describe("any series of edits", () => {
         }
       }
       assert.deepEqual((baselineOf(file.review).match(/.*\n/g) ?? []).sort(), [...usersLines].sort());
+    });
+    fc.assert(property, SETTINGS);
+  });
+
+  it("neither loses, doubles nor brings back a line of the user's, wherever they cut, paste or type", () => {
+    const block = fc.array(fc.constantFrom("word", "word", ""), { maxLength: 3 });
+    const deed = fc.constantFrom("agent", "agent", "paste", "cut", "open a line and type");
+    const step = fc.record({ deed, at: fc.nat(), removes: fc.nat(4), block });
+    const property = fc.property(fc.array(step, { maxLength: 10, size: "max" }), (steps) => {
+      let serial = 0;
+      const make = (kinds, by) => kinds.map((kind) => (kind ? `${by}${serial++}\n` : "\n"));
+      const isUsers = (line) => line.startsWith("user");
+      const lines = make([..."wwww", "", ..."www", "", ..."wwww"], "user");
+      const file = new PendingFile({ path: "a", text: lines.join(""), changes: [] });
+      const usersLinesAfterReject = () => baselineOf(file.review).match(/user.*\n/g) ?? [];
+      const edit = (start, removes, added) => {
+        const before = usersLinesAfterReject();
+        const removed = lines.splice(start, removes, ...added);
+        file.othersEdited(lines.join(""), "typed");
+        const after = usersLinesAfterReject();
+        assert.equal(new Set(after).size, after.length, "a line is doubled");
+        for (const line of lines.filter(isUsers)) assert.ok(after.includes(line), `${line} is lost`);
+        for (const line of removed) assert.ok(!after.includes(line), `${line} is back`);
+        // What the agent replaced may go for good only with a change that they cut into.
+        if (removes === 0 && added.some(isUsers))
+          for (const line of before) assert.ok(after.includes(line), `${line} is gone`);
+      };
+
+      for (const { deed, at, removes, block } of steps) {
+        const start = at % (lines.length + 1);
+        const end = deed === "open a line and type" ? start : Math.min(lines.length, start + removes);
+        const isInside = spans(file).some(([first, last]) =>
+          start === end ? first < start && start < last : first <= start && end <= last,
+        );
+        if (deed === "agent") {
+          lines.splice(start, end - start, ...make(block, "agent"));
+          file.agentEdited(lines.join(""), "session");
+        } else if (deed === "cut") {
+          edit(start, end - start, []);
+        } else if (deed === "paste" && !isInside) {
+          edit(start, end - start, make(["word", ...block, "word"], "user"));
+        } else if (!isInside) {
+          edit(start, 0, ["\n"]);
+          edit(start, 1, make(["word"], "user"));
+        }
+      }
     });
     fc.assert(property, SETTINGS);
   });
