@@ -115,6 +115,12 @@ export class Agent {
 
   async #readAhead({ attachment }: Pick<Prompt, "attachment">): Promise<void> {
     const { id: session = "", header, context = [] } = this.#session ?? {};
+    const { model, settings } = this.#environment;
+    const { thinking } = settings();
+    // Another effort has the whole session read again. That waits for the prompt, which comes with word of the cost.
+    const reply = this.#session?.entries.findLast((entry) => entry.role === "assistant");
+    if (reply && (reply.atMaxEffort ?? false) !== (thinking === "max")) return;
+
     const notes = await briefing(context, this.mode, this.#environment);
     if (this.running) return;
     const { system, tools } = header ?? this.#setup();
@@ -123,8 +129,6 @@ export class Agent {
       ...notes.map((text) => ({ role: "note", text }) as const),
       { role: "user", text: "", attachment },
     ];
-    const { model, settings } = this.#environment;
-    const { thinking } = settings();
     model.anticipate({
       session,
       forkedFrom: header?.forkedFrom,

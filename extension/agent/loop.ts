@@ -1,5 +1,4 @@
 import type { AssistantMessage, ToolCall } from "../chat/messages.ts";
-import { Snapshots } from "../edits/snapshots.ts";
 import type { ReplyRequest } from "../models/model.ts";
 import type { ToolContext } from "../tools/tool.ts";
 import { runCall, STOPPED } from "./calls.ts";
@@ -46,7 +45,7 @@ export async function runTurn(turn: Turn): Promise<void> {
       if (turn.context.signal.aborted || (turn.inline && hasEdited(turn, attempts))) return;
       const warning = progress.see(attempts);
       if (warning) await turn.record({ role: "note", text: warning });
-    } else if (!mustRetry && turn.queue.items.length === 0) {
+    } else if (!mustRetry && !(await tellLateErrors(turn)) && turn.queue.items.length === 0) {
       return;
     }
     justCompacted = reply.ending === "out-of-room";
@@ -64,10 +63,17 @@ async function catchUp({ session, context, queue, brief, record }: Turn): Promis
   await queue.deliver((prompt) => record(entryOf(prompt)));
 }
 
+/** Edits do not wait to be checked, so the errors that they bring may be news to a model that thinks it is done. */
+async function tellLateErrors({ session, context, record }: Turn): Promise<boolean> {
+  if (context.signal.aborted) return false;
+  const errors = (await context.workspace.awaitErrors?.(session.id)) ?? [];
+  for (const text of errors) await record({ role: "note", text });
+  return errors.length > 0;
+}
+
 /** Its pass asks nobody, as is right for a call that is still being sampled. A call that runs gets its own. */
 function toolContext({ session, context, gate }: Turn): ToolContext {
-  const snapshots = new Snapshots();
-  for (const lines of session.context.flatMap(({ shown = [] }) => shown)) snapshots.record(lines);
+  const { snapshots } = session;
   const origin = {
     session: session.id,
     turn: session.entries.findLast(({ role }) => role === "user")?.id ?? "",
@@ -91,7 +97,7 @@ async function getReply(
   );
   const verdict = await foresight.verdict();
   if (isUnsaid(reply)) return { reply, mustRetry: false };
-  await turn.record(reply);
+  await turn.record({ ...reply, ...(turn.thinking === "max" && { atMaxEffort: true }) });
 
   const doomed = reply.ending === "stopped" ? verdict : undefined;
   const text = doomed ? `${NOTHING_RAN}. ${doomed.text}` : ADVICE[reply.ending];
@@ -115,7 +121,6 @@ async function runCalls(turn: Turn, calls: readonly ToolCall[], context: ToolCon
     const { fatal, failed = false, ...result } = await runCall(call, turn, context);
     clearTimeout(readAhead);
     await turn.record({ role: "tool", callId: call.id, failed, ...result });
-    for (const lines of result.shown ?? []) context.snapshots.record(lines);
     if (fatal) fatality = result.text;
     attempts.push({ call, text: result.text, failed });
   }

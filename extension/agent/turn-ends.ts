@@ -5,6 +5,7 @@ import type { Session, SessionWriter } from "../sessions/session.ts";
 import { ChangedFiles } from "../shell/changed-files.ts";
 import { labelIn } from "../tools/confine.ts";
 import { builtInTools } from "../tools/index.ts";
+import { listed } from "../wording.ts";
 import { Gate } from "./approvals/gate.ts";
 import type { Mode } from "./approvals/question.ts";
 import type { Questions } from "./approvals/questions.ts";
@@ -48,10 +49,9 @@ export async function closeTurn({ changedFiles, context, record }: Turn): Promis
   if (context.signal.aborted) await context.jobs.stopAll();
   const changed = await changedFiles.settle();
   if (changed.length === 0) return;
-  const labels = changed.slice(0, MAX_FILES_KEPT).map((path) => labelIn(context.workspace.folders, path));
-  const more = changed.length > MAX_FILES_TOLD ? ` and ${changed.length - MAX_FILES_TOLD} more` : "";
-  const text = `Changed by commands: ${labels.slice(0, MAX_FILES_TOLD).join(", ")}${more}`;
-  await record({ role: "note", text, changedFiles: labels });
+  const labels = changed.map((path) => labelIn(context.workspace.folders, path));
+  const text = `Changed by commands: ${listed(labels, MAX_FILES_TOLD)}`;
+  await record({ role: "note", text, changedFiles: labels.slice(0, MAX_FILES_KEPT) });
 }
 
 function assemble(environment: Environment, opening: Opening): Turn {

@@ -1,6 +1,7 @@
 import { stripVTControlCharacters, styleText } from "node:util";
 import type { AgentEvent } from "../agent/events.ts";
 import type { Entry } from "../sessions/entries.ts";
+import { percent } from "../wording.ts";
 
 const LONGEST_SUMMARY = 100;
 
@@ -27,7 +28,7 @@ export class TextPrinter {
   print(event: AgentEvent): void {
     if (event.type === "text") this.#write(process.stdout, event.text);
     if (event.type === "reasoning") this.#write(process.stderr, event.text);
-    if (event.type === "loading") this.#progress(`Loading the model: ${Math.round(event.fraction * 100)}%`);
+    if (event.type === "loading") this.#progress(`Loading the model: ${percent(event.fraction)}`);
     if (event.type === "prefill") this.#progress(`Reading: ${event.done} of ${event.total} tokens`);
     if (event.type === "end") this.#endLine();
     for (const remark of remarksOn(event)) this.#line(remark);

@@ -1,6 +1,7 @@
 import { realpath, stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import { Agent } from "../agent/agent.ts";
+import { History } from "../files/history.ts";
 import { installationAt } from "../paths.ts";
 import { SessionStore } from "../sessions/store.ts";
 import type { PromptLine } from "./arguments.ts";
@@ -48,6 +49,8 @@ export async function runPrompt(line: PromptLine, home: string, dist: string): P
   process.once("SIGINT", () => agent.stop()).once("SIGTERM", () => agent.stop());
   const end = await agent.send({ text: line.text });
   await equipment.close();
+  // What is not forgotten now will be after the next turn.
+  await new History(home).prune().catch(() => undefined);
   if (end.outcome === "failed") console.error(`ds4-code: ${printable(end.message)}`);
   return EXIT_STATUS[end.outcome];
 }

@@ -35,6 +35,12 @@ export function onSettingsChange(listener: () => void): vscode.Disposable {
   );
 }
 
+/** The globs of a setting such as `files.exclude`. */
+export function globsSwitchedOn(setting: unknown): string[] {
+  const switches = z.record(z.string(), z.unknown()).catch({}).parse(setting);
+  return Object.keys(switches).filter((glob) => glob !== "" && switches[glob] === true);
+}
+
 export function workspaceFolders(): string[] {
   return (vscode.workspace.workspaceFolders ?? []).map(({ uri }) => uri.fsPath);
 }

@@ -45,11 +45,9 @@ function resolve(written: readonly WrittenHunk[], locate: (hunk: WrittenHunk) =>
     if ("found" in finding) {
       const { start, end } = finding.found;
       hunks.push({ header, start: inserts ? end : start, end, lines });
-    } else if (
-      failures.push(new Refusal(`${header}: ${EXPLANATIONS[finding.problem]}.`, finding.near)) ===
-      MAX_REPORTED
-    ) {
-      break;
+    } else {
+      failures.push(new Refusal(`${header}: ${EXPLANATIONS[finding.problem]}.`, finding.near));
+      if (failures.length === MAX_REPORTED) break;
     }
   }
   if (failures.length > 0) {

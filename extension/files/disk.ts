@@ -1,10 +1,13 @@
-import { randomUUID } from "node:crypto";
 import type { Stats } from "node:fs";
-import { access, constants, mkdir, open, readFile, rename, rm, stat } from "node:fs/promises";
-import { basename, dirname, join } from "node:path";
-import { hasCode } from "../errors.ts";
+import type { FileHandle } from "node:fs/promises";
+import { access, constants, mkdir, open, readdir, readFile, rename, stat } from "node:fs/promises";
+import { basename, dirname } from "node:path";
+import { ifMissing } from "../errors.ts";
+import { writeWhole } from "./whole.ts";
 
 export const MAX_FILE_MB = 20;
+/** Before the umask. */
+const USUAL_MODE = 0o666;
 
 export interface DiskFile {
   readonly bytes: Buffer;
@@ -33,19 +36,14 @@ export async function refuseIfReadOnly(path: string): Promise<void> {
 
 export async function refuseImpossibleMove(from: string, to: string): Promise<void> {
   if (!(await statFile(from))) throw new Error(`${basename(from)} does not exist.`);
-  if (await statFile(to)) throw new Error(`${basename(to)} already exists there.`);
+  if ((await statFile(to)) && !(await isRespelling(from, to)))
+    throw new Error(`${basename(to)} already exists there.`);
 }
 
 /** Nothing if there is no such file. Refuses folders, and pipes and devices, whose reading may never end. */
 export async function statFile(path: string): Promise<Stats | undefined> {
-  let stats: Stats;
-  try {
-    stats = await stat(path);
-  } catch (error) {
-    if (hasCode(error, "ENOENT")) return undefined;
-    throw error;
-  }
-  if (!stats.isFile())
+  const stats = await stat(path).catch(ifMissing(undefined));
+  if (stats && !stats.isFile())
     throw new Error(`${basename(path)} is ${stats.isDirectory() ? "a folder" : "not a regular file"}.`);
   return stats;
 }
@@ -73,15 +71,20 @@ export async function storeFile(
   }
 
   await mkdir(dirname(path), { recursive: true });
-  const draft = join(dirname(path), `.ds4-${randomUUID()}`);
-  try {
-    await writeDurably(draft, bytes, stats ?? { mode });
-    if (!(await holds(path, expected))) return false;
-    await rename(draft, path);
-    return true;
-  } finally {
-    await rm(draft, { force: true });
-  }
+  const keptMode = stats?.mode ?? mode;
+  const write = async (file: FileHandle) => {
+    await file.writeFile(bytes);
+    if (stats) await file.chown(stats.uid, stats.gid);
+    // Creating the file applied the umask.
+    if (keptMode !== undefined) await file.chmod(keptMode);
+  };
+  let isAsExpected = false;
+  const place = async (draft: string) => {
+    isAsExpected = await holds(path, expected);
+    if (isAsExpected) await rename(draft, path);
+  };
+  await writeWhole(path, write, { mode: keptMode ?? USUAL_MODE, isDurable: true, place });
+  return isAsExpected;
 }
 
 export async function moveFile(from: string, to: string): Promise<void> {
@@ -89,22 +92,10 @@ export async function moveFile(from: string, to: string): Promise<void> {
   await rename(from, to);
 }
 
-/** Creates a file, and returns once its bytes are on the disk. */
-export async function writeDurably(
-  path: string,
-  bytes: Uint8Array,
-  { mode, uid, gid }: { mode?: number; uid?: number; gid?: number },
-): Promise<void> {
-  const file = await open(path, "wx", mode);
-  try {
-    await file.writeFile(bytes);
-    if (uid !== undefined && gid !== undefined) await file.chown(uid, gid);
-    // `open` applied the umask.
-    if (mode !== undefined) await file.chmod(mode);
-    await file.sync();
-  } finally {
-    await file.close();
-  }
+/** Whether `to` exists only because the file system ignores case, and so is the file `from` itself. */
+async function isRespelling(from: string, to: string): Promise<boolean> {
+  if (dirname(from) !== dirname(to) || from.toLowerCase() !== to.toLowerCase()) return false;
+  return !(await readdir(dirname(to))).includes(basename(to));
 }
 
 /** Whether a new file can take this one's place without cutting a hard link or changing its owner. */

@@ -1,13 +1,15 @@
 // What each turn did to files, with every version's bytes. Stored for later releases too: change nothing.
-import { createHash, randomUUID } from "node:crypto";
-import { appendFile, mkdir, readdir, readFile, rename, rm, stat } from "node:fs/promises";
+import { createHash } from "node:crypto";
+import { appendFile, mkdir, readdir, readFile, rm, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import * as z from "zod";
-import { hasCode, whyNotWritten } from "../errors.ts";
+import { Refusal } from "../edits/refusal.ts";
+import { ifMissing, whyNotWritten } from "../errors.ts";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../paths.ts";
 import { FatalToolError } from "../tools/tool.ts";
 import type { Origin } from "../tools/workspace.ts";
-import { statFile, writeDurably } from "./disk.ts";
+import { statFile } from "./disk.ts";
+import { writeWhole } from "./whole.ts";
 
 const KEPT_DAYS = 30;
 const DAY_MS = 86_400_000;
@@ -75,7 +77,7 @@ export class History {
 
   /** The steps of the turn itself or, once it has been undone, of the latest undoing. */
   async lastLeg(origin: Origin): Promise<Step[]> {
-    const log = await readFile(this.#logPath(origin), "utf8").catch(emptyIfMissing(""));
+    const log = await readFile(this.#logPath(origin), "utf8").catch(ifMissing(""));
     const steps = log.split("\n").flatMap(parseStep);
     return steps.filter(({ leg }) => leg === steps.at(-1)?.leg);
   }
@@ -96,7 +98,7 @@ export class History {
 
   /** Forgets the sessions that have changed no file for a long time. */
   async prune(): Promise<void> {
-    for (const session of await readdir(historyFolder(this.#home, "")).catch(emptyIfMissing<string[]>([]))) {
+    for (const session of await readdir(historyFolder(this.#home, "")).catch(ifMissing<string[]>([]))) {
       const folder = historyFolder(this.#home, session);
       if (Date.now() - (await stat(folder)).mtimeMs > KEPT_DAYS * DAY_MS)
         await rm(folder, { recursive: true, force: true });
@@ -106,15 +108,8 @@ export class History {
   async #keep({ session }: Origin, path: string, { bytes, encoding, mode }: Content): Promise<Version> {
     const folder = await this.#folder(session);
     const copy = `${createHash("sha256").update(bytes).digest("hex").slice(0, 24)}-${basename(path).slice(-60)}`;
-    if (!(await statFile(join(folder, copy)))) {
-      const draft = join(folder, randomUUID());
-      try {
-        await writeDurably(draft, bytes, { mode: OWNER_ONLY_FILE });
-        await rename(draft, join(folder, copy));
-      } finally {
-        await rm(draft, { force: true });
-      }
-    }
+    if (!(await statFile(join(folder, copy))))
+      await writeWhole(join(folder, copy), (file) => file.writeFile(bytes), { isDurable: true });
     return { copy, encoding, mode };
   }
 
@@ -150,18 +145,12 @@ function parseStep(line: string): Step[] {
   }
 }
 
-function emptyIfMissing<Empty>(empty: Empty): (error: unknown) => Empty {
-  return (error) => {
-    if (hasCode(error, "ENOENT")) return empty;
-    throw error;
-  };
-}
-
-/** A write that fails is nothing that the model can work around. */
+/** A write that fails, unlike one that is refused, is nothing that the model can work around. */
 export async function orStop<Result>(what: string, write: () => Promise<Result>): Promise<Result> {
   try {
     return await write();
   } catch (cause) {
+    if (cause instanceof Refusal) throw cause;
     throw new FatalToolError(`${what}: ${whyNotWritten(cause)}.`, { cause });
   }
 }

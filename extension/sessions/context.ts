@@ -1,7 +1,42 @@
+import { Snapshots } from "../edits/snapshots.ts";
 import type { Compaction, Entry } from "./entries.ts";
 
-/** The part of a history that the model sees, as it sees it. */
-export function contextOf(history: readonly Entry[]): Entry[] {
+/** The part of a history that the model sees, as it sees it. It grows without the history being read again. */
+export class Context {
+  #entries: readonly Entry[];
+  #snapshots: Snapshots | undefined;
+
+  constructor(history: readonly Entry[]) {
+    this.#entries = visibleIn(history);
+  }
+
+  /** A list that was handed out stays as it is. */
+  get entries(): readonly Entry[] {
+    return this.#entries;
+  }
+
+  get snapshots(): Snapshots {
+    if (!this.#snapshots) {
+      this.#snapshots = new Snapshots();
+      for (const entry of this.#entries) this.#recordShown(entry);
+    }
+    return this.#snapshots;
+  }
+
+  /** Takes in the history's next entry. Returns false for one that changes what came before it. */
+  extend(entry: Entry): boolean {
+    if (entry.imported || isCompaction(entry) || (entry.role === "note" && entry.refuses)) return false;
+    this.#entries = [...this.#entries, entry];
+    this.#recordShown(entry);
+    return true;
+  }
+
+  #recordShown({ shown = [] }: Entry): void {
+    for (const lines of shown) this.#snapshots?.record(lines);
+  }
+}
+
+function visibleIn(history: readonly Entry[]): Entry[] {
   const entries = withoutRefused(history).map((entry) => (entry.imported ? quoted(entry) : entry));
   const summary = entries.findLast(isCompaction);
   if (!summary) return entries;

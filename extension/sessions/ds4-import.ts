@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { readdir } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { hasCode, messageOf } from "../errors.ts";
+import { hasCode, ifMissing, messageOf } from "../errors.ts";
 import { readDs4File } from "./ds4-file.ts";
 import type { Header, NewEntry } from "./entries.ts";
 import { sessionId, titleOf } from "./identity.ts";
@@ -17,10 +17,7 @@ const RESULT = /^(<tool_result>|Tool: )/;
 
 /** The paths of ds4-agent's sessions. Its folder also holds the state of its system prompt, under another name. */
 export async function findDs4Sessions(folder = DS4_SESSIONS_FOLDER): Promise<string[]> {
-  const names = await readdir(folder).catch((error: unknown) => {
-    if (hasCode(error, "ENOENT")) return [];
-    throw error;
-  });
+  const names = await readdir(folder).catch(ifMissing<string[]>([]));
   return names.filter((name) => /^[\da-f]{40}\.kv$/.test(name)).map((name) => join(folder, name));
 }
 

@@ -49,7 +49,11 @@ const entry = z.discriminatedUnion("role", [
     /** The files that the turn's commands changed, which undo does not cover. */
     changedFiles: z.array(z.string()).optional(),
   }),
-  assistantMessage.extend(filed),
+  assistantMessage.extend({
+    ...filed,
+    /** It was asked for with `max` thinking, which gives the whole conversation another beginning. */
+    atMaxEffort: z.literal(true).optional(),
+  }),
   toolMessage.extend({
     ...filed,
     /** What an edit changed, for the user alone. */

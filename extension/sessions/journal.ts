@@ -1,6 +1,5 @@
-import { randomUUID } from "node:crypto";
-import { link, open, rm, writeFile } from "node:fs/promises";
-import { OWNER_ONLY_FILE } from "../paths.ts";
+import { link, open } from "node:fs/promises";
+import { writeWhole } from "../files/whole.ts";
 
 const NEWLINE = 0x0a;
 
@@ -17,13 +16,8 @@ export class Journal {
 
   /** The file appears whole or not at all. Fails with `EEXIST` if it is there already. */
   static async create(path: string, records: readonly unknown[]): Promise<void> {
-    const draft = `${path}.${randomUUID()}.tmp`;
-    try {
-      await writeFile(draft, records.map(toLine).join(""), { mode: OWNER_ONLY_FILE, flush: true });
-      await link(draft, path);
-    } finally {
-      await rm(draft, { force: true });
-    }
+    const text = records.map(toLine).join("");
+    await writeWhole(path, (file) => file.writeFile(text), { isDurable: true, place: link });
   }
 
   /** The lines added since the last call, parsed, with `undefined` for one that is damaged. */

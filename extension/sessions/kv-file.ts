@@ -1,12 +1,11 @@
 // A saved KV state. It is only a cache, so the format may change with `MAGIC` in any release.
 //
 //   MAGIC, u32 size of the header, the header as JSON, the tokens, each checkpoint, the state, CRC-32 of it all
-import { randomUUID } from "node:crypto";
 import type { FileHandle } from "node:fs/promises";
-import { open, rename, rm } from "node:fs/promises";
+import { open } from "node:fs/promises";
 import { crc32 } from "node:zlib";
 import * as z from "zod";
-import { OWNER_ONLY_FILE } from "../paths.ts";
+import { writeWhole } from "../files/whole.ts";
 
 export interface KvState {
   readonly tokens: Int32Array;
@@ -59,9 +58,7 @@ export async function writeKvFile(
     state,
   ];
 
-  const draft = `${path}.${randomUUID()}.tmp`;
-  const file = await open(draft, "wx", OWNER_ONLY_FILE);
-  try {
+  await writeWhole(path, async (file) => {
     let checksum = 0;
     for (const chunk of sections.flatMap(chunksOf)) {
       const written = file.writeFile(chunk);
@@ -69,11 +66,7 @@ export async function writeKvFile(
       await written;
     }
     await file.writeFile(u32(checksum));
-    await rename(draft, path);
-  } finally {
-    await file.close();
-    await rm(draft, { force: true });
-  }
+  });
 }
 
 /** Reads a file from its start, and only as far as it is asked to. */

@@ -1,11 +1,10 @@
 // Lists sessions without reading their journals, from an index that each file's size and time keep honest.
-import { randomUUID } from "node:crypto";
 import { statSync } from "node:fs";
-import { readFile, rename, rm, writeFile } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
 import { messageOf } from "../errors.ts";
-import { OWNER_ONLY_FILE } from "../paths.ts";
+import { writeWhole } from "../files/whole.ts";
 import { isCompaction } from "./context.ts";
 import { journalPath, kvPath, sessionsFolder } from "./files.ts";
 import { KV_FORMAT, KvReader } from "./kv-file.ts";
@@ -102,8 +101,5 @@ async function readIndex(path: string): Promise<Record<string, Row>> {
 
 /** Listing must work on a full disk, which is when sessions get deleted. */
 async function writeIndex(path: string, index: Record<string, Row>): Promise<void> {
-  const draft = `${path}.${randomUUID()}.tmp`;
-  await writeFile(draft, JSON.stringify(index), { mode: OWNER_ONLY_FILE })
-    .then(() => rename(draft, path))
-    .catch(() => rm(draft, { force: true }));
+  await writeWhole(path, (file) => file.writeFile(JSON.stringify(index))).catch(() => undefined);
 }

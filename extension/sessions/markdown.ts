@@ -1,4 +1,5 @@
 import type { ToolCall } from "../chat/messages.ts";
+import { fenced } from "../wording.ts";
 import { isCompaction } from "./context.ts";
 import type { Entry } from "./entries.ts";
 import type { Session } from "./session.ts";
@@ -31,11 +32,4 @@ function callBlocks({ name, arguments: values }: ToolCall): string[] {
 
 function quoted(text: string): string {
   return text.trim().replace(/^(?=[^])/gm, "> ");
-}
-
-/** In a fence longer than any run of backticks inside. */
-function fenced(text: string): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}\n${text}\n${fence}`;
 }

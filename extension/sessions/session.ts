@@ -1,9 +1,11 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
+import type { Snapshots } from "../edits/snapshots.ts";
 import { hasCode, whyNotWritten } from "../errors.ts";
 import type { Release } from "../lock.ts";
 import { tryLock } from "../lock.ts";
-import { contextOf, withoutRefused } from "./context.ts";
+import { Serial } from "../serial.ts";
+import { Context, withoutRefused } from "./context.ts";
 import type { Entry, Header, JournalRecord, NewEntry } from "./entries.ts";
 import { header, JOURNAL_VERSION, record } from "./entries.ts";
 import { journalPath } from "./files.ts";
@@ -23,14 +25,15 @@ export class Session {
   readonly problems: string[] = [];
   readonly #home: string;
   readonly #journal: Journal;
+  readonly #journalWork = new Serial();
   readonly #entries: Entry[] = [];
   readonly #writer: SessionWriter = {
     append: (message) => this.#append({ id: randomUUID(), time: Date.now(), ...message }),
     set: (change) => this.#append({ set: change }).then(() => undefined),
   };
+  #context: Context | undefined;
   #isAtWork = false;
   #hold: { writers: number; release: Promise<Release> } | undefined;
-  #journalWork: Promise<unknown> = Promise.resolve();
   #settings: { title: string; folders: string[] };
 
   static async open(home: string, id: string): Promise<Session> {
@@ -64,13 +67,21 @@ export class Session {
   }
 
   /** The part of the history that the model sees. */
-  get context(): Entry[] {
-    return contextOf(this.#entries);
+  get context(): readonly Entry[] {
+    return this.#currentContext().entries;
+  }
+
+  /** The lines of files that the model sees. */
+  get snapshots(): Snapshots {
+    return this.#currentContext().snapshots;
   }
 
   /** Whether the last turn lacks its end, as after a crash or a reload. */
   get isUnfinished(): boolean {
-    const last = withoutRefused(this.#entries).findLast(({ role }) => role !== "note");
+    const reply = this.#entries.findLastIndex(({ role }) => role === "assistant");
+    const last = withoutRefused(this.#entries.slice(Math.max(0, reply))).findLast(
+      ({ role }) => role !== "note",
+    );
     if (!last || last.imported) return false;
     return last.role !== "assistant" || last.calls.length > 0;
   }
@@ -115,7 +126,7 @@ export class Session {
 
   /** Takes in what other windows have written. */
   refresh(): Promise<void> {
-    return this.#inOrder(async () => {
+    return this.#journalWork.run(async () => {
       const { lines } = await this.#journal.readNew().catch((cause: unknown) => {
         throw hasCode(cause, "ENOENT") ? new Error("This session has been deleted.", { cause }) : cause;
       });
@@ -123,15 +134,9 @@ export class Session {
     });
   }
 
-  #inOrder<Result>(work: () => Promise<Result>): Promise<Result> {
-    const done = this.#journalWork.then(work);
-    this.#journalWork = done.catch(() => undefined);
-    return done;
-  }
-
   async #append<Added extends JournalRecord>(added: Added): Promise<Added> {
     try {
-      await this.#inOrder(() => this.#journal.append(added));
+      await this.#journalWork.run(() => this.#journal.append(added));
     } catch (cause) {
       throw new Error(`The session could not be saved: ${whyNotWritten(cause)}.`, { cause });
     }
@@ -148,8 +153,16 @@ export class Session {
   }
 
   #apply(added: JournalRecord): void {
-    if ("set" in added) this.#settings = { ...this.#settings, ...added.set };
-    else this.#entries.push(added);
+    if ("set" in added) {
+      this.#settings = { ...this.#settings, ...added.set };
+    } else {
+      this.#entries.push(added);
+      if (!this.#context?.extend(added)) this.#context = undefined;
+    }
+  }
+
+  #currentContext(): Context {
+    return (this.#context ??= new Context(this.#entries));
   }
 }
 

@@ -1,5 +1,7 @@
+import { basename, dirname, join } from "node:path";
 import * as z from "zod";
 import { showingMove } from "../edits/shown.ts";
+import { labelIn } from "./confine.ts";
 import type { Tool } from "./tool.ts";
 
 const parameters = z.strictObject({ path: z.string(), to: z.string() });
@@ -13,7 +15,10 @@ export const moveTool: Tool<typeof parameters> = {
     const from = await context.admit(input.path);
     const to = await context.admit(input.to);
     if (from.isLink) throw new Error(`${input.path} is a link to ${from.label}. Only files can be moved.`);
-    await context.workspace.move(from.path, to.path, context);
-    return { text: `Moved ${from.label} to ${to.label}`, shown: [showingMove(from.path, to.path)] };
+    // Where case is ignored, a new spelling leads to the file under its old one.
+    const path = to.path === from.path && !to.isLink ? join(dirname(to.path), basename(to.written)) : to.path;
+    await context.workspace.move(from.path, path, context);
+    const text = `Moved ${from.label} to ${labelIn(context.workspace.folders, path)}`;
+    return { text, shown: [showingMove(from.path, path)] };
   },
 };

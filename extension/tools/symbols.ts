@@ -44,30 +44,30 @@ export function definitionTool(mode: EditMode): Tool<typeof symbolParameters> {
   return {
     name: "definition",
     description: "Find where a symbol on that line is defined.",
-    parameters: symbolParameters,
-    effect: "read",
-    async run(input, context) {
-      const spots = await required(context.language).definitions(
-        await findSymbol(input, context),
-        context.signal,
-      );
-      return listSpots(spots, LINES_AROUND_DEFINITION, mode, context);
-    },
+    ...lookingUp("definitions", LINES_AROUND_DEFINITION, mode),
   };
 }
 
 export function referencesTool(mode: EditMode): Tool<typeof symbolParameters> {
+  return { name: "references", description: "Find a symbol's uses.", ...lookingUp("references", 0, mode) };
+}
+
+function lookingUp(
+  service: "definitions" | "references",
+  around: number,
+  mode: EditMode,
+): Omit<Tool<typeof symbolParameters>, "name" | "description"> {
   return {
-    name: "references",
-    description: "Find a symbol's uses.",
     parameters: symbolParameters,
     effect: "read",
     async run(input, context) {
-      const spots = await required(context.language).references(
-        await findSymbol(input, context),
-        context.signal,
+      const spot = await findSymbol(input, context);
+      return listSpots(
+        await required(context.language)[service](spot, context.signal),
+        around,
+        mode,
+        context,
       );
-      return listSpots(spots, 0, mode, context);
     },
   };
 }

@@ -20,7 +20,7 @@ export interface Pass {
 
 export interface ToolContext extends Pass {
   readonly workspace: Workspace;
-  /** What the model has seen of each file. Tools only consult it: the loop records each result's `shown`. */
+  /** What the model has seen of each file. Tools only consult it: the session records each result's `shown`. */
   readonly snapshots: Snapshots;
   readonly origin: Origin;
   readonly ripgrep: string;

@@ -1,3 +1,4 @@
+import { listed } from "../wording.ts";
 import { labelIn } from "./confine.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -7,6 +8,5 @@ const MAX_NAMED = 5;
 export async function unsavedWarning(workspace: Workspace): Promise<string[]> {
   const labels = (await workspace.unsaved()).map((path) => labelIn(workspace.folders, path));
   if (labels.length === 0) return [];
-  const more = labels.length > MAX_NAMED ? ` and ${labels.length - MAX_NAMED} more` : "";
-  return [`Commands do not see the unsaved changes in ${labels.slice(0, MAX_NAMED).join(", ")}${more}.`];
+  return [`Commands do not see the unsaved changes in ${listed(labels, MAX_NAMED)}.`];
 }

@@ -24,7 +24,7 @@ export interface Revision {
 export interface Changed<Result> {
   /** The revision that was applied. */
   readonly revision: Result;
-  /** What the model should know, such as errors that the change brought. */
+  /** What the model should know, such as that the file was left unsaved. */
   readonly remarks: readonly string[];
 }
 
@@ -50,4 +50,6 @@ export interface Workspace {
   move(from: string, to: string, request: Request): Promise<void>;
   /** What this session's model has yet to hear, such as a rejected edit. Each item is handed out once. */
   takeNews(session: string): Promise<string[]>;
+  /** The news of errors alone, once the session's latest edits have had time to be checked. */
+  awaitErrors?(session: string): Promise<string[]>;
 }

@@ -3,6 +3,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Page as Tab } from "playwright-core";
 import { messageOf } from "../errors.ts";
+import { Serial } from "../serial.ts";
 import type { Resolver } from "./addresses.ts";
 import { leadsInward } from "./addresses.ts";
 import type { Chrome } from "./chrome.ts";
@@ -43,8 +44,8 @@ export class Browser {
   readonly settings: () => WebSettings;
   readonly resolve: Resolver;
   readonly #setup: BrowserSetup;
+  readonly #work = new Serial();
   #chrome: Chrome | undefined;
-  #work: Promise<unknown> = Promise.resolve();
   #idle: NodeJS.Timeout | undefined;
   /** The origin that was approved, which alone may be private, and the first other page that was kept out. */
   #visit: { readonly origin: string; keptOut?: string } | undefined;
@@ -56,7 +57,7 @@ export class Browser {
   }
 
   read(url: URL, reading: Reading, signal: AbortSignal): Promise<Page> {
-    return this.#inTurn(async () => {
+    return this.#work.run(async () => {
       signal.throwIfAborted();
       clearTimeout(this.#idle);
       try {
@@ -68,7 +69,7 @@ export class Browser {
   }
 
   close(): Promise<void> {
-    return this.#inTurn(async () => this.#chrome?.close());
+    return this.#work.run(async () => this.#chrome?.close());
   }
 
   async #read(url: URL, reading: Reading, stopped: AbortSignal): Promise<Page> {
@@ -110,12 +111,6 @@ export class Browser {
     if (url.origin === visit?.origin || !(await leadsInward(url, this.resolve))) return true;
     if (visit && isPage) visit.keptOut ??= url.href;
     return false;
-  }
-
-  #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
-    const done = this.#work.then(work);
-    this.#work = done.catch(() => undefined);
-    return done;
   }
 }
 

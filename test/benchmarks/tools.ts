@@ -33,7 +33,7 @@ function oneCall(name, parameters, prepare = (_shop) => undefined) {
 }
 
 const longLine = (shop) =>
-  execFileSync("bash", ["-c", "head -c 10000000 /dev/zero | tr '\\0' x > long.txt"], { cwd: shop.workspace });
+  execFileSync("bash", ["-c", "head -c 10000000 /dev/zero | tr '\\0' x > long.txt"], { cwd: shop.folder });
 
 function search(query) {
   return async (shop) => {
@@ -95,9 +95,9 @@ try {
   if (only) {
     console.log(JSON.stringify(await CASES[only](shop)));
   } else {
-    plantTree(shop.workspace);
+    plantTree(shop.folder);
     // A process for each case, since peak memory never goes down.
-    const options = { env: { ...process.env, TREE: shop.workspace } };
+    const options = { env: { ...process.env, TREE: shop.folder } };
     const measure = (name) =>
       JSON.parse(execFileSync(process.execPath, [...process.execArgv, self, name], options));
     console.table(Object.fromEntries(Object.keys(CASES).map((name) => [name, measure(name)])));

@@ -194,16 +194,50 @@ describe("the editor's workspace", () => {
     await becomes(() => [editor.selection.isEmpty, editor.selection.active.line], [true, 5]);
   });
 
-  it("tells of the errors that an edit brings, and of no old ones", async () => {
-    desk.write("a.json", '{\n"a": 1,\n"b": 2\n"c": 3\n}\n');
-    const { document } = await desk.open("a.json");
-    await becomes(() => vscode.languages.getDiagnostics(document.uri).length, 1);
-    let told = await desk.edit("a.json", `@${anchor(2, '"a": 1,')}\n"z": 0,\n"a": ,`);
-    // On a busy machine the server's answer comes with the next request instead.
-    await becomes(
-      async () => (told += await desk.news()).replace(/.*New errors in \S*/s, ""),
-      "\nline 3: Value expected",
-    );
+  it("refuses a file that is read-only in its editor, and the turn can go on", async () => {
+    const { document } = await desk.open("a.txt");
+    await vscode.commands.executeCommand("workbench.action.files.setActiveEditorReadonlyInSession");
+    await desk.model.must("read", { path: desk.path("a.txt") });
+    const refusal = await desk.model.call("edit", { path: desk.path("a.txt"), changes: replacing(1, "x") });
+    assert.deepEqual(refusal, { text: "a.txt is read-only in the editor.", failed: true, fatal: false });
+    assert.deepEqual([desk.read("a.txt"), document.getText()], [numberedLines(9), numberedLines(9)]);
+  });
+
+  it("refuses a file that the settings make read-only, also where it would write the bytes itself", async () => {
+    await desk.configure({
+      "editor.formatOnSave": true,
+      "files.readonlyInclude": { "test-*/*.txt": true },
+      "files.readonlyExclude": { "**/b.txt": true },
+    });
+    await assert.rejects(desk.edit("a.txt", replacing(1, "x")), /read-only.*files\.readonlyInclude/);
+    assert.match(await desk.model.refused("delete", { path: desk.path("a.txt") }), /read-only/);
+    assert.equal(desk.read("a.txt"), numberedLines(9));
+    await desk.model.must("write", { path: desk.path("b.txt"), content: "b" });
+  });
+
+  describe("after an edit", () => {
+    const errorsBecome = (count) =>
+      becomes(() => vscode.languages.getDiagnostics(vscode.Uri.file(desk.path("a.json"))).length, count);
+    const breakLine2 = () => desk.edit("a.json", `@${anchor(2, '"a": 1,')}\n"z": 0,\n"a": ,`);
+    beforeEach(async () => {
+      desk.write("a.json", '{\n"a": 1,\n"b": 2\n"c": 3\n}\n');
+      await desk.open("a.json");
+      await errorsBecome(1);
+    });
+
+    it("tells once of the errors that it brings, and of no old ones", async () => {
+      await breakLine2();
+      await errorsBecome(2);
+      assert.match(await desk.news(), /^New errors in \S*a\.json:\nline 3: Value expected$/);
+      assert.deepEqual(await desk.editing.workspace.awaitErrors("session"), []);
+    });
+
+    it("tells of them also if another edit came first", async () => {
+      await breakLine2();
+      await errorsBecome(2);
+      await desk.edit("a.json", `@${anchor(5, '"c": 3')}\n"c": 4`);
+      assert.match((await desk.editing.workspace.awaitErrors("session")).join(), /line 3: Value expected$/);
+    });
   });
 
   it("works in every folder of the workspace", async () => {

@@ -1,9 +1,7 @@
 // Calls the file tools as the loop does, without a model.
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { Gate } from "../../extension/agent/approvals/gate.ts";
-import { DiskWorkspace } from "../../extension/cli/disk-workspace.ts";
 import { terminalEquipment } from "../../extension/cli/equipment.ts";
 import { printOf, tagOf } from "../../extension/edits/file-text.ts";
 import type { EditMode } from "../../extension/edits/modes.ts";
@@ -113,36 +111,4 @@ export function numberedLines(count: number): string {
 /** A hunk for a line of `numberedLines`. */
 export function replacing(number: number, ...lines: string[]): string {
   return [`@${anchor(number, `line ${number}`)}`, ...lines].join("\n");
-}
-
-/** A temporary workspace on disk, with a data home beside it. */
-export class Scratch {
-  readonly root = realpathSync(mkdtempSync(join(tmpdir(), "ds4-")));
-  readonly folder = join(this.root, "project");
-  readonly home = join(this.root, "home");
-
-  constructor() {
-    mkdirSync(this.folder);
-  }
-
-  caller(mode?: EditMode): Caller {
-    return new Caller(new DiskWorkspace(this.folder, this.home), mode);
-  }
-
-  path(name: string): string {
-    return join(this.folder, name);
-  }
-
-  write(name: string, content: string | Uint8Array): void {
-    mkdirSync(dirname(this.path(name)), { recursive: true });
-    writeFileSync(this.path(name), content);
-  }
-
-  read(name: string): string {
-    return readFileSync(this.path(name), "utf8");
-  }
-
-  remove(): void {
-    rmSync(this.root, { recursive: true, force: true });
-  }
 }

@@ -1,7 +1,6 @@
 // For suites in the extension host: the editor's workspace and review, driven without a model.
 import assert from "node:assert/strict";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, join } from "node:path";
 import * as vscode from "vscode";
 import { visiblePart } from "../../extension/edits/review.ts";
 import type { Editing } from "../../extension/editor/review/activate.ts";
@@ -9,29 +8,20 @@ import { assembleEditing } from "../../extension/editor/review/activate.ts";
 import { workspaceFolders } from "../../extension/editor/settings.ts";
 import { dataHome } from "../../extension/paths.ts";
 import { Caller } from "./caller.ts";
+import { Folder } from "./folder.ts";
 
 let desks = 0;
 
 /** A folder and a data home for one test. */
-export class Desk {
-  readonly folder = join(workspaceFolders()[0] ?? "", `test-${++desks}`);
+export class Desk extends Folder {
   readonly #home = join(dataHome(), basename(this.folder));
   readonly #subscriptions: vscode.Disposable[] = [];
   readonly #changedSettings: string[] = [];
   editing = this.#assemble();
   model = new Caller(this.editing.workspace);
 
-  path(name: string): string {
-    return join(this.folder, name);
-  }
-
-  write(name: string, content: string | Uint8Array): void {
-    mkdirSync(dirname(this.path(name)), { recursive: true });
-    writeFileSync(this.path(name), content);
-  }
-
-  read(name: string): string {
-    return readFileSync(this.path(name), "utf8");
+  constructor() {
+    super(join(workspaceFolders()[0] ?? "", `test-${++desks}`));
   }
 
   async open(name: string): Promise<vscode.TextEditor> {

@@ -2,24 +2,15 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { Agent } from "../../extension/agent/agent.ts";
 import type { Grant } from "../../extension/agent/approvals/permissions.ts";
 import type { Answer, Question } from "../../extension/agent/approvals/question.ts";
 import type { Environment } from "../../extension/agent/environment.ts";
 import { Equipment } from "../../extension/agent/equipment.ts";
 import type { AgentEvent, TurnEnd } from "../../extension/agent/events.ts";
-import type { AssistantMessage } from "../../extension/chat/messages.ts";
+import type { AssistantMessage, Thinking } from "../../extension/chat/messages.ts";
 import { unsaid } from "../../extension/chat/messages.ts";
 import { DiskWorkspace } from "../../extension/cli/disk-workspace.ts";
 import type { ReplyRequest } from "../../extension/models/model.ts";
@@ -28,6 +19,7 @@ import { SessionStore } from "../../extension/sessions/store.ts";
 import type { BrowserSetup } from "../../extension/web/browser.ts";
 import { Browser } from "../../extension/web/browser.ts";
 import { DIST } from "../../scripts/lib/project.ts";
+import { Scratch } from "./scratch.ts";
 
 type Call = [name: string, parameters: Record<string, unknown>];
 /** A reply's text, or its one call. A function gives it when it is due. */
@@ -39,16 +31,14 @@ export interface Outcome {
   readonly questions: Question[];
 }
 
-export class Workshop {
-  readonly root = realpathSync(mkdtempSync(join(tmpdir(), "ds4-")));
-  readonly workspace = join(this.root, "project");
-  readonly home = join(this.root, "home");
+export class Workshop extends Scratch {
   readonly environment: Environment;
   readonly events: AgentEvent[] = [];
   readonly requests: ReplyRequest[] = [];
   readonly anticipated: ReplyRequest[] = [];
   grants: Grant[] = [];
   excluded: string[] = [];
+  thinking: Thinking = "off";
   /** How the user answers. With nothing, the question stays open. */
   user: (question: Question) => Answer | undefined = () => ({ choice: "deny" });
   agent: Agent;
@@ -56,8 +46,8 @@ export class Workshop {
 
   /** Without `web`, there is no browser to start, and no host name is known. */
   constructor(files: Record<string, string> = {}, web: Partial<BrowserSetup> = {}) {
-    const { home, workspace } = this;
-    mkdirSync(workspace);
+    super();
+    const { home, folder } = this;
     for (const [path, text] of Object.entries(files)) this.write(path, text);
     const permissions = {
       canAsk: true,
@@ -80,10 +70,10 @@ export class Workshop {
         anticipate: (request) => this.anticipated.push(request),
         endTurn: () => undefined,
       },
-      workspace: new DiskWorkspace(workspace, home),
+      workspace: new DiskWorkspace(folder, home),
       equipment: new Equipment({ home, permissions, browser }),
       ripgrep: installationAt(DIST).ripgrep,
-      settings: () => ({ editMode: "tag", thinking: "off" }),
+      settings: () => ({ editMode: "tag", thinking: this.thinking }),
     };
     this.agent = this.#watched(new Agent(this.environment));
   }
@@ -119,22 +109,13 @@ export class Workshop {
     return (this.agent.session?.entries ?? []).filter((entry) => entry.role === role).map(({ text }) => text);
   }
 
-  write(path: string, text: string): void {
-    mkdirSync(dirname(join(this.workspace, path)), { recursive: true });
-    writeFileSync(join(this.workspace, path), text);
-  }
-
-  read(path: string): string {
-    return readFileSync(join(this.workspace, path), "utf8");
-  }
-
   has(path: string): boolean {
-    return existsSync(join(this.workspace, path));
+    return existsSync(this.path(path));
   }
 
   async close(): Promise<void> {
     await this.environment.equipment.close();
-    rmSync(this.root, { recursive: true, force: true });
+    this.remove();
   }
 
   #watched(agent: Agent): Agent {

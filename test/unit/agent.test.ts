@@ -50,7 +50,7 @@ describe("the agent", () => {
       const beginning = {
         ...setup,
         title: "x",
-        folders: [shop.workspace],
+        folders: [shop.folder],
         tools: tools.filter(({ name }) => name !== "list"),
       };
       await shop.reopen((await shop.environment.store.create(beginning)).id);
@@ -223,7 +223,7 @@ describe("the agent", () => {
     it("never through a link to what would ask", async () => {
       shop.write("../private.txt", "Private.");
       shop.write("x/f.txt", "f");
-      symlinkSync("../../private.txt", join(shop.workspace, "x", "AGENTS.md"));
+      symlinkSync("../../private.txt", join(shop.folder, "x", "AGENTS.md"));
       await shop.call(...read("x/f.txt"));
       assert.deepEqual(told(), ["Mine.", "Root."]);
     });
@@ -251,5 +251,34 @@ describe("the agent", () => {
       ];
       assert.deepEqual(gist(shop.anticipated[0]), gist(shop.requests[0]));
     });
+  });
+
+  it("does not read ahead at an effort that would have the session read again", async () => {
+    const readsAheadAt = async (...levels) => {
+      shop.anticipated.length = 0;
+      for (const level of levels) {
+        shop.thinking = level;
+        shop.agent.anticipate({});
+      }
+      await eventually(() => assert.notEqual(shop.anticipated.length, 0));
+      return shop.anticipated.map(({ thinking }) => thinking);
+    };
+    await shop.turn("One.");
+    assert.deepEqual(await readsAheadAt("max", "on"), ["on"]);
+    shop.thinking = "max";
+    await shop.turn("Two.");
+    await shop.reopen();
+    assert.deepEqual(await readsAheadAt("on", "max"), ["max"]);
+  });
+
+  it("goes on when errors come to light after what the model took for its last word", async () => {
+    const errors = ["New errors in a.txt:\nline 1: wrong"];
+    shop.environment.workspace.awaitErrors = async () => errors.splice(0);
+    await shop.turn("Go.", "Done.", "Fixed.");
+    assert.deepEqual(lastSeen(), [
+      "user: Go.",
+      "assistant: Done.",
+      "note: New errors in a.txt:\nline 1: wrong",
+    ]);
   });
 });

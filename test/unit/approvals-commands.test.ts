@@ -19,9 +19,9 @@ describe("approvals of commands", () => {
   const RULES = ["git show", "git status", "npm test", "tail", "cp", "find", "cd", "printf"];
   const judge = (line, rules = RULES) =>
     objectToCommand(line, {
-      cwd: shop.workspace,
+      cwd: shop.folder,
       grants: grantsFor(rules),
-      paths: new PathRules([shop.workspace], shop.home, []),
+      paths: new PathRules([shop.folder], shop.home, []),
     });
   const check = (title, asks, lines, rules?) =>
     it(title, async () => {
@@ -151,7 +151,7 @@ describe("approvals of commands", () => {
   check("trusts the words that a rule spells out", false, ["tail .env -n 1"], ["tail .env"]);
 
   it("follows a link before `..`, as the system does", async () => {
-    symlinkSync("../outside/in", join(shop.workspace, "door"));
+    symlinkSync("../outside/in", join(shop.folder, "door"));
     assert.deepEqual((await judge("tail door/../b.txt")).notes, [
       "door/../b.txt: It is outside the workspace.",
     ]);
@@ -189,13 +189,13 @@ describe("approvals of commands", () => {
       const commands = await plainCommands(text);
       fc.pre(commands?.every(([name]) => /^[qz]/.test(name)) ?? false);
       const options = {
-        cwd: shop.workspace,
+        cwd: shop.folder,
         stdio: ["ignore", "ignore", "ignore", "pipe"],
         encoding: "utf8",
       };
       const { output } = spawnSync("bash", ["-c", report, "bash", text], options);
       assert.equal(output[3], commands.map((words) => [...words, "\x01", ""].join("\0")).join(""));
-      assert.deepEqual(readdirSync(shop.workspace), ["a.txt"]);
+      assert.deepEqual(readdirSync(shop.folder), ["a.txt"]);
     });
     await fc.assert(property, { seed: 5, numRuns: 150 });
   });

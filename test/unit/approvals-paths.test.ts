@@ -12,12 +12,9 @@ describe("approvals of paths", () => {
   });
   afterEach(() => shop.close());
 
-  const link = (target, name) => symlinkSync(target, join(shop.workspace, name));
+  const link = (target, name) => symlinkSync(target, join(shop.folder, name));
   const concerns = (path, access) =>
-    new PathRules([shop.workspace], shop.home, shop.excluded).concerns(
-      locate([shop.workspace], path),
-      access,
-    );
+    new PathRules([shop.folder], shop.home, shop.excluded).concerns(locate([shop.folder], path), access);
   const check = (access, expected, paths) => {
     for (const path of paths) assert.deepEqual(concerns(path, access), expected, path);
   };
@@ -72,7 +69,7 @@ describe("approvals of paths", () => {
 
   it("goes by both ends of a link", () => {
     shop.write("config/values", "");
-    mkdirSync(join(shop.workspace, "editor"));
+    mkdirSync(join(shop.folder, "editor"));
     link(".env", "notes");
     link("config/values", ".env.local");
     link("editor", ".vscode");

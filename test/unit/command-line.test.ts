@@ -18,7 +18,7 @@ describe("a turn on the command line", () => {
       streams(callDeltas("write", { path: "a.txt", content: "a\n" }), { finish: "tool_calls" }),
       says(""),
     );
-    const where = ["--cwd", shop.workspace, "--session", shop.agent.session.id];
+    const where = ["--cwd", shop.folder, "--session", shop.agent.session.id];
     const line = parseCommandLine([
       "-p",
       "Do it.",

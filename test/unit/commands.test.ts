@@ -19,13 +19,13 @@ describe("commands", () => {
   const bash = async (command, more = {}) => (await shop.call("bash", { command, ...more })).text;
   const GIT = "git -c user.name=Test -c user.email=test@example.invalid -c commit.gpgsign=false";
   const commit = () =>
-    execFileSync("bash", ["-c", `git init -q && git add -A && ${GIT} commit -qm x`], { cwd: shop.workspace });
+    execFileSync("bash", ["-c", `git init -q && git add -A && ${GIT} commit -qm x`], { cwd: shop.folder });
 
   it("gives both streams in order, and the exit status", async () => {
     const { text, failed } = await shop.call("bash", {
       command: "pwd; echo 2 >&2; echo é > /dev/stderr; exit 3",
     });
-    assert.deepEqual([text, failed], [`${shop.workspace}\n2\né\n[exit 3]`, true]);
+    assert.deepEqual([text, failed], [`${shop.folder}\n2\né\n[exit 3]`, true]);
     assert.match(await bash("if"), /syntax error.*\[exit 2\]$/s);
     assert.equal(await bash("kill -KILL $$"), "[exit 137]");
   });

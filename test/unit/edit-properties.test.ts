@@ -4,8 +4,8 @@ import fc from "fast-check";
 import { differences } from "../../extension/edits/differences.ts";
 import { parseChanges } from "../../extension/edits/changes.ts";
 import { spliced } from "../../extension/edits/lines.ts";
-import { Refusal } from "../../extension/edits/refusal.ts";
-import { anchor, Caller } from "../tools/caller.ts";
+import { Refusal, REFUSED } from "../../extension/edits/refusal.ts";
+import { anchor, Caller, numberedLines } from "../tools/caller.ts";
 import { MemoryWorkspace } from "../tools/memory-workspace.ts";
 
 const SETTINGS = { seed: 4, numRuns: Number(process.env.PROPERTY_RUNS ?? 1500) };
@@ -179,16 +179,52 @@ describe("differences", () => {
 describe("the parser of changes", () => {
   const noise = fc.string({ unit: fc.constantFrom(..."@\\:-+ 019tk\t") });
 
+  const number = fc.oneof(fc.nat(4), fc.nat(), fc.constant("9".repeat(400)));
+  const end = fc.oneof(
+    fc.nat(2).map((index) => anchor(index + 1, `line ${index + 1}`)),
+    fc.tuple(number, fc.constantFrom("", ":tk", ":", ":TK")).map((parts) => parts.join("")),
+  );
+  const header = fc.tuple(
+    end,
+    fc.oneof(
+      fc.constantFrom("", "+", " ", "\r"),
+      end.map((last) => `-${last}`),
+    ),
+  );
+  const anyLine = fc.oneof(
+    noise,
+    fc.string({ unit: "binary" }),
+    header.map((parts) => `@${parts.join("")}`),
+  );
+  const anyText = fc.array(anyLine, { maxLength: 4 }).map((lines) => lines.join("\n"));
+  const anyMode = fc.constantFrom("tag", "crc");
+
   it("gives hunks or a refusal for any text", () => {
-    const property = fc.property(fc.array(noise), fc.constantFrom("tag", "crc"), (lines, mode) => {
+    const property = fc.property(anyText, anyMode, (changes, mode) => {
+      let hunks = [];
       try {
-        for (const { start, end } of parseChanges(lines.join("\n"), mode))
-          assert.ok(0 <= start && start <= end);
+        hunks = parseChanges(changes, mode);
       } catch (error) {
         assert.ok(error instanceof Refusal, error);
       }
+      for (const { start, end } of hunks) assert.ok(0 <= start && start <= end);
     });
     fc.assert(property, SETTINGS);
+  });
+
+  it("lets any text end in an edit, or in a refusal that changes nothing", async () => {
+    let edits = 0;
+    const property = fc.asyncProperty(anyText, anyMode, async (changes, mode) => {
+      const file = new MemoryWorkspace(numberedLines(3));
+      const model = new Caller(file, mode);
+      const crc = /crc (\w+)/.exec(await model.must("read", { path }))?.[1];
+      const { failed, text } = await model.call("edit", { path, changes, ...(crc && { crc }) });
+      assert.equal(file.text === numberedLines(3), failed === true);
+      if (failed) assert.ok(text.startsWith(REFUSED), text);
+      else edits++;
+    });
+    await fc.assert(property, SETTINGS);
+    assert.ok(edits > 0);
   });
 
   it("can be given any line, as it is or behind a backslash", () => {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { countEdits } from "../../extension/sessions/edit-statistics.ts";
 import { SessionStore } from "../../extension/sessions/store.ts";
-import { Scratch } from "../tools/caller.ts";
+import { Scratch } from "../tools/scratch.ts";
 
 describe("edit statistics", () => {
   const filed = (message) => ({ id: crypto.randomUUID(), time: 0, ...message });

@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { tryLock } from "../../extension/lock.ts";
+import { Context } from "../../extension/sessions/context.ts";
 import { journalPath, sessionsFolder } from "../../extension/sessions/files.ts";
 import { sessionId, titleOf } from "../../extension/sessions/identity.ts";
 import { toMarkdown } from "../../extension/sessions/markdown.ts";
@@ -175,5 +176,29 @@ describe("the session store", () => {
 
     writeFileSync(join(home, "locks", `c.${process.pid}.0123456789ab.claim`), "");
     assert.ok(await tryLock(home, "c"), "a process that only has the same id holds nothing");
+  });
+});
+
+describe("the model's context", () => {
+  it("is the same whether it grew entry by entry or is derived from the whole history", () => {
+    const step = fc.tuple(fc.constantFrom("user", "note", "imported", "compaction", "refuses"), fc.nat());
+    const entryOf = ([kind, earlier], index) => {
+      const filed = { id: String(index), time: 0, text: `the text of entry ${index}` };
+      const other = String(earlier % (index + 1));
+      if (kind === "compaction")
+        return { ...filed, role: "note", compaction: { keptFrom: other, clipTo: 8 } };
+      if (kind === "refuses") return { ...filed, role: "note", refuses: other };
+      return kind === "imported" ? { ...filed, role: "user", imported: true } : { ...filed, role: kind };
+    };
+    const property = fc.property(fc.array(step), (steps) => {
+      const history = [];
+      let context = new Context(history);
+      for (const entry of steps.map(entryOf)) {
+        history.push(entry);
+        if (!context.extend(entry)) context = new Context(history);
+        assert.deepEqual(context.entries, new Context(history).entries);
+      }
+    });
+    fc.assert(property, { seed: 4, numRuns: 300 });
   });
 });

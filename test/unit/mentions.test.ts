@@ -7,9 +7,9 @@ describe("the diff that a mention attaches", () => {
   let shop;
   const git = (...args) =>
     execFileSync("git", ["-c", "user.name=Test", "-c", "user.email=test@example.invalid", ...args], {
-      cwd: shop.workspace,
+      cwd: shop.folder,
     });
-  const diff = () => diffOf(shop.workspace, (path) => path.endsWith(".env"));
+  const diff = () => diffOf(shop.folder, (path) => path.endsWith(".env"));
   beforeEach(() => {
     shop = new Workshop({ ".env": "", "é x.txt": "", "*": "", config: "" });
     git("init", "-q");

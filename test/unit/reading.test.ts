@@ -3,7 +3,8 @@ import { execFileSync } from "node:child_process";
 import { symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DiskWorkspace } from "../../extension/cli/disk-workspace.ts";
-import { anchor, Caller, numberedLines, replacing, Scratch } from "../tools/caller.ts";
+import { anchor, Caller, numberedLines, replacing } from "../tools/caller.ts";
+import { Scratch } from "../tools/scratch.ts";
 
 describe("looking at files", () => {
   let scratch, model;

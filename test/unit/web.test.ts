@@ -54,7 +54,7 @@ describe("approvals of web addresses", () => {
   it("opens only http and https, even when everything is allowed", async () => {
     shop.agent.mode = "everything";
     for (const url of [
-      `file://${shop.workspace}`,
+      `file://${shop.folder}`,
       "chrome://version",
       "javascript:1",
       "data:,a",

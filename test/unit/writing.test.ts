@@ -4,7 +4,8 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { History, historyFolder } from "../../extension/files/history.ts";
 import { ROOT } from "../../scripts/lib/project.ts";
-import { anchor, numberedLines, replacing, Scratch } from "../tools/caller.ts";
+import { anchor, numberedLines, replacing } from "../tools/caller.ts";
+import { Scratch } from "../tools/scratch.ts";
 import { SAVED_FILES, shiftJisFile } from "../tools/saved-files.ts";
 
 describe("changing files on disk", () => {
@@ -50,6 +51,13 @@ describe("changing files on disk", () => {
     assert.deepEqual([scratch.read("hard"), fs.readlinkSync(scratch.path("soft"))], ["two\n", "a"]);
     assert.equal(fs.statSync(scratch.path("a")).mode & 0o777, 0o771);
     assert.deepEqual(fs.readdirSync(scratch.folder), ["a", "hard", "soft"]);
+  });
+
+  it("edits a file whose name is as long as a name can be", async () => {
+    const name = "語".repeat(85);
+    scratch.write(name, "one\n");
+    await editFirstLine(name, "one", "two");
+    assert.equal(scratch.read(name), "two\n");
   });
 
   it("leaves a read-only file alone", async () => {
@@ -150,6 +158,23 @@ describe("changing files on disk", () => {
       await model.must("move", { path: "a", to: "new/c" });
       await model.must("edit", { path: "new/c", changes: replacing(2) });
       assert.deepEqual([scratch.read("new/c"), scratch.read("b")], ["line 1\nline 3\n", "kept"]);
+    });
+
+    it("change only the case of a name, also where the file system ignores it", async () => {
+      scratch.write("readme", numberedLines(3));
+      await model.must("read", { path: "readme" });
+      assert.equal(await model.must("move", { path: "readme", to: "README" }), "Moved readme to README");
+      await model.must("edit", { path: "README", changes: replacing(2) });
+      assert.deepEqual(fs.readdirSync(scratch.folder), ["README"]);
+      assert.match(await model.refused("move", { path: "README", to: "README" }), /already exists/);
+    });
+
+    it("take a name that differs only in case for another file's, where it is one", async function () {
+      scratch.write("a", "moved");
+      // Where case is ignored there cannot be two such files.
+      if (fs.existsSync(scratch.path("A"))) this.skip();
+      scratch.write("A", "kept");
+      assert.match(await model.refused("move", { path: "a", to: "A" }), /already exists/);
     });
 
     it("delete a file, but not what a link points to", async () => {

@@ -13,17 +13,23 @@ const RUNNER =
 
 /** With these, a program that a rule allows writes, runs or reads what the rule did not mean. They may be abbreviated. */
 const ESCAPES = [
-  ...["--output", "--exec", "--ext-diff", "--upload-pack", "--receive-pack", "--open-files-in-pager"],
-  ...[
-    "--no-index",
-    "--config-env",
-    "--pre",
-    "--to-command",
-    "--compress-program",
-    "--script-shell",
-    "--node-options",
-  ],
-  ...["--toolexec", "--eval", "--import", "--require"],
+  "--output",
+  "--exec",
+  "--ext-diff",
+  "--upload-pack",
+  "--receive-pack",
+  "--open-files-in-pager",
+  "--no-index",
+  "--config-env",
+  "--pre",
+  "--to-command",
+  "--compress-program",
+  "--script-shell",
+  "--node-options",
+  "--toolexec",
+  "--eval",
+  "--import",
+  "--require",
 ];
 const SHORT_ESCAPES = /^-(exec|execdir|toolexec|ok|okdir|delete|fls|fprint.*|O.*)$/;
 const SHORTEST_ABBREVIATION = 4;

@@ -5,11 +5,10 @@ import type { Grant, Permissions } from "../../agent/approvals/permissions.ts";
 import { describeGrant, grant, grantsFor } from "../../agent/approvals/permissions.ts";
 import { dataHome } from "../../paths.ts";
 import { locate } from "../../tools/confine.ts";
-import { workspaceFolders } from "../settings.ts";
+import { globsSwitchedOn, workspaceFolders } from "../settings.ts";
 
 const STORED = "grants";
 
-const switches = z.record(z.string(), z.unknown()).catch({});
 const items = z.array(z.unknown()).catch([]);
 
 /** The user's settings, and their "always" answers. Those are kept by the editor, where no project can write. */
@@ -71,13 +70,9 @@ function excludedGlobs(): string[] {
     vscode.workspace.getConfiguration("files", uri),
   );
   const values = scopes.flatMap((files) => [files.get("exclude"), files.inspect("exclude")?.globalValue]);
-  const hidden = values.flatMap((value) =>
-    Object.entries(switches.parse(value)).filter(([, isOn]) => isOn === true),
-  );
   // Unlike ours, these globs always start at the root.
-  return [
-    ...new Set([...stringsOf("exclude"), ...hidden.map(([glob]) => glob.replace(/^(?!\*\*\/|\.?\/)/, "./"))]),
-  ];
+  const hidden = values.flatMap(globsSwitchedOn).map((glob) => glob.replace(/^(?!\*\*\/|\.?\/)/, "./"));
+  return [...new Set([...stringsOf("exclude"), ...hidden])];
 }
 
 function stringsOf(setting: string): string[] {

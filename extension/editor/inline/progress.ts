@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import type { Agent } from "../../agent/agent.ts";
 import type { AgentEvent } from "../../agent/events.ts";
+import { percent } from "../../wording.ts";
 import { rangeOf } from "../review/marks.ts";
 import { editorOf } from "../workspace/documents.ts";
 import { linesTouched } from "./attachment.ts";
@@ -44,7 +45,6 @@ export async function showProgress<Result>(
 }
 
 function stageOf(event: AgentEvent): string | undefined {
-  const percent = (fraction: number) => `${Math.floor(fraction * 100)}%`;
   switch (event.type) {
     case "waiting":
       return "waiting for another reply";

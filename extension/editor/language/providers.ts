@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
-import { hasLanguageSupport } from "../workspace/diagnostics.ts";
+import { hasLanguageSupport } from "../workspace/documents.ts";
 
 const LONGEST_ANSWER_MS = 30_000;
 /** A language's extension starts with its first document, and answers with nothing until it is ready. */

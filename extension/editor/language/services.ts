@@ -2,8 +2,7 @@ import { stat } from "node:fs/promises";
 import * as vscode from "vscode";
 import { contains, resolveLinks } from "../../tools/confine.ts";
 import type { Declaration, Language, Problem, Rewrite, Spot } from "../../tools/language.ts";
-import { hasLanguageSupport } from "../workspace/diagnostics.ts";
-import { hasTab, uriOf } from "../workspace/documents.ts";
+import { ensureTab, hasLanguageSupport, hasTab, uriOf } from "../workspace/documents.ts";
 import { until } from "../workspace/until.ts";
 import { askProvider } from "./providers.ts";
 
@@ -99,15 +98,10 @@ async function findSpots(command: string, spot: Spot, signal: AbortSignal): Prom
     .map(({ uri, range }) => spotOf(uri, range));
 }
 
-/** Most language servers check only the files that have a tab. */
 async function haveChecked(document: vscode.TextDocument, signal: AbortSignal): Promise<void> {
   const { uri } = document;
   if (hasTab(uri) || !hasLanguageSupport(document)) return;
-  await vscode.commands.executeCommand("vscode.open", uri, {
-    background: true,
-    preserveFocus: true,
-    preview: false,
-  });
+  await ensureTab(uri);
   await awaitProject(document, new vscode.Position(0, 0), signal);
   await until(
     () => vscode.languages.getDiagnostics(uri).length > 0,

@@ -7,6 +7,7 @@ import { describeHardware } from "../../models/machine/survey.ts";
 import type { Resident } from "../../models/protocol.ts";
 import { GREETING } from "../../models/protocol.ts";
 import { workerLog } from "../../models/worker-link.ts";
+import { fenced } from "../../wording.ts";
 import type { Findings } from "./first-run.ts";
 import { modelSettings } from "./settings.ts";
 
@@ -28,7 +29,7 @@ export async function showDiagnostics(
     section("Engine and devices", engineLines(findings)),
     section("Model", modelLines(resident)),
     "## The engine's log",
-    ["```", ...log.trimEnd().split("\n").slice(-LOG_LINES), "```\n"].join("\n"),
+    `${fenced(log.trimEnd().split("\n").slice(-LOG_LINES).join("\n"))}\n`,
   ].join("\n\n");
   const content = homedir().length > 1 ? report.replaceAll(`${homedir()}/`, "~/") : report;
   await vscode.window.showTextDocument(

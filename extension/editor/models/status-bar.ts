@@ -4,6 +4,7 @@ import type { Resident } from "../../models/protocol.ts";
 import * as protocol from "../../models/protocol.ts";
 import type { Link } from "../../models/worker-link.ts";
 import { findWorker } from "../../models/worker-link.ts";
+import { percent } from "../../wording.ts";
 import type { Downloads } from "./downloads.ts";
 import { chosenName, engineSettings, modelSettings } from "./settings.ts";
 
@@ -103,8 +104,4 @@ export class StatusBar implements vscode.Disposable {
     });
     return link;
   }
-}
-
-function percent(fraction: number): string {
-  return `${Math.floor(fraction * 100)}%`;
 }

@@ -5,6 +5,7 @@ import type { Change } from "../../edits/review.ts";
 import { reverted, textOf } from "../../edits/review.ts";
 import type { Leg } from "../../files/history.ts";
 import { orStop } from "../../files/history.ts";
+import { Serial } from "../../serial.ts";
 import { resolveLinks } from "../../tools/confine.ts";
 import { labelOf, pathOf } from "../workspace/documents.ts";
 import { inspectToChange } from "../workspace/open-file.ts";
@@ -40,7 +41,7 @@ export class Ledger implements vscode.Disposable {
   readonly #files: PendingFiles;
   readonly #stale = new Set<string>();
   readonly #listeners: vscode.Disposable;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #steps = new Serial();
 
   constructor(writer: Writer, typing: Typing, storage: ReviewStorage) {
     this.#writer = writer;
@@ -71,8 +72,8 @@ export class Ledger implements vscode.Disposable {
   }
 
   /** Resolves once all that has happened so far is accounted for. */
-  async settled(): Promise<void> {
-    await this.#queue;
+  settled(): Promise<void> {
+    return this.#steps.settled();
   }
 
   /** Looks at a file and its repository now, without waiting to hear of a change. */
@@ -162,8 +163,7 @@ export class Ledger implements vscode.Disposable {
   }
 
   async takeNews(session: string): Promise<string[]> {
-    await this.settled();
-    return digest(await this.#storage.takeNews(session));
+    return digest(await this.#steps.run(() => this.#storage.takeNews(session)));
   }
 
   dispose(): void {
@@ -211,9 +211,7 @@ export class Ledger implements vscode.Disposable {
   }
 
   #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
-    const result = this.#queue.then(work).finally(() => this.#changed.fire());
-    this.#queue = result.catch(() => undefined);
-    return result;
+    return this.#steps.run(() => work().finally(() => this.#changed.fire()));
   }
 }
 

@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import type { Span } from "../../edits/lines.ts";
 import { cut } from "../../edits/listing.ts";
 import { visiblePart } from "../../edits/review.ts";
+import { fenced } from "../../wording.ts";
 import { pathOf } from "../workspace/documents.ts";
 import type { Ledger } from "./ledger.ts";
 
@@ -98,10 +99,6 @@ function hoverOf({ removed }: Part, { languageId }: vscode.TextDocument): vscode
     .slice(0, MAX_HOVER_LINES)
     .map((line) => cut(line, 500))
     .join("\n");
-  // Longer than any run of backticks in the code, which thus stays code.
-  const fence = "`".repeat(
-    (code.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length + 1), 3),
-  );
   const count = removed.length === 1 ? "this line" : `${removed.length} lines`;
-  return new vscode.MarkdownString(`DS4 removed ${count}:\n\n${fence}${languageId}\n${code}\n${fence}`);
+  return new vscode.MarkdownString(`DS4 removed ${count}:\n\n${fenced(code, languageId)}`);
 }

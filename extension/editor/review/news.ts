@@ -1,6 +1,7 @@
 import { cut } from "../../edits/listing.ts";
 import type { Change } from "../../edits/review.ts";
 import { creates, visiblePart } from "../../edits/review.ts";
+import { listed } from "../../wording.ts";
 
 const MAX_PLACES = 10;
 const MAX_NEWS = 20;
@@ -17,9 +18,8 @@ export function newsOf(
     const own = changes.filter((change) => change.sessions.includes(session));
     if (own.some(creates)) return [session, `The user ${verb} your new file ${label}.`];
     if (lines.length === 0) return [session, `The user ${verb} your deletion of ${label}.`];
-    const places = own.slice(0, MAX_PLACES).map((change) => placeOf(change, lines));
-    if (own.length > places.length) places.push(`${own.length - places.length} more`);
-    return [session, `The user ${verb} your change to ${label} at ${places.join(", ")}.`];
+    const places = own.map((change) => placeOf(change, lines));
+    return [session, `The user ${verb} your change to ${label} at ${listed(places, MAX_PLACES)}.`];
   });
 }
 

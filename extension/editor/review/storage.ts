@@ -1,8 +1,9 @@
-import { createHash, randomUUID } from "node:crypto";
-import { appendFile, mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { createHash } from "node:crypto";
+import { appendFile, mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { StoredReview } from "../../edits/pending-file.ts";
 import { storedReview } from "../../edits/pending-file.ts";
+import { writeWhole } from "../../files/whole.ts";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../../paths.ts";
 
 /** Keeps pending changes, and what sessions have yet to hear of them, across windows. */
@@ -24,13 +25,7 @@ export class ReviewStorage {
 
   async save(review: StoredReview): Promise<void> {
     await mkdir(this.#folder, { recursive: true, mode: OWNER_ONLY_FOLDER });
-    const draft = join(this.#folder, randomUUID());
-    try {
-      await writeFile(draft, JSON.stringify(review), { mode: OWNER_ONLY_FILE });
-      await rename(draft, this.#reviewPath(review.path));
-    } finally {
-      await rm(draft, { force: true });
-    }
+    await writeWhole(this.#reviewPath(review.path), (file) => file.writeFile(JSON.stringify(review)));
   }
 
   async remove(path: string): Promise<void> {

@@ -3,9 +3,8 @@ import type { Transition } from "../../edits/undo.ts";
 import { undo } from "../../edits/undo.ts";
 import { messageOf } from "../../errors.ts";
 import type { History, Leg, Step, Version } from "../../files/history.ts";
-
 import type { Origin } from "../../tools/workspace.ts";
-
+import { listed } from "../../wording.ts";
 import { labelOf, uriOf } from "../workspace/documents.ts";
 import { codecFor } from "../workspace/open-file.ts";
 import type { Author, Ledger } from "./ledger.ts";
@@ -52,8 +51,11 @@ export class Turns {
       if (stateAfter(steps[0]?.leg) !== from) return;
       const leftovers = await this.#takeBack(steps, { ...origin, leg: (steps[0]?.leg ?? 0) + 1 });
       const verb = from === "changed" ? "undid" : "redid";
-      const files = listed([...new Set(steps.map((step) => labelOf("path" in step ? step.path : step.to)))]);
-      const except = leftovers.length > 0 ? `, except ${listed(leftovers.map(describe))}` : "";
+      const files = listed(
+        [...new Set(steps.map((step) => labelOf("path" in step ? step.path : step.to)))],
+        MAX_LISTED,
+      );
+      const except = leftovers.length > 0 ? `, except ${describe(leftovers)}` : "";
       await this.#ledger.tell(origin.session, `The user ${verb} one turn's changes to ${files}${except}.`);
       void report(leftovers);
     } finally {
@@ -116,19 +118,17 @@ function stateAfter(leg: number | undefined): TurnState {
   return leg % 2 === 0 ? "changed" : "undone";
 }
 
-function describe({ path, line, why }: Leftover): string {
-  return `${labelOf(path)}${line === undefined ? "" : `:${line + 1}`} (${why})`;
-}
-
-function listed(items: readonly string[]): string {
-  const more = items.length > MAX_LISTED ? ` and ${items.length - MAX_LISTED} more` : "";
-  return items.slice(0, MAX_LISTED).join(", ") + more;
+function describe(leftovers: readonly Leftover[]): string {
+  const each = leftovers.map(
+    ({ path, line, why }) => `${labelOf(path)}${line === undefined ? "" : `:${line + 1}`} (${why})`,
+  );
+  return listed(each, MAX_LISTED);
 }
 
 async function report(leftovers: readonly Leftover[]): Promise<void> {
   const [first] = leftovers;
   if (!first) return;
-  const message = inert(`Left as it is: ${listed(leftovers.map(describe))}.`);
+  const message = inert(`Left as it is: ${describe(leftovers)}.`);
   if (!(await vscode.window.showWarningMessage(message, "Show"))) return;
   const selection = new vscode.Range(first.line ?? 0, 0, first.line ?? 0, 0);
   await vscode.commands.executeCommand("vscode.open", uriOf(first.path), { selection });

@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import * as vscode from "vscode";
 import { differences } from "../../edits/differences.ts";
 import { splitLines } from "../../edits/lines.ts";
+import { Refusal } from "../../edits/refusal.ts";
 import { editorOf } from "./documents.ts";
 
 /** The text as this buffer would hold it: a buffer has one kind of line end. */
@@ -27,7 +28,7 @@ export async function editBuffer(document: vscode.TextDocument, text: string): P
     });
     // A read-only editor drops the edit and reports success. A real change reaches us ahead of that report.
     if (isTaken && document.version === version)
-      throw new Error(`${basename(document.fileName)} is read-only in the editor.`);
+      throw new Refusal(`${basename(document.fileName)} is read-only in the editor.`);
     return isTaken;
   }
   const edit = new vscode.WorkspaceEdit();

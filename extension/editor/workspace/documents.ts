@@ -1,10 +1,18 @@
 // Tools name a file by its real path; the editor by the path that it was opened under, links and all.
 import { join, relative } from "node:path";
 import * as vscode from "vscode";
+import * as z from "zod";
 import { contains, labelIn, resolveLinks } from "../../tools/confine.ts";
 import { workspaceFolders } from "../settings.ts";
 
-const knownPaths = new WeakMap<vscode.TextDocument, string>();
+const manifest = z.object({ activationEvents: z.array(z.string()) });
+
+let knownPaths = new WeakMap<vscode.TextDocument, string>();
+
+/** For after a move. Where case is ignored, a document outlasts a change in the spelling of its name. */
+export function forgetPaths(): void {
+  knownPaths = new WeakMap();
+}
 
 /** Nothing for a document that is no file. */
 export function pathOf(document: vscode.TextDocument): string | undefined {
@@ -43,4 +51,17 @@ export function hasTab(uri: vscode.Uri): boolean {
   return vscode.window.tabGroups.all
     .flatMap(({ tabs }) => tabs)
     .some(({ input }) => input instanceof vscode.TabInputText && input.uri.toString() === uri.toString());
+}
+
+/** Most language servers check only the files that have a tab. */
+export async function ensureTab(uri: vscode.Uri): Promise<void> {
+  const unobtrusively = { background: true, preserveFocus: true, preview: false };
+  if (!hasTab(uri)) await vscode.commands.executeCommand("vscode.open", uri, unobtrusively);
+}
+
+export function hasLanguageSupport({ languageId }: vscode.TextDocument): boolean {
+  if (["plaintext", "markdown"].includes(languageId)) return false;
+  return vscode.extensions.all.some(({ packageJSON }) =>
+    manifest.safeParse(packageJSON).data?.activationEvents.includes(`onLanguage:${languageId}`),
+  );
 }

@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import { differences } from "../../edits/differences.ts";
@@ -7,8 +6,8 @@ import type { Changed, Request, Revision, TextFile, Workspace } from "../../tool
 import type { Approvals } from "../review/approvals.ts";
 import type { Ledger } from "../review/ledger.ts";
 import { workspaceFolders } from "../settings.ts";
-import { ErrorWatch } from "./diagnostics.ts";
-import { documentAt, labelOf, pathOf, uriOf } from "./documents.ts";
+import { documentAt, pathOf } from "./documents.ts";
+import { ErrorWatch } from "./error-watch.ts";
 import { codecFor, inspectToRead, whatwgName } from "./open-file.ts";
 import { refuseIfUnsaved } from "./writer.ts";
 
@@ -49,16 +48,14 @@ export class EditorWorkspace implements Workspace {
     revise: (text: string | undefined) => Result,
     request: Request,
   ): Promise<Changed<Result>> {
-    const watch = new ErrorWatch(uriOf(path), labelOf(path), !existsSync(path));
-    const revision = await this.#apply(path, revise, request);
     const { session } = request.origin;
-    this.#errorWatches.set(
-      session,
-      (this.#errorWatches.get(session) ?? new Map<string, ErrorWatch>()).set(path, watch),
-    );
-    const unsaved = documentAt(path)?.isDirty ? [UNSAVED] : [];
+    const watches = this.#errorWatches.get(session) ?? new Map<string, ErrorWatch>();
+    const watch = new ErrorWatch(path, watches.get(path));
+    const revision = await this.#apply(path, revise, request);
+    this.#errorWatches.set(session, watches.set(path, watch));
     // The change is made: a file that cannot be shown must not make it look failed.
-    return { revision, remarks: [...unsaved, ...(await watch.afterEdit().catch(() => []))] };
+    await watch.begin().catch(() => undefined);
+    return { revision, remarks: documentAt(path)?.isDirty ? [UNSAVED] : [] };
   }
 
   async delete(path: string, request: Request): Promise<void> {
@@ -77,10 +74,18 @@ export class EditorWorkspace implements Workspace {
   }
 
   async takeNews(session: string): Promise<string[]> {
-    const lateErrors = [...(this.#errorWatches.get(session)?.values() ?? [])].flatMap((watch) =>
-      watch.take(),
-    );
-    return [...(await this.#ledger.takeNews(session)), ...lateErrors];
+    const errors = await this.#fromWatches(session, (watch) => watch.take());
+    return [...(await this.#ledger.takeNews(session)), ...errors];
+  }
+
+  awaitErrors(session: string): Promise<string[]> {
+    return this.#fromWatches(session, (watch) => watch.takeOnceChecked());
+  }
+
+  async #fromWatches(session: string, take: (watch: ErrorWatch) => Promise<string[]>): Promise<string[]> {
+    const watches = this.#errorWatches.get(session) ?? new Map<string, ErrorWatch>();
+    for (const [path, watch] of watches) if (!watch.isCurrent) watches.delete(path);
+    return (await Promise.all([...watches.values()].map(take))).flat();
   }
 
   async #apply<Result extends { text: string | undefined }>(

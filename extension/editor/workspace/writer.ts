@@ -1,12 +1,14 @@
 import { existsSync } from "node:fs";
 import { rmdir } from "node:fs/promises";
 import { basename, dirname } from "node:path";
+import picomatch from "picomatch";
 import * as vscode from "vscode";
 import { encodeExactly } from "../../files/codec.ts";
 import { holds, refuseIfReadOnly, refuseImpossibleMove, storeFile } from "../../files/disk.ts";
 import type { History, Leg } from "../../files/history.ts";
+import { globsSwitchedOn } from "../settings.ts";
 import { editBuffer } from "./buffer.ts";
-import { documentAt, uriOf } from "./documents.ts";
+import { documentAt, forgetPaths, uriOf } from "./documents.ts";
 import type { OpenFile } from "./open-file.ts";
 import { codecFor, isAsInspected } from "./open-file.ts";
 import { rewrite } from "./saving.ts";
@@ -45,6 +47,7 @@ export class Writer {
     if (file.flaw) throw new Error(file.flaw);
     if (text === file.text) return true;
     await refuseIfReadOnly(path);
+    refuseIfSetReadOnly(path);
 
     const { encoding, mode } = file.text === undefined && form ? form : formOf(file);
     const codec = codecFor(path, encoding);
@@ -76,6 +79,7 @@ export class Writer {
     // Unlike a `WorkspaceEdit`, this does not make other extensions offer to rewrite imports.
     const rename = async () => vscode.workspace.fs.rename(uriOf(from), uriOf(to));
     await this.#history.move(origin, from, to, () => this.#inFolder(to, rename));
+    forgetPaths();
     await this.#removeMadeFolders(from);
   }
 
@@ -112,4 +116,16 @@ export class Writer {
 export function refuseIfUnsaved(path: string): void {
   if (documentAt(path)?.isDirty)
     throw new Error(`${basename(path)} has unsaved changes. The user must save it first.`);
+}
+
+/** The editor enforces these settings only on what goes through a buffer. */
+function refuseIfSetReadOnly(path: string): void {
+  const uri = uriOf(path);
+  const names = [uri.fsPath, vscode.workspace.asRelativePath(uri, false)];
+  const isIn = (setting: string) => {
+    const globs = globsSwitchedOn(vscode.workspace.getConfiguration("files", uri).get(setting));
+    return names.some((name) => picomatch.isMatch(name, globs, { dot: true }));
+  };
+  if (isIn("readonlyInclude") && !isIn("readonlyExclude"))
+    throw new Error(`${basename(path)} is read-only in the editor, by files.readonlyInclude.`);
 }

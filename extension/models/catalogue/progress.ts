@@ -1,3 +1,4 @@
+import { duration } from "../../wording.ts";
 import { formatBytes } from "../machine/bytes.ts";
 
 export interface Progress {
@@ -33,9 +34,4 @@ export function progressReporter(
     latest = progress;
     due ??= setTimeout(report, REPORT_INTERVAL_MS).unref();
   };
-}
-
-function duration(seconds: number): string {
-  if (seconds < 90) return `${Math.ceil(seconds)} s`;
-  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
