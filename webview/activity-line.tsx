@@ -1,10 +1,11 @@
 import type { Activity } from "../extension/editor/chat/protocol.ts";
 import { Icon } from "./controls.tsx";
 import { count, duration, exactly, roughly } from "./format.ts";
-import { run } from "./host.ts";
+import { goToApproval } from "./transcript/approval.tsx";
 
 const PHASES = {
   starting: "Starting",
+  requesting: "Waiting for the model",
   waiting: "Waiting for another session's reply to end",
   loading: "Loading the model",
   prefill: "Reading",
@@ -24,19 +25,12 @@ export function ActivityLine({ activity }: { activity: Activity }) {
       {activity.phase === "asking" ? <Icon name="question" /> : !idle && <Icon name="loading" spin />}
       <span role="status">{idle ? activity.ending && ENDINGS[activity.ending] : PHASES[activity.phase]}</span>
       <span class="figures">{figuresOf(activity).filter(Boolean).join(" · ")}</span>
+      {activity.phase === "asking" && (
+        <button class="link" onClick={goToApproval}>
+          Show
+        </button>
+      )}
       {fraction !== undefined && <progress value={fraction} aria-label="Progress" />}
-    </div>
-  );
-}
-
-export function Unfinished({ failed }: { failed: boolean }) {
-  return (
-    <div class="buttons unfinished">
-      {!failed && <span>The last turn was cut short.</span>}
-      <button class="primary" onClick={() => run("continue")}>
-        {failed ? "Try Again" : "Continue"}
-      </button>
-      {failed && <button onClick={() => run("selectModel")}>Select Model</button>}
     </div>
   );
 }
@@ -61,7 +55,10 @@ function figuresOf(activity: Activity): unknown[] {
     case "replying":
     case "compacting":
       return [
-        activity.tokensPerSecond && `${activity.tokensPerSecond.toFixed(1)} tokens/s`,
+        activity.tokensPerSecond &&
+          (activity.estimated
+            ? `about ${Math.ceil(activity.tokensPerSecond)} tokens/s`
+            : `${activity.tokensPerSecond.toFixed(1)} tokens/s`),
         cached(activity.cached),
       ];
     default:

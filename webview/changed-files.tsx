@@ -12,7 +12,10 @@ export function ChangedFiles({ files }: { files: readonly ChangedFile[] }) {
     <section class="tray" aria-label="Changed files">
       <div class="tray-row">
         <FoldButton open={open} onToggle={setOpen}>
-          {count(files.length, "file")}
+          <span class="clipped">
+            {count(files.length, "file")}
+            <span class="if-wide"> changed</span>
+          </span>
         </FoldButton>
         <span class="spacer" />
         <button class="primary" onClick={() => ask({ type: "review", action: "accept" })}>

@@ -1,20 +1,21 @@
 import "@vscode/codicons/dist/codicon.css";
 import { render } from "preact";
 import { useLayoutEffect, useReducer } from "preact/hooks";
-import { ActivityLine, Unfinished } from "./activity-line.tsx";
+import { ActivityLine } from "./activity-line.tsx";
 import { ChangedFiles } from "./changed-files.tsx";
 import { Composer } from "./composer/composer.tsx";
 import { Queue } from "./composer/queue.tsx";
 import { Standing } from "./composer/standing.tsx";
 import { ask, onUpdate } from "./host.ts";
+import { Problem } from "./problem.tsx";
 import { INITIAL, reduce } from "./state.ts";
 import "./styles/base.css";
 import "./styles/cards.css";
 import "./styles/composer.css";
 import "./styles/markdown.css";
 import "./styles/transcript.css";
-import { Problem } from "./transcript/messages.tsx";
-import { Transcript } from "./transcript/transcript.tsx";
+import { DeferredTranscript } from "./transcript/deferred.tsx";
+import { Unfinished } from "./transcript/unfinished.tsx";
 import { Setup, Welcome } from "./welcome.tsx";
 
 function Panel() {
@@ -26,15 +27,18 @@ function Panel() {
   }, []);
 
   const busy = activity.phase !== "idle";
+  const elsewhere = status?.isAtWorkElsewhere ?? false;
   const hasBegun = items.length > 0;
   return (
     <main hidden={!status} aria-label="Chat">
       {hasBegun ? (
-        <Transcript key={generation} items={items} busy={busy} dispatch={dispatch}>
-          {!busy && status?.unfinished && <Unfinished failed={activity.ending === "failed"} />}
-        </Transcript>
+        <DeferredTranscript key={generation} items={items} busy={busy || elsewhere} dispatch={dispatch}>
+          {!busy && status?.unfinished && (
+            <Unfinished failed={activity.ending === "failed"} elsewhere={elsewhere} />
+          )}
+        </DeferredTranscript>
       ) : (
-        status && <Welcome status={status} />
+        status && <Welcome key={generation} status={status} />
       )}
       <div class="dock">
         <div class="dock-cards">{hasBegun && status && <Setup status={status} />}</div>

@@ -1,7 +1,8 @@
-import type { Status } from "../extension/editor/chat/protocol.ts";
+import { useLayoutEffect, useState } from "preact/hooks";
+import type { RecentSession, Status } from "../extension/editor/chat/protocol.ts";
 import type { Card } from "../extension/editor/models/view.ts";
 import { Icon } from "./controls.tsx";
-import { ask, run } from "./host.ts";
+import { ask, onUpdate, run } from "./host.ts";
 
 export function Welcome({ status }: { status: Status }) {
   const { hasFolder, model } = status;
@@ -22,7 +23,30 @@ export function Welcome({ status }: { status: Status }) {
         </>
       )}
       <Setup status={status} />
+      {hasFolder && <RecentSessions />}
     </div>
+  );
+}
+
+function RecentSessions() {
+  const [sessions, setSessions] = useState<readonly RecentSession[]>([]);
+  useLayoutEffect(() => {
+    ask({ type: "recent" });
+    return onUpdate((update) => {
+      if (update.type === "recent") setSessions(update.sessions);
+    });
+  }, []);
+  if (sessions.length === 0) return null;
+  return (
+    <nav class="recent" aria-label="Recent sessions">
+      <h2>Recent sessions</h2>
+      {sessions.map(({ id, title, age }) => (
+        <button key={id} class="quiet" title={title} onClick={() => ask({ type: "switch", id })}>
+          <span class="clipped spacer">{title}</span>
+          <span class="detail">{age}</span>
+        </button>
+      ))}
+    </nav>
   );
 }
 

@@ -1,17 +1,24 @@
 // The panel in real VS Code: activation, opening a huge session, and the cost of a streamed token.
 import { stat } from "node:fs/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import { sessionSetup } from "../../extension/agent/agent.ts";
 import { journalPath } from "../../extension/sessions/files.ts";
 import { SessionStore } from "../../extension/sessions/store.ts";
 import { startEditor } from "../tools/editor.ts";
 import { tinyModel } from "../tools/models.ts";
 
+/** For the editor to finish starting. */
+const SETTLING_MS = 5000;
 const OPENINGS = 5;
 const TOKENS = 10_000;
 const TOKENS_PER_FRAME = 3; // 180 a second, at 60 frames.
+/** Tokens a frame between the windows that are measured. */
+const HURRIED = 200;
 /** Enough to fill the view, which from then on also scrolls. */
 const WARM_UP = 500;
 const WINDOW = 500;
+/** One window is noisy by more than the difference that is looked for. */
+const ROUNDS = 3;
 
 const code = (lines) =>
   Array.from({ length: lines }, (_, n) => `  const value${n} = compute(items[${n}], "label");`).join("\n");
@@ -35,6 +42,17 @@ function hugeHistory() {
   ])
     .flat()
     .map((message) => ({ id: crypto.randomUUID(), time: Date.now(), ...message }));
+}
+
+/** Runs in the webview. Gives the time at which its page began, and the milliseconds from then to its first content. */
+function firstPaint(input) {
+  const view = input.ownerDocument.defaultView;
+  return new Promise((resolve) => {
+    new view.PerformanceObserver((paints) => {
+      const [paint] = paints.getEntriesByName("first-contentful-paint");
+      if (paint) resolve({ began: view.performance.timeOrigin, painted: paint.startTime });
+    }).observe({ type: "paint", buffered: true });
+  });
 }
 
 /** Runs in the webview. Gives the milliseconds from Enter until that text has been painted. */
@@ -80,13 +98,17 @@ const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 const editor = await startEditor({ settings: { "ds4.model": await tinyModel() } });
 try {
-  const opening = performance.now();
+  await sleep(SETTLING_MS);
+  const clicked = Date.now();
   const chat = await editor.openChat();
   const input = chat.getByRole("textbox", { name: "Message" });
   await input.waitFor();
-  console.log(`First opening of the panel: ${Math.round(performance.now() - opening)} ms`);
   // The loader that runs this file wraps named functions in a helper, which the page lacks.
   await input.evaluate("globalThis.__name = (value) => value");
+  const { began, painted } = await input.evaluate(firstPaint);
+  console.log(
+    `First opening of the panel: painted ${Math.round(began + painted - clicked)} ms after the click, ${Math.round(painted)} ms after VS Code made its frame`,
+  );
 
   const devtools = await editor.page.context().newCDPSession(editor.page);
   const heap = async () => {
@@ -118,23 +140,27 @@ try {
   const perToken = async (updates) => {
     const before = await busySeconds();
     await post(updates, TOKENS_PER_FRAME);
-    return ((((await busySeconds()) - before) * 1000) / updates.length).toFixed(2);
+    return (((await busySeconds()) - before) * 1000) / updates.length;
   };
   console.log(
     `Main-thread milliseconds a token, with layout and paint, after ${WARM_UP} and at ${TOKENS} tokens:`,
   );
   for (const [name, parts] of Object.entries(streams())) {
     const updates = parts.map((part) => ({ type: "grow", key: 0, part }));
-    await post([
-      {
-        type: "reset",
-        items: [{ kind: "reply", key: 0, reasoning: "", text: "", calls: [], state: "sampling" }],
-      },
-    ]);
-    await post(updates.slice(0, WARM_UP));
-    const first = await perToken(updates.slice(WARM_UP, WARM_UP + WINDOW));
-    await post(updates.slice(WARM_UP + WINDOW, -WINDOW));
-    console.log(`  ${name.padEnd(16)} ${first}  ${await perToken(updates.slice(-WINDOW))}`);
+    const [early, late] = [[], []];
+    for (let round = 0; round < ROUNDS; round++) {
+      await post([
+        {
+          type: "reset",
+          items: [{ kind: "reply", key: 0, reasoning: "", text: "", calls: [], state: "sampling" }],
+        },
+      ]);
+      await post(updates.slice(0, WARM_UP), HURRIED);
+      early.push(await perToken(updates.slice(WARM_UP, WARM_UP + WINDOW)));
+      await post(updates.slice(WARM_UP + WINDOW, -WINDOW), HURRIED);
+      late.push(await perToken(updates.slice(-WINDOW)));
+    }
+    console.log(`  ${name.padEnd(16)} ${median(early).toFixed(2)}  ${median(late).toFixed(2)}`);
   }
 
   await editor.runCommand("Developer: Show Running Extensions");

@@ -92,6 +92,11 @@ describeWithPuppet("the chat's panel", function () {
         "src/cart.ts\n1:ab export function totalPrice(prices: number[]) {",
       ),
       ...call("edit", { path: "src/cart.ts", changes: "@2:zz\n  return 0;" }, "Nothing was changed.", true),
+      ...call(
+        "edit",
+        { path: "src/tax.ts", old: 'let rate = f(1, "a"); // Old', new: 'let rate: T = f(2, "b"); // New' },
+        "Edited",
+      ),
       ...call("write", { path: "scratch.txt", content: "one\ntwo\n" }, "Wrote scratch.txt (+2 -1)"),
     ];
     await driver.open(await driver.seed("Sample", [prompt, ...work, answer]));
@@ -161,7 +166,7 @@ describeWithPuppet("the chat's panel", function () {
     await driver.input.fill("/hel");
     await chat.getByRole("option", { name: /^\/help/, selected: true }).waitFor();
     await driver.input.press("Enter");
-    await driver.shows("/switch [id]");
+    await driver.shows("Go to another session");
     await driver.type("/nonsense");
     await chat.getByRole("alert").getByText("There is no command /nonsense.").waitFor();
     assert.equal(await driver.input.inputValue(), "/nonsense");
@@ -262,7 +267,9 @@ describeWithPuppet("the chat's panel", function () {
     await editor.screenshot("chat-approval");
     assert.deepEqual(await seriousFlaws(), []);
 
-    await driver.button("Allow Once").click();
+    await driver.button("Show").press("Enter");
+    await page.keyboard.press("Tab");
+    await page.keyboard.press("Enter");
     await driver.shows("Tabs it is.");
     await chat.getByRole("group", { name: "Run, done" }).getByText("exit 0", { exact: true }).waitFor();
     assert.deepEqual(await driver.prompts.allInnerTexts(), ["Run it", "Use tabs, please"]);

@@ -91,6 +91,34 @@ describeWithPuppet("sessions in the editor", function () {
     await promptsAre();
   });
 
+  it("no longer recalls the prompts of a deleted session", async () => {
+    const recalled = [];
+    for (let step = 0; step < 10; step++) {
+      await driver.input.press("ArrowUp");
+      recalled.push(await driver.input.inputValue());
+    }
+    assert.ok(recalled.includes("/rename Apples $(zap)"), recalled.join());
+    assert.ok(!recalled.includes("First topic") && !recalled.includes("More"), recalled.join());
+  });
+
+  it("offers recent sessions, and follows one that another process writes", async () => {
+    const session = await driver.seed("Shared", exchange("Hello", "Hi."));
+    await driver.newSession();
+    await chat.getByRole("navigation").getByText("Shared").click();
+    await driver.shows("Hi.");
+    const [prompt, answer] = exchange("From the terminal", "Answered there.");
+    await session.write(async (writer) => {
+      await writer.append(prompt);
+      await driver.shows("at work in another window");
+      await promptsAre("Hello", "From the terminal");
+      await writer.append(answer);
+      await driver.shows("Answered there.");
+    });
+    await driver.store.delete(session.id);
+    await driver.shows("This session has been deleted.");
+    await driver.newSession();
+  });
+
   it("edits a message in a fork, offers to undo the changes since, and keeps the original", async () => {
     await driver.ask("Begin", "</think>Begun.");
     await driver.ask("Say two", ...readThenEdit("a.txt", "one", "two"));
@@ -154,12 +182,24 @@ describeWithPuppet("sessions in the editor", function () {
     assert.deepEqual((await summaryOf("Abroad")).folders, [editor.workspace]);
   });
 
-  it("offers Continue for a turn that Reload Window cut short", async () => {
+  it("gives back the queue and the chips, and offers Continue, after Reload Window cut a turn short", async () => {
     driver.script(LONG_REPLY);
     await driver.type("Count");
     await driver.shows("step 3 ");
+    const attach = async (name, label = name) => {
+      await driver.input.fill(`@${name}`);
+      await chat.getByRole("option", { name }).first().click();
+      await driver.button(`Remove ${label}`).waitFor();
+    };
+    await attach("a.txt");
+    await driver.type("Queued");
+    await chat.getByLabel("Queued messages").waitFor();
+    await attach("problems", "Problems");
     await editor.reloadWindow();
     await editor.openChat();
+    await driver.button("Remove a.txt").click();
+    await driver.button("Remove Problems").click();
+    assert.equal(await driver.input.inputValue(), "Queued\n\n@problems ");
     driver.script("</think>Counted.");
     await driver.button("Continue").click();
     await driver.finished();

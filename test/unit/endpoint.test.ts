@@ -33,7 +33,11 @@ describe("a model on a server", () => {
       headroom: 0.15,
       ...request,
     };
-    return model.reply(whole, (event) => (events.push(event), onEvent(event)), signal);
+    const hear = (event) => {
+      if (event.type !== "decoded") events.push(event); // Their number depends on the clock.
+      onEvent(event);
+    };
+    return model.reply(whole, hear, signal);
   }
   const eventTypes = () => events.map(({ type }) => type);
 
@@ -54,6 +58,23 @@ describe("a model on a server", () => {
       });
     });
   }
+
+  it("estimates the tokens as they come, also where a chunk holds several", async () => {
+    const counts = [];
+    server.script(streams([{ role: "assistant" }, { content: "word ".repeat(8) }]));
+    await ask({}, {}, { onEvent: (event) => event.type === "decoded" && counts.push(event) });
+    assert.deepEqual(counts[0], { type: "decoded", tokens: 10, estimated: true });
+
+    const stream = new ReplyStream(() => {});
+    for (const delta of [
+      { reasoning: "Hm" },
+      { content: "" },
+      { content: " calculate" },
+      ...callDeltas("more", "{}"),
+    ])
+      stream.take({ choices: [{ delta }] });
+    assert.equal(stream.estimatedTokens, 3);
+  });
 
   it("takes DSML in a reply's text for text", async () => {
     const dsml =

@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Status, Suggestion } from "../../extension/editor/chat/protocol.ts";
-import { IconButton } from "../controls.tsx";
+import { Icon, IconButton } from "../controls.tsx";
 import { ask, onUpdate, run } from "../host.ts";
 import { Chips } from "./chips.tsx";
 import { LIST_ID, Suggestions, useCompletion } from "./completion.tsx";
@@ -13,9 +13,11 @@ export function Composer({ status, busy }: { status: Status | undefined; busy: b
   const input = useRef<HTMLTextAreaElement>(null);
   // The element holds the text, so that a redraw in mid-keystroke cannot put an older one back.
   const [{ text, caret }, setTyped] = useState({ text: "", caret: 0 });
+  const [isRecalled, setRecalled] = useState(false);
   const look = () =>
     setTyped({ text: input.current?.value ?? "", caret: input.current?.selectionStart ?? 0 });
   const changed = () => {
+    setRecalled(false);
     look();
     ask({ type: "draft", text: input.current?.value ?? "" });
   };
@@ -43,11 +45,13 @@ export function Composer({ status, busy }: { status: Status | undefined; busy: b
     return () => window.removeEventListener("focus", takeFocus);
   }, [status !== undefined]);
 
-  const completion = useCompletion(text.slice(0, caret));
   const history = useHistory(text, (prompt) => {
     replace(prompt);
     changed();
+    setRecalled(true);
   });
+  // Suggestions for a recalled command would take over Up and Down.
+  const completion = useCompletion(isRecalled ? "" : text.slice(0, caret));
 
   const send = () => {
     const text = input.current?.value ?? "";
@@ -62,11 +66,17 @@ export function Composer({ status, busy }: { status: Status | undefined; busy: b
     changed();
     if (suggestion.mention) ask({ type: "mention", mention: suggestion.mention });
   };
+  const beginMention = () => {
+    input.current?.focus();
+    replace(/\S$/.test(text.slice(0, caret)) ? " @" : "@", caret, caret);
+    changed();
+  };
   const pick = (suggestion: Suggestion) => {
     complete(suggestion);
     if (!suggestion.mention) send();
   };
 
+  const chips = status?.chips ?? [];
   const { chosen } = completion;
   const suggesting = completion.suggestions.length > 0;
   const keys: Keys = suggesting
@@ -87,7 +97,13 @@ export function Composer({ status, busy }: { status: Status | undefined; busy: b
   return (
     <div class="composer">
       {suggesting && <Suggestions completion={completion} onPick={pick} />}
-      <Chips labels={status?.chips ?? []} onRemove={(label) => ask({ type: "detach", label })} />
+      <div class="composer-context">
+        <button class="quiet" title="Add Context (@)" aria-label="Add Context" onClick={beginMention}>
+          <Icon name="attach" />
+          {chips.length === 0 && "Add Context"}
+        </button>
+        <Chips labels={chips} onRemove={(label) => ask({ type: "detach", label })} />
+      </div>
       <textarea
         ref={input}
         rows={1}

@@ -1,9 +1,8 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { copy } from "../copy.ts";
 import { ask } from "../host.ts";
 import { GrowingMarkdown } from "./growing.ts";
 import { parseReference, toHtml } from "./render.ts";
-
-const COPIED_MS = 1200;
 
 export function Markdown({ text, growing }: { text: string; growing: boolean }) {
   const root = useRef<HTMLDivElement>(null);
@@ -26,10 +25,6 @@ function onClick(event: MouseEvent): void {
   const { file, action } = control.dataset;
   const text = control.closest(".code")?.querySelector("pre")?.textContent.replace(/\n$/, "") ?? "";
   if (file) ask({ type: "open", ...parseReference(file) });
-  if (action === "copy" || action === "insert") ask({ type: action, text });
-  if (action === "copy") {
-    const icon = control.firstElementChild?.classList;
-    icon?.replace("codicon-copy", "codicon-check");
-    setTimeout(() => icon?.replace("codicon-check", "codicon-copy"), COPIED_MS);
-  }
+  if (action === "insert") ask({ type: "insert", text });
+  if (action === "copy") copy(text, control);
 }

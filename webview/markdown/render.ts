@@ -1,10 +1,8 @@
 // Markdown to HTML in which the model's text stays text: no raw HTML, no images, only web and file links.
-import hljs from "highlight.js/lib/common";
 import MarkdownIt from "markdown-it";
 import type { Token } from "markdown-it";
+import { highlight, isLanguage } from "./highlight.ts";
 
-/** Longer code is shown plain, since highlighting it would hold up the panel. */
-const LONGEST_HIGHLIGHTED = 30_000;
 const LONG_BLOCK_LINES = 20;
 const WEB_ADDRESS = /^https?:\/\//i;
 const FILE_REFERENCE = /^(?!\/\/)([^:#*?"<>|(){}]+?)(?:(?::|#L)([1-9]\d*)(?:[-–]L?([1-9]\d*)|:\d+)?)?$/;
@@ -33,8 +31,7 @@ rules.code_inline = (tokens, index) => {
 rules.fence = rules.code_block = (tokens, index) => {
   const { info = "", content = "" } = tokens[index] ?? {};
   const [language = ""] = info.trim().split(/\s/);
-  const known = hljs.getLanguage(language) && content.length <= LONGEST_HIGHLIGHTED;
-  const code = known ? hljs.highlight(content, { language }).value : escapeHtml(content);
+  const code = highlight(content, language);
   const buttons = codeButton("copy", "Copy") + codeButton("insert", "Insert at cursor");
   return `<div class="code"><div class="code-buttons">${buttons}</div><pre tabindex="0"><code>${code}</code></pre></div>`;
 };
@@ -91,7 +88,7 @@ function looksLikeFile(text: string): boolean {
   return (
     extension !== undefined &&
     !/\s/.test(path) &&
-    Boolean(line ?? (path.includes("/") || hljs.getLanguage(extension)))
+    Boolean(line ?? (path.includes("/") || isLanguage(extension)))
   );
 }
 

@@ -12,7 +12,7 @@ export function Approval({ question: { id, title, subject, notes, always } }: { 
     if (click.detail < 2) ask({ type: "answer", id, choice });
   };
   return (
-    <div class="approval" role="group" aria-label={title}>
+    <div class="approval" role="group" aria-label={title} tabIndex={-1}>
       <p class="title" role="alert">
         {title}
       </p>
@@ -44,6 +44,11 @@ export function Approval({ question: { id, title, subject, notes, always } }: { 
       )}
     </div>
   );
+}
+
+/** From there, Tab leads to its buttons. */
+export function goToApproval(): void {
+  document.querySelector<HTMLElement>(".approval")?.focus();
 }
 
 /** Characters that cannot be seen, or that reorder others, must not hide what is being agreed to. */

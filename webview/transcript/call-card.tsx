@@ -8,11 +8,12 @@ import { lookOf } from "./tool-looks.tsx";
 
 const STATES = {
   sampling: "being written",
-  pending: "not run yet",
+  pending: "no result yet",
   running: "running",
   done: "done",
   failed: "failed",
 };
+const STATE_ICONS: Partial<Record<Call["state"], string>> = { pending: "circle-large", failed: "error" };
 
 export function CallCard({ call, itemKey, index }: { call: Call; itemKey: number; index: number }) {
   const { icon, verb, subject, detail, body, unfolded = false } = lookOf(call);
@@ -27,7 +28,7 @@ export function CallCard({ call, itemKey, index }: { call: Call; itemKey: number
       aria-label={`${verb}, ${STATES[call.state]}`}
     >
       <div class="call-head">
-        <Icon name={active ? "loading" : failed ? "error" : icon} spin={active} />
+        <Icon name={active ? "loading" : (STATE_ICONS[call.state] ?? icon)} spin={active} />
         <span class="verb">{verb}</span>
         <span class="clipped subject">{subject}</span>
         <span class="detail">{detail}</span>

@@ -1,33 +1,79 @@
-import type { Call } from "../../extension/editor/chat/protocol.ts";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import type { Call, HunkPlace } from "../../extension/editor/chat/protocol.ts";
+import { ask, onUpdate } from "../host.ts";
+import { highlight } from "../markdown/highlight.ts";
 import { Lines } from "./lines.tsx";
 
 const WRITTEN_HEADER = /^@(\d+)(?::[a-z]{2})?(?:(\+)|-(\d+)(?::[a-z]{2})?)?$/;
+const UNFINISHED_HEADER = /(?<=^|\n)@[\d:a-z+-]*$/;
 const DIFF_HEADER = /^@@ -\S+ \+(\d+)/;
+/** Of the lines that a hunk is about to replace. The finished diff has the rest. */
+const MOST_REPLACED = 40;
 
 /** An edit as the model writes it and, once it has been made, as its diff. */
 export function Changes({ call }: { call: Call }) {
-  if (call.diff) return <Lines text={call.diff} draw={diffLine} />;
-  const { changes = "", old = "", new: replacement, content = "" } = call.arguments;
+  const { path = "", crc, changes = "", old = "", new: replacement, content = "" } = call.arguments;
+  if (call.diff) return <Diff diff={call.diff} path={path} />;
   const growing = call.state === "sampling";
+  const added = (line: string) => <CodeLine as="ins" text={line} path={path} />;
+  const written = (header: string) =>
+    WRITTEN_HEADER.test(header) ? (
+      <WrittenHunk key={header} path={path} crc={crc} header={header} />
+    ) : (
+      added(header)
+    );
   return (
     <>
-      <Lines text={changes} growing={growing} draw={writtenLine} />
-      <Lines text={old} growing={growing} draw={(line) => <del>{line}</del>} />
-      <Lines text={replacement ?? content} growing={growing} draw={(line) => <ins>{line}</ins>} />
+      <Lines text={changes} growing={growing} withheld={UNFINISHED_HEADER} draw={written} />
+      <Lines text={old} growing={growing} draw={(line) => <CodeLine as="del" text={line} path={path} />} />
+      <Lines text={replacement ?? content} growing={growing} draw={added} />
     </>
   );
 }
 
-function writtenLine(line: string) {
-  const [, first, insertion, last] = WRITTEN_HEADER.exec(line) ?? [];
-  if (!first) return <ins>{line}</ins>;
-  const place = insertion ? `After line ${first}` : last ? `Lines ${first}–${last}` : `Line ${first}`;
-  return <div class="hunk">{first === "0" ? "At the top" : place}</div>;
+/** The panel is narrow, so the indentation that all lines share is left out. */
+function Diff({ diff, path }: { diff: string; path: string }) {
+  const indents = [...diff.matchAll(/^[+-]([ \t]*)\S/gm)].map(([, indent = ""]) => indent.length);
+  const margin = 1 + Math.min(...indents);
+  const draw = (line: string) => {
+    if (/^[+-]/.test(line))
+      return <CodeLine as={line.startsWith("+") ? "ins" : "del"} text={line.slice(margin)} path={path} />;
+    const [, first] = DIFF_HEADER.exec(line) ?? [];
+    return <div class="hunk">{first ? `Line ${Math.max(1, Number(first))}` : line}</div>;
+  };
+  return <Lines text={diff} draw={draw} />;
 }
 
-function diffLine(line: string) {
-  if (line.startsWith("+")) return <ins>{line.slice(1)}</ins>;
-  if (line.startsWith("-")) return <del>{line.slice(1)}</del>;
-  const [, first] = DIFF_HEADER.exec(line) ?? [];
-  return <div class="hunk">{first ? `Line ${Math.max(1, Number(first))}` : line}</div>;
+/** Where a hunk goes, and what it replaces. The model does not repeat those lines, so the host looks them up. */
+function WrittenHunk({ path, crc, header }: HunkPlace) {
+  const [replaced, setReplaced] = useState<readonly string[]>([]);
+  useLayoutEffect(() => {
+    ask({ type: "replaced", hunk: { path, crc, header } });
+    return onUpdate((update) => {
+      if (
+        update.type === "replaced" &&
+        update.hunk.path === path &&
+        update.hunk.header === header &&
+        update.lines.length > 0
+      )
+        setReplaced(update.lines);
+    });
+  }, [path, crc, header]);
+
+  const [, first, insertion, last] = WRITTEN_HEADER.exec(header) ?? [];
+  const place = insertion ? `After line ${first}` : last ? `Lines ${first}–${last}` : `Line ${first}`;
+  return (
+    <>
+      <div class="hunk">{first === "0" ? "At the top" : place}</div>
+      {replaced.slice(0, MOST_REPLACED).map((line) => (
+        <CodeLine as="del" text={line} path={path} />
+      ))}
+      {replaced.length > MOST_REPLACED && <del>…</del>}
+    </>
+  );
+}
+
+function CodeLine({ as: Tag, text, path }: { as: "ins" | "del"; text: string; path: string }) {
+  const __html = useMemo(() => highlight(text, path.slice(path.lastIndexOf(".") + 1)), [text, path]);
+  return <Tag dangerouslySetInnerHTML={{ __html }} />;
 }

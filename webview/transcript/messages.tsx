@@ -1,7 +1,8 @@
 import { useState } from "preact/hooks";
 import type { NoteItem, NoticeItem } from "../../extension/editor/chat/protocol.ts";
-import { FoldButton, Icon, IconButton } from "../controls.tsx";
+import { FoldButton, Icon } from "../controls.tsx";
 import { ask } from "../host.ts";
+import { Markdown } from "../markdown/markdown.tsx";
 import { FileLink } from "./file-link.tsx";
 
 export function Note({ item }: { item: NoteItem }) {
@@ -39,20 +40,16 @@ function ChangedByCommands({ files }: { files: readonly string[] }) {
 }
 
 export function Notice({ item: { severity, text } }: { item: NoticeItem }) {
+  if (severity === "help")
+    return (
+      <div class="help" role="status">
+        <Markdown text={text} growing={false} />
+      </div>
+    );
   return (
     <div class={`notice ${severity}`} role={severity === "error" ? "alert" : "status"}>
       <Icon name={severity} />
       <p class="plain">{text}</p>
-    </div>
-  );
-}
-
-export function Problem({ text, onDismiss }: { text: string; onDismiss: () => void }) {
-  return (
-    <div class="notice error" role="alert">
-      <Icon name="error" />
-      <p class="plain spacer">{text}</p>
-      <IconButton icon="close" label="Dismiss" onClick={onDismiss} />
     </div>
   );
 }

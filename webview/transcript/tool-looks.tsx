@@ -21,6 +21,8 @@ interface Look {
 /** A command that is longer than this may not fit in its card's heading. */
 const SHORT_COMMAND = /^.{0,16}$/;
 const COMMAND_STATUS = /^\[(exit \d+|killed|job \d+ (?:still running|stopped|timed out))/gm;
+/** The heading says this already. */
+const LAST_EXIT = /(?:^|\n)\[exit \d+\]$/;
 
 const LOOKS = new Map<string, (call: Call) => Look>([
   ["read", (call) => ({ icon: "file", verb: "Read", ...reading(call) })],
@@ -103,9 +105,14 @@ function running({ arguments: { command = "", job = "" }, result, state, questio
     body: (
       <>
         {!question && !SHORT_COMMAND.test(command) && (
-          <Lines text={`$ ${command}`} growing={state === "sampling"} wrap />
+          <Lines
+            text={`$ ${command}`}
+            growing={state === "sampling"}
+            wrap
+            draw={(line) => <div class="command">{line}</div>}
+          />
         )}
-        <Lines text={result} growing={!isOver} fromEnd wrap={isOver && !status} />
+        <Lines text={result.replace(LAST_EXIT, "")} growing={!isOver} fromEnd wrap />
       </>
     ),
     unfolded: true,

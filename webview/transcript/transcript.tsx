@@ -13,7 +13,7 @@ import { TurnActions } from "./turn-actions.tsx";
 /** While the user follows the end, what lies further back than this is let go. */
 const MOST_ITEMS = 120;
 
-interface TranscriptProps {
+export interface TranscriptProps {
   items: readonly Item[];
   busy: boolean;
   dispatch: (trim: Trim) => void;
@@ -31,9 +31,20 @@ export function Transcript({ items, busy, dispatch, children }: TranscriptProps)
 
   const ends = new Map(items.filter(mayEndTurn).map(({ turn, key }) => [turn, key]));
   if (busy) ends.delete(items.at(-1)?.turn);
-  const rows = items.map((item) => (
-    <Row key={item.key} item={item} endsTurn={ends.get(item.turn) === item.key} />
-  ));
+  const answers = new Map(
+    items.filter((item) => item.kind === "reply").map(({ turn, text }) => [turn, text]),
+  );
+  const rows = items.map((item) => {
+    const endsTurn = ends.get(item.turn) === item.key;
+    return (
+      <Row
+        key={item.key}
+        item={item}
+        endsTurn={endsTurn}
+        answer={endsTurn ? answers.get(item.turn) : undefined}
+      />
+    );
+  });
 
   return (
     <div class="transcript">
@@ -59,7 +70,7 @@ function mayEndTurn(item: Item): boolean {
 }
 
 /** An item that has not changed is not drawn again, so a token costs the same however much is above it. */
-function Row({ item, endsTurn }: { item: Item; endsTurn: boolean }) {
+function Row({ item, endsTurn, answer }: { item: Item; endsTurn: boolean; answer?: string }) {
   return useMemo(
     () => (
       <>
@@ -67,10 +78,10 @@ function Row({ item, endsTurn }: { item: Item; endsTurn: boolean }) {
         {item.kind === "reply" && <Reply item={item} />}
         {item.kind === "note" && <Note item={item} />}
         {item.kind === "notice" && <Notice item={item} />}
-        {endsTurn && item.turn !== undefined && <TurnActions turn={item.turn} />}
+        {endsTurn && item.turn !== undefined && <TurnActions turn={item.turn} answer={answer} />}
       </>
     ),
-    [item, endsTurn],
+    [item, endsTurn, answer],
   );
 }
 

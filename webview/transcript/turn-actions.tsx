@@ -1,14 +1,16 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { UndoState } from "../../extension/editor/chat/protocol.ts";
 import { Icon, IconButton } from "../controls.tsx";
+import { copy } from "../copy.ts";
 import { ask, onUpdate } from "../host.ts";
 
 /** What can be done with a turn that is over. `turn` is the key of its prompt. */
-export function TurnActions({ turn }: { turn: number }) {
+export function TurnActions({ turn, answer }: { turn: number; answer?: string }) {
   const state = useUndoState(turn);
   const undone = state === "undone";
   return (
     <div class="turn-actions">
+      {answer && <CopyButton text={answer} />}
       <IconButton icon="refresh" label="Retry" onClick={() => ask({ type: "retry", turn })} />
       <IconButton icon="git-branch" label="Fork from here" onClick={() => ask({ type: "fork", turn })} />
       {state !== "unchanged" && (
@@ -18,6 +20,19 @@ export function TurnActions({ turn }: { turn: number }) {
         </button>
       )}
     </div>
+  );
+}
+
+function CopyButton({ text }: { text: string }) {
+  return (
+    <button
+      class="quiet"
+      title="Copy answer"
+      aria-label="Copy answer"
+      onClick={({ currentTarget }) => copy(text, currentTarget)}
+    >
+      <Icon name="copy" />
+    </button>
   );
 }
 

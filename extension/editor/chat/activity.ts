@@ -1,4 +1,6 @@
 import type { AgentEvent } from "../../agent/events.ts";
+import { isCompaction } from "../../sessions/context.ts";
+import type { Entry } from "../../sessions/entries.ts";
 import { Pace } from "./pace.ts";
 import type { Activity } from "./protocol.ts";
 
@@ -7,6 +9,7 @@ export class ActivityMeter {
   #pace = new Pace();
   #cached = 0;
   #compacting = false;
+  #unansweredCalls = 0;
 
   /** Gives back `now` itself if the event changes nothing. */
   after(event: AgentEvent, now: Activity): Activity {
@@ -36,6 +39,7 @@ export class ActivityMeter {
           phase: sampling,
           cached: this.#cached,
           tokensPerSecond: paceOf(sampling).perSecond(event.tokens),
+          estimated: event.estimated,
         };
       case "reasoning":
       case "text":
@@ -51,12 +55,23 @@ export class ActivityMeter {
       case "running":
       case "answered":
         return { phase: "working" };
-      case "message":
       case "start":
         this.#compacting = false;
+        this.#unansweredCalls = 0;
         return now;
+      case "message":
+        this.#compacting = false;
+        return this.#isModelsTurn(event.message) ? { phase: "requesting" } : now;
       default:
         return now;
     }
+  }
+
+  /** A server says nothing while it reads, so the wait for it begins with the last message that it needs. */
+  #isModelsTurn(message: Entry): boolean {
+    if (message.role === "assistant") this.#unansweredCalls = message.calls.length;
+    return message.role === "tool"
+      ? --this.#unansweredCalls === 0
+      : message.role === "user" || isCompaction(message);
   }
 }

@@ -5,18 +5,21 @@ import { messageOf } from "../../errors.ts";
 import type { Session } from "../../sessions/session.ts";
 import type { Models } from "../models/models.ts";
 import { mayContinueHere } from "../sessions/elsewhere.ts";
+import { recentSessions } from "../sessions/switcher.ts";
 import { onSettingsChange, readSettings, workspaceFolders } from "../settings.ts";
 import type { Conversation } from "./conversation.ts";
 import { Conversations } from "./conversations.ts";
 import type { Attachment } from "./draft.ts";
 import { Draft, promptOf } from "./draft.ts";
 import { OpenEditor } from "./open-editor.ts";
+import type { NoticeItem } from "./protocol.ts";
 import type { ChatView } from "./view.ts";
 
 const ANTICIPATION_DELAY_MS = 150;
 
 /** The window's chat, as the rest of the extension uses it. */
 export class Chat implements vscode.Disposable {
+  readonly environment: Environment;
   readonly draft: Draft;
   readonly conversations: Conversations;
   readonly #view: ChatView;
@@ -26,10 +29,11 @@ export class Chat implements vscode.Disposable {
   #anticipation: NodeJS.Timeout | undefined;
 
   constructor(environment: Environment, models: Models, view: ChatView, storage: vscode.Memento) {
+    this.environment = environment;
     this.#view = view;
     this.#models = models;
     this.draft = new Draft(storage);
-    this.conversations = new Conversations(environment, view, storage);
+    this.conversations = new Conversations(environment, view, storage, this.draft);
     this.#subscriptions = vscode.Disposable.from(
       this.conversations,
       this.#openEditor,
@@ -68,8 +72,8 @@ export class Chat implements vscode.Disposable {
     return this.#view.reveal();
   }
 
-  async tell(text: string): Promise<void> {
-    this.current.transcript.notify("info", text);
+  async tell(text: string, severity: NoticeItem["severity"] = "info"): Promise<void> {
+    this.current.transcript.notify(severity, text);
     if (!this.#view.visible) await this.reveal();
   }
 
@@ -80,21 +84,20 @@ export class Chat implements vscode.Disposable {
   }
 
   async attach(attachment: Attachment): Promise<void> {
-    this.draft.attachments.set(attachment.label, attachment);
+    this.draft.attach(attachment);
     this.refresh();
     await this.reveal();
   }
 
   detach(label: string): void {
-    this.draft.attachments.delete(label);
+    this.draft.detach(label);
     this.#openEditor.dismiss(label);
     this.refresh();
   }
 
   /** Sends these words with the composer's chips. */
   send(text: string): Promise<void> {
-    const prompt = promptOf(text, this.#attachments());
-    this.draft.attachments.clear();
+    const prompt = this.draft.take(text, this.#attachments());
     this.refresh();
     return this.submit(prompt);
   }
@@ -105,15 +108,11 @@ export class Chat implements vscode.Disposable {
       conversation.agent.queue.add(prompt);
       return;
     }
-    let isJournalled: boolean | undefined;
+    conversation.expect(prompt);
     try {
-      isJournalled = await this.work(async (agent) => {
-        const known = agent.session?.entries.length ?? 0;
-        await agent.send(prompt);
-        return agent.session?.entries.slice(known).some(({ role }) => role === "user");
-      }, conversation);
+      await this.work((agent) => agent.send(prompt), conversation);
     } finally {
-      if (!isJournalled) this.giveBack(prompt);
+      if (conversation.withdraw(prompt)) this.giveBack(prompt);
     }
   }
 
@@ -135,23 +134,37 @@ export class Chat implements vscode.Disposable {
     const { activity, agent } = conversation;
     if (activity.phase !== "idle") return result;
     const undelivered = agent.queue.takeAll();
-    if (activity.ending !== "finished") for (const prompt of undelivered.toReversed()) this.giveBack(prompt);
+    if (activity.ending !== "finished") this.giveBack(...undelivered);
     else for (const prompt of undelivered) void this.attempt(() => this.submit(prompt, conversation));
     return result;
   }
 
-  giveBack(prompt: Prompt): void {
-    this.draft.restore(prompt);
+  giveBack(...prompts: Prompt[]): void {
+    if (prompts.length === 0) return;
+    this.draft.restore(prompts);
     this.#view.post({ type: "draft", text: this.draft.text });
     this.refresh();
   }
 
+  showHistory(): void {
+    this.#view.post({ type: "history", prompts: this.draft.history.prompts });
+  }
+
+  async forgetDeletedPrompts(): Promise<void> {
+    this.draft.history.keepOnly(await this.environment.store.ids());
+    this.showHistory();
+  }
+
+  async showRecentSessions(): Promise<void> {
+    this.#view.post({ type: "recent", sessions: recentSessions(await this.environment.store.list()) });
+  }
+
   /** Draws what is around the transcript. */
   refresh(): void {
-    const { agent, usage, busy } = this.current;
+    const { agent, usage, busy, isAtWorkElsewhere } = this.current;
     void vscode.commands.executeCommand("setContext", "ds4.busy", busy);
     if (!this.#view.exists) return;
-    const labels = [...this.draft.attachments.keys(), this.#openEditor.label];
+    const labels = [...this.draft.attachments.map(({ label }) => label), this.#openEditor.label];
     this.#view.entitle(agent.session?.title.slice(0, 100));
     this.#view.post({
       type: "status",
@@ -164,6 +177,7 @@ export class Chat implements vscode.Disposable {
         jobs: agent.runningJobs,
         chips: [...new Set(labels.filter((label) => label !== undefined))],
         unfinished: agent.session?.isUnfinished ?? false,
+        isAtWorkElsewhere,
         usage,
       },
     });
@@ -179,7 +193,8 @@ export class Chat implements vscode.Disposable {
   #attachments(): Attachment[] {
     const { attachments } = this.draft;
     const open = this.#openEditor.attachment(this.editMode, this.current.agent.session?.context ?? []);
-    return [...attachments.values(), ...(open && !attachments.has(open.label) ? [open] : [])];
+    const isNew = open && !attachments.some(({ label }) => label === open.label);
+    return isNew ? [...attachments, open] : [...attachments];
   }
 
   /** Lets the engine read the session and the chips while the user types. */

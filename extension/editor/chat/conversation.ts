@@ -1,5 +1,7 @@
-import type { Agent } from "../../agent/agent.ts";
+import type { Agent, Prompt } from "../../agent/agent.ts";
 import type { AgentEvent, TurnEnd } from "../../agent/events.ts";
+import { messageOf } from "../../errors.ts";
+import { Serial } from "../../serial.ts";
 import { isCompaction } from "../../sessions/context.ts";
 import type { Origin } from "../../tools/workspace.ts";
 import { ActivityMeter } from "./activity.ts";
@@ -10,6 +12,8 @@ export interface ConversationListener {
   update(update: Update): void;
   /** Something other than the transcript and the activity looks different. */
   changed(): void;
+  /** A prompt is in the journal. */
+  delivered(text: string): void;
   asked(): void;
   ended(end: TurnEnd): void;
 }
@@ -19,10 +23,12 @@ export class Conversation {
   readonly agent: Agent;
   readonly transcript: Transcript;
   readonly #meter = new ActivityMeter();
+  readonly #turns = new Serial();
   readonly #listener: ConversationListener | undefined;
   #activity: Activity = { phase: "idle" };
-  #turn: Promise<unknown> = Promise.resolve();
   #stopping = false;
+  #sending: Prompt[] = [];
+  #isAtWorkElsewhere = false;
 
   constructor(agent: Agent, listener: ConversationListener) {
     this.agent = agent;
@@ -42,6 +48,16 @@ export class Conversation {
     return this.#activity.phase !== "idle";
   }
 
+  /** Whether another window or the command line runs a turn in this session. */
+  get isAtWorkElsewhere(): boolean {
+    return this.#isAtWorkElsewhere;
+  }
+
+  /** The prompts that have left the composer, and are not in the journal yet. */
+  get undelivered(): Prompt[] {
+    return [...this.#sending, ...this.agent.queue.items.map(({ prompt }) => prompt)];
+  }
+
   /** Unknown after a compaction, until the next reply. */
   get usage(): Status["usage"] {
     const entries = this.agent.session?.entries ?? [];
@@ -56,15 +72,43 @@ export class Conversation {
     return { session: madeIn ?? this.agent.session?.id ?? "", turn: id };
   }
 
+  /** Counts a prompt as undelivered until it is in the journal, or withdrawn. */
+  expect(prompt: Prompt): void {
+    this.#sending.push(prompt);
+    this.#listener?.changed();
+  }
+
+  /** Whether the prompt was still undelivered. */
+  withdraw(prompt: Prompt): boolean {
+    if (!this.#sending.includes(prompt)) return false;
+    this.#sending = this.#sending.filter((other) => other !== prompt);
+    this.#listener?.changed();
+    return true;
+  }
+
+  /** Shows what others have written. Resolves with whether the session is still there to be read. */
+  async catchUp(isAtWorkElsewhere: boolean): Promise<boolean> {
+    try {
+      await this.agent.session?.refresh();
+      this.transcript.catchUp(this.agent.session?.entries ?? []);
+      this.#isAtWorkElsewhere = isAtWorkElsewhere;
+      return true;
+    } catch (error) {
+      this.transcript.notify("error", messageOf(error));
+      this.#isAtWorkElsewhere = false;
+      return false;
+    } finally {
+      this.#listener?.changed();
+    }
+  }
+
   /** Runs a turn, once the one before it is over. */
   run<Result>(turn: (agent: Agent) => Promise<Result>): Promise<Result> {
     this.#enter({ phase: "starting" });
-    const done = this.#turn.then(() => {
+    return this.#turns.run(() => {
       if (!this.busy) this.#enter({ phase: "starting" });
       return turn(this.agent);
     });
-    this.#turn = done.catch(() => undefined);
-    return done;
   }
 
   /** The turn looks over at once. Resolves when it is, since the engine may have a chunk to finish. */
@@ -74,11 +118,13 @@ export class Conversation {
     this.#stopping = true;
     this.transcript.freeze();
     this.#enter({ phase: "idle", ending: "stopped" });
-    await this.#turn;
+    await this.#turns.settled();
   }
 
   #see(event: AgentEvent): void {
+    if (event.type === "message" && event.message.role === "user") this.#delivered(event.message.text);
     if (event.type === "start" || event.type === "message") {
+      this.#isAtWorkElsewhere = false;
       this.transcript.catchUp(this.agent.session?.entries ?? []);
       this.#listener?.changed();
     } else if (event.type === "queue" || event.type === "jobs") {
@@ -93,6 +139,12 @@ export class Conversation {
       this.#draw(event);
     }
     if (!this.#stopping) this.#enter(this.#meter.after(event, this.#activity));
+  }
+
+  #delivered(text: string): void {
+    const prompt = this.#sending.find((sent) => sent.text === text);
+    if (prompt) this.withdraw(prompt);
+    this.#listener?.delivered(text);
   }
 
   #draw(event: AgentEvent): void {

@@ -4,6 +4,8 @@ import { Agent } from "../../agent/agent.ts";
 import { messageOf } from "../../errors.ts";
 import type { Session } from "../../sessions/session.ts";
 import { Conversation } from "./conversation.ts";
+import type { Draft } from "./draft.ts";
+import { OtherWriters } from "./other-writers.ts";
 import type { ChatView } from "./view.ts";
 
 const LAST_SESSION = "lastSession";
@@ -13,18 +15,21 @@ export class Conversations implements vscode.Disposable {
   readonly #environment: Environment;
   readonly #view: ChatView;
   readonly #storage: vscode.Memento;
+  readonly #draft: Draft;
   readonly #background = new Set<Conversation>();
   readonly #changed = new vscode.EventEmitter<void>();
   #current: Conversation;
+  #watched: { session: Session; writers: OtherWriters } | undefined;
   #restored: Promise<void> | undefined;
 
   /** Fires when another conversation is shown, and when the state of the one shown changes. */
   readonly onDidChange = this.#changed.event;
 
-  constructor(environment: Environment, view: ChatView, storage: vscode.Memento) {
+  constructor(environment: Environment, view: ChatView, storage: vscode.Memento, draft: Draft) {
     this.#environment = environment;
     this.#view = view;
     this.#storage = storage;
+    this.#draft = draft;
     this.#current = this.#converse();
   }
 
@@ -54,14 +59,17 @@ export class Conversations implements vscode.Disposable {
   }
 
   dispose(): void {
-    for (const conversation of [this.#current, ...this.#background]) void conversation.stop();
+    for (const conversation of this.#all) void conversation.stop();
+    this.#watched?.writers.dispose();
     this.#changed.dispose();
   }
 
+  get #all(): Conversation[] {
+    return [this.#current, ...this.#background];
+  }
+
   #find(id: string): Conversation | undefined {
-    return [this.#current, ...this.#background].find(
-      ({ agent }) => agent.running && agent.session?.id === id,
-    );
+    return this.#all.find(({ agent }) => agent.running && agent.session?.id === id);
   }
 
   async #openLast(): Promise<void> {
@@ -81,7 +89,11 @@ export class Conversations implements vscode.Disposable {
       },
       changed: () => {
         if (conversation === this.#current) this.#announce();
+        // What was queued as a turn ended begins another.
+        else if (conversation.busy) this.#background.add(conversation);
+        this.#draft.safeguard(this.#all.flatMap(({ undelivered }) => undelivered));
       },
+      delivered: (text) => this.#draft.history.assign(text, conversation.agent.session?.id ?? ""),
       asked: () => void this.#callBack(conversation, "DS4 Code needs your approval."),
       ended: ({ outcome }) => {
         this.#background.delete(conversation);
@@ -103,8 +115,13 @@ export class Conversations implements vscode.Disposable {
   }
 
   #announce(): void {
-    const id = this.#current.agent.session?.id;
-    if (id !== this.#storage.get(LAST_SESSION)) void this.#storage.update(LAST_SESSION, id);
+    const { session } = this.#current.agent;
+    if (session?.id !== this.#storage.get(LAST_SESSION)) void this.#storage.update(LAST_SESSION, session?.id);
+    if (session !== this.#watched?.session) {
+      this.#watched?.writers.dispose();
+      const { home } = this.#environment.equipment;
+      this.#watched = session && { session, writers: new OtherWriters(home, this.#current, session.id) };
+    }
     this.#changed.fire();
   }
 

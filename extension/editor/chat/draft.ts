@@ -1,6 +1,7 @@
 import type * as vscode from "vscode";
 import type { Prompt } from "../../agent/agent.ts";
 import type { Shown } from "../../edits/snapshots.ts";
+import { PromptHistory } from "./prompt-history.ts";
 
 /** Something that goes along with a prompt, such as a selection. The composer shows it as a chip. */
 export interface Attachment {
@@ -10,19 +11,27 @@ export interface Attachment {
   readonly shown?: Shown[];
 }
 
-const TEXT_KEY = "draft";
-const HISTORY_KEY = "prompts";
-const MOST_PROMPTS = 50;
-/** The editor stores the history anew with each change to the draft. */
-const LONGEST_REMEMBERED = 10_000;
+interface Unsent {
+  readonly text: string;
+  readonly attachments: readonly Attachment[];
+}
 
-/** The prompt that the user is putting together. Its text outlives the view and the window. */
+const TEXT_KEY = "draft";
+const ATTACHMENTS_KEY = "attachments";
+const UNDELIVERED_KEY = "undelivered";
+
+/** The user's words until a journal has them. All of it outlives the view and the window. */
 export class Draft {
+  readonly history: PromptHistory;
   readonly #storage: vscode.Memento;
-  readonly attachments = new Map<string, Attachment>();
+  /** A prompt joins its attachments into one, but they come back as the chips that they were. */
+  readonly #chips = new WeakMap<Prompt, readonly Attachment[]>();
 
   constructor(storage: vscode.Memento) {
     this.#storage = storage;
+    this.history = new PromptHistory(storage);
+    this.#putBack(storage.get(UNDELIVERED_KEY, []));
+    this.safeguard([]);
   }
 
   get text(): string {
@@ -33,24 +42,53 @@ export class Draft {
     void this.#storage.update(TEXT_KEY, text);
   }
 
-  /** What was sent before in this workspace, the latest last. */
-  get history(): string[] {
-    return this.#storage.get(HISTORY_KEY, []);
+  get attachments(): readonly Attachment[] {
+    return this.#storage.get(ATTACHMENTS_KEY, []);
   }
 
-  /** Empties the text, which was sent as this. */
-  sent(text: string): void {
-    this.text = "";
-    if (text.length > LONGEST_REMEMBERED) return;
-    const history = [...this.history.filter((prompt) => prompt !== text), text];
-    void this.#storage.update(HISTORY_KEY, history.slice(-MOST_PROMPTS));
+  set attachments(attachments: readonly Attachment[]) {
+    void this.#storage.update(ATTACHMENTS_KEY, attachments);
   }
 
-  /** Takes back a prompt that was not sent, in front of what has been typed since. */
-  restore({ text, attachment, labels = [], shown }: Prompt): void {
-    this.text = [text, this.text].filter(Boolean).join("\n\n");
-    const label = labels.join(", ");
-    if (attachment) this.attachments.set(label, { label, text: attachment, shown });
+  attach(attachment: Attachment): void {
+    this.detach(attachment.label);
+    this.attachments = [...this.attachments, attachment];
+  }
+
+  detach(label: string): void {
+    this.attachments = this.attachments.filter((attachment) => attachment.label !== label);
+  }
+
+  /** Makes a prompt, and clears the chips. */
+  take(text: string, attachments: readonly Attachment[]): Prompt {
+    const prompt = promptOf(text, attachments);
+    this.#chips.set(prompt, attachments);
+    this.attachments = [];
+    return prompt;
+  }
+
+  /** Keeps the prompts that are on their way. If the window closes now, the next one has them in its draft. */
+  safeguard(undelivered: readonly Prompt[]): void {
+    void this.#storage.update(
+      UNDELIVERED_KEY,
+      undelivered.map((prompt) => this.#unmade(prompt)),
+    );
+  }
+
+  /** Takes back prompts that were not sent, in front of what has been typed since. */
+  restore(prompts: readonly Prompt[]): void {
+    this.#putBack(prompts.map((prompt) => this.#unmade(prompt)));
+  }
+
+  #unmade(prompt: Prompt): Unsent {
+    const { text, attachment, labels = [], shown } = prompt;
+    const joined = attachment ? [{ label: labels.join(", "), text: attachment, shown }] : [];
+    return { text, attachments: this.#chips.get(prompt) ?? joined };
+  }
+
+  #putBack(unsent: readonly Unsent[]): void {
+    this.text = [...unsent.map(({ text }) => text), this.text].filter(Boolean).join("\n\n");
+    for (const attachment of unsent.flatMap(({ attachments }) => attachments)) this.attach(attachment);
   }
 }
 

@@ -12,7 +12,11 @@ const panelCommand = z.enum([
   "stop",
   "continue",
   "selectMode",
+  "newSession",
 ]);
+
+/** Where a hunk of an edit goes, in the model's words. */
+const hunkPlace = z.object({ path: z.string(), header: z.string(), crc: z.string().optional() });
 
 /** What the webview may ask for. It shows the model's words, so the host trusts nothing else from it. */
 export const request = z.discriminatedUnion("type", [
@@ -42,6 +46,8 @@ export const request = z.discriminatedUnion("type", [
   z.object({ type: z.literal("fork"), turn: z.number() }),
   z.object({ type: z.literal("edit"), turn: z.number(), text: z.string() }),
   z.object({ type: z.literal("earlier"), before: z.number() }),
+  z.object({ type: z.literal("recent") }),
+  z.object({ type: z.literal("switch"), id: z.string() }),
   z.object({ type: z.literal("command"), name: panelCommand }),
   z.object({
     type: z.literal("open"),
@@ -50,11 +56,13 @@ export const request = z.discriminatedUnion("type", [
     lastLine: z.int().positive().optional(),
   }),
   z.object({ type: z.literal("openWhole"), key: z.number(), call: z.number().optional() }),
+  z.object({ type: z.literal("replaced"), hunk: hunkPlace }),
   z.object({ type: z.literal("copy"), text: z.string() }),
   z.object({ type: z.literal("insert"), text: z.string() }),
 ]);
 
 export type Request = z.infer<typeof request>;
+export type HunkPlace = z.infer<typeof hunkPlace>;
 export type PanelCommand = z.infer<typeof panelCommand>;
 
 /** What the host tells the webview. */
@@ -70,6 +78,8 @@ export type Update =
   | { readonly type: "suggestions"; readonly query: string; readonly suggestions: readonly Suggestion[] }
   | { readonly type: "changes"; readonly files: readonly ChangedFile[] }
   | { readonly type: "undoState"; readonly turn: number; readonly state: UndoState }
+  | { readonly type: "replaced"; readonly hunk: HunkPlace; readonly lines: readonly string[] }
+  | { readonly type: "recent"; readonly sessions: readonly RecentSession[] }
   /** Why the last thing that the user asked for was not done. */
   | { readonly type: "problem"; readonly text: string }
   | { readonly type: "focus" };
@@ -131,7 +141,8 @@ export interface NoteItem extends Placed {
 /** What the product tells the user. It is no part of the journal. */
 export interface NoticeItem extends Placed {
   readonly kind: "notice";
-  readonly severity: "info" | "error";
+  /** Only help, which quotes nobody, is Markdown. */
+  readonly severity: "info" | "error" | "help";
   readonly text: string;
 }
 
@@ -147,6 +158,8 @@ export interface Status {
   readonly chips: readonly string[];
   /** The last turn lacks its end, and can be continued. */
   readonly unfinished: boolean;
+  /** Another window or the command line runs a turn in this session. */
+  readonly isAtWorkElsewhere: boolean;
   readonly usage?: { readonly tokens: number; readonly limit: number };
 }
 
@@ -168,11 +181,17 @@ export interface ChangedFile {
   readonly removed: number;
 }
 
+export interface RecentSession {
+  readonly id: string;
+  readonly title: string;
+  readonly age: string;
+}
+
 export type UndoState = "unchanged" | "changed" | "undone";
 
 export type Activity =
   | { readonly phase: "idle"; readonly ending?: "finished" | "stopped" | "failed" }
-  | { readonly phase: "starting" | "waiting" | "working" | "asking" }
+  | { readonly phase: "starting" | "requesting" | "waiting" | "working" | "asking" }
   | { readonly phase: "loading"; readonly fraction: number; readonly secondsLeft?: number }
   | {
       readonly phase: "prefill";
@@ -181,4 +200,9 @@ export type Activity =
       readonly cached: number;
       readonly secondsLeft?: number;
     }
-  | { readonly phase: "replying" | "compacting"; readonly cached: number; readonly tokensPerSecond?: number };
+  | {
+      readonly phase: "replying" | "compacting";
+      readonly cached: number;
+      readonly tokensPerSecond?: number;
+      readonly estimated?: true;
+    };

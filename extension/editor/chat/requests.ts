@@ -6,6 +6,7 @@ import type { Chat } from "./chat.ts";
 import type { Mentions } from "./mentions/mentions.ts";
 import { insertAtCursor, openReference, openText } from "./navigation.ts";
 import type { Request } from "./protocol.ts";
+import { replacedLines } from "./replaced-lines.ts";
 import { parseSlashCommand, suggestSlashCommands } from "./slash-commands.ts";
 import type { ChatView } from "./view.ts";
 
@@ -23,18 +24,19 @@ interface Parts {
 
 /** Does what the webview asks for. */
 export function answerRequests({ chat, view, model, review, branches, mentions }: Parts): vscode.Disposable {
+  const { workspace } = chat.environment;
   const showChanges = () => view.post({ type: "changes", files: review.files() });
-  const showHistory = () => view.post({ type: "history", prompts: chat.draft.history });
   const answers: Answers = {
     ready: () => {
       view.post({ type: "draft", text: chat.draft.text });
-      showHistory();
       showChanges();
       chat.conversations.redraw();
+      return chat.forgetDeletedPrompts();
     },
     send: ({ text }) => {
-      chat.draft.sent(text);
-      showHistory();
+      chat.draft.text = "";
+      chat.draft.history.add(text);
+      chat.showHistory();
       return runOrSend(text, chat);
     },
     draft: ({ text }) => chat.type(text),
@@ -71,6 +73,13 @@ export function answerRequests({ chat, view, model, review, branches, mentions }
     modelAction: ({ id }) => model.act(id),
     open: ({ path, line, lastLine }) => openReference(path, line, lastLine),
     openWhole: ({ key, call }) => openText(chat.current.transcript.whole(key, call) ?? ""),
+    replaced: async ({ hunk }) => {
+      const { session } = chat.current.agent;
+      if (session)
+        view.post({ type: "replaced", hunk, lines: await replacedLines(hunk, session, workspace) });
+    },
+    recent: () => chat.showRecentSessions(),
+    switch: ({ id }) => vscode.commands.executeCommand("ds4.switchSession", id),
     copy: ({ text }) => vscode.env.clipboard.writeText(text),
     insert: ({ text }) => insertAtCursor(text),
   };

@@ -19,7 +19,7 @@ const COMMANDS = new Map<string, SlashCommand>([
   ["export", { command: "exportSession", summary: "Open this session as Markdown" }],
   ["strip", { command: "stripSession", argument: "id", summary: "Delete a session's cache, not its text" }],
   ["del", { command: "deleteSession", argument: "id", summary: "Delete a session" }],
-  ["think", { command: "toggleThinking", argument: "off|on|max", summary: "Set how much the model reasons" }],
+  ["think", { command: "toggleThinking", argument: "level", summary: "Set thinking to off, on or max" }],
   ["plan", { command: "togglePlanMode", summary: "Turn read-only planning on or off" }],
   ["model", { command: "selectModel", summary: "Select a model" }],
   ["help", { command: "help", summary: "Show commands and keys" }],
@@ -44,11 +44,19 @@ export function suggestSlashCommands(prefix: string): Suggestion[] {
 }
 
 export const HELP = [
+  "| Command | Effect |",
+  "| - | - |",
   ...[...COMMANDS].map(
-    ([name, { argument, summary }]) => `/${name}${argument ? ` [${argument}]` : ""} – ${summary}`,
+    ([name, { argument, summary }]) => `| **/${name}**${argument ? ` [${argument}]` : ""} | ${summary} |`,
   ),
   "",
   "The first characters of an id are enough.",
-  "@ attaches a file, a folder, a symbol, the problems or the git diff.",
-  "Enter sends, Shift+Enter begins a line, Up recalls a prompt, Escape stops.",
+  "",
+  "| Key | Effect |",
+  "| - | - |",
+  "| **@** | Attach a file, a folder, a symbol, the problems or the git diff |",
+  "| **Enter** | Send, or queue during a turn |",
+  "| **Shift+Enter** | Begin a new line |",
+  "| **Up** | Recall a prompt |",
+  "| **Escape** | Stop |",
 ].join("\n");

@@ -72,6 +72,8 @@ export class SessionCommands {
     await this.#equipment.kitOf(id).jobs.stopAll();
     await this.#store.delete(id);
     if (this.#chat.current.agent.session?.id === id) this.#chat.show();
+    await this.#chat.forgetDeletedPrompts();
+    await this.#chat.showRecentSessions();
   }
 
   export(): Promise<void> {

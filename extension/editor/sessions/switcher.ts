@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { SessionSummary } from "../../sessions/listing.ts";
+import type { RecentSession } from "../chat/protocol.ts";
 import { workspaceFolders } from "../settings.ts";
 import { age, plainLabel, size, tokenCount } from "./words.ts";
 
@@ -13,6 +14,7 @@ interface Row extends vscode.QuickPickItem {
   readonly id?: string;
 }
 
+const MOST_RECENT = 3;
 const STRIP = {
   iconPath: new vscode.ThemeIcon("clear-all"),
   tooltip: "Strip the cache, keep the conversation",
@@ -25,8 +27,6 @@ export function chooseSession(
   model: string | undefined,
   currentId?: string,
 ): Promise<Choice | undefined> {
-  const here = workspaceFolders();
-  const isHere = ({ folders }: SessionSummary) => folders.some((folder) => here.includes(folder));
   const group = (label: string, members: readonly SessionSummary[]): Row[] => [
     { label, kind: vscode.QuickPickItemKind.Separator },
     ...members.map((session) => rowOf(session, session.id === currentId, model)),
@@ -51,6 +51,18 @@ export function chooseSession(
     picker.onDidHide(() => resolve(undefined));
     picker.show();
   }).finally(() => picker.dispose());
+}
+
+/** The few that an empty panel offers. */
+export function recentSessions(sessions: readonly SessionSummary[]): RecentSession[] {
+  return sessions
+    .filter(isHere)
+    .slice(0, MOST_RECENT)
+    .map(({ id, title, updated }) => ({ id, title, age: age(updated) }));
+}
+
+function isHere({ folders }: SessionSummary): boolean {
+  return workspaceFolders().some((folder) => folders.includes(folder));
 }
 
 function rowOf(session: SessionSummary, isCurrent: boolean, model: string | undefined): Row {

@@ -23,6 +23,7 @@ type OnEvent = (event: ReplyEvent) => void;
 const ASSUMED_CONTEXT = 100_000;
 const RETRY_PAUSES_MS = [500, 2000];
 const LONGEST_WAIT_MS = 60_000;
+const REPORT_INTERVAL_MS = 250;
 
 /** Replies from an OpenAI-compatible server. Import it lazily: its client is large. */
 export class EndpointModel implements Model {
@@ -48,7 +49,7 @@ export class EndpointModel implements Model {
     const pauses = [...RETRY_PAUSES_MS];
     while (!signal.aborted) {
       const stream = new ReplyStream(onEvent);
-      const failure = await this.#receive(request, stream, signal);
+      const failure = await this.#receive(request, stream, onEvent, signal);
       const source = { ...this.#settings, limit: this.#limit };
       if (!failure) return messageFrom(stream, request, source, onEvent, signal);
       if (!stream.isEmpty) onEvent({ type: "restart" });
@@ -96,10 +97,12 @@ export class EndpointModel implements Model {
   async #receive(
     request: ReplyRequest,
     stream: ReplyStream,
+    onEvent: OnEvent,
     signal: AbortSignal,
   ): Promise<Failure | undefined> {
     const { system, messages, tools, textLimit } = request;
     let error: unknown;
+    let reportedAt = -Infinity;
     try {
       const chunks = await this.#client.chat.completions.create(
         {
@@ -116,6 +119,9 @@ export class EndpointModel implements Model {
       for await (const chunk of chunks) {
         stream.take(chunk);
         if (stream.isRepeating) return undefined;
+        if (stream.isEmpty || performance.now() - reportedAt < REPORT_INTERVAL_MS) continue;
+        reportedAt = performance.now();
+        onEvent({ type: "decoded", tokens: stream.estimatedTokens, estimated: true });
       }
     } catch (caught) {
       error = caught;

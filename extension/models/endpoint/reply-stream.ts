@@ -42,6 +42,9 @@ const REREAD_SHARE = 1 / 64;
 /** In characters. A file may well repeat itself for longer than prose does. */
 const REPETITION_SPAN = { prose: 2048, calls: 32_768 };
 const REPETITION_CHECK_INTERVAL = 256;
+/** Most servers send a chunk for each token. A longer one than this is taken to hold several. */
+const LONGEST_TOKEN = 12;
+const CHARACTERS_PER_TOKEN = 4;
 
 /** Puts a reply together from a server's chunks, and shows it as it grows. Its text is only ever text. */
 export class ReplyStream {
@@ -53,6 +56,8 @@ export class ReplyStream {
   finishReason: string | undefined;
   usage: { prompt: number; reply: number } | undefined;
   isRepeating = false;
+  /** A server counts the tokens only at the end. */
+  estimatedTokens = 0;
   readonly #calls: GrowingCall[] = [];
   readonly #emit: (part: ReplyPart) => void;
   #began: number | undefined;
@@ -85,6 +90,7 @@ export class ReplyStream {
       this.#emit({ type: "text", text: part.content });
     }
     for (const call of part?.tool_calls ?? []) this.#growCall(call);
+    if (part) this.estimatedTokens += tokensIn(part);
     if (++this.#chunks % REPETITION_CHECK_INTERVAL === 0) this.isRepeating = this.#repeats();
   }
 
@@ -140,6 +146,12 @@ export class ReplyStream {
       this.#emit({ type: "argument", name, text: value.slice(shown) });
     }
   }
+}
+
+function tokensIn({ content, reasoning, reasoning_content, tool_calls }: z.infer<typeof delta>): number {
+  const values = (tool_calls ?? []).map((call) => call.function?.arguments);
+  const { length } = [reasoning_content ?? reasoning, content, ...values].join("");
+  return length > LONGEST_TOKEN ? Math.round(length / CHARACTERS_PER_TOKEN) : Math.min(1, length);
 }
 
 function objectIn(json: string, parse: (json: string) => unknown): Record<string, unknown> | undefined {
