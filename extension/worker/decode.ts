@@ -1,11 +1,11 @@
 import { trusted } from "../chat/dialects/dialect.ts";
-import type { AssistantMessage, ReplyPart, ToolSchema } from "../chat/messages.ts";
-import { replyGrammar } from "../chat/parsing/grammar.ts";
+import type { AssistantMessage, ReplyPart } from "../chat/messages.ts";
 import { ReplyReader } from "../chat/parsing/reply-reader.ts";
-import type { ReplyEvent } from "../models/model.ts";
-import type { Drafter } from "./drafts/drafter.ts";
-import type { LoadedModel } from "./load.ts";
+import type { State } from "../chat/parsing/states.ts";
 import { isRepeating } from "../chat/repetition.ts";
+import type { ReplyEvent } from "../models/model.ts";
+import type { Drafts } from "./drafts/drafts.ts";
+import type { LoadedModel } from "./load.ts";
 import type { Timeline } from "./timeline.ts";
 import { pickTokens } from "./token-picker.ts";
 
@@ -13,10 +13,8 @@ export interface Decoding {
   readonly model: LoadedModel;
   /** Has logits after the prompt. */
   readonly timeline: Timeline;
-  /** Has begun on that prompt. */
-  readonly drafter: Drafter;
-  readonly tools: readonly ToolSchema[];
-  readonly thinks: boolean;
+  readonly grammar: State;
+  readonly drafts: Drafts;
   readonly maxTokens: number;
   readonly emit: (event: ReplyEvent) => void;
   readonly signal: AbortSignal;
@@ -47,20 +45,16 @@ class Decoder {
   #hasCheckpoint = false;
 
   constructor(job: Decoding) {
-    const { model, tools, thinks, drafter } = (this.#job = job);
-    const grammar = replyGrammar(model.dialect, tools, thinks, (text) => model.vocabulary.spell(text));
-    this.#reader = new ReplyReader(grammar, (part) => {
-      drafter.see(part);
-      this.#unsent.push(part);
-    });
+    this.#job = job;
+    this.#reader = new ReplyReader(job.grammar, (part) => this.#unsent.push(part));
   }
 
   async run(): Promise<Decoded> {
-    const { timeline, drafter, maxTokens } = this.#job;
+    const { timeline, drafts, maxTokens } = this.#job;
     let step = await this.#sample([]);
     while (!step.ending) {
       await this.#checkpointAfterReasoning();
-      const draft = await drafter.draft(this.#reader.state, maxTokens - this.#tokens.length);
+      const draft = drafts.next(maxTokens - this.#tokens.length);
       const pass = Int32Array.of(...step.pending, ...draft);
       const began = performance.now();
       const evaluating = timeline.evaluate(pass, draft.length + 1);
@@ -71,7 +65,7 @@ class Decoder {
 
       step = await this.#sample(draft);
       timeline.dropLast(draft.length - step.confirmed);
-      drafter.costs.record({ size: pass.length, ms, gained: step.confirmed + 1 });
+      drafts.record({ size: pass.length, ms, gained: step.confirmed + 1 });
     }
     return this.#finish(step.ending);
   }
@@ -91,11 +85,11 @@ class Decoder {
 
   /** Returns why the reply must end after these, if it must. */
   #take(tokens: Int32Array): Ending | undefined {
-    const { model, drafter, maxTokens, signal } = this.#job;
+    const { model, drafts, maxTokens, signal } = this.#job;
     if (this.#reader.place === "reasoning") this.#reasoningMs = Math.round(performance.now() - this.#began);
     for (const token of tokens) {
       this.#reader.take(model.vocabulary.token(token));
-      drafter.accept(token);
+      drafts.accept(token);
       this.#tokens.push(token);
     }
 

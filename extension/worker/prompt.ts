@@ -1,6 +1,8 @@
 import type { TextPart } from "../chat/dialects/dialect.ts";
 import { trusted } from "../chat/dialects/dialect.ts";
 import type { AssistantMessage } from "../chat/messages.ts";
+import { replyGrammar } from "../chat/parsing/grammar.ts";
+import type { State } from "../chat/parsing/states.ts";
 import { exchangesOf, renderReply } from "../chat/render.ts";
 import type { ReplyRequest } from "../models/model.ts";
 import type { LoadedModel } from "./load.ts";
@@ -14,9 +16,10 @@ export interface Prompt {
   readonly landmarks: readonly number[];
   /** Where the last reply ends, or 0. */
   readonly answeredLength: number;
-  /** Where the new reply's own turn begins, and whether with reasoning. */
+  /** Where the new reply's own turn begins. */
   readonly replyStart: number;
-  readonly thinks: boolean;
+  /** What may follow. */
+  readonly grammar: State;
 }
 
 const REMINDER_INTERVAL = 50_000;
@@ -32,7 +35,7 @@ export class PromptBuilder {
   }
 
   async build({ system, tools, messages, thinking, textLimit }: ReplyRequest): Promise<Prompt> {
-    const { dialect } = this.#model;
+    const { dialect, vocabulary } = this.#model;
     const thinks = dialect.thinks(thinking !== "off");
     const stretches: Int32Array[] = [];
     let length = 0;
@@ -76,7 +79,9 @@ export class PromptBuilder {
       landmarks,
       answeredLength,
       replyStart,
-      thinks: replyThinks,
+      grammar: replyGrammar(dialect, textLimit === undefined ? tools : [], replyThinks, (text) =>
+        vocabulary.spell(text),
+      ),
     };
   }
 

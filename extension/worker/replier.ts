@@ -44,18 +44,17 @@ export class Replier {
     const room = this.#roomAfter(prompt, request);
     if (room < (textLimit ?? 1)) return { ...unsaid("out-of-room"), usage };
     // The drafter gets ready while the engine reads.
-    const [isReached] = await Promise.all([
+    const [isReached, drafts] = await Promise.all([
       this.#reach(request, prompt, emit, signal),
-      this.#drafter.begin(request, prompt.tokens),
+      this.#drafter.begin(request, prompt),
     ]);
     if (!isReached) return unsaid("stopped");
 
     const { tokens, ...said } = await decode({
       model,
       timeline: this.#timeline,
-      drafter: this.#drafter,
-      tools: textLimit === undefined ? request.tools : [],
-      thinks: prompt.thinks,
+      grammar: prompt.grammar,
+      drafts,
       maxTokens: textLimit ?? room,
       emit,
       signal,

@@ -13,6 +13,7 @@ import { sliceModel, tinyModel } from "../tools/models.ts";
 import { toolCalls } from "../tools/puppet.ts";
 import { largestDifference, logitsAfter, ROLLBACKS } from "../tools/rollbacks.ts";
 import { Terminal } from "../tools/terminal.ts";
+import { median, round, timed } from "./measuring.ts";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -22,15 +23,7 @@ const { values, positionals } = parseArgs({
     prefill: { type: "string", default: "512" },
   },
 });
-const median = (numbers: number[]) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
-const round = (value: number, digits = 2) => Number(value.toFixed(digits));
 const { threads, gpus } = await builtKernels();
-
-async function timed(work: () => Promise<unknown>): Promise<number> {
-  const began = performance.now();
-  await work();
-  return performance.now() - began;
-}
 
 /** Asks the terminal's worker as a window does. Resolves with the time to read, and to write. */
 async function ask(terminal: Terminal, path: string, contextSize: number, request: object) {

@@ -1,19 +1,19 @@
 // Replays real commits through the built product and through llama-server, side by side.
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { trusted } from "../../extension/chat/dialects/dialect.ts";
 import { builtKernels, openModel } from "../tools/engine.ts";
 import { sliceModel, tinyModel } from "../tools/models.ts";
+import { sum } from "./measuring.ts";
 import { commitsOf } from "./replay/commits.ts";
 import { startPeer } from "./replay/peer.ts";
 import { startProduct } from "./replay/product.ts";
-import { reportTimes, reportTokens } from "./replay/report.ts";
+import { reportModelled, reportTimes, reportTokens } from "./replay/report.ts";
 
 const USAGE = `npm run bench -- REPOSITORY... [options]
   --timed N            commits of each repository to replay (3)
   --counted N          commits of each whose tokens are counted (60)
   --max-lines N        the most changed lines in a replayed commit (150)
-  --speculation NAME   the peer's n-gram setting; without it, each is tried and the fastest taken
+  --speculation NAME   the peer's n-gram setting; without it, the fastest on the first two commits
   --model FILE         a DeepSeek V4 file (the random slice)`;
 
 const simple = (matched: number, drafted: number) =>
@@ -67,12 +67,14 @@ async function inTurn(commits, work) {
 }
 
 const { threads, gpus } = await builtKernels();
-const { engine: tokenizer } = await openModel(await tinyModel(), 256);
-const countTokens = async (text: string) => (await tokenizer.tokenize([trusted(text)])).length;
+const tokenizer = await openModel(await tinyModel(), 256);
 
 console.log("A puppet dictates the model's words. This measures the machinery, not a model's accuracy.");
 const counted = newest(Number(values.counted), 150);
-if (counted.length > 0) await reportTokens(counted, countTokens);
+if (counted.length > 0) {
+  await reportTokens(counted, tokenizer);
+  await reportModelled(counted, tokenizer);
+}
 
 const commits = newest(Number(values.timed), Number(values["max-lines"]));
 if (commits.length > 0) {
@@ -86,9 +88,9 @@ if (commits.length > 0) {
   const times = {};
   for (const name of values.speculation ? [] : Object.keys(SPECULATIONS)) {
     times[name] = Math.round(
-      (await using(peer(name), (side) => inTurn(commits, side.generate))).reduce((a, b) => a + b),
+      sum(await using(peer(name), (side) => inTurn(commits.slice(0, 2), side.generate))),
     );
-    console.log(`The peer generates the edits in ${times[name]} ms with ${name}`);
+    console.log(`The peer generates the first edits in ${times[name]} ms with ${name}`);
   }
   const best = values.speculation ?? Object.keys(times).sort((a, b) => times[a] - times[b])[0];
 
@@ -104,7 +106,7 @@ if (commits.length > 0) {
       }),
     );
   reportTimes({
-    "DS4 Code": await replay(startProduct(model, countTokens)),
+    "DS4 Code": await replay(startProduct(model, tokenizer)),
     "llama-server": await replay(peer()),
     [`llama-server, ${best}`]: await replay(peer(best)),
   });

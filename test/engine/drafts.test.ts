@@ -1,8 +1,12 @@
 import assert from "node:assert/strict";
+import { replyGrammar } from "../../extension/chat/parsing/grammar.ts";
+import { sessionSetup } from "../../extension/agent/agent.ts";
 import { decode } from "../../extension/worker/decode.ts";
+import { Drafter } from "../../extension/worker/drafts/drafter.ts";
+import { PromptBuilder } from "../../extension/worker/prompt.ts";
 import { Timeline } from "../../extension/worker/timeline.ts";
 import { openModel, someTokens } from "../tools/engine.ts";
-import { hybridModel } from "../tools/models.ts";
+import { hybridModel, tinyModel } from "../tools/models.ts";
 import { describeWithPuppet, toolCalls } from "../tools/puppet.ts";
 import { Terminal } from "../tools/terminal.ts";
 
@@ -28,12 +32,7 @@ describe("sampling with drafts, and no puppet", () => {
       },
     };
     const passes = [];
-    const drafter = {
-      see() {},
-      accept() {},
-      draft: async () => propose(draws.length),
-      costs: { record: (pass) => passes.push(pass) },
-    };
+    const drafts = { accept() {}, next: () => propose(draws.length), record: (pass) => passes.push(pass) };
     await model.engine.clear();
     const timeline = new Timeline(model.engine, model.batchSize);
     await timeline.evaluate(PROMPT, 1);
@@ -41,9 +40,8 @@ describe("sampling with drafts, and no puppet", () => {
     const job = {
       model: { ...model, engine },
       timeline,
-      drafter,
-      tools: [],
-      thinks: false,
+      grammar: replyGrammar(model.dialect, [], false, (text) => model.vocabulary.spell(text)),
+      drafts,
       maxTokens: LENGTH,
       emit() {},
       signal,
@@ -93,6 +91,39 @@ describe("sampling with drafts, and no puppet", () => {
         await model.engine.evaluate(Int32Array.of(token), 1);
       }
     });
+  }
+});
+
+describe("a draft", () => {
+  let model;
+  before(async () => (model = await openModel(await tinyModel(), 256)));
+  after(() => model.engine.close());
+  const LISTING = "10:tk int count = 10;\n11:hm if (count > limit) {\n12:ns     count = limit;\n13:jk }";
+  const EDIT = toolCalls([
+    "edit",
+    { path: "a.c", changes: "@11:hm-12:ns\nif (count > limit) {\n    return;" },
+  ]);
+
+  /** What is drafted once the reply has come as far as `cue`. */
+  async function draftAfter(cue) {
+    const messages = [{ role: "user", text: "Edit a.c.", attachment: LISTING }];
+    const request = { ...sessionSetup("tag"), messages, thinking: "off" };
+    const drafts = await new Drafter(model).begin(request, await new PromptBuilder(model).build(request));
+    const text = EDIT.slice(0, EDIT.indexOf(cue) + cue.length);
+    for (const token of await model.engine.tokenize([{ text, trusted: true }])) drafts.accept(token);
+    return drafts
+      .next(7)
+      .map((token) => model.vocabulary.text(token))
+      .join("");
+  }
+
+  for (const [kind, cue, expected] of [
+    ["the markup of a call", 'name="edit', /^">\n<｜DSML｜parameter name/],
+    ["the tag of a line", "@11", /^:hm/],
+    ["the tag at a range's end", "-12", /^:ns/],
+    ["the old lines, without their anchors", ":ns\nif (count", /^ > limit\) \{\n {3}/],
+  ]) {
+    it(`has ${kind}`, async () => assert.match(await draftAfter(cue), expected));
   }
 });
 

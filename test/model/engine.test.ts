@@ -30,13 +30,11 @@ describe("the engine on a trained model", function () {
         dictated.shift() ?? model.engine.sample(output, { ...draw, temperature: 1 }, allowed),
     };
     const began = performance.now();
-    await drafter.begin(request, prompt.tokens);
     const job = {
       model: { ...model, engine },
       timeline,
-      drafter,
-      tools: request.tools,
-      thinks: false,
+      grammar: prompt.grammar,
+      drafts: await drafter.begin(request, prompt),
       maxTokens: 250,
       emit() {},
       signal,

@@ -3,45 +3,50 @@ import fc from "fast-check";
 import { LANDMARK_LIMIT, withCheckpoint } from "../../extension/worker/checkpoints.ts";
 import { Corpus } from "../../extension/worker/drafts/corpus.ts";
 import { DraftLength } from "../../extension/worker/drafts/draft-length.ts";
-import { linesNamedBy, listingsIn, textOf } from "../../extension/worker/drafts/listings.ts";
+import { listingsIn, rowsNamedBy, textOf } from "../../extension/worker/drafts/listings.ts";
 import { Odds } from "../../extension/worker/drafts/odds.ts";
 import { PassCosts } from "../../extension/worker/drafts/pass-costs.ts";
 import { isRepeating } from "../../extension/chat/repetition.ts";
 
 describe("drafts", () => {
-  it("copy from the longest match that is allowed", () => {
-    const corpus = new Corpus(16);
-    for (const text of [
-      [1, 2, 3, 10],
-      [9, 2, 3, 20],
-      [3, 30],
-    ])
-      corpus.addText(text);
-    const after = (history, refused) => corpus.match(history, (token) => token !== refused)?.token;
-    assert.deepEqual(
-      [after([1, 2, 3]), after([1, 2, 3], 10), after([8, 3]), after([10]), after([7])],
-      [10, 20, 30, undefined, undefined],
-    );
+  it("find where the latest tokens occurred, and how many of them match", () => {
+    const tokens = fc.array(fc.nat(3), { minLength: 1, maxLength: 12 });
+    const property = fc.property(tokens, tokens, (text, history) => {
+      const corpus = new Corpus(16);
+      const start = corpus.addText(text);
+      const lengthBefore = (end) => history.findLastIndex((id, at) => id !== text[end - history.length + at]);
+      const expected = text
+        .map((_, end) => ({ position: start + end, length: history.length - 1 - lengthBefore(end) }))
+        .filter(({ length }) => length > 0);
+      assert.deepEqual(
+        corpus.matches(history).sort((a, b) => a.position - b.position),
+        expected,
+      );
+    });
+    fc.assert(property, { seed: 5 });
   });
 
   it("know the lines that a header names, without their anchors", () => {
-    const listings = listingsIn([
-      { role: "tool", text: "10:tk a\n11:hm   b\n12:ns c\n[more]" },
-      { role: "tool", text: "11:zz other" },
+    const [rows] = listingsIn([{ role: "tool", text: "10:tk a\n11:hm   b\n12:ns c\n[more]" }]);
+    const named = (header) => {
+      const span = rowsNamedBy(header, rows);
+      return span && textOf(rows.slice(span.start, span.end));
+    };
+    assert.deepEqual(["@11:hm-12:ns", "@10:tk+", "@12:ns-90:aa", "@11:qq", "@Override"].map(named), [
+      "  b\nc\n",
+      "a\n",
+      "c\n",
+      undefined,
+      undefined,
     ]);
-    const named = (header) => linesNamedBy(header, listings);
-    assert.deepEqual(
-      [textOf(named("@11:hm-12:ns")), textOf(named("@10:tk+")), named("@11:qq"), named("@Override")],
-      ["  b\nc\n", "a\n", [], undefined],
-    );
   });
 
   it("come to doubt a kind of guess that keeps failing", () => {
     const odds = new Odds();
-    const traits = { file: 1, logLength: 2 };
-    assert.ok(odds.of(traits) > 0.7);
-    for (let count = 0; count < 100; count++) odds.learn(traits, false);
-    assert.ok(odds.of(traits) < 0.2);
+    const candidates = [{ token: 1, traits: { code: 1, length: 3, lengthInText: 3, share: 1 } }];
+    assert.ok(odds.of(candidates)[0] > 0.7);
+    for (let count = 0; count < 30; count++) odds.learn(candidates, 2);
+    assert.ok(odds.of(candidates)[0] < 0.2);
   });
 
   /** The time per token on a modelled device, where each guess is right with the same chance. */
@@ -74,6 +79,10 @@ describe("drafts", () => {
   it("grow long where that is cheap, also where a change of size is dear", () => {
     for (const surcharge of [0, 1])
       assert.ok(timePerToken((size) => 1 + 0.02 * (size - 1), 0.9, surcharge) < 0.33);
+  });
+
+  it("find the one size that is cheap", () => {
+    assert.ok(timePerToken((size) => (size === 8 ? 4 : size), 0.99) < 0.7);
   });
 });
 

@@ -36,10 +36,6 @@ export class ReplyReader {
     return this.#stateAhead.place;
   }
 
-  get state(): State {
-    return this.#stateAhead;
-  }
-
   allows(token: Token): boolean {
     return token.glyphs.length > 0 && advance(this.#stateAhead, token.glyphs, ignore) !== undefined;
   }

@@ -20,8 +20,6 @@ export interface State {
   readonly place: Place;
   /** Text that is kept back, as it may turn out to begin a delimiter. */
   readonly held?: string;
-  /** The glyph that must come next, where there is only one. */
-  readonly forced?: Glyph;
   /** The state after `glyph`, or nothing if it cannot come here. */
   step(glyph: Glyph, emit: Emit): State | undefined;
 }
@@ -39,22 +37,11 @@ export function advance(from: State, glyphs: ArrayLike<Glyph>, emit: Emit): Stat
   return state;
 }
 
-export function isForced(from: State, glyphs: ArrayLike<Glyph>): boolean {
-  let state: State | undefined = from;
-  for (let left = glyphs.length; left > 0; left--) {
-    if (state?.forced === undefined) return false;
-    state = state.step(state.forced, ignore);
-  }
-  return true;
-}
-
 /** Exactly one of the branches: the longest, where one begins another. */
 export function choice(branches: readonly Branch[]): State {
   const finished = branches.find(([glyphs]) => glyphs.length === 0)?.[1];
-  const first = branches[0]?.[0][0];
   return {
     place: finished?.(ignore).place ?? "markup",
-    forced: branches.every(([glyphs]) => glyphs[0] === first) ? first : undefined,
     step(glyph, emit) {
       const rest = branches
         .filter(([glyphs]) => glyphs[0] === glyph)

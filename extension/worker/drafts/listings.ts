@@ -1,14 +1,14 @@
 // The files that the model has read, recovered from the numbered lines in its transcript.
 import type { Message } from "../../chat/messages.ts";
+import type { Span } from "../../edits/lines.ts";
 
 export interface Row {
   /** `10:tk`, or `10` where lines have no tags. */
   readonly anchor: string;
-  readonly number: number;
   readonly text: string;
 }
 
-const ROW = /^((\d+)(?::[a-z]{2})?) (.*)$/gm;
+const ROW = /^(\d+(?::[a-z]{2})?) (.*)$/gm;
 const HUNK_HEADER = /^@((\d+)(?::[a-z]{2})?)(?:-(\d+))?/;
 /** What the model copies is nearly always from something recent. */
 const LISTINGS_KEPT = 40;
@@ -21,13 +21,7 @@ export function listingsIn(messages: readonly Message[]): Row[][] {
   });
   return texts
     .slice(-LISTINGS_KEPT)
-    .map((text) =>
-      Array.from(text.matchAll(ROW), ([, anchor = "", number, text = ""]) => ({
-        anchor,
-        number: Number(number),
-        text,
-      })),
-    )
+    .map((text) => Array.from(text.matchAll(ROW), ([, anchor = "", text = ""]) => ({ anchor, text })))
     .filter((rows) => rows.length > 0);
 }
 
@@ -35,13 +29,19 @@ export function textOf(rows: readonly Row[]): string {
   return rows.map(({ text }) => `${text}\n`).join("");
 }
 
-/** The lines that a hunk's header names, if `line` is one and they were shown. */
-export function linesNamedBy(line: string, listings: readonly Row[][]): Row[] | undefined {
-  const [, anchor, first, last = first] = HUNK_HEADER.exec(line) ?? [];
-  if (anchor === undefined) return undefined;
-  for (const rows of listings.toReversed()) {
-    const start = rows.findIndex((row) => row.anchor === anchor);
-    if (start >= 0) return rows.slice(start, start + 1 + Number(last) - Number(first));
-  }
-  return [];
+/** The header of a hunk for each row. */
+export function headersOf(rows: readonly Row[]): string {
+  return rows.map(({ anchor }) => `@${anchor}\n`).join("");
+}
+
+export function beginsHeader(line: string): boolean {
+  return HUNK_HEADER.test(line);
+}
+
+/** The indexes of the rows that a hunk's header names, without `end`, if the first is among them. */
+export function rowsNamedBy(header: string, rows: readonly Row[]): Span | undefined {
+  const [, anchor, first, last = first] = HUNK_HEADER.exec(header) ?? [];
+  const start = rows.findIndex((row) => row.anchor === anchor);
+  if (start < 0) return undefined;
+  return { start, end: Math.min(rows.length, start + 1 + Math.max(0, Number(last) - Number(first))) };
 }

@@ -1,70 +1,57 @@
-import type { Place } from "../../chat/parsing/states.ts";
-import type { Match } from "./corpus.ts";
-
-export type Source = "example" | "file" | "transcript" | "reply" | "hunk";
-
 /**
- * What each trait of a guess adds to the log-odds that it is right, to begin with. Fitted to commits of
- * express, flask and jq, except for prose, of which those have none and which starts out doubted.
+ * What each trait adds to a candidate's score, to begin with. Fitted to commits of express, flask, jq, ripgrep
+ * and gin, except for prose, of which those have none and which starts out doubted.
  */
 const STARTING_WEIGHTS = {
-  forced: 3.1,
-  logLength: 0.7,
-  logVotes: 0.9,
-  logDissent: -1.9,
-  example: -3.3,
-  file: -0.3,
-  transcript: 0.2,
-  reply: -0.1,
-  hunk: -0.5,
-  markup: 1.8,
-  prose: -1.5,
-  seconded: 0.3,
-  contested: -0.4,
+  prose: -3.8,
+  markup: -0.1,
+  value: -0.3,
+  header: -3.6,
+  code: -3.3,
+  length: 0.4,
+  lengthInText: 0.8,
+  shortfall: -0.8,
+  share: 1.5,
+  strongVotes: 0.7,
+  fromAnchors: 3.7,
+  fromOldLines: 1.2,
+  fromReply: 1,
+  isControl: 3.5,
+  endsWord: 1,
+  hasDigit: -2.4,
+  endsLine: -0.6,
 };
 const LEARNING_RATE = 0.02;
 
-export type Traits = Partial<Record<keyof typeof STARTING_WEIGHTS, number>>;
+type Trait = keyof typeof STARTING_WEIGHTS;
 
-export interface Evidence {
-  readonly match: Match;
-  readonly source: Source;
-  readonly place: Place;
-  /** The grammar allows no other text here. */
-  readonly isForced: boolean;
-  /** What the other corpus proposes, if anything. */
-  readonly rival: Match | undefined;
+export interface Candidate {
+  readonly token: number;
+  readonly traits: Partial<Record<Trait, number>>;
 }
 
-export function traitsOf({ match, source, place, isForced, rival }: Evidence): Traits {
-  return {
-    [source]: 1,
-    forced: Number(isForced),
-    logLength: Math.log(match.length),
-    logVotes: Math.log(match.votes),
-    logDissent: Math.log1p(match.dissent),
-    markup: Number(place === "markup"),
-    prose: Number(place === "reasoning" || place === "text"),
-    seconded: Number(rival?.token === match.token),
-    contested: Number(rival !== undefined && rival.token !== match.token),
-  };
-}
-
-/** How likely a guess is to be what this model samples: a logistic regression that learns from every token. */
+/** How likely this model is to sample each candidate: a softmax regression that learns from every token. */
 export class Odds {
   readonly #weights = { ...STARTING_WEIGHTS };
 
-  of(traits: Traits): number {
-    const logOdds = entriesOf(traits).reduce((sum, [name, value]) => sum + this.#weights[name] * value, 0);
-    return 1 / (1 + Math.exp(-logOdds));
+  /** They add up to less than 1: some other token has a score of 0. */
+  of(candidates: readonly Candidate[]): number[] {
+    const odds = candidates.map(({ traits }) =>
+      Math.exp(entriesOf(traits).reduce((score, [name, value]) => score + this.#weights[name] * value, 0)),
+    );
+    const total = odds.reduce((sum, each) => sum + each, 1);
+    return odds.map((each) => each / total);
   }
 
-  learn(traits: Traits, wasRight: boolean): void {
-    const step = LEARNING_RATE * (Number(wasRight) - this.of(traits));
-    for (const [name, value] of entriesOf(traits)) this.#weights[name] += step * value;
+  learn(candidates: readonly Candidate[], sampled: number): void {
+    const chances = this.of(candidates);
+    for (const [index, { token, traits }] of candidates.entries()) {
+      const step = LEARNING_RATE * (Number(token === sampled) - (chances[index] ?? 0));
+      for (const [name, value] of entriesOf(traits)) this.#weights[name] += step * value;
+    }
   }
 }
 
-function entriesOf(traits: Traits) {
-  return Object.entries(traits) as [keyof Traits, number][];
+function entriesOf(traits: Candidate["traits"]) {
+  return Object.entries(traits) as [Trait, number][];
 }

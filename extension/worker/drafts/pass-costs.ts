@@ -16,12 +16,12 @@ export interface Costs {
 }
 
 /** Older passes are forgotten, so that a size which once looked dear gets another try. */
-const REMEMBERED_PASSES = 400;
-const SAMPLES = 7;
+const REMEMBERED_PASSES = 1000;
+const SAMPLES = 41;
 const RECKONING_INTERVAL = 8;
 /** What a further token adds to a pass, until that is measured: between a GPU's share and a CPU's. */
 const ASSUMED_SHARE = 0.3;
-/** Times that differ by less than this share of a plain pass may differ by chance. */
+/** Times that differ by less than this share may differ by chance. */
 const NOISE = 0.2;
 /** A pass is steady after this many of the same size. */
 export const WARM_UP_PASSES = 2;
@@ -59,9 +59,11 @@ export class PassCosts {
       unsteady: typical(unsteady),
     }));
 
-    const gaps = sizes.flatMap(({ steady, unsteady }) => (steady && unsteady ? unsteady - steady : []));
-    const gap = median(gaps) ?? 0;
-    const surcharge = gap > NOISE * (sizes[0]?.steady ?? 0) ? gap : 0;
+    const gaps = sizes.flatMap(({ steady, unsteady }) => {
+      if (!steady || !unsteady) return [];
+      return unsteady > steady * (1 + NOISE) ? unsteady - steady : 0;
+    });
+    const surcharge = median(gaps) ?? 0;
     const measured = sizes.flatMap(({ steady, unsteady }, drafted) => {
       const ms = steady ?? (unsteady && Math.max(unsteady - surcharge, unsteady / 3));
       return ms ? [{ drafted, ms }] : [];
@@ -89,20 +91,18 @@ function median(numbers: readonly number[]): number | undefined {
   return numbers.toSorted((a, b) => a - b)[(numbers.length - 1) >> 1];
 }
 
-/** A time for each length of draft, from those that were measured. */
+/**
+ * A time for each length of draft, from those that were measured. A longer one is given the benefit of the
+ * doubt, so that it is tried: kernels work in tiles, and 8 tokens may cost no more than 6.
+ */
 function interpolate(measured: readonly { drafted: number; ms: number }[], count: number): number[] {
   const [shortest] = measured;
-  const longest = measured.at(-1);
-  if (!shortest || !longest) return [];
-  const slope =
-    longest === shortest
-      ? (ASSUMED_SHARE * shortest.ms) / (1 + ASSUMED_SHARE * shortest.drafted)
-      : Math.max(0, longest.ms - shortest.ms) / (longest.drafted - shortest.drafted);
-
+  if (!shortest) return [];
+  const plain = shortest.ms / (1 + ASSUMED_SHARE * shortest.drafted);
   return Array.from({ length: count }, (_, drafted) => {
-    const below = measured.findLast((size) => size.drafted <= drafted) ?? shortest;
-    const above = measured.find((size) => size.drafted >= drafted) ?? longest;
-    const rise = above === below ? slope : (above.ms - below.ms) / (above.drafted - below.drafted);
-    return Math.max(below.ms + rise * (drafted - below.drafted), below.ms / (1 + below.drafted));
+    const below = measured.findLast((size) => size.drafted <= drafted) ?? { drafted: 0, ms: plain };
+    const above = measured.find((size) => size.drafted > drafted);
+    const rise = above ? (above.ms - below.ms) / (above.drafted - below.drafted) : ASSUMED_SHARE * plain;
+    return below.ms + rise * (drafted - below.drafted);
   });
 }

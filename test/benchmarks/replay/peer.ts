@@ -11,11 +11,11 @@ import { llamaSource } from "../../../scripts/lib/llama.ts";
 import { llamaServer } from "../../tools/llama-programs.ts";
 import { startPuppet, toolCalls } from "../../tools/puppet.ts";
 import type { Call } from "./calls.ts";
-import { readCalls, replaceCalls, spansToRead } from "./calls.ts";
+import { readCalls, replaceCalls } from "./calls.ts";
 import type { Commit } from "./commits.ts";
 import { linesOf } from "./commits.ts";
 import type { Side } from "./scenario.ts";
-import { attachment, CONTEXT_SIZE, listing, searchCall } from "./scenario.ts";
+import { attachment, CONTEXT_SIZE, readResults, searchCall } from "./scenario.ts";
 
 export interface Peer extends Side {
   /** The shortest way to time the edits, for choosing among settings. */
@@ -92,12 +92,7 @@ export async function startPeer(model: string, threads: number, options: string[
   async function cold(commit: Commit) {
     const steps = [
       { calls: [searchCall(commit)], results: [searchResult(commit)] },
-      {
-        calls: readCalls(commit),
-        results: commit.files.flatMap((file) =>
-          spansToRead(file).map((span) => listing(file, span, "replace")),
-        ),
-      },
+      { calls: readCalls(commit), results: readResults(commit, "replace") },
       { calls: replaceCalls(commit), results: [] },
     ];
     const messages: object[] = [{ role: "user", content: commit.subject }];

@@ -10,21 +10,19 @@ import { FileText } from "../../../extension/edits/file-text.ts";
 import { showing } from "../../../extension/edits/shown.ts";
 import { LocalModel } from "../../../extension/models/local-model.ts";
 import { installationAt } from "../../../extension/paths.ts";
+import type { LoadedModel } from "../../../extension/worker/load.ts";
 import { DIST } from "../../../scripts/lib/project.ts";
 import { toolCalls } from "../../tools/puppet.ts";
 import { Terminal } from "../../tools/terminal.ts";
 import { anchoredCalls, readCalls, spansToRead } from "./calls.ts";
 import type { Commit } from "./commits.ts";
 import type { Side } from "./scenario.ts";
-import { attachment, CONTEXT_SIZE, searchCall } from "./scenario.ts";
+import { attachment, CONTEXT_SIZE, countTokens, searchCall } from "./scenario.ts";
 
 const AHEAD_TIMEOUT_MS = 600_000;
 const args = ["--nothink", "--yes", "--ctx", String(CONTEXT_SIZE)];
 
-export async function startProduct(
-  model: string,
-  countTokens: (text: string) => Promise<number>,
-): Promise<Side> {
+export async function startProduct(model: string, tokenizer: LoadedModel): Promise<Side> {
   const terminal = await Terminal.open({ model });
   const { passes: warmUp, status, stderr } = await terminal.turn("Warm up.", { args });
   assert.equal(status, 0, stderr);
@@ -95,7 +93,7 @@ export async function startProduct(
     );
     const prompt = { text: commit.subject, attachment: attachment(commit, "tag"), shown, endAfterEdit: true };
 
-    const end = prefixLength + (await countTokens(prompt.attachment)) - 8;
+    const end = prefixLength + (await countTokens(tokenizer, prompt.attachment)) - 8;
     const [began, before] = [performance.now(), terminal.passes().length];
     agent.anticipate(prompt);
     while (
@@ -121,7 +119,7 @@ export async function startProduct(
     async replay(commit) {
       const { whole, generating } = await inWorkspace(commit, () => cold(commit));
       const opened = await inWorkspace(commit, () => open(commit));
-      const tokens = 1 + (await countTokens(toolCalls(...anchoredCalls(commit, "tag"))));
+      const tokens = 1 + (await countTokens(tokenizer, toolCalls(...anchoredCalls(commit, "tag"))));
       return { tokens, generating, cold: whole, open: opened.whole, aheadMs: opened.aheadMs };
     },
     close: () => terminal.close(),

@@ -1,16 +1,16 @@
 import { pythonJson } from "../../../extension/chat/dialects/text.ts";
+import type { LoadedModel } from "../../../extension/worker/load.ts";
 import { toolCalls } from "../../tools/puppet.ts";
+import { round, sum } from "../measuring.ts";
 import { anchoredCalls, replaceCalls } from "./calls.ts";
 import type { Commit } from "./commits.ts";
+import { rehearsalOf, rehearse } from "./modelled.ts";
 import type { Measures, Timed } from "./scenario.ts";
+import { countTokens } from "./scenario.ts";
 
-const sum = (numbers: number[]) => numbers.reduce((a, b) => a + b, 0);
 const ratio = (theirs: number, ours: number) => `${(theirs / ours).toFixed(2)}x`;
 
-export async function reportTokens(
-  commits: Commit[],
-  countTokens: (text: string) => Promise<number>,
-): Promise<void> {
+export async function reportTokens(commits: Commit[], model: LoadedModel): Promise<void> {
   const formats = {
     "replace (old/new)": replaceCalls,
     crc: (commit) => anchoredCalls(commit, "crc"),
@@ -20,7 +20,7 @@ export async function reportTokens(
     calls
       .map(([name, values]) => `<tool_call>\n${pythonJson({ name, arguments: values })}\n</tool_call>`)
       .join("\n");
-  const total = async (spell) => sum(await Promise.all(commits.map((commit) => countTokens(spell(commit)))));
+  const total = (spell) => tokensFor(commits, model, spell);
   const baseline = await total((commit) => toolCalls(...replaceCalls(commit)));
   const table = {};
   for (const [mode, callsOf] of Object.entries(formats)) {
@@ -33,6 +33,28 @@ export async function reportTokens(
   }
   console.log(`\nTokens generated for the edits of ${commits.length} commits`);
   console.table(table);
+}
+
+/** Against a peer that needs a plain pass for each token, as llama-server does at its defaults. */
+export async function reportModelled(commits: Commit[], model: LoadedModel): Promise<void> {
+  const rehearsals = await Promise.all(commits.map((commit) => rehearsalOf(commit, model)));
+  const tokens = sum(rehearsals.map(({ reply }) => reply.length - 1));
+  const theirs = await tokensFor(commits, model, (commit) => toolCalls(...replaceCalls(commit)));
+  const table = {};
+  for (const share of [0.1, 0.25, 0.45, 0.6]) {
+    const { passes, cost } = await rehearse(rehearsals, model, (size) => 1 + share * (size - 1));
+    table[share] = {
+      passes,
+      "gain from drafts": ratio(tokens, cost),
+      "faster than old/new": ratio(theirs, cost),
+    };
+  }
+  console.log("\nMODELLED, not timed: generating those edits, by what a further token adds to a pass");
+  console.table(table);
+}
+
+async function tokensFor(commits: Commit[], model: LoadedModel, spell: (commit: Commit) => string) {
+  return sum(await Promise.all(commits.map((commit) => countTokens(model, spell(commit)))));
 }
 
 /** The first side is ours. */
@@ -51,8 +73,8 @@ export function reportTimes(sides: Record<string, Measures[]>): void {
         ...(measure === "generating" && { generated: sum(side.map(({ tokens }) => tokens)) }),
         evaluated: sum(passes.map(({ tokens }) => tokens)),
         passes: passes.length,
-        "in passes (s)": Number((sum(passes.map((pass) => pass.ms)) / 1000).toFixed(2)),
-        "wall (s)": Number((ms(side) / 1000).toFixed(2)),
+        "in passes (s)": round(sum(passes.map((pass) => pass.ms)) / 1000),
+        "wall (s)": round(ms(side) / 1000),
         "ours is faster by": side === ours ? "" : ratio(ms(side), ms(ours)),
       };
       return [name, row];

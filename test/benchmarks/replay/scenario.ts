@@ -1,6 +1,8 @@
+import { trusted } from "../../../extension/chat/dialects/dialect.ts";
 import { FileText } from "../../../extension/edits/file-text.ts";
 import { listLines } from "../../../extension/edits/listing.ts";
 import type { EditMode } from "../../../extension/edits/modes.ts";
+import type { LoadedModel } from "../../../extension/worker/load.ts";
 import type { Pass } from "../../tools/puppet.ts";
 import type { Call } from "./calls.ts";
 import { spansToRead } from "./calls.ts";
@@ -33,7 +35,11 @@ export interface Side {
   close(): Promise<void>;
 }
 
-export function listing(file: FileChange, span: { start: number; end: number }, mode: EditMode): string {
+export async function countTokens({ engine }: LoadedModel, text: string): Promise<number> {
+  return (await engine.tokenize([trusted(text)])).length;
+}
+
+function listing(file: FileChange, span: { start: number; end: number }, mode: EditMode): string {
   return listLines(new FileText(file.before), [span], mode, NO_LIMITS).text;
 }
 
@@ -52,4 +58,8 @@ export function searchCall({ files: [file] }: Commit): Call {
     .map((line) => line.trim())
     .sort((a, b) => b.length - a.length);
   return ["search", { query: longest.slice(0, 40) }];
+}
+
+export function readResults({ files }: Commit, mode: EditMode): string[] {
+  return files.flatMap((file) => spansToRead(file).map((span) => listing(file, span, mode)));
 }

@@ -1,0 +1,11 @@
+export async function timed(work: () => unknown): Promise<number> {
+  const began = performance.now();
+  await work();
+  return performance.now() - began;
+}
+
+export const sum = (numbers: number[]) => numbers.reduce((a, b) => a + b, 0);
+
+export const median = (numbers: number[]) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
+
+export const round = (value: number, digits = 2) => Number(value.toFixed(digits));
