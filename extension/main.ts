@@ -1,76 +1,46 @@
+// Activation comes with the first open file, so it loads next to nothing. The rest waits until it is used.
+import { readdir } from "node:fs/promises";
 import * as vscode from "vscode";
-import type { Environment } from "./agent/agent.ts";
-import { activateEquipment } from "./editor/approvals/activate.ts";
-import { Chat } from "./editor/chat/chat.ts";
-import { changeThinking, selectMode, toggleMode } from "./editor/chat/choices.ts";
-import { Mentions } from "./editor/chat/mentions/mentions.ts";
-import { answerRequests } from "./editor/chat/requests.ts";
-import { HELP } from "./editor/chat/slash-commands.ts";
-import { ChatView } from "./editor/chat/view.ts";
-import { registerInlineEdit } from "./editor/inline/register.ts";
-import { Models } from "./editor/models/models.ts";
-import { activateEditing } from "./editor/review/activate.ts";
-import { showEditStatistics } from "./editor/review/statistics.ts";
-import { Branches } from "./editor/sessions/branches.ts";
-import { SessionCommands } from "./editor/sessions/commands.ts";
-import { importSessions } from "./editor/sessions/import.ts";
-import { readSettings } from "./editor/settings.ts";
-import { unloadModel } from "./models/worker-control.ts";
-import { dataHome, installationAt } from "./paths.ts";
-import { SessionStore } from "./sessions/store.ts";
+import { EDIT_RANGE, registerQuickFix } from "./editor/inline/quick-fix.ts";
+import { dataHome, reviewFolder } from "./paths.ts";
 
-export function activate(context: vscode.ExtensionContext): void {
-  const home = dataHome();
-  const installation = installationAt(context.asAbsolutePath("dist"));
-  const { ripgrep } = installation;
-  const model = new Models(context, home, installation);
-  const { workspace, review, ledger } = activateEditing(context);
-  const store = new SessionStore(home);
-  const equipment = activateEquipment(context, home);
-  const environment: Environment = { store, model, workspace, equipment, ripgrep, settings: readSettings };
-  const view = new ChatView(vscode.Uri.joinPath(context.extensionUri, "dist", "webview"));
-  const chat = new Chat(environment, model, view, context.workspaceState);
-  const sessions = new SessionCommands(store, chat, model, equipment);
-  const branches = new Branches(store, chat, review);
+interface Manifest {
+  readonly contributes: { readonly commands: readonly { readonly command: string }[] };
+}
 
-  // The argument is what follows a slash command.
-  const commands: Record<string, (argument?: string) => unknown> = {
-    newSession: () => sessions.begin(),
-    switchSession: (id) => (id ? sessions.open(id) : sessions.list()),
-    listSessions: () => sessions.list(),
-    saveSession: () => sessions.save(),
-    renameSession: (title) => sessions.rename(title),
-    stripSession: (id) => sessions.strip(id),
-    deleteSession: (id) => sessions.delete(id),
-    exportSession: () => sessions.export(),
-    importSessions: () => importSessions(store, chat),
-    showHistory: () => branches.pickTurn(),
-    compactSession: () => chat.work((agent) => agent.compact()),
-    continue: () => chat.continue(),
-    stop: () => chat.current.stop(),
-    unloadModel: async () =>
-      chat.tell((await unloadModel(home)) ? "The model is unloaded." : "No model is loaded."),
-    toggleThinking: async (level) => changeThinking(await model.thinkingLevels(), level),
-    selectMode: () => selectMode(chat),
-    togglePlanMode: () => toggleMode("plan", chat),
-    toggleRunEverything: () => toggleMode("everything", chat),
-    showEditStatistics: () => showEditStatistics(store),
-    help: () => chat.tell(HELP),
-    openSettings: () =>
-      vscode.commands.executeCommand("workbench.action.openSettings", `@ext:${context.extension.id}`),
-    openFolder: () => vscode.commands.executeCommand("vscode.openFolder"),
-  };
+export async function activate(context: vscode.ExtensionContext): Promise<void> {
+  let started: Promise<vscode.WebviewViewProvider> | undefined;
+  const start = () =>
+    (started ??= import("./editor/start.ts").then(({ start }) => {
+      standIns.dispose();
+      return start(context);
+    }));
 
-  context.subscriptions.push(
-    chat,
-    view,
-    model,
-    answerRequests({ chat, view, model, review, branches, mentions: new Mentions(ripgrep) }),
-    registerInlineEdit(environment, ledger, chat),
-    ...Object.entries(commands).map(([name, run]) =>
-      vscode.commands.registerCommand(`ds4.${name}`, (argument: unknown) =>
-        chat.attempt(() => run(typeof argument === "string" ? argument : undefined)),
-      ),
+  const { commands } = (context.extension.packageJSON as Manifest).contributes;
+  const standIns = vscode.Disposable.from(
+    ...[...commands.map(({ command }) => command), EDIT_RANGE].map((command) =>
+      vscode.commands.registerCommand(command, async (...values: unknown[]) => {
+        await start();
+        return vscode.commands.executeCommand(command, ...values);
+      }),
     ),
   );
+
+  context.subscriptions.push(
+    standIns,
+    registerQuickFix(),
+    vscode.window.registerWebviewViewProvider(
+      "ds4.chat",
+      { resolveWebviewView: async (...values) => (await start()).resolveWebviewView(...values) },
+      // So that a look at the Explorer keeps the scroll position and what was unfolded.
+      { webviewOptions: { retainContextWhenHidden: true } },
+    ),
+  );
+  if (await hasPendingChanges()) await start();
+}
+
+/** They have to be marked, and followed through the user's typing, whether or not the chat is opened. */
+async function hasPendingChanges(): Promise<boolean> {
+  const names = await readdir(reviewFolder(dataHome())).catch(() => []);
+  return names.some((name) => name.endsWith(".json"));
 }

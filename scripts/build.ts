@@ -1,4 +1,4 @@
-// Builds dist/. With arguments, builds only those parts: `npm run build -- extension webview`.
+// Builds dist/. With arguments, builds only those parts: `npm run build -- editor webview`.
 import { buildParts } from "./build/parts.ts";
 import { DIST } from "./lib/project.ts";
 import { script } from "./lib/run.ts";

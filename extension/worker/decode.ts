@@ -4,7 +4,7 @@ import { ReplyReader } from "../chat/parsing/reply-reader.ts";
 import type { State } from "../chat/parsing/states.ts";
 import { isRepeating } from "../chat/repetition.ts";
 import type { ReplyEvent } from "../models/model.ts";
-import type { Drafts } from "./drafts/drafts.ts";
+import type { Drafts } from "./drafts/drafter.ts";
 import type { LoadedModel } from "./load.ts";
 import type { Timeline } from "./timeline.ts";
 import { pickTokens } from "./token-picker.ts";

@@ -7,8 +7,9 @@ import { Drafter } from "./drafts/drafter.ts";
 import type { LoadedModel } from "./load.ts";
 import type { Prompt } from "./prompt.ts";
 import { PromptBuilder } from "./prompt.ts";
+import type { ReadAhead } from "./read-ahead.ts";
 import { StateCache } from "./state-cache.ts";
-import { sharedLength, Timeline } from "./timeline.ts";
+import { Timeline } from "./timeline.ts";
 
 type Emit = (event: ReplyEvent) => void;
 
@@ -24,9 +25,9 @@ export class Replier {
   readonly #model: LoadedModel;
   readonly #timeline: Timeline;
   readonly #prompts: PromptBuilder;
+  readonly #built = new WeakMap<ReplyRequest, Promise<Prompt>>();
   readonly #drafter: Drafter;
   #wasAtMaxEffort = false;
-  #ahead: { tokens: Int32Array; stop: AbortController; stopsAfterPass: boolean } | undefined;
 
   constructor(model: LoadedModel, home: string, maker: KvMaker) {
     this.#model = model;
@@ -39,7 +40,7 @@ export class Replier {
   async reply(request: ReplyRequest, emit: Emit, signal: AbortSignal): Promise<AssistantMessage> {
     const model = this.#model;
     const { textLimit } = request;
-    const prompt = await this.#prompts.build(request);
+    const prompt = await this.promptFor(request);
     const usage = { tokens: prompt.tokens.length, limit: model.contextSize };
     const room = this.#roomAfter(prompt, request);
     if (room < (textLimit ?? 1)) return { ...unsaid("out-of-room"), usage };
@@ -72,29 +73,21 @@ export class Replier {
     };
   }
 
-  /** Evaluates the beginning of a request that has yet to be made. */
-  async readAhead(request: ReplyRequest, stop: AbortController): Promise<void> {
-    const prompt = await this.#prompts.build(request);
-    if (this.#roomAfter(prompt, request) < 1 || stop.signal.aborted) return;
+  async readAhead(request: ReplyRequest, ahead: ReadAhead): Promise<void> {
+    const prompt = await this.promptFor(request);
+    if (this.#roomAfter(prompt, request) < 1 || ahead.signal.aborted) return;
     const until = Math.max(prompt.prefixLength, prompt.replyStart - UNSETTLED_TOKENS);
-    this.#ahead = { tokens: prompt.tokens.subarray(0, until), stop, stopsAfterPass: false };
-    try {
-      await this.cache.prepare(request, prompt);
-      await this.#prefill(prompt, until, stop.signal, () => {
-        if (this.#ahead?.stopsAfterPass) stop.abort();
-      });
-    } finally {
-      this.#ahead = undefined;
-    }
+    ahead.begin(() =>
+      prompt.tokens.subarray(0, Math.min(until, this.#timeline.length + this.#model.batchSize)),
+    );
+    await this.cache.prepare(request, prompt);
+    await this.#prefill(prompt, until, ahead.signal, () => ahead.endPass());
   }
 
-  /** Lets the pass that is reading ahead finish, if `request` needs it too. Resolves with whether it does. */
-  async adoptReadAhead(request: ReplyRequest): Promise<boolean> {
-    const ahead = this.#ahead;
-    if (!ahead) return false;
-    const { tokens } = await this.#prompts.build(request);
-    const passEnd = Math.min(ahead.tokens.length, this.#timeline.length + this.#model.batchSize);
-    return (ahead.stopsAfterPass = sharedLength(ahead.tokens, tokens) >= passEnd);
+  promptFor(request: ReplyRequest): Promise<Prompt> {
+    const prompt = this.#built.get(request) ?? this.#prompts.build(request);
+    this.#built.set(request, prompt);
+    return prompt;
   }
 
   /** For between replies, when the host is busy with the calls. */

@@ -8,6 +8,7 @@ import { GIB } from "../models/machine/bytes.ts";
 import type { Kernels } from "./library.ts";
 import { loadKernels } from "./library.ts";
 import { loadModel } from "./load.ts";
+import { ReadAhead } from "./read-ahead.ts";
 import { Replier } from "./replier.ts";
 import { Scheduler } from "./scheduler.ts";
 
@@ -32,8 +33,7 @@ export class Service {
   readonly #stopping = new AbortController();
   /** The turns that are under way on the loaded model. */
   readonly #turns = new Set<Client>();
-  /** In order: the one that runs, if any, is the first. */
-  readonly #readAheads = new Set<AbortController>();
+  readonly #readAheads = new Set<ReadAhead>();
   #kernels: Promise<Kernels> | undefined;
   #loaded: { key: string; replier: Replier; resident: Resident } | undefined;
   #idleMinutes = DEFAULT_IDLE_MINUTES;
@@ -106,12 +106,12 @@ export class Service {
     const key = keyOf(await identifyModel(settings.path), settings);
     await this.#yieldReadAhead(key, request);
     if (!this.#scheduler.isIdle) return;
-    const stop = new AbortController();
-    this.#readAheads.add(stop);
+    const ahead = new ReadAhead();
+    this.#readAheads.add(ahead);
     await this.#withReplier(async (replier) => {
       const isFree = this.#turns.size === 0 || replier.cache.holds(request.session);
-      if (key === this.#loaded?.key && isFree) await replier.readAhead(request, stop);
-    }).finally(() => this.#readAheads.delete(stop));
+      if (key === this.#loaded?.key && isFree) await replier.readAhead(request, ahead);
+    }).finally(() => this.#readAheads.delete(ahead));
     this.#restartIdleTimers();
   }
 
@@ -144,9 +144,10 @@ export class Service {
   }
 
   async #yieldReadAhead(key?: string, request?: ReplyRequest): Promise<void> {
-    const isUseful =
-      request && key === this.#loaded?.key && (await this.#loaded?.replier.adoptReadAhead(request));
-    for (const stop of [...this.#readAheads].slice(isUseful ? 1 : 0)) stop.abort();
+    if (this.#readAheads.size === 0) return;
+    const replier = key === this.#loaded?.key ? this.#loaded?.replier : undefined;
+    const prompt = request && (await replier?.promptFor(request));
+    for (const ahead of this.#readAheads) ahead.giveWay(prompt?.tokens);
   }
 
   #end(isReady: () => boolean): void {

@@ -12,29 +12,38 @@ const NODE_MODULE = { ...FOR_NODE, format: "esm", banner: { js: REQUIRE } } as c
 /** Large and seldom needed. In files of their own, they are not even parsed until then. */
 const LAZY_LIBRARIES = { undici: "undici", openai: "openai", hub: "@huggingface/hub", unbash: "unbash" };
 
-const lazyLibraries: Plugin = {
-  name: "lazy-libraries",
-  setup(bundler) {
-    for (const [file, library] of Object.entries(LAZY_LIBRARIES)) {
-      bundler.onResolve({ filter: new RegExp(`^${library}$`) }, () => ({ path: library, namespace: file }));
-      bundler.onLoad({ filter: /./, namespace: file }, () => ({
-        contents: `module.exports = require("./libraries/${file}.cjs")`,
+/** Turns the import of each of these modules into a `require` of the file that it was built as. */
+function keepingApart(files: Record<string, string>): Plugin {
+  return {
+    name: "keeping-apart",
+    setup(bundler) {
+      bundler.onResolve({ filter: /./ }, ({ path, namespace }) => {
+        if (namespace === "apart") return { path, external: true };
+        return Object.hasOwn(files, path) ? { path, namespace: "apart" } : undefined;
+      });
+      bundler.onLoad({ filter: /./, namespace: "apart" }, ({ path }) => ({
+        contents: `module.exports = require(${JSON.stringify(files[path])})`,
       }));
-    }
-    bundler.onResolve({ filter: /^\.\/libraries\// }, ({ path }) => ({ path, external: true }));
-  },
-};
+    },
+  };
+}
 
+const lazyLibraries = keepingApart(
+  Object.fromEntries(
+    Object.entries(LAZY_LIBRARIES).map(([file, library]) => [library, `./libraries/${file}.cjs`]),
+  ),
+);
 const HOST = { ...FOR_NODE, plugins: [lazyLibraries], minifyWhitespace: true, minifySyntax: true };
+const IN_EDITOR = { ...HOST, format: "cjs" as const, external: ["vscode"] };
 
 const BUNDLES = {
   extension: {
-    ...HOST,
+    ...IN_EDITOR,
     entryPoints: ["extension/main.ts"],
     outfile: "extension.cjs",
-    format: "cjs",
-    external: ["vscode"],
+    plugins: [keepingApart({ "./editor/start.ts": "./editor.cjs" })],
   },
+  editor: { ...IN_EDITOR, entryPoints: ["extension/editor/start.ts"], outfile: "editor.cjs" },
   cli: {
     ...HOST,
     entryPoints: ["extension/cli/main.ts"],

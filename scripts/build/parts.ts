@@ -7,7 +7,7 @@ import { placeEngine, placePrograms } from "./binaries.ts";
 import { bundle } from "./bundles.ts";
 import { writeNotices } from "./notices.ts";
 
-const BUNDLES = ["extension", "cli", "libraries", "worker", "probe", "webview", "page"] as const;
+const BUNDLES = ["extension", "editor", "cli", "libraries", "worker", "probe", "webview", "page"] as const;
 const PARTS = ["programs", "engine", "playwright", ...BUNDLES];
 
 /** Builds the chosen parts into the folder `dist`, or all of them if none is chosen. */

@@ -2,13 +2,10 @@ import * as vscode from "vscode";
 import type { Request, Update } from "./protocol.ts";
 import { request } from "./protocol.ts";
 
-const VIEW_ID = "ds4.chat";
-
 /** The webview in the sidebar. It may come and go at any time: each new one says `ready`. */
-export class ChatView implements vscode.Disposable {
+export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
   readonly #assets: vscode.Uri;
   readonly #requests = new vscode.EventEmitter<Request>();
-  readonly #registration: vscode.Disposable;
   #view: vscode.WebviewView | undefined;
   /** Resolves once the webview listens. */
   #drawn = Promise.resolve();
@@ -17,12 +14,6 @@ export class ChatView implements vscode.Disposable {
 
   constructor(assets: vscode.Uri) {
     this.#assets = assets;
-    this.#registration = vscode.window.registerWebviewViewProvider(
-      VIEW_ID,
-      { resolveWebviewView: this.#resolve.bind(this) },
-      // So that a look at the Explorer keeps the scroll position and what was unfolded.
-      { webviewOptions: { retainContextWhenHidden: true } },
-    );
   }
 
   get exists(): boolean {
@@ -48,17 +39,16 @@ export class ChatView implements vscode.Disposable {
   }
 
   async reveal(): Promise<void> {
-    await vscode.commands.executeCommand(`${VIEW_ID}.focus`);
+    await vscode.commands.executeCommand("ds4.chat.focus");
     await this.#drawn;
     this.post({ type: "focus" });
   }
 
   dispose(): void {
-    this.#registration.dispose();
     this.#requests.dispose();
   }
 
-  #resolve(view: vscode.WebviewView): void {
+  resolveWebviewView(view: vscode.WebviewView): void {
     this.#view = view;
     view.webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [this.#assets] };
     view.webview.html = page(view.webview, this.#assets);

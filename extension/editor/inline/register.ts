@@ -6,10 +6,9 @@ import { lensTitle } from "../review/lenses.ts";
 import { showingErrors } from "../review/notify.ts";
 import { attachmentOf } from "./attachment.ts";
 import { InlineEdits } from "./inline-edit.ts";
+import { EDIT_RANGE } from "./quick-fix.ts";
 
-const FILES = { scheme: "file" };
-
-/** Inline edit, Fix with DS4 and Add to Chat. */
+/** Inline edit and Add to Chat. */
 export function registerInlineEdit(environment: Environment, ledger: Ledger, chat: Chat): vscode.Disposable {
   const edits = new InlineEdits(environment, ledger, chat);
   const finished = new vscode.EventEmitter<void>();
@@ -22,7 +21,7 @@ export function registerInlineEdit(environment: Environment, ledger: Ledger, cha
     await ledger.settled();
     const title = lensTitle("edit", "Refine");
     return edits.refinable(document).map(({ range }) => {
-      const command = { title, command: "ds4.editRange", arguments: [document, range] };
+      const command = { title, command: EDIT_RANGE, arguments: [document, range] };
       return new vscode.CodeLens(range.with({ end: range.start }), command);
     });
   };
@@ -30,7 +29,7 @@ export function registerInlineEdit(environment: Environment, ledger: Ledger, cha
   return vscode.Disposable.from(
     finished,
     new vscode.Disposable(() => edits.stop()),
-    vscode.commands.registerCommand("ds4.editRange", edit),
+    vscode.commands.registerCommand(EDIT_RANGE, edit),
     vscode.commands.registerCommand("ds4.inlineEdit", () =>
       inActiveEditor(({ document, selection }) => edit(document, selection)),
     ),
@@ -46,37 +45,10 @@ export function registerInlineEdit(environment: Environment, ledger: Ledger, cha
       provideCodeLenses,
       onDidChangeCodeLenses: finished.event,
     }),
-    vscode.languages.registerCodeActionsProvider(
-      FILES,
-      { provideCodeActions },
-      { providedCodeActionKinds: [vscode.CodeActionKind.QuickFix] },
-    ),
   );
 }
 
 function inActiveEditor(run: (editor: vscode.TextEditor) => Promise<void>): Promise<void> | undefined {
   const editor = vscode.window.activeTextEditor;
   return editor && run(editor);
-}
-
-function provideCodeActions(
-  document: vscode.TextDocument,
-  _: vscode.Range,
-  context: vscode.CodeActionContext,
-) {
-  const diagnostics = context.diagnostics.filter(
-    ({ severity }) => severity <= vscode.DiagnosticSeverity.Warning,
-  );
-  const [first] = diagnostics;
-  if (!first) return [];
-  const range = diagnostics.reduce((all, each) => all.union(each.range), first.range);
-  const instruction = `Fix: ${diagnostics.map(({ message }) => message).join("\n")}`;
-  const action = new vscode.CodeAction("Fix with DS4", vscode.CodeActionKind.QuickFix);
-  action.diagnostics = diagnostics;
-  action.command = {
-    title: action.title,
-    command: "ds4.editRange",
-    arguments: [document, range, instruction],
-  };
-  return [action];
 }

@@ -4,14 +4,14 @@ import { join } from "node:path";
 import type { StoredReview } from "../../edits/pending-file.ts";
 import { storedReview } from "../../edits/pending-file.ts";
 import { writeWhole } from "../../files/whole.ts";
-import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../../paths.ts";
+import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER, reviewFolder } from "../../paths.ts";
 
 /** Keeps pending changes, and what sessions have yet to hear of them, across windows. */
 export class ReviewStorage {
   readonly #folder: string;
 
   constructor(home: string) {
-    this.#folder = join(home, "review");
+    this.#folder = reviewFolder(home);
   }
 
   /** Passes over what it cannot read: the originals are in the history too. */

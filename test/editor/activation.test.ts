@@ -1,0 +1,42 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { ReviewStorage } from "../../extension/editor/review/storage.ts";
+import { PendingFile } from "../../extension/edits/pending-file.ts";
+import { startEditor } from "../tools/editor.ts";
+import { eventually } from "../tools/eventually.ts";
+
+describe("with the chat never opened", () => {
+  let editor, page;
+  before(async () => {
+    editor = await startEditor({ files: { "broken.json": "[1 2]\n", "a.txt": "new\n" } });
+    page = editor.page;
+  });
+  after(() => editor?.close());
+  const statusItem = () => page.locator(".statusbar-item", { hasText: "No model" });
+
+  it("offers its quick fix without starting, and starts for a command", async () => {
+    await editor.openFile("broken.json");
+    await page.locator(".squiggly-error").waitFor();
+    await page.keyboard.press("F8");
+    await eventually(async () => {
+      await page.keyboard.press("ControlOrMeta+Period");
+      await page.locator(".action-widget").getByText("Fix with DS4").waitFor({ timeout: 2000 });
+    });
+    await page.keyboard.press("Escape");
+    assert.equal(await statusItem().count(), 0);
+
+    await editor.runCommand("DS4: Switch Session");
+    await page.getByPlaceholder("There are no sessions yet").waitFor();
+    await statusItem().waitFor();
+    await page.keyboard.press("Escape");
+  });
+
+  it("marks the changes that an earlier window left pending", async () => {
+    const file = new PendingFile({ path: join(editor.workspace, "a.txt"), text: "old\n", changes: [] });
+    file.agentEdited("new\n", "session");
+    await new ReviewStorage(editor.home).save(file.toStored());
+    await editor.reloadWindow();
+    await editor.openFile("a.txt");
+    await page.locator(".codelens-decoration").getByText("Reject").waitFor();
+  });
+});
