@@ -196,6 +196,9 @@ describe("reviewing in the editor", () => {
       (...request) => (begin = () => calls(...changes)(...request)),
       DONE,
     );
+    // Without a GPU, drawing 200 cards and a spinner would take much of the time.
+    await window.press("Control+b");
+    await page.addStyleTag({ content: "*, ::before { animation: none !important }" });
     await editor.openFile(path);
     await window.goToLine(210);
     await window.press("End");
@@ -203,16 +206,16 @@ describe("reviewing in the editor", () => {
     await eventually(() => begin());
 
     // Edits wait for a pause. Each pause lasts until a few have landed, so that typing resumes among them.
+    // A burst needs to last only as long as the edit that it runs into.
     const stored = () => readdirSync(editor.home, { recursive: true }).length;
     let typed = " ";
     for (let burst = 0; !window.isScriptPlayed; burst++) {
-      const keys = `,${burst}-0123456789${burst % 3 ? "" : "\n"}`;
-      await page.keyboard.type(keys, { delay: 35 });
+      const keys = `,${burst}-1${burst % 3 ? "" : "\n"}`;
+      await page.keyboard.type(keys, { delay: 25 });
       typed += keys;
       const due = stored() + 8;
-      while (stored() < due && !window.isScriptPlayed) await sleep(10);
+      while (stored() < due && !window.isScriptPlayed) await sleep(20);
     }
-    await window.finished();
     await window.press("Control+s");
 
     const withTyping = numberedLines(420).replace("line 210\n", `line 210${typed}\n`);

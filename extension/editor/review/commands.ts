@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
 import type { Change } from "../../edits/review.ts";
 import { visiblePart } from "../../edits/review.ts";
@@ -56,8 +57,11 @@ export function registerReviewCommands(
     previousChange: () => goToChange(ledger, -1),
   };
 
+  let published: string[] | undefined;
   const publish = () => {
     const paths = ledger.pending.flatMap(({ path }) => [path, uriOf(path).fsPath]);
+    if (isDeepStrictEqual(paths, published)) return;
+    published = paths;
     void vscode.commands.executeCommand("setContext", "ds4.pendingPaths", paths);
     void vscode.commands.executeCommand("setContext", "ds4.hasPending", paths.length > 0);
   };

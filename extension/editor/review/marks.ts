@@ -47,10 +47,15 @@ export function showMarks(ledger: Ledger): vscode.Disposable {
     },
   });
 
+  const drawn = new WeakMap<vscode.TextEditor, string>();
   const draw = () => {
     for (const editor of vscode.window.visibleTextEditors) {
       const { document } = editor;
       const parts = ledger.at(pathOf(document))?.review.changes.map(visiblePart) ?? [];
+      // The ledger stirs several times for each edit, and for every file under review.
+      const state = JSON.stringify([document.version, parts]);
+      if (drawn.get(editor) === state) continue;
+      drawn.set(editor, state);
       const mark = (part: Part) => ({
         range: rangeOf(part, document),
         hoverMessage: hoverOf(part, document),
