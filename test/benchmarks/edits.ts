@@ -2,6 +2,7 @@
 import { PendingFile } from "../../extension/edits/pending-file.ts";
 import { anchor, Caller } from "../tools/caller.ts";
 import { MemoryWorkspace } from "../tools/memory-workspace.ts";
+import { median, round, timed } from "./measuring.ts";
 
 const HUNKS = 50;
 const RUNS = 7;
@@ -10,15 +11,10 @@ const path = "a.ts";
 const lineAt = (index) =>
   ["", "  }", `  if (count${index} > limit) {`, `    total += weight(${index});`][index % 4];
 
-async function median(prepare) {
+async function typical(prepare) {
   const times = [];
-  for (let run = 0; run < RUNS; run++) {
-    const work = await prepare();
-    const began = performance.now();
-    await work();
-    times.push(performance.now() - began);
-  }
-  return Number(times.sort((a, b) => a - b)[RUNS >> 1].toFixed(1));
+  for (let run = 0; run < RUNS; run++) times.push(await timed(await prepare()));
+  return round(median(times), 1);
 }
 
 async function measure(lineCount) {
@@ -34,7 +30,7 @@ async function measure(lineCount) {
     let listing;
     for (const index of targets)
       listing = await model.must("read", { path, start_line: index - 10, max_lines: 20 });
-    return median(() => {
+    return typical(() => {
       file.text = meanwhile + text;
       return async () => {
         await model.must("edit", { path, ...inputFor(listing) });
@@ -52,11 +48,11 @@ async function measure(lineCount) {
       changes: hunks((index) => index + 1),
     })),
     "one replacement": await edit("replace", () => ({ old: `(count${lineCount - 2} >`, new: "(0 >" })),
-    "taking 50 hunks into review": await median(() => {
+    "taking 50 hunks into review": await typical(() => {
       const file = underReview();
       return () => file.agentEdited(edited, "session");
     }),
-    "following a keystroke": await median(() => {
+    "following a keystroke": await typical(() => {
       const file = underReview();
       file.agentEdited(edited, "session");
       return () => file.othersEdited(`x${edited}`, "typed");
@@ -68,6 +64,6 @@ const [small, large] = [await measure(20_000), await measure(200_000)];
 const row = (name) => ({
   "20,000 lines (ms)": small[name],
   "200,000 lines (ms)": large[name],
-  ratio: Number((large[name] / small[name]).toFixed(1)),
+  ratio: round(large[name] / small[name], 1),
 });
 console.table(Object.fromEntries(Object.keys(small).map((name) => [name, row(name)])));

@@ -9,15 +9,10 @@ import { prefillOf, Terminal, tokenCount } from "../tools/terminal.ts";
 import { LocalModel } from "../../extension/models/local-model.ts";
 import { installationAt } from "../../extension/paths.ts";
 import { DIST } from "../../scripts/lib/project.ts";
+import { median, timed } from "./measuring.ts";
 
+const ms = (time: number) => `${Math.round(time)} ms`;
 const megabytes = (bytes: number) => `${Math.round(bytes / 1e6)} MB`;
-const median = (numbers: number[]) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
-
-async function timed(work: () => Promise<unknown>): Promise<number> {
-  const began = performance.now();
-  await work();
-  return Math.round(performance.now() - began);
-}
 
 async function listing(count: number) {
   const terminal = await Terminal.open();
@@ -35,7 +30,9 @@ async function listing(count: number) {
   }
   const times = [];
   for (let round = 0; round < 6; round++) times.push(await timed(() => terminal.store.list()));
-  console.log(`Listing ${count} sessions: ${median(times.slice(1))} ms (${times[0]} ms once, with no index)`);
+  console.log(
+    `Listing ${count} sessions: ${ms(median(times.slice(1)))} (${ms(times[0])} once, with no index)`,
+  );
   await terminal.close();
 }
 
@@ -69,7 +66,7 @@ async function state(tokens: number) {
       new AbortController().signal,
     );
     model.endTurn(session);
-    return Math.round(ready);
+    return ready;
   }
   const status = (field: string) =>
     1024 *
@@ -107,10 +104,10 @@ async function state(tokens: number) {
   }
   const against =
     reads.length > 0
-      ? `, ${(median(restores) / median(reads)).toFixed(2)}x the ${median(reads)} ms to read the file`
+      ? `, ${(median(restores) / median(reads)).toFixed(2)}x the ${ms(median(reads))} to read the file`
       : "";
   console.log(
-    `A state of ${megabytes(size)}: saved in ${saveMs} ms, restored in ${median(restores)} ms${against}`,
+    `A state of ${megabytes(size)}: saved in ${ms(saveMs)}, restored in ${ms(median(restores))}${against}`,
   );
   console.log(`  Extra memory: ${megabytes(saving)} to save, ${megabytes(restoring)} to restore`);
   await terminal.close();

@@ -4,15 +4,15 @@ import { once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Workshop } from "../tools/workshop.ts";
+import { median, round, timed } from "./measuring.ts";
 
 const FILES = 100_000;
 const RUNS = 9;
 
 const megabytes = () => process.resourceUsage().maxRSS / 1024;
-const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
 
 /** From the call's start to its result being in the journal, approval included. */
-async function timed(shop, name, parameters) {
+async function timedCall(shop, name, parameters) {
   let began, ms;
   const unsubscribe = shop.agent.subscribe((event) => {
     if (event.type === "running") began = performance.now();
@@ -28,7 +28,10 @@ function oneCall(name, parameters, prepare = (_shop) => undefined) {
   return async (shop) => {
     prepare(shop);
     const before = megabytes();
-    return { ...(await timed(shop, name, parameters)), "peak memory +MB": Math.round(megabytes() - before) };
+    return {
+      ...(await timedCall(shop, name, parameters)),
+      "peak memory +MB": Math.round(megabytes() - before),
+    };
   };
 }
 
@@ -38,17 +41,13 @@ const longLine = (shop) =>
 function search(query) {
   return async (shop) => {
     const args = ["--no-config", "--line-number", "--fixed-strings", query, process.env.TREE];
-    const bare = async () => {
-      const began = performance.now();
-      await once(spawn(shop.environment.ripgrep, args).stdout.resume(), "close");
-      return performance.now() - began;
-    };
+    const bare = () => timed(() => once(spawn(shop.environment.ripgrep, args).stdout.resume(), "close"));
     Object.assign(shop.environment.workspace, { folders: [process.env.TREE] });
     const before = megabytes();
     const [ours, theirs] = [[], []];
     for (let run = 0; run < RUNS; run++) {
       theirs.push(await bare());
-      ours.push(await timed(shop, "search", { query }));
+      ours.push(await timedCall(shop, "search", { query }));
     }
     const [ms, ripgrep] = [median(ours.map((each) => each.ms)), Math.round(median(theirs))];
     const memory = { "peak memory +MB": Math.round(megabytes() - before) };
@@ -57,7 +56,7 @@ function search(query) {
       characters: ours[0].characters,
       ...memory,
       "ripgrep ms": ripgrep,
-      ratio: Number((ms / ripgrep).toFixed(2)),
+      ratio: round(ms / ripgrep),
     };
   };
 }
