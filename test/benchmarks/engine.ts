@@ -9,8 +9,7 @@ import { DIST, ROOT } from "../../scripts/lib/project.ts";
 import { run } from "../../scripts/lib/run.ts";
 import { builtKernels, openModel, someTokens } from "../tools/engine.ts";
 import { llamaBench } from "../tools/llama-programs.ts";
-import { sliceModel, tinyModel } from "../tools/models.ts";
-import { toolCalls } from "../tools/puppet.ts";
+import { plainModel, sliceModel, tinyModel } from "../tools/models.ts";
 import { largestDifference, logitsAfter, ROLLBACKS } from "../tools/rollbacks.ts";
 import { Terminal } from "../tools/terminal.ts";
 import { median, round, timed } from "./measuring.ts";
@@ -139,12 +138,11 @@ async function overhead() {
     { length: 7000 },
     (_, index) => `${index + 1}:ab ${lines[(index * 7) % lines.length]}`,
   ).join("\n");
-  // The work is the same on any model, and a CPU would take an hour to read this much on the slice.
-  const path = await (gpus.length > 0 ? sliceModel() : tinyModel());
+  // Our work depends on the vocabulary, which is V4's here too. A CPU would take an hour to read this on the slice.
+  const path = await plainModel();
+  const call = JSON.stringify({ name: "write", arguments: { content: source[0] } });
   const terminal = await Terminal.open();
-  terminal.script(
-    `${readFileSync(join(ROOT, "LICENSE"), "utf8")}${toolCalls(["write", { content: source[0] }])}`,
-  );
+  terminal.script(`${readFileSync(join(ROOT, "LICENSE"), "utf8")}<tool_call>\n${call}\n</tool_call>`);
   const tools = [
     {
       name: "write",
