@@ -8,57 +8,65 @@ import { areEqual, isBlank, isTrivial, lengthOf, linesAt } from "./lines.ts";
 /** A file's lines before and after some edits, without their endings. */
 export type Versions = Readonly<Record<keyof Difference, readonly string[]>>;
 
+export interface Piece extends Difference {
+  /** Its new lines are its old ones, retouched or reflowed, and not other text in their place. */
+  readonly isRework: boolean;
+}
+
 type Words = readonly string[];
+type Likeness = (a: Words, b: Words) => boolean;
 
 interface WordedLine {
   readonly text: string;
   readonly words: Words;
 }
 
-/** Comparing lines by their words is slow. Past this many that find no partner, none does. */
-const MAX_UNPAIRED = 400;
+/** Comparing lines by their words is slow. Past this many in one edit that find no partner, none does. */
+const MAX_UNPAIRED = 200;
 
-/** Extends replacements across blanks and brackets, which any pasted block shares with what it replaced. */
-export function joinReplacements(edits: readonly Difference[], versions: Versions): Difference[] {
-  const result: Difference[] = [];
-  for (const edit of edits) {
-    const last = result.at(-1);
-    const goesOn =
-      last &&
-      lengthOf(last.before) + lengthOf(edit.before) > 0 &&
-      versions.before.slice(last.before.end, edit.before.start).every(isTrivial);
-    if (!goesOn) result.push(edit);
-    else
-      result[result.length - 1] = {
-        before: { start: last.before.start, end: edit.before.end },
-        after: { start: last.after.start, end: edit.after.end },
-      };
+/** The same edits as single lines that were retouched, lines that were reflowed, and blocks of other text. */
+export function dissect(edits: readonly Difference[], versions: Versions): Piece[] {
+  const parts = edits
+    .flatMap((edit) => splitAtPairs(edit, versions, areEqual))
+    .flatMap((edit) => (isReflow(edit, versions) ? [edit] : splitAtPairs(edit, versions, shareHalf)));
+
+  const pieces: Piece[] = [];
+  for (const part of parts) {
+    const isRework = isReflow(part, versions) || isRetouch(part, versions);
+    const last = pieces.at(-1);
+    if (!isRework && last?.isRework === false && goesOn(last, part, versions)) {
+      const before = { start: last.before.start, end: part.before.end };
+      const after = { start: last.after.start, end: part.after.end };
+      pieces[pieces.length - 1] = { before, after, isRework };
+    } else {
+      pieces.push({ ...part, isRework });
+    }
   }
-  return result;
-}
-
-/** Splits an edit into the single lines that it retouched, and what lies between them. */
-export function dissect(edit: Difference, versions: Versions): Difference[] {
-  return splitAtPairs(edit, versions, areEqual).flatMap((piece) =>
-    isReflow(piece, versions) ? [piece] : splitAtPairs(piece, versions, shareHalfTheirWords),
-  );
+  return pieces;
 }
 
 /** Whether an edit only moves words from line to line, as a formatter does, or Enter and Backspace. */
-export function isReflow({ before, after }: Difference, versions: Versions): boolean {
+function isReflow({ before, after }: Difference, versions: Versions): boolean {
   const letters = (span: Span, lines: readonly string[]) => linesAt(span, lines).flatMap(wordsOf).join("");
   const old = letters(before, versions.before);
   return old !== "" && old === letters(after, versions.after);
 }
 
-function splitAtPairs(
-  edit: Difference,
-  versions: Versions,
-  areAlike: (a: Words, b: Words) => boolean,
-): Difference[] {
+function isRetouch({ before, after }: Difference, versions: Versions): boolean {
+  if (lengthOf(before) !== 1 || lengthOf(after) !== 1) return false;
+  const [[old], [now]] = [wordedLines(before, versions.before), wordedLines(after, versions.after)];
+  return old !== undefined && now !== undefined && arePartners(old, now, shareHalf);
+}
+
+/** A pasted block shares some blanks and brackets with what it replaced, so a diff tells it in parts. */
+function goesOn(block: Difference, next: Difference, versions: Versions): boolean {
+  const replaces = lengthOf(block.before) + lengthOf(next.before) > 0;
+  return replaces && versions.before.slice(block.before.end, next.before.start).every(isTrivial);
+}
+
+function splitAtPairs(edit: Difference, versions: Versions, areAlike: Likeness): Difference[] {
   const [old, now] = [wordedLines(edit.before, versions.before), wordedLines(edit.after, versions.after)];
-  const comparator = (a: WordedLine, b: WordedLine) =>
-    hasWords(a) || hasWords(b) ? areAlike(a.words, b.words) : isBlank(a.text) === isBlank(b.text);
+  const comparator = (a: WordedLine, b: WordedLine) => arePartners(a, b, areAlike);
   const runs = diffArrays(old, now, { comparator, maxEditLength: MAX_UNPAIRED }) ?? [];
   const kept = runs.flatMap(({ added, removed, value }) => (added || removed ? [] : value));
   // Blanks and brackets alone do not show that new text came from the old.
@@ -99,7 +107,11 @@ function hasWords({ words }: WordedLine): boolean {
   return words.length > 0;
 }
 
-function shareHalfTheirWords(a: Words, b: Words): boolean {
+function arePartners(a: WordedLine, b: WordedLine, areAlike: Likeness): boolean {
+  return hasWords(a) || hasWords(b) ? areAlike(a.words, b.words) : isBlank(a.text) === isBlank(b.text);
+}
+
+function shareHalf(a: Words, b: Words): boolean {
   const others = new Set(b);
   return 2 * a.filter((word) => others.has(word)).length >= Math.max(a.length, b.length);
 }

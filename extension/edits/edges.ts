@@ -1,19 +1,41 @@
 // What the user's edits at the edge of a pending change do to it. Where it is in doubt whose a line is, it is
 // theirs: Reject may then leave a line of the agent's, but takes none of the user's.
 import type { Difference } from "./differences.ts";
-import type { Versions } from "./dissect.ts";
-import { isReflow } from "./dissect.ts";
+import type { Piece, Versions } from "./dissect.ts";
 import type { Span } from "./lines.ts";
 import { areEqual, isBlank, isTrivial, lengthOf, linesAt, overlap, withoutEnding } from "./lines.ts";
 import type { Change, Touch } from "./review.ts";
+import { isEmpty } from "./review.ts";
+
+/** The changes, still in the old numbering, less what the edits take from them. Those `undone` are left out. */
+export function settleEdges(
+  changes: readonly Change[],
+  edits: readonly Piece[],
+  versions: Versions,
+  touched: Touch,
+): { remaining: Change[]; undone: Change[] } {
+  const remaining: Change[] = [];
+  const undone: Change[] = [];
+  let [first, last] = [0, 0];
+  for (const change of changes) {
+    while ((edits[first]?.before.end ?? Infinity) < change.start) first++;
+    while ((edits[last]?.before.start ?? Infinity) <= change.end) last++;
+    const touching = edits.slice(first, last);
+    const trimmed = touching.reduce((rest, edit) => yieldTo(edit, rest, versions, touched), change);
+    const left = touching.reduce((rest, edit) => withoutRestored(edit, rest, versions), trimmed);
+    if (left !== trimmed && isEmpty(left)) undone.push(change);
+    else remaining.push(left);
+  }
+  return { remaining, undone };
+}
 
 /**
  * A change without the lines that an edit has made the user's. Of one that they cut out or pasted over with
  * its surroundings, an empty one is left to mark the place.
  */
-export function yieldTo(edit: Difference, change: Change, versions: Versions, touched: Touch): Change {
+function yieldTo(edit: Piece, change: Change, versions: Versions, touched: Touch): Change {
   const { before } = edit;
-  if (!overlap(before, change) || isReflow(edit, versions)) return change;
+  if (!overlap(before, change) || edit.isRework) return change;
   const above = { start: change.start, end: before.start };
   const below = { start: before.end, end: change.end };
   const isBlankAt = (span: Span) => linesAt(span, versions.before).every(isBlank);
@@ -30,7 +52,8 @@ export function yieldTo(edit: Difference, change: Change, versions: Versions, to
 }
 
 /** A change without those of its original lines that an edit right beside it brings back among others. */
-export function withoutRestored(edit: Difference, change: Change, versions: Versions): Change {
+function withoutRestored(edit: Difference, change: Change, versions: Versions): Change {
+  if (change.original.length === 0) return change;
   const isBelow = edit.before.start === change.end;
   if ((!isBelow && edit.before.end !== change.start) || bringsBack(edit, change, versions)) return change;
   const added = linesAt(edit.after, versions.after);

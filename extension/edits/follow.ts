@@ -2,23 +2,13 @@
 import { randomUUID } from "node:crypto";
 import type { Difference } from "./differences.ts";
 import { differences } from "./differences.ts";
-import type { Versions } from "./dissect.ts";
-import { dissect, joinReplacements } from "./dissect.ts";
-import { bringsBack, withoutRestored, yieldTo } from "./edges.ts";
+import { dissect } from "./dissect.ts";
+import { bringsBack, settleEdges } from "./edges.ts";
 import type { Knot } from "./knots.ts";
 import { carry } from "./knots.ts";
-import {
-  areEqual,
-  endingOf,
-  isTrivial,
-  lengthOf,
-  meetings,
-  overlap,
-  shifted,
-  withoutEnding,
-} from "./lines.ts";
+import { areEqual, endingOf, isTrivial, overlap, shifted, withoutEnding } from "./lines.ts";
 import type { Change, Review, Touch } from "./review.ts";
-import { comparable, EXISTS, isEmpty, lineageOf, linesOf, reverted } from "./review.ts";
+import { comparable, EXISTS, lineageOf, linesOf, reverted } from "./review.ts";
 import { slidOutOfChanges } from "./slide.ts";
 
 /** Changes that only so many blank or bracket lines keep apart are one to the reader. */
@@ -57,21 +47,9 @@ export function afterOthersEdit(
 
   // Without endings, or a last line would count as changed when lines are added after it.
   const versions = { before: review.lines.map(withoutEnding), after: lines.map(withoutEnding) };
-  const edits = editsAround(review.changes, versions);
-  const near = meetings(
-    review.changes,
-    edits.map(({ before }) => before),
-  );
-  const undone: Change[] = [];
-  const remaining = review.changes.flatMap((change, index) => {
-    const own = edits.slice(near[index]?.start, near[index]?.end);
-    const trimmed = own.reduce((rest, edit) => yieldTo(edit, rest, versions, touched), change);
-    const left = own.reduce((rest, edit) => withoutRestored(edit, rest, versions), trimmed);
-    if (left === trimmed || !isEmpty(left)) return [left];
-    undone.push(change);
-    return [];
-  });
-
+  const found = differences(versions.before, versions.after);
+  const edits = dissect(slidOutOfChanges(found, review.changes, versions.after), versions);
+  const { remaining, undone } = settleEdges(review.changes, edits, versions, touched);
   const reaches = (edit: Difference, change: Change) =>
     overlap(edit.before, change) || bringsBack(edit, change, versions);
   const changes = carry({ lines: review.lines, changes: remaining }, edits, reaches, (knot) => {
@@ -93,17 +71,6 @@ export function afterOthersEdit(
     }));
   });
   return { review: { lines, changes: followLineEnds(changes, review.lines, lines) }, undone };
-}
-
-/** The edits between two versions, told as finely as it takes where they meet a change. */
-function editsAround(changes: readonly Change[], versions: Versions): Difference[] {
-  const found = slidOutOfChanges(differences(versions.before, versions.after), changes, versions.after);
-  const edits = joinReplacements(found, versions);
-  const meetsChange = meetings(
-    edits.map(({ before }) => before),
-    changes,
-  ).map((met) => lengthOf(met) > 0);
-  return edits.flatMap((edit, index) => (meetsChange[index] ? dissect(edit, versions) : [edit]));
 }
 
 function untangle({ original, now }: Knot, lines: readonly string[], key: typeof comparable) {

@@ -53,16 +53,6 @@ export function overlap(a: Span, b: Span): boolean {
   return a.start < b.end && b.start < a.end;
 }
 
-/** For each of `spans`, the indices of those `others` that overlap or touch it. Both are in order. */
-export function meetings(spans: readonly Span[], others: readonly Span[]): Span[] {
-  let [first, last] = [0, 0];
-  return spans.map(({ start, end }) => {
-    while ((others[first]?.end ?? Infinity) < start) first++;
-    while ((others[last]?.start ?? Infinity) <= end) last++;
-    return { start: first, end: last };
-  });
-}
-
 export function lengthOf({ start, end }: Span): number {
   return end - start;
 }
