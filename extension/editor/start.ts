@@ -56,7 +56,7 @@ export function start(context: vscode.ExtensionContext): vscode.WebviewViewProvi
     togglePlanMode: () => toggleMode("plan", chat),
     toggleRunEverything: () => toggleMode("everything", chat),
     showEditStatistics: () => showEditStatistics(store),
-    help: () => chat.tell(HELP),
+    help: () => chat.tell(HELP, "help"),
     openSettings: () =>
       vscode.commands.executeCommand("workbench.action.openSettings", `@ext:${context.extension.id}`),
     openFolder: () => vscode.commands.executeCommand("vscode.openFolder"),

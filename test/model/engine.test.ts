@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import fc from "fast-check";
 import { sessionSetup } from "../../extension/agent/agent.ts";
 import { decode } from "../../extension/worker/decode.ts";
 import { Drafter } from "../../extension/worker/drafts/drafter.ts";
@@ -17,17 +18,19 @@ describe("the engine on a trained model", function () {
   before(async () => (model = await openModel(await trainedModel())));
   after(() => model.engine.close());
 
-  /** One reply at temperature 1. The model is made to begin it with `opening`. */
-  async function reply(timeline, drafter, request, opening = "") {
+  /** One reply at temperature 1. The model is made to begin it with `opening`. A seed gives the same draws again. */
+  async function reply(timeline, drafter, request, opening, seed) {
     const prompt = await new PromptBuilder(model).build({ thinking: "off", ...request });
     const { signal } = new AbortController();
     await timeline.rewindFor(prompt.tokens);
     await timeline.prefill({ ...prompt, until: prompt.tokens.length, signal, onPass() {} });
     const dictated = [...(await model.engine.tokenize([{ text: opening, trusted: true }]))];
+    const draws = fc.sample(fc.noBias(fc.nat(2 ** 30 - 1)), { seed, numRuns: 1000 });
     const engine = {
       tokenize: (parts) => model.engine.tokenize(parts),
       sample: (output, draw, allowed) =>
-        dictated.shift() ?? model.engine.sample(output, { ...draw, temperature: 1 }, allowed),
+        dictated.shift() ??
+        model.engine.sample(output, { ...draw, temperature: 1, random: draws.pop() / 2 ** 30 }, allowed),
     };
     const began = performance.now();
     const job = {
@@ -62,7 +65,7 @@ describe("the engine on a trained model", function () {
     const calls = [];
     for (let round = 0; round < 10; round++) {
       const request = { ...setup, messages: [{ role: "user", text: "Read the file src/lock.ts." }] };
-      calls.push(...(await reply(timeline, drafter, request, model.dialect.markup.open)).calls);
+      calls.push(...(await reply(timeline, drafter, request, model.dialect.markup.open, round)).calls);
     }
     console.log(`      ${calls.length} calls in 10 replies, such as ${JSON.stringify(calls[0])}`);
     assert.ok(calls.length > 0);
@@ -91,13 +94,14 @@ describe("the engine on a trained model", function () {
         ms: 0,
       }));
       const timeline = await newTimeline();
-      for (const [text, opening] of [...prompts, ...prompts, ...prompts]) {
-        for (const side of sides) {
+      for (const [seed, [text, opening]] of [...prompts, ...prompts, ...prompts].entries()) {
+        for (const side of seed % 2 ? sides : sides.toReversed()) {
           const { tokens, ms } = await reply(
             timeline,
             side.drafter,
             { system: "", tools: [], messages: [{ role: "user", text }] },
             opening,
+            seed,
           );
           side.tokens += tokens.length;
           side.ms += ms;
