@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { Shown } from "../edits/snapshots.ts";
+import type { Shown } from "../edits/shown.ts";
 import type { NewEntry } from "../sessions/entries.ts";
 
 export interface Prompt {

@@ -4,8 +4,6 @@ import { Recollection } from "./recollection.ts";
 import type { KnownLine, Shown } from "./shown.ts";
 import { knownLines } from "./shown.ts";
 
-export { shown, type Shown } from "./shown.ts";
-
 /** Where the last read stopped. */
 export interface Bookmark {
   readonly path: string;

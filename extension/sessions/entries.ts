@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { assistantMessage, noteMessage, toolMessage, toolSchema, userMessage } from "../chat/messages.ts";
 import { EDIT_MODES } from "../edits/modes.ts";
-import { shown } from "../edits/snapshots.ts";
+import { shown } from "../edits/shown.ts";
 
 export const JOURNAL_VERSION = 1;
 

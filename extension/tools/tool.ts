@@ -1,5 +1,6 @@
 import type * as z from "zod";
-import type { Shown, Snapshots } from "../edits/snapshots.ts";
+import type { Shown } from "../edits/shown.ts";
+import type { Snapshots } from "../edits/snapshots.ts";
 import type { Jobs } from "../shell/jobs.ts";
 import type { Browsing } from "../web/browsing.ts";
 import type { Place } from "./confine.ts";

@@ -208,6 +208,7 @@ describe("reviewing in the editor", () => {
     // Edits wait for a pause. Each pause lasts until a few have landed, so that typing resumes among them.
     // A burst needs to last only as long as the edit that it runs into.
     const stored = () => readdirSync(editor.home, { recursive: true }).length;
+    // Digits, unlike letters, bring up no suggestion for Enter to accept.
     let typed = " ";
     for (let burst = 0; !window.isScriptPlayed; burst++) {
       const keys = `,${burst}-1${burst % 3 ? "" : "\n"}`;

@@ -1,6 +1,6 @@
 import type * as vscode from "vscode";
 import type { Prompt } from "../../agent/agent.ts";
-import type { Shown } from "../../edits/snapshots.ts";
+import type { Shown } from "../../edits/shown.ts";
 import { PromptHistory } from "./prompt-history.ts";
 
 /** Something that goes along with a prompt, such as a selection. The composer shows it as a chip. */
