@@ -2,6 +2,7 @@ import type { AssistantMessage } from "../chat/messages.ts";
 import { unsaid } from "../chat/messages.ts";
 import type { ReplyEvent, ReplyRequest } from "../models/model.ts";
 import type { KvMaker } from "../sessions/kv-file.ts";
+import { duration } from "../wording.ts";
 import { decode } from "./decode.ts";
 import { Drafter } from "./drafts/drafter.ts";
 import type { LoadedModel } from "./load.ts";
@@ -149,8 +150,6 @@ export class Replier {
 }
 
 function rereadingNotice(why: string, tokens: number, ms: number): ReplyEvent {
-  const seconds = Math.ceil(ms / 1000);
-  const duration = seconds < 90 ? `${seconds} s` : `${Math.round(seconds / 60)} min`;
-  const text = `The model is reading this conversation again, because ${why}: ${tokens.toLocaleString("en")} tokens, about ${duration}.`;
+  const text = `The model is reading this conversation again, because ${why}: ${tokens.toLocaleString("en")} tokens, about ${duration(ms / 1000)}.`;
   return { type: "notice", text };
 }
