@@ -17,7 +17,6 @@ export function ChangedFiles({ files }: { files: readonly ChangedFile[] }) {
             <span class="if-wide"> changed</span>
           </span>
         </FoldButton>
-        <span class="spacer" />
         <button class="primary" onClick={() => ask({ type: "review", action: "accept" })}>
           Accept All
         </button>

@@ -1,7 +1,5 @@
-const compact = new Intl.NumberFormat("en", { notation: "compact" });
-
 export function roughly(amount: number): string {
-  return compact.format(amount);
+  return amount.toLocaleString("en", { notation: "compact" });
 }
 
 export function exactly(amount: number): string {

@@ -14,7 +14,7 @@ import "./styles/cards.css";
 import "./styles/composer.css";
 import "./styles/markdown.css";
 import "./styles/transcript.css";
-import { DeferredTranscript } from "./transcript/deferred.tsx";
+import { useDeferredTranscript } from "./transcript/deferred.ts";
 import { Unfinished } from "./transcript/unfinished.tsx";
 import { Setup, Welcome } from "./welcome.tsx";
 
@@ -26,20 +26,20 @@ function Panel() {
     return unsubscribe;
   }, []);
 
+  const Transcript = useDeferredTranscript(status !== undefined);
   const busy = activity.phase !== "idle";
   const elsewhere = status?.isAtWorkElsewhere ?? false;
   const hasBegun = items.length > 0;
   return (
     <main hidden={!status} aria-label="Chat">
-      {hasBegun ? (
-        <DeferredTranscript key={generation} items={items} busy={busy || elsewhere} dispatch={dispatch}>
+      {hasBegun && Transcript && (
+        <Transcript key={generation} items={items} busy={busy || elsewhere} dispatch={dispatch}>
           {!busy && status?.unfinished && (
             <Unfinished failed={activity.ending === "failed"} elsewhere={elsewhere} />
           )}
-        </DeferredTranscript>
-      ) : (
-        status && <Welcome key={generation} status={status} />
+        </Transcript>
       )}
+      {!hasBegun && status && <Welcome key={generation} status={status} />}
       <div class="dock">
         <div class="dock-cards">{hasBegun && status && <Setup status={status} />}</div>
         {problem && <Problem text={problem} onDismiss={() => dispatch({ type: "dismiss" })} />}

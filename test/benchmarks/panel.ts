@@ -6,6 +6,7 @@ import { journalPath } from "../../extension/sessions/files.ts";
 import { SessionStore } from "../../extension/sessions/store.ts";
 import { startEditor } from "../tools/editor.ts";
 import { tinyModel } from "../tools/models.ts";
+import { median } from "./measuring.ts";
 
 /** For the editor to finish starting. */
 const SETTLING_MS = 5000;
@@ -94,10 +95,12 @@ function streams() {
   };
 }
 
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
-
-const editor = await startEditor({ settings: { "ds4.model": await tinyModel() } });
+const editor = await startEditor({
+  files: { "notes.txt": "" },
+  settings: { "ds4.model": await tinyModel() },
+});
 try {
+  await editor.openFile("notes.txt");
   await sleep(SETTLING_MS);
   const clicked = Date.now();
   const chat = await editor.openChat();

@@ -166,7 +166,8 @@ describeWithPuppet("the chat's panel", function () {
     await driver.input.fill("/hel");
     await chat.getByRole("option", { name: /^\/help/, selected: true }).waitFor();
     await driver.input.press("Enter");
-    await driver.shows("Go to another session");
+    await chat.getByRole("cell", { name: "/switch [id]" }).waitFor();
+    await editor.screenshot("chat-help");
     await driver.type("/nonsense");
     await chat.getByRole("alert").getByText("There is no command /nonsense.").waitFor();
     assert.equal(await driver.input.inputValue(), "/nonsense");
@@ -275,11 +276,21 @@ describeWithPuppet("the chat's panel", function () {
     assert.deepEqual(await driver.prompts.allInnerTexts(), ["Run it", "Use tabs, please"]);
   });
 
-  it("gives the queue back, and withdraws the question, on Stop", async () => {
+  it("shows what an edit will replace before it is made", async () => {
     await driver.finished();
-    driver.script(bash("touch marker"));
+    driver.script(`</think>${toolCalls(["read", { path: "src/tax.ts" }])}`, (context) => {
+      const changes = `@${/(1:\w\w) export const rate/.exec(context)[1]}\nexport const rate = 0.3;`;
+      return `</think>${toolCalls(["bash", { command: "touch marker" }], ["edit", { path: "src/tax.ts", changes }])}`;
+    });
     await driver.type("Again");
     await driver.button("Allow Once").waitFor();
+    await chat
+      .getByRole("group", { name: "Edit, no result yet" })
+      .locator("del", { hasText: "rate = 0.2;" })
+      .waitFor();
+  });
+
+  it("gives the queue back, and withdraws the question, on Stop", async () => {
     await driver.type("Never delivered");
     await driver.button("Stop").click();
     await driver.button("Allow Once").waitFor({ state: "detached" });

@@ -73,7 +73,7 @@ describeWithPuppet("the chat, installed from the .vsix", function () {
     const partly = (beginning, whole) =>
       seen.some((frame) => frame.includes(beginning) && !frame.includes(whole));
     assert.ok(partly("I should", "file first."), "reasoning streams");
-    assert.ok(partly("Line 2const timeout = 10;const", "SECONDS;"), "the edit streams, as a diff");
+    assert.ok(partly("Line 2const", "SECONDS;"), "the edit streams");
     assert.ok(
       seen.some((frame) => /Reading[\d,]+ of [\d,]+ tokens.* cached/.test(frame)),
       "prefill shows",

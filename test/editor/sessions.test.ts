@@ -140,6 +140,15 @@ describeWithPuppet("sessions in the editor", function () {
 
     await driver.type(`/switch ${original.id.slice(0, 6)}`);
     await promptsAre("Begin", "Say two");
+    assert.equal(await driver.input.inputValue(), "");
+  });
+
+  it("moves a half-edited message to the composer when the view is reloaded", async () => {
+    await driver.prompts.last().hover();
+    await driver.button("Edit message").last().click();
+    await chat.getByLabel("Edited message").fill("Say thr");
+    await editor.runCommand("Developer: Reload Webviews");
+    await eventually(async () => assert.equal(await driver.input.inputValue(), "Say thr"));
   });
 
   it("retries a reply, and forks from a turn of the history", async () => {

@@ -30,7 +30,9 @@ export function CallCard({ call, itemKey, index }: { call: Call; itemKey: number
       <div class="call-head">
         <Icon name={active ? "loading" : (STATE_ICONS[call.state] ?? icon)} spin={active} />
         <span class="verb">{verb}</span>
-        <span class="clipped subject">{subject}</span>
+        <span class="clipped subject" title={typeof subject === "string" ? subject : undefined}>
+          {subject}
+        </span>
         <span class="detail">{detail}</span>
         <FoldButton open={open} onToggle={setChoice} label="Details" />
       </div>

@@ -7,6 +7,8 @@ import { Lines } from "./lines.tsx";
 const WRITTEN_HEADER = /^@(\d+)(?::[a-z]{2})?(?:(\+)|-(\d+)(?::[a-z]{2})?)?$/;
 const UNFINISHED_HEADER = /(?<=^|\n)@[\d:a-z+-]*$/;
 const DIFF_HEADER = /^@@ -\S+ \+(\d+)/;
+/** Where a line of code may wrap, besides at spaces. The markup of highlighting has neither character. */
+const BREAKS = /(?=\.\D)|(?<=\()/g;
 /** Of the lines that a hunk is about to replace. The finished diff has the rest. */
 const MOST_REPLACED = 40;
 
@@ -74,6 +76,9 @@ function WrittenHunk({ path, crc, header }: HunkPlace) {
 }
 
 function CodeLine({ as: Tag, text, path }: { as: "ins" | "del"; text: string; path: string }) {
-  const __html = useMemo(() => highlight(text, path.slice(path.lastIndexOf(".") + 1)), [text, path]);
+  const __html = useMemo(
+    () => highlight(text, path.slice(path.lastIndexOf(".") + 1)).replace(BREAKS, "<wbr>"),
+    [text, path],
+  );
   return <Tag dangerouslySetInnerHTML={{ __html }} />;
 }

@@ -34,6 +34,10 @@ function PromptEditor({ item, onClose }: { item: PromptItem; onClose: () => void
   const send = () => {
     if (input.current?.value.trim()) ask({ type: "edit", turn: item.key, text: input.current.value });
   };
+  const cancel = () => {
+    ask({ type: "revise", text: "" });
+    onClose();
+  };
   return (
     <>
       <div class="composer">
@@ -41,14 +45,15 @@ function PromptEditor({ item, onClose }: { item: PromptItem; onClose: () => void
           ref={input}
           rows={1}
           aria-label="Edited message"
-          onKeyDown={(event) => press(event, { Enter: send, Escape: onClose })}
+          onInput={({ currentTarget }) => ask({ type: "revise", text: currentTarget.value })}
+          onKeyDown={(event) => press(event, { Enter: send, Escape: cancel })}
         />
       </div>
       <div class="buttons">
         <button class="primary" onClick={send}>
           Send as a Fork
         </button>
-        <button onClick={onClose}>Cancel</button>
+        <button onClick={cancel}>Cancel</button>
       </div>
     </>
   );

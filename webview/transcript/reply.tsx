@@ -5,9 +5,11 @@ import { duration } from "../format.ts";
 import { Markdown } from "../markdown/markdown.tsx";
 import { CallCard } from "./call-card.tsx";
 
-export function Reply({ item }: { item: ReplyItem }) {
+export function Reply({ item, isLast }: { item: ReplyItem; isLast: boolean }) {
   const { key, reasoning, reasoningMs, text, calls, state } = item;
-  if (!reasoning && !text && calls.length === 0 && state === "complete") return null;
+  // The agent also stops a reply by itself, when an edit is bound to fail, and then goes on.
+  const stopped = state === "stopped" && isLast;
+  if (!reasoning && !text && calls.length === 0 && !stopped) return null;
   const writing = state === "sampling" && calls.length === 0;
   return (
     <article class="reply" aria-label="DS4">
@@ -21,7 +23,7 @@ export function Reply({ item }: { item: ReplyItem }) {
       {calls.map((call, index) => (
         <SettledCard key={index} call={call} itemKey={key} index={index} />
       ))}
-      {state === "stopped" && (
+      {stopped && (
         <p class="ending">
           <Icon name="stop-circle" /> Stopped
         </p>

@@ -23,6 +23,7 @@ const SHORT_COMMAND = /^.{0,16}$/;
 const COMMAND_STATUS = /^\[(exit \d+|killed|job \d+ (?:still running|stopped|timed out))/gm;
 /** The heading says this already. */
 const LAST_EXIT = /(?:^|\n)\[exit \d+\]$/;
+const SEEN_BEFORE = /^\[lines (\d+)-(\d+) are as you last saw/;
 
 const LOOKS = new Map<string, (call: Call) => Look>([
   ["read", (call) => ({ icon: "file", verb: "Read", ...reading(call) })],
@@ -59,7 +60,8 @@ function fileOf({ arguments: { path = "" } }: Call, line?: number, lastLine?: nu
 function reading(call: Call): Partial<Look> {
   const lines = hitsIn(call.state === "done" ? call.result : "").map(({ line }) => line);
   // An outline of the rest may come with the lines.
-  const [first, last] = [lines[0], lines.findLast((line, index) => line - index === lines[0])];
+  const read = [lines[0], lines.findLast((line, index) => line - index === lines[0])];
+  const [first, last] = SEEN_BEFORE.exec(call.result)?.slice(1).map(Number) ?? read;
   return {
     subject: fileOf(call, first, last),
     detail: first && (first === last ? `line ${first}` : `lines ${first}–${last}`),
@@ -72,7 +74,7 @@ function finding({ arguments: { query, symbol }, result, state }: Call): Partial
   const hits = hitsIn(result);
   return {
     subject,
-    detail: count(hits.length, "line"),
+    detail: count(hits.length, "result"),
     body: hits.length > 0 ? <Hits hits={hits} /> : undefined,
   };
 }
@@ -97,14 +99,15 @@ function renaming(from: string | undefined, { arguments: { to } }: Call): string
 }
 
 function running({ arguments: { command = "", job = "" }, result, state, question }: Call): Partial<Look> {
+  const isShort = SHORT_COMMAND.test(command);
   const isOver = state === "done" || state === "failed";
   const status = isOver ? [...result.matchAll(COMMAND_STATUS)].at(-1)?.[1] : undefined;
   return {
-    subject: job ? `job ${job}` : <code>{command.slice(0, 200)}</code>,
+    subject: job ? `job ${job}` : <code class={isShort ? "" : "if-folded"}>{command.slice(0, 200)}</code>,
     detail: status?.replace(/^job \d+ /, ""),
     body: (
       <>
-        {!question && !SHORT_COMMAND.test(command) && (
+        {!question && !isShort && (
           <Lines
             text={`$ ${command}`}
             growing={state === "sampling"}

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
-import type { Item } from "../../extension/editor/chat/protocol.ts";
+import type { Item, ReplyItem } from "../../extension/editor/chat/protocol.ts";
 import { IconButton } from "../controls.tsx";
 import { ask } from "../host.ts";
 import type { Trim } from "../state.ts";
@@ -13,7 +13,7 @@ import { TurnActions } from "./turn-actions.tsx";
 /** While the user follows the end, what lies further back than this is let go. */
 const MOST_ITEMS = 120;
 
-export interface TranscriptProps {
+interface TranscriptProps {
   items: readonly Item[];
   busy: boolean;
   dispatch: (trim: Trim) => void;
@@ -29,19 +29,18 @@ export function Transcript({ items, busy, dispatch, children }: TranscriptProps)
     if (following && items.length > MOST_ITEMS) dispatch({ type: "trim", keep: MOST_ITEMS / 2 });
   }, [following, items.length]);
 
-  const ends = new Map(items.filter(mayEndTurn).map(({ turn, key }) => [turn, key]));
-  if (busy) ends.delete(items.at(-1)?.turn);
-  const answers = new Map(
-    items.filter((item) => item.kind === "reply").map(({ turn, text }) => [turn, text]),
-  );
+  const over = items.filter(({ turn }) => !busy || turn !== items.at(-1)?.turn);
+  const ends = new Map(over.filter(mayEndTurn).map(({ turn, key }) => [turn, key]));
+  const answers = new Map(over.filter((item) => item.kind === "reply").map((reply) => [reply.turn, reply]));
   const rows = items.map((item) => {
+    const answer = answers.get(item.turn);
     const endsTurn = ends.get(item.turn) === item.key;
     return (
       <Row
         key={item.key}
         item={item}
         endsTurn={endsTurn}
-        answer={endsTurn ? answers.get(item.turn) : undefined}
+        answer={endsTurn || item === answer ? answer : undefined}
       />
     );
   });
@@ -69,16 +68,23 @@ function mayEndTurn(item: Item): boolean {
   return item.kind === "note" ? item.changedFiles !== undefined : item.kind !== "notice";
 }
 
+interface RowProps {
+  item: Item;
+  endsTurn: boolean;
+  /** The last reply of a turn that is over. */
+  answer?: ReplyItem;
+}
+
 /** An item that has not changed is not drawn again, so a token costs the same however much is above it. */
-function Row({ item, endsTurn, answer }: { item: Item; endsTurn: boolean; answer?: string }) {
+function Row({ item, endsTurn, answer }: RowProps) {
   return useMemo(
     () => (
       <>
         {item.kind === "prompt" && <Prompt item={item} />}
-        {item.kind === "reply" && <Reply item={item} />}
+        {item.kind === "reply" && <Reply item={item} isLast={item === answer} />}
         {item.kind === "note" && <Note item={item} />}
         {item.kind === "notice" && <Notice item={item} />}
-        {endsTurn && item.turn !== undefined && <TurnActions turn={item.turn} answer={answer} />}
+        {endsTurn && item.turn !== undefined && <TurnActions turn={item.turn} answer={answer?.text} />}
       </>
     ),
     [item, endsTurn, answer],

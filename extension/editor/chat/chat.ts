@@ -201,7 +201,9 @@ export class Chat implements vscode.Disposable {
   #anticipate(): void {
     clearTimeout(this.#anticipation);
     this.#anticipation = setTimeout(() => {
-      if (isPrompt(this.draft.text)) this.current.agent.anticipate(promptOf("", this.#attachments()));
+      const { agent, isAtWorkElsewhere } = this.current;
+      if (isPrompt(this.draft.text) && !isAtWorkElsewhere)
+        agent.anticipate(promptOf("", this.#attachments()));
     }, ANTICIPATION_DELAY_MS);
   }
 }

@@ -53,6 +53,7 @@ export class Conversations implements vscode.Disposable {
   }
 
   redraw(): void {
+    if (this.#draft.reclaimRevision()) this.#view.post({ type: "draft", text: this.#draft.text });
     this.#view.post({ type: "reset", items: this.#current.transcript.page() });
     this.#view.post({ type: "activity", activity: this.#current.activity });
     this.#announce();

@@ -18,6 +18,7 @@ interface Unsent {
 
 const TEXT_KEY = "draft";
 const ATTACHMENTS_KEY = "attachments";
+const REVISION_KEY = "revision";
 const UNDELIVERED_KEY = "undelivered";
 
 /** The user's words until a journal has them. All of it outlives the view and the window. */
@@ -73,6 +74,20 @@ export class Draft {
       UNDELIVERED_KEY,
       undelivered.map((prompt) => this.#unmade(prompt)),
     );
+  }
+
+  /** Keeps the new words of an earlier message that is being edited. Empty once they are sent or given up. */
+  revise(text: string): void {
+    void this.#storage.update(REVISION_KEY, text);
+  }
+
+  /** For when the place where a message was being edited is gone. Tells whether that changed the text. */
+  reclaimRevision(): boolean {
+    const text = this.#storage.get<string>(REVISION_KEY);
+    if (!text) return false;
+    this.revise("");
+    this.restore([{ text }]);
+    return true;
   }
 
   /** Takes back prompts that were not sent, in front of what has been typed since. */

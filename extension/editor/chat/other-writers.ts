@@ -44,7 +44,12 @@ export class OtherWriters {
   }
 
   async #look(): Promise<void> {
-    if (this.#isOver || this.#conversation.agent.running) return;
+    if (this.#isOver) return;
+    if (this.#conversation.agent.running) {
+      // This window's turn may be about to find the session taken.
+      if (this.#conversation.isAtWorkElsewhere) this.#lookIn(LOOK_AGAIN_MS);
+      return;
+    }
     // The lock first: once it is free, the journal has all of its holder's turn.
     const isAtWork = await isLockedElsewhere(this.#home, this.#id);
     if (!(await this.#conversation.catchUp(isAtWork))) this.dispose();

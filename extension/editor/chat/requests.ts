@@ -40,6 +40,7 @@ export function answerRequests({ chat, view, model, review, branches, mentions }
       return runOrSend(text, chat);
     },
     draft: ({ text }) => chat.type(text),
+    revise: ({ text }) => chat.draft.revise(text),
     detach: ({ label }) => chat.detach(label),
     answer: ({ id, choice, reason }) =>
       chat.current.agent.answer(id, choice === "deny" && reason ? { choice, reason } : { choice }),
@@ -66,7 +67,10 @@ export function answerRequests({ chat, view, model, review, branches, mentions }
     undo: ({ turn }) => review.undoTurn(chat.current.originOf(turn)),
     redo: ({ turn }) => review.redoTurn(chat.current.originOf(turn)),
     retry: ({ turn }) => branches.resend(turn),
-    edit: ({ turn, text }) => branches.resend(turn, text),
+    edit: async ({ turn, text }) => {
+      chat.draft.revise("");
+      if (!(await branches.resend(turn, text))) chat.draft.revise(text);
+    },
     fork: ({ turn }) => branches.forkAfter(turn),
     earlier: ({ before }) => view.post({ type: "earlier", items: chat.current.transcript.page(before) }),
     command: ({ name }) => vscode.commands.executeCommand(`ds4.${name}`),

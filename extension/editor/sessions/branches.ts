@@ -25,11 +25,12 @@ export class Branches {
     await this.#forkBefore(turn + 1);
   }
 
-  /** Sends a turn's prompt again, with its attachments, as it was or with other words. */
-  async resend(turn: number, words?: string): Promise<void> {
+  /** Sends a turn's prompt again, with its attachments, as it was or with other words, unless the user backs out. */
+  async resend(turn: number, words?: string): Promise<boolean> {
     const { text, attachment, labels, shown } = this.#chat.current.transcript.prompt(turn);
-    if (await this.#forkBefore(turn))
-      await this.#chat.submit({ text: words ?? text, attachment, labels, shown });
+    if (!(await this.#forkBefore(turn))) return false;
+    await this.#chat.submit({ text: words ?? text, attachment, labels, shown });
+    return true;
   }
 
   async pickTurn(): Promise<void> {

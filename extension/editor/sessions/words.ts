@@ -1,5 +1,6 @@
-const relative = new Intl.RelativeTimeFormat("en");
-const compact = new Intl.NumberFormat("en", { notation: "compact" });
+// The formatters are made on use, since the first one loads locale data.
+let relative: Intl.RelativeTimeFormat | undefined;
+let compact: Intl.NumberFormat | undefined;
 
 const MINUTES_IN = [
   ["year", 525_600],
@@ -12,6 +13,7 @@ const MINUTES_IN = [
 export function age(time: number): string {
   const minutes = (Date.now() - time) / 60_000;
   const unit = MINUTES_IN.find(([, length]) => minutes >= length);
+  relative ??= new Intl.RelativeTimeFormat("en");
   return unit ? relative.format(-Math.floor(minutes / unit[1]), unit[0]) : "just now";
 }
 
@@ -21,6 +23,7 @@ export function size(bytes: number): string {
 }
 
 export function tokenCount(tokens: number): string {
+  compact ??= new Intl.NumberFormat("en", { notation: "compact" });
   return `${compact.format(tokens)} tokens`;
 }
 
