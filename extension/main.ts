@@ -1,8 +1,9 @@
 // Activation comes with the first open file, so it loads next to nothing. The rest waits until it is used.
-import { readdir } from "node:fs/promises";
 import * as vscode from "vscode";
 import { EDIT_RANGE, registerQuickFix } from "./editor/inline/quick-fix.ts";
-import { dataHome, reviewFolder } from "./paths.ts";
+import { readStoredReviews } from "./editor/review/stored.ts";
+import { dataHome } from "./paths.ts";
+import { contains, resolveLinks } from "./tools/confine.ts";
 
 interface Manifest {
   readonly contributes: { readonly commands: readonly { readonly command: string }[] };
@@ -41,6 +42,9 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
 
 /** They have to be marked, and followed through the user's typing, whether or not the chat is opened. */
 async function hasPendingChanges(): Promise<boolean> {
-  const names = await readdir(reviewFolder(dataHome())).catch(() => []);
-  return names.some((name) => name.endsWith(".json"));
+  const reviews = await readStoredReviews(dataHome());
+  const folders = (vscode.workspace.workspaceFolders ?? []).map(({ uri }) => resolveLinks(uri.fsPath));
+  return reviews.some(
+    ({ path }) => typeof path === "string" && folders.some((folder) => contains(folder, path)),
+  );
 }

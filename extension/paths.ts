@@ -30,8 +30,3 @@ export function dataHome(): string {
 
 export const OWNER_ONLY_FOLDER = 0o700;
 export const OWNER_ONLY_FILE = 0o600;
-
-/** Where changes wait for the user's decision: a JSON file for each changed file. */
-export function reviewFolder(home: string): string {
-  return join(home, "review");
-}

@@ -45,7 +45,7 @@ export async function runTurn(turn: Turn): Promise<void> {
       if (turn.context.signal.aborted || (turn.inline && hasEdited(turn, attempts))) return;
       const warning = progress.see(attempts);
       if (warning) await turn.record({ role: "note", text: warning });
-    } else if (!mustRetry && !(await tellLateErrors(turn)) && turn.queue.items.length === 0) {
+    } else if (!mustRetry && !(await tellLateErrors(turn, context)) && turn.queue.items.length === 0) {
       return;
     }
     justCompacted = reply.ending === "out-of-room";
@@ -64,9 +64,13 @@ async function catchUp({ session, context, queue, brief, record }: Turn): Promis
 }
 
 /** Edits do not wait to be checked, so the errors that they bring may be news to a model that thinks it is done. */
-async function tellLateErrors({ session, context, record }: Turn): Promise<boolean> {
-  if (context.signal.aborted) return false;
-  const errors = (await context.workspace.awaitErrors?.(session.id)) ?? [];
+async function tellLateErrors(
+  { record }: Turn,
+  { workspace, origin, signal }: ToolContext,
+): Promise<boolean> {
+  if (signal.aborted) return false;
+  await workspace.awaitChecks?.(origin);
+  const errors = (await workspace.takeErrors?.(origin)) ?? [];
   for (const text of errors) await record({ role: "note", text });
   return errors.length > 0;
 }

@@ -13,22 +13,22 @@ export interface Piece extends Difference {
   readonly isRework: boolean;
 }
 
-type Words = readonly string[];
-type Likeness = (a: Words, b: Words) => boolean;
+type Likeness = (a: WordedLine, b: WordedLine) => boolean;
 
 interface WordedLine {
   readonly text: string;
-  readonly words: Words;
+  readonly words: readonly string[];
 }
 
 /** Comparing lines by their words is slow. Past this many in one edit that find no partner, none does. */
 const MAX_UNPAIRED = 200;
+const WORD = /[\p{L}\p{N}_]+/gu;
 
 /** The same edits as single lines that were retouched, lines that were reflowed, and blocks of other text. */
 export function dissect(edits: readonly Difference[], versions: Versions): Piece[] {
   const parts = edits
-    .flatMap((edit) => splitAtPairs(edit, versions, areEqual))
-    .flatMap((edit) => (isReflow(edit, versions) ? [edit] : splitAtPairs(edit, versions, shareHalf)));
+    .flatMap((edit) => splitAtPairs(edit, versions, haveSameWords))
+    .flatMap((edit) => (isReflow(edit, versions) ? [edit] : splitAtPairs(edit, versions, areSimilar)));
 
   const pieces: Piece[] = [];
   for (const part of parts) {
@@ -55,7 +55,7 @@ function isReflow({ before, after }: Difference, versions: Versions): boolean {
 function isRetouch({ before, after }: Difference, versions: Versions): boolean {
   if (lengthOf(before) !== 1 || lengthOf(after) !== 1) return false;
   const [[old], [now]] = [wordedLines(before, versions.before), wordedLines(after, versions.after)];
-  return old !== undefined && now !== undefined && arePartners(old, now, shareHalf);
+  return old !== undefined && now !== undefined && arePartners(old, now, areSimilar);
 }
 
 /** A pasted block shares some blanks and brackets with what it replaced, so a diff tells it in parts. */
@@ -99,8 +99,8 @@ function wordedLines(span: Span, lines: readonly string[]): WordedLine[] {
   return linesAt(span, lines).map((text) => ({ text, words: wordsOf(text) }));
 }
 
-function wordsOf(line: string): Words {
-  return line.match(/[\p{L}\p{N}_]+/gu) ?? [];
+function wordsOf(line: string): string[] {
+  return line.match(WORD) ?? [];
 }
 
 function hasWords({ words }: WordedLine): boolean {
@@ -108,12 +108,26 @@ function hasWords({ words }: WordedLine): boolean {
 }
 
 function arePartners(a: WordedLine, b: WordedLine, areAlike: Likeness): boolean {
-  return hasWords(a) || hasWords(b) ? areAlike(a.words, b.words) : isBlank(a.text) === isBlank(b.text);
+  return hasWords(a) || hasWords(b) ? areAlike(a, b) : isBlank(a.text) === isBlank(b.text);
 }
 
-function shareHalf(a: Words, b: Words): boolean {
-  const others = new Set(b);
-  return 2 * a.filter((word) => others.has(word)).length >= Math.max(a.length, b.length);
+function haveSameWords(a: WordedLine, b: WordedLine): boolean {
+  return areEqual(a.words, b.words);
+}
+
+function areSimilar(a: WordedLine, b: WordedLine): boolean {
+  const others = new Set(b.words);
+  const shared = a.words.filter((word) => others.has(word)).length;
+  return 2 * shared >= Math.max(a.words.length, b.words.length) || isRenamed(a, b);
+}
+
+/** Whether one word became another throughout, and the marks around them stayed. */
+function isRenamed(a: WordedLine, b: WordedLine): boolean {
+  if (a.words.length !== b.words.length) return false;
+  const renamings = a.words.flatMap((word, at) => (word === b.words[at] ? [] : `${word} ${b.words[at]}`));
+  if (new Set(renamings).size !== 1) return false;
+  const marks = a.text.replace(WORD, "");
+  return !isBlank(marks) && marks === b.text.replace(WORD, "");
 }
 
 function splitAfter(count: number, { start, end }: Span): [Span, Span] {

@@ -52,8 +52,10 @@ function yieldTo(edit: Piece, change: Change, versions: Versions, touched: Touch
 }
 
 /** A change without those of its original lines that an edit right beside it brings back among others. */
-function withoutRestored(edit: Difference, change: Change, versions: Versions): Change {
-  if (change.original.length === 0) return change;
+function withoutRestored(edit: Piece, change: Change, versions: Versions): Change {
+  // A line that is being typed may read like an original one for a moment.
+  const isTyping = edit.isRework || (lengthOf(edit.before) === 1 && lengthOf(edit.after) === 1);
+  if (change.original.length === 0 || isTyping) return change;
   const isBelow = edit.before.start === change.end;
   if ((!isBelow && edit.before.end !== change.start) || bringsBack(edit, change, versions)) return change;
   const added = linesAt(edit.after, versions.after);

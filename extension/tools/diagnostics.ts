@@ -15,8 +15,9 @@ export const diagnosticsTool: Tool<typeof parameters> = {
   description: "Show the editor's errors and warnings.",
   parameters,
   effect: "read",
-  async run({ path = "." }, { admit, mayShow, language, workspace, signal }) {
+  async run({ path = "." }, { admit, mayShow, language, workspace, origin, signal }) {
     const place = meansEverywhere(path) ? undefined : await admit(path);
+    await workspace.awaitChecks?.(origin);
     const problems = (await required(language).problems(place?.path, signal))
       .filter((problem) => mayShow(problem.path))
       .sort(

@@ -50,6 +50,8 @@ export interface Workspace {
   move(from: string, to: string, request: Request): Promise<void>;
   /** What this session's model has yet to hear, such as a rejected edit. Each item is handed out once. */
   takeNews(session: string): Promise<string[]>;
-  /** The news of errors alone, once the session's latest edits have had time to be checked. */
-  awaitErrors?(session: string): Promise<string[]>;
+  /** Resolves once a turn's edits have had time to be checked. */
+  awaitChecks?(origin: Origin): Promise<void>;
+  /** Of the news, only the errors that a turn's edits have brought. */
+  takeErrors?(origin: Origin): Promise<string[]>;
 }

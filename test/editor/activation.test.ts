@@ -10,15 +10,24 @@ describe("with the chat never opened", () => {
   before(async () => {
     editor = await startEditor({ files: { "broken.json": "[1 2]\n", "a.txt": "new\n" } });
     page = editor.page;
+    await leavePending("/another/project/a.txt");
   });
   after(() => editor?.close());
   const statusItem = () => page.locator(".statusbar-item", { hasText: "No model" });
+
+  function leavePending(path) {
+    const file = new PendingFile({ path, text: "old\n", changes: [] });
+    file.agentEdited("new\n", "session");
+    return new ReviewStorage(editor.home).save(file.toStored());
+  }
 
   it("offers its quick fix without starting, and starts for a command", async () => {
     await editor.openFile("broken.json");
     await page.locator(".squiggly-error").waitFor();
     await page.keyboard.press("F8");
     await eventually(async () => {
+      // With the list open, the same keys would take its first fix.
+      await page.keyboard.press("Escape");
       await page.keyboard.press("ControlOrMeta+Period");
       await page.locator(".action-widget").getByText("Fix with DS4").waitFor({ timeout: 2000 });
     });
@@ -32,9 +41,7 @@ describe("with the chat never opened", () => {
   });
 
   it("marks the changes that an earlier window left pending", async () => {
-    const file = new PendingFile({ path: join(editor.workspace, "a.txt"), text: "old\n", changes: [] });
-    file.agentEdited("new\n", "session");
-    await new ReviewStorage(editor.home).save(file.toStored());
+    await leavePending(join(editor.workspace, "a.txt"));
     await editor.reloadWindow();
     await editor.openFile("a.txt");
     await page.locator(".codelens-decoration").getByText("Reject").waitFor();

@@ -229,14 +229,24 @@ describe("the editor's workspace", () => {
       await breakLine2();
       await errorsBecome(2);
       assert.match(await desk.news(), /^New errors in \S*a\.json:\nline 3: Value expected$/);
-      assert.deepEqual(await desk.editing.workspace.awaitErrors("session"), []);
+      assert.deepEqual(await desk.editing.workspace.takeErrors(desk.model.origin), []);
     });
 
     it("tells of them also if another edit came first", async () => {
       await breakLine2();
       await errorsBecome(2);
       await desk.edit("a.json", `@${anchor(5, '"c": 3')}\n"c": 4`);
-      assert.match((await desk.editing.workspace.awaitErrors("session")).join(), /line 3: Value expected$/);
+      assert.match(
+        (await desk.editing.workspace.takeErrors(desk.model.origin)).join(),
+        /line 3: Value expected$/,
+      );
+    });
+
+    it("does not hold up a later turn with them, but keeps them as news", async () => {
+      await breakLine2();
+      await errorsBecome(2);
+      assert.deepEqual(await desk.editing.workspace.takeErrors({ session: "session", turn: "later" }), []);
+      assert.match(await desk.news(), /line 3: Value expected$/);
     });
   });
 

@@ -273,7 +273,7 @@ describe("the agent", () => {
 
   it("goes on when errors come to light after what the model took for its last word", async () => {
     const errors = ["New errors in a.txt:\nline 1: wrong"];
-    shop.environment.workspace.awaitErrors = async () => errors.splice(0);
+    shop.environment.workspace.takeErrors = async () => errors.splice(0);
     await shop.turn("Go.", "Done.", "Fixed.");
     assert.deepEqual(lastSeen(), [
       "user: Go.",

@@ -71,6 +71,20 @@ describe("a pending change", () => {
     "a\n// mine\n\nb\n",
   );
   checkTyping(
+    "keeps its old line when one typed beside it reads the same for a moment",
+    "a\nimport os\nb\n",
+    "a\nimport sys\nb\n",
+    ["", "import o", "import os", "import os.path"].map((line) => `a\nimport sys\n${line}\nb\n`),
+    "a\nimport os\nimport os.path\nb\n",
+  );
+  checkTyping(
+    "outlasts a rename in it and in its neighbour",
+    "this.count = count;\nold();\n",
+    "this.count = count;\ncount++;\n",
+    ["this.total = total;\ntotal++;\n"],
+    "this.total = total;\nold();\n",
+  );
+  checkTyping(
     "stays apart from its neighbours when all are retouched",
     "f(a) {\nold(a)\n}\n",
     "f(a) {\nif (a) {\nnew(a)\n}\n}\n",

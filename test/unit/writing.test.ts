@@ -160,7 +160,7 @@ describe("changing files on disk", () => {
       assert.deepEqual([scratch.read("new/c"), scratch.read("b")], ["line 1\nline 3\n", "kept"]);
     });
 
-    it("change only the case of a name, also where the file system ignores it", async () => {
+    it("change only the case of a name", async () => {
       scratch.write("readme", numberedLines(3));
       await model.must("read", { path: "readme" });
       assert.equal(await model.must("move", { path: "readme", to: "README" }), "Moved readme to README");

@@ -1,26 +1,24 @@
 import { createHash } from "node:crypto";
-import { appendFile, mkdir, readdir, readFile, rm } from "node:fs/promises";
+import { appendFile, mkdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { StoredReview } from "../../edits/pending-file.ts";
 import { storedReview } from "../../edits/pending-file.ts";
 import { writeWhole } from "../../files/whole.ts";
-import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER, reviewFolder } from "../../paths.ts";
+import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../../paths.ts";
+import { readStoredReviews, reviewFolder } from "./stored.ts";
 
 /** Keeps pending changes, and what sessions have yet to hear of them, across windows. */
 export class ReviewStorage {
+  readonly #home: string;
   readonly #folder: string;
 
   constructor(home: string) {
+    this.#home = home;
     this.#folder = reviewFolder(home);
   }
 
-  /** Passes over what it cannot read: the originals are in the history too. */
   async load(): Promise<StoredReview[]> {
-    const names = (await readdir(this.#folder).catch(() => [])).filter((name) => name.endsWith(".json"));
-    const read = async (name: string) =>
-      storedReview.parse(JSON.parse(await readFile(join(this.#folder, name), "utf8")));
-    const results = await Promise.allSettled(names.map(read));
-    return results.flatMap((result) => (result.status === "fulfilled" ? [result.value] : []));
+    return (await readStoredReviews(this.#home)).flatMap((json) => storedReview.safeParse(json).data ?? []);
   }
 
   async save(review: StoredReview): Promise<void> {

@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import * as vscode from "vscode";
 import { differences } from "../../edits/differences.ts";
 import { linesOf } from "../../edits/review.ts";
-import type { Changed, Request, Revision, TextFile, Workspace } from "../../tools/workspace.ts";
+import type { Changed, Origin, Request, Revision, TextFile, Workspace } from "../../tools/workspace.ts";
 import type { Approvals } from "../review/approvals.ts";
 import type { Ledger } from "../review/ledger.ts";
 import { workspaceFolders } from "../settings.ts";
@@ -10,6 +10,9 @@ import { documentAt, pathOf } from "./documents.ts";
 import { ErrorWatch } from "./error-watch.ts";
 import { codecFor, inspectToRead, whatwgName } from "./open-file.ts";
 import { refuseIfUnsaved } from "./writer.ts";
+
+/** A session, or one of its turns. */
+type Scope = Pick<Origin, "session"> & Partial<Origin>;
 
 const UNSAVED = "The user has unsaved changes in this file, so it is not saved: the disk has the old text.";
 
@@ -48,9 +51,9 @@ export class EditorWorkspace implements Workspace {
     revise: (text: string | undefined) => Result,
     request: Request,
   ): Promise<Changed<Result>> {
-    const { session } = request.origin;
+    const { session, turn } = request.origin;
     const watches = this.#errorWatches.get(session) ?? new Map<string, ErrorWatch>();
-    const watch = new ErrorWatch(path, watches.get(path));
+    const watch = new ErrorWatch(path, turn, watches.get(path));
     const revision = await this.#apply(path, revise, request);
     this.#errorWatches.set(session, watches.set(path, watch));
     // The change is made: a file that cannot be shown must not make it look failed.
@@ -74,18 +77,22 @@ export class EditorWorkspace implements Workspace {
   }
 
   async takeNews(session: string): Promise<string[]> {
-    const errors = await this.#fromWatches(session, (watch) => watch.take());
+    const errors = await this.takeErrors({ session });
     return [...(await this.#ledger.takeNews(session)), ...errors];
   }
 
-  awaitErrors(session: string): Promise<string[]> {
-    return this.#fromWatches(session, (watch) => watch.takeOnceChecked());
+  async awaitChecks(origin: Origin): Promise<void> {
+    await Promise.all(this.#watchesOf(origin).map((watch) => watch.checked()));
   }
 
-  async #fromWatches(session: string, take: (watch: ErrorWatch) => Promise<string[]>): Promise<string[]> {
+  async takeErrors(scope: Scope): Promise<string[]> {
+    return (await Promise.all(this.#watchesOf(scope).map((watch) => watch.take()))).flat();
+  }
+
+  #watchesOf({ session, turn }: Scope): ErrorWatch[] {
     const watches = this.#errorWatches.get(session) ?? new Map<string, ErrorWatch>();
     for (const [path, watch] of watches) if (!watch.isCurrent) watches.delete(path);
-    return (await Promise.all([...watches.values()].map(take))).flat();
+    return [...watches.values()].filter((watch) => turn === undefined || watch.turn === turn);
   }
 
   async #apply<Result extends { text: string | undefined }>(

@@ -11,6 +11,8 @@ const MAX_MESSAGE = 200;
 
 /** Tells which errors have come into a file since just before an edit. Each is told once. */
 export class ErrorWatch {
+  /** The one that made the edit. */
+  readonly turn: string;
   readonly #uri: vscode.Uri;
   readonly #label: string;
   readonly #known: string[];
@@ -19,11 +21,12 @@ export class ErrorWatch {
   #edit: { document: vscode.TextDocument; version: number; checkedAt: number } | undefined;
 
   /** What the watch of the `previous` edit has yet to tell is this one's to tell. */
-  constructor(path: string, previous: ErrorWatch | undefined) {
+  constructor(path: string, turn: string, previous: ErrorWatch | undefined) {
+    this.turn = turn;
     this.#uri = uriOf(path);
     this.#label = labelOf(path);
     const untold = previous?.isCurrent ? previous.#fresh() : [];
-    this.#known = without(this.#errors(), untold.map(messageOf)).map(messageOf);
+    this.#known = without(this.#errors(), untold.map(textOf)).map(textOf);
     this.#wasChecked = previous?.isCurrent
       ? previous.#wasChecked
       : !existsSync(path) || hasTab(this.#uri) || this.#known.length > 0;
@@ -49,7 +52,7 @@ export class ErrorWatch {
     const fresh = this.isCurrent ? this.#fresh() : [];
     if (fresh.length === 0) return [];
     const heading = `${this.#wasChecked ? "New errors" : "Errors, new or not,"} in ${this.#label}:`;
-    this.#known.push(...fresh.map(messageOf));
+    this.#known.push(...fresh.map(textOf));
     this.#wasChecked = true;
 
     const rows = fresh.slice(0, MAX_ERRORS).map(({ range, message }) => {
@@ -59,9 +62,8 @@ export class ErrorWatch {
     return [[heading, ...rows].join("\n")];
   }
 
-  async takeOnceChecked(): Promise<string[]> {
-    await this.#whileChecking(() => true);
-    return this.take();
+  checked(): Promise<void> {
+    return this.#whileChecking(() => true);
   }
 
   async #whileChecking(isWorthWaiting: () => boolean): Promise<void> {
@@ -80,7 +82,7 @@ export class ErrorWatch {
   }
 }
 
-function messageOf({ message }: vscode.Diagnostic): string {
+function textOf({ message }: vscode.Diagnostic): string {
   return message;
 }
 
