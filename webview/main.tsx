@@ -54,3 +54,7 @@ function Panel() {
 }
 
 render(<Panel />, document.body);
+
+const tellFocus = () => ask({ type: "focused", hasFocus: document.hasFocus() });
+for (const event of ["focus", "blur"]) window.addEventListener(event, tellFocus);
+tellFocus();

@@ -1,5 +1,6 @@
 // The panel in real VS Code: activation, opening a huge session, and the cost of a streamed token.
-import { stat } from "node:fs/promises";
+import { readFile, stat } from "node:fs/promises";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { sessionSetup } from "../../extension/agent/agent.ts";
 import { journalPath } from "../../extension/sessions/files.ts";
@@ -96,6 +97,7 @@ function streams() {
 }
 
 const editor = await startEditor({
+  env: { NODE_OPTIONS: `--import=${new URL("activation-marks.js", import.meta.url).href}` },
   files: { "notes.txt": "" },
   settings: { "ds4.model": await tinyModel() },
 });
@@ -166,6 +168,12 @@ try {
     console.log(`  ${name.padEnd(16)} ${median(early).toFixed(2)}  ${median(late).toFixed(2)}`);
   }
 
+  const marks = JSON.parse(await readFile(join(editor.home, "marks.json"), "utf8"));
+  const span = (step) => Math.round(marks[`did${step}`] - marks[`will${step}`]);
+  console.log(
+    `Loading our code: ${span("LoadExtensionCode")} ms. Activating: ${span("ActivateExtension")} ms`,
+  );
+  console.log("VS Code's own figure, which includes other extensions that load meanwhile:");
   await editor.runCommand("Developer: Show Running Extensions");
   const row = editor.page.locator(".runtime-extensions-editor .extension", { hasText: "DS4 Code" });
   console.log(await row.locator(".activation-time").innerText());

@@ -23,6 +23,7 @@ export function useCompletion(beforeCaret: string): Completion {
   const query = TRIGGER.exec(beforeCaret)?.[0] ?? "";
   const [answer, setAnswer] = useState<{ query: string; suggestions: readonly Suggestion[] }>();
   const [index, setIndex] = useState(0);
+  const stopListening = useRef<() => void>(null);
 
   useLayoutEffect(() => {
     setIndex(0);
@@ -31,9 +32,10 @@ export function useCompletion(beforeCaret: string): Completion {
       return undefined;
     }
     ask({ type: "suggest", query });
-    return onUpdate((update) => {
+    stopListening.current = onUpdate((update) => {
       if (update.type === "suggestions" && update.query === query) setAnswer(update);
     });
+    return stopListening.current;
   }, [query]);
 
   const suggestions = answer?.suggestions ?? [];
@@ -43,7 +45,11 @@ export function useCompletion(beforeCaret: string): Completion {
     index,
     chosen: answer?.query === query ? suggestions[index] : undefined,
     move: (step) => setIndex((index + step + suggestions.length) % suggestions.length),
-    dismiss: () => setAnswer(undefined),
+    dismiss: () => {
+      // Symbols may still be on their way, and would open the list again.
+      stopListening.current?.();
+      setAnswer(undefined);
+    },
   };
 }
 

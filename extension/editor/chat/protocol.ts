@@ -21,6 +21,7 @@ const hunkPlace = z.object({ path: z.string(), header: z.string(), crc: z.string
 /** What the webview may ask for. It shows the model's words, so the host trusts nothing else from it. */
 export const request = z.discriminatedUnion("type", [
   z.object({ type: z.literal("ready") }),
+  z.object({ type: z.literal("focused"), hasFocus: z.boolean() }),
   z.object({ type: z.literal("send"), text: z.string() }),
   z.object({ type: z.literal("draft"), text: z.string() }),
   z.object({ type: z.literal("revise"), text: z.string() }),

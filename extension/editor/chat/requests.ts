@@ -33,6 +33,7 @@ export function answerRequests({ chat, view, model, review, branches, mentions }
       chat.conversations.redraw();
       return chat.forgetDeletedPrompts();
     },
+    focused: ({ hasFocus }) => (view.hasFocus = hasFocus),
     send: ({ text }) => {
       chat.draft.text = "";
       chat.draft.history.add(text);
@@ -51,8 +52,8 @@ export function answerRequests({ chat, view, model, review, branches, mentions }
     },
     suggest: async ({ query }) => {
       const rest = query.slice(1);
-      const suggestions = query.startsWith("/") ? suggestSlashCommands(rest) : await mentions.suggest(rest);
-      view.post({ type: "suggestions", query, suggestions });
+      const lists = query.startsWith("/") ? [suggestSlashCommands(rest)] : mentions.suggest(rest);
+      for await (const suggestions of lists) view.post({ type: "suggestions", query, suggestions });
     },
     mention: async ({ mention }) => {
       const attachment = await mentions.take(mention)?.attachment(chat.editMode);

@@ -10,6 +10,9 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
   /** Resolves once the webview listens. */
   #drawn = Promise.resolve();
 
+  /** As the webview last said. */
+  hasFocus = false;
+
   readonly onRequest = this.#requests.event;
 
   constructor(assets: vscode.Uri) {
@@ -39,7 +42,8 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
   }
 
   async reveal(): Promise<void> {
-    await vscode.commands.executeCommand("ds4.chat.focus");
+    // The command takes the focus away for a moment, and with it the keys that are pressed then.
+    if (!this.visible || !this.hasFocus) await vscode.commands.executeCommand("ds4.chat.focus");
     await this.#drawn;
     this.post({ type: "focus" });
   }
@@ -50,6 +54,7 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
 
   resolveWebviewView(view: vscode.WebviewView): void {
     this.#view = view;
+    this.hasFocus = false;
     view.webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [this.#assets] };
     view.webview.html = page(view.webview, this.#assets);
     view.webview.onDidReceiveMessage((message) => {

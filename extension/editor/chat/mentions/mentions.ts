@@ -21,20 +21,29 @@ export class Mentions {
     this.#ripgrep = ripgrep;
   }
 
-  async suggest(query: string): Promise<Suggestion[]> {
+  /** Yields the files at once, and a longer list if a language server then comes up with symbols. */
+  async *suggest(query: string): AsyncGenerator<Suggestion[]> {
     if (!query) this.#forget();
-    return (await this.#find(query)).map((mention) => {
-      const { name, label, detail, icon } = mention;
-      const id = crypto.randomUUID();
-      this.#offered.set(id, mention);
-      return { label, detail, icon, text: `@${name}`, mention: id };
-    });
+    const asked = query.length < SHORTEST_SYMBOL_QUERY ? [] : mentionSymbols(query);
+    const found = this.#offer(await this.#find(query));
+    yield found;
+    const symbols = this.#offer((await asked).slice(0, MOST_SYMBOLS));
+    if (symbols.length > 0) yield [...found, ...symbols];
   }
 
   take(id: string): Mention | undefined {
     const mention = this.#offered.get(id);
     this.#forget();
     return mention;
+  }
+
+  #offer(mentions: readonly Mention[]): Suggestion[] {
+    return mentions.map((mention) => {
+      const { name, label, detail, icon } = mention;
+      const id = crypto.randomUUID();
+      this.#offered.set(id, mention);
+      return { label, detail, icon, text: `@${name}`, mention: id };
+    });
   }
 
   #forget(): void {
@@ -47,15 +56,8 @@ export class Mentions {
     const states = STATE_MENTIONS.filter(({ name }) => name.startsWith(query));
     if (!query) return [...openPlaces().map((place) => mentionPlace(place, [])), ...states];
 
-    const [places, symbols] = await Promise.all([
-      listing,
-      query.length < SHORTEST_SYMBOL_QUERY ? [] : mentionSymbols(query),
-    ]);
+    const places = await listing;
     const matches = fuzzysort.go(query, places, { key: "name", limit: MOST_PLACES, threshold: 0 });
-    return [
-      ...states,
-      ...matches.map(({ obj }) => mentionPlace(obj, places)),
-      ...symbols.slice(0, MOST_SYMBOLS),
-    ];
+    return [...states, ...matches.map(({ obj }) => mentionPlace(obj, places))];
   }
 }
