@@ -100,8 +100,8 @@ export class Agent {
   }
 
   /** Ends the turn, if one is running, and all of the session's jobs. */
-  stop(): void {
-    this.#turn?.abort();
+  stop(reason?: Error): void {
+    this.#turn?.abort(reason);
     void this.#jobs?.stopAll();
   }
 

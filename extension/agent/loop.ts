@@ -8,7 +8,7 @@ import type { Attempt } from "./progress.ts";
 import { Progress } from "./progress.ts";
 import { entryOf } from "./prompts.ts";
 import type { Turn } from "./turn.ts";
-import { requestFor } from "./turn.ts";
+import { CUT_OFF, requestFor } from "./turn.ts";
 
 const NOTHING_RAN = "None of your last reply's calls ran";
 const ADVICE: Partial<Record<AssistantMessage["ending"], string>> = {
@@ -100,7 +100,8 @@ async function getReply(
     AbortSignal.any([context.signal, foresight.signal]),
   );
   const verdict = await foresight.verdict();
-  if (isUnsaid(reply)) return { reply, mustRetry: false };
+  const isCutOff = reply.ending === "stopped" && context.signal.reason === CUT_OFF;
+  if (isUnsaid(reply) || isCutOff) return { reply, mustRetry: false };
   await turn.record({ ...reply, ...(turn.thinking === "max" && { atMaxEffort: true }) });
 
   const doomed = reply.ending === "stopped" ? verdict : undefined;

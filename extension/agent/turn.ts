@@ -8,6 +8,9 @@ import type { Ask, Gate } from "./approvals/gate.ts";
 import type { AgentEvent } from "./events.ts";
 import type { PromptQueue } from "./prompts.ts";
 
+/** The reason for a stop that the user did not ask for. The turn stays unfinished, to be continued. */
+export const CUT_OFF = new Error("The window has closed.");
+
 /** All that the work on one prompt needs. */
 export interface Turn {
   readonly session: Session;

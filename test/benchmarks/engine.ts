@@ -71,7 +71,13 @@ async function speed() {
   const rounds = [];
   for (let seed = 1; seed <= Number(values.rounds); seed++) {
     const { read, readingMs } = await say(await words(Number(values.prefill) - 3, seed), 1);
-    const { written, writingMs } = await say(`Round ${seed}`, Number(values.decode));
+    const before = terminal.passes().length;
+    const { writingMs } = await say(`Round ${seed}`, Number(values.decode));
+    // Not the reply's tokens: a control token that is drawn by chance is spelled out as a dozen.
+    const written = terminal
+      .passes()
+      .slice(before)
+      .filter(({ outputs }) => outputs > 0).length;
     // Both start after our system prompt, which is about this long without tools.
     const line = `-t ${threads} -p ${read} -n ${written} -d 200 -r 1 -o json`.split(" ");
     const [prefill, decode] = JSON.parse(
@@ -85,11 +91,12 @@ async function speed() {
   await terminal.close();
   const row = (kind: string) => {
     const [ours, theirs] = [0, 1].map((side) => median(rounds.map((each) => each[kind][side])));
+    const ratios = rounds.map(({ [kind]: [a, b] }) => round(a / b));
     return {
       "DS4 Code": round(ours),
       "llama-bench": round(theirs),
-      ratio: round(ours / theirs, 3),
-      rounds: rounds.map(({ [kind]: [a, b] }) => round(a / b)).join(" "),
+      "median ratio": median(ratios),
+      rounds: ratios.join(" "),
     };
   };
   console.table({ "prefill, tokens/s": row("prefill"), "decode, tokens/s": row("decode") });

@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { builtKernels, openModel } from "../tools/engine.ts";
 import { sliceModel, tinyModel } from "../tools/models.ts";
-import { sum } from "./measuring.ts";
+import { round, sum } from "./measuring.ts";
 import { commitsOf } from "./replay/commits.ts";
 import { startPeer } from "./replay/peer.ts";
 import { startProduct } from "./replay/product.ts";
@@ -94,20 +94,22 @@ if (commits.length > 0) {
   }
   const best = values.speculation ?? Object.keys(times).sort((a, b) => times[a] - times[b])[0];
 
-  const replay = (starting) =>
-    using(starting, (side) =>
-      inTurn(commits, async (commit) => {
-        const measures = await side.replay(commit);
-        const seconds = ["generating", "open", "cold"].map(
-          (name) => `${name} ${(measures[name].ms / 1000).toFixed(1)} s`,
-        );
-        console.log(`  ${commit.id.slice(0, 7)}: ${measures.tokens} tokens, ${seconds.join(", ")}`);
-        return measures;
-      }),
-    );
+  /** Each scenario gets a new process: a peer that remembers its n-grams would know the answers the second time. */
+  async function replay(start) {
+    const play = (scenario) =>
+      using(start(), (side) =>
+        inTurn(commits, async (commit) => {
+          const measures = await side[scenario](commit);
+          console.log(`  ${commit.id.slice(0, 7)}, ${scenario}: ${round(measures[scenario].ms / 1000, 1)} s`);
+          return measures;
+        }),
+      );
+    const [cold, open] = [await play("cold"), await play("open")];
+    return cold.map((measures, index) => ({ ...measures, ...open[index] }));
+  }
   reportTimes({
-    "DS4 Code": await replay(startProduct(model, tokenizer)),
-    "llama-server": await replay(peer()),
-    [`llama-server, ${best}`]: await replay(peer(best)),
+    "DS4 Code": await replay(() => startProduct(model, tokenizer)),
+    "llama-server": await replay(() => peer()),
+    [`llama-server, ${best}`]: await replay(() => peer(best)),
   });
 }

@@ -248,6 +248,16 @@ describeWithPuppet("the chat's panel", function () {
     }
   });
 
+  it("waits for a mention that is still being attached when Enter is pressed", async () => {
+    let shown;
+    driver.script((context) => (shown = context.slice(context.lastIndexOf("<｜User｜>"))) && "</think>Seen.");
+    await driver.input.fill("Review @diff");
+    await chat.getByRole("option", { name: /^diff/ }).click();
+    await page.keyboard.press("Enter");
+    await driver.finished();
+    assert.match(shown, /\+export const rate/);
+  });
+
   it("queues what is typed during a turn, lets it be edited, and delivers it after the next result", async () => {
     await driver.newSession();
     driver.script(
@@ -272,6 +282,7 @@ describeWithPuppet("the chat's panel", function () {
     await page.keyboard.press("Tab");
     await page.keyboard.press("Enter");
     await driver.shows("Tabs it is.");
+    await driver.input.and(chat.locator(":focus")).waitFor();
     await chat.getByRole("group", { name: "Run, done" }).getByText("exit 0", { exact: true }).waitFor();
     assert.deepEqual(await driver.prompts.allInnerTexts(), ["Run it", "Use tabs, please"]);
   });

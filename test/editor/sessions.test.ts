@@ -17,7 +17,11 @@ describeWithPuppet("sessions in the editor", function () {
   before(async () => {
     userHome = await mkdtemp(join(tmpdir(), "ds4-user-"));
     const settings = { "ds4.attachOpenFile": false };
-    driver = await ChatDriver.start({ files: { "a.txt": "one\n" }, settings, env: { HOME: userHome } });
+    driver = await ChatDriver.start({
+      files: { "a.txt": "one\n", "server.pem": "secret" },
+      settings,
+      env: { HOME: userHome },
+    });
     ({ editor } = driver);
     ({ chat, page } = editor);
   });
@@ -124,17 +128,20 @@ describeWithPuppet("sessions in the editor", function () {
     await driver.ask("Say two", ...readThenEdit("a.txt", "one", "two"));
     const original = await summaryOf("Begin");
 
-    await driver.prompts.last().hover();
-    await driver.button("Edit message").last().click();
-    await chat.getByLabel("Edited message").fill("Say nothing");
+    for (const words of ["Begin again", "Say nothing"]) {
+      await driver.prompts.first().hover();
+      await driver.button("Edit message").first().click();
+      await chat.getByLabel("Edited message").last().fill(words);
+    }
     await editor.screenshot("sessions-edit");
     driver.script("</think>Nothing.");
     const tokens = await tokensEvaluated(async () => {
-      await chat.getByLabel("Edited message").press("Enter");
+      await chat.getByLabel("Edited message").last().press("Enter");
       await driver.answer("Undo Changes");
       await driver.finished();
     });
     await promptsAre("Begin", "Say nothing");
+    assert.equal(await driver.input.inputValue(), "Begin again");
     assert.equal(String(await driver.bytes("a.txt")), "one\n");
     assert.ok(tokens < 2 * FEW_TOKENS, `${tokens} tokens were evaluated`);
 
@@ -201,6 +208,7 @@ describeWithPuppet("sessions in the editor", function () {
       await driver.button(`Remove ${label}`).waitFor();
     };
     await attach("a.txt");
+    await attach("server.pem");
     await driver.type("Queued");
     await chat.getByLabel("Queued messages").waitFor();
     await attach("problems", "Problems");
@@ -208,6 +216,7 @@ describeWithPuppet("sessions in the editor", function () {
     await editor.openChat();
     await driver.button("Remove a.txt").click();
     await driver.button("Remove Problems").click();
+    assert.equal(await driver.button("Remove server.pem").count(), 0);
     assert.equal(await driver.input.inputValue(), "Queued\n\n@problems ");
     driver.script("</think>Counted.");
     await driver.button("Continue").click();
@@ -225,6 +234,10 @@ describeWithPuppet("sessions in the editor", function () {
 
     await driver.open(await summaryOf("Abroad"));
     await driver.button("Stop").click();
+    await page
+      .getByRole("tab", { name: /^DS4 Code/ })
+      .locator(".badge")
+      .waitFor();
     await page
       .locator(".notification-toast", { hasText: "DS4 Code has finished." })
       .getByText("Show")

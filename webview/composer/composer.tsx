@@ -4,6 +4,7 @@ import { Icon, IconButton } from "../controls.tsx";
 import { ask, onUpdate, run } from "../host.ts";
 import { Chips } from "./chips.tsx";
 import { LIST_ID, Suggestions, useCompletion } from "./completion.tsx";
+import { COMPOSER_ID } from "./focus.ts";
 import { useHistory } from "./history.ts";
 import type { Keys } from "./keys.ts";
 import { press } from "./keys.ts";
@@ -106,6 +107,7 @@ export function Composer({ status, busy }: { status: Status | undefined; busy: b
       </div>
       <textarea
         ref={input}
+        id={COMPOSER_ID}
         rows={1}
         aria-label="Message"
         aria-autocomplete="list"

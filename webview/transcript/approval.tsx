@@ -1,15 +1,20 @@
 import { useRef } from "preact/hooks";
 import type { OpenQuestion } from "../../extension/editor/chat/protocol.ts";
+import { focusComposer } from "../composer/focus.ts";
 import { press } from "../composer/keys.ts";
 import { ask } from "../host.ts";
 
 /** It never takes the focus, so a key that was meant for the composer cannot agree to anything. */
 export function Approval({ question: { id, title, subject, notes, always } }: { question: OpenQuestion }) {
   const reason = useRef<HTMLInputElement>(null);
-  const deny = () => ask({ type: "answer", id, choice: "deny", reason: reason.current?.value.trim() });
+  const answer = (choice: "once" | "always" | "deny") => {
+    ask({ type: "answer", id, choice, reason: reason.current?.value.trim() });
+    focusComposer();
+  };
+  const deny = () => answer("deny");
   // The second half of a double click would land on the next question.
   const allow = (choice: "once" | "always") => (click: MouseEvent) => {
-    if (click.detail < 2) ask({ type: "answer", id, choice });
+    if (click.detail < 2) answer(choice);
   };
   return (
     <div class="approval" role="group" aria-label={title} tabIndex={-1}>

@@ -17,10 +17,12 @@ export function Changes({ call }: { call: Call }) {
   const { path = "", crc, changes = "", old = "", new: replacement, content = "" } = call.arguments;
   if (call.diff) return <Diff diff={call.diff} path={path} />;
   const growing = call.state === "sampling";
+  // Later the file is no longer the one that the call meant.
+  const isDue = ["sampling", "pending", "running"].includes(call.state);
   const added = (line: string) => <CodeLine as="ins" text={line} path={path} />;
   const written = (header: string) =>
     WRITTEN_HEADER.test(header) ? (
-      <WrittenHunk key={header} path={path} crc={crc} header={header} />
+      <WrittenHunk key={header} path={path} crc={crc} header={header} isDue={isDue} />
     ) : (
       added(header)
     );
@@ -47,10 +49,10 @@ function Diff({ diff, path }: { diff: string; path: string }) {
 }
 
 /** Where a hunk goes, and what it replaces. The model does not repeat those lines, so the host looks them up. */
-function WrittenHunk({ path, crc, header }: HunkPlace) {
+function WrittenHunk({ path, crc, header, isDue }: HunkPlace & { isDue: boolean }) {
   const [replaced, setReplaced] = useState<readonly string[]>([]);
   useLayoutEffect(() => {
-    ask({ type: "replaced", hunk: { path, crc, header } });
+    if (isDue) ask({ type: "replaced", hunk: { path, crc, header } });
     return onUpdate((update) => {
       if (
         update.type === "replaced" &&

@@ -1,6 +1,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { PromptItem } from "../../extension/editor/chat/protocol.ts";
 import { Chips } from "../composer/chips.tsx";
+import { focusComposer } from "../composer/focus.ts";
 import { press } from "../composer/keys.ts";
 import { IconButton } from "../controls.tsx";
 import { ask } from "../host.ts";
@@ -35,7 +36,8 @@ function PromptEditor({ item, onClose }: { item: PromptItem; onClose: () => void
     if (input.current?.value.trim()) ask({ type: "edit", turn: item.key, text: input.current.value });
   };
   const cancel = () => {
-    ask({ type: "revise", text: "" });
+    ask({ type: "revise", turn: item.key, text: "" });
+    focusComposer();
     onClose();
   };
   return (
@@ -45,7 +47,7 @@ function PromptEditor({ item, onClose }: { item: PromptItem; onClose: () => void
           ref={input}
           rows={1}
           aria-label="Edited message"
-          onInput={({ currentTarget }) => ask({ type: "revise", text: currentTarget.value })}
+          onInput={({ currentTarget }) => ask({ type: "revise", turn: item.key, text: currentTarget.value })}
           onKeyDown={(event) => press(event, { Enter: send, Escape: cancel })}
         />
       </div>

@@ -58,7 +58,10 @@ export class ActivityMeter {
       case "start":
         this.#compacting = false;
         this.#unansweredCalls = 0;
-        return now;
+        this.#cached = 0;
+        return { phase: "requesting" };
+      case "restart":
+        return { phase: "requesting" };
       case "message":
         this.#compacting = false;
         return this.#isModelsTurn(event.message) ? { phase: "requesting" } : now;

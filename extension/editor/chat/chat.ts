@@ -83,10 +83,9 @@ export class Chat implements vscode.Disposable {
     if (hasBegun) this.#anticipate();
   }
 
-  async attach(attachment: Attachment): Promise<void> {
+  attach(attachment: Attachment): void {
     this.draft.attach(attachment);
     this.refresh();
-    await this.reveal();
   }
 
   detach(label: string): void {

@@ -27,6 +27,7 @@ export class Conversation {
   readonly #listener: ConversationListener | undefined;
   #activity: Activity = { phase: "idle" };
   #stopping = false;
+  #stops = 0;
   #sending: Prompt[] = [];
   #isAtWorkElsewhere = false;
 
@@ -102,10 +103,15 @@ export class Conversation {
     }
   }
 
-  /** Runs a turn, once the one before it is over. */
-  run<Result>(turn: (agent: Agent) => Promise<Result>): Promise<Result> {
+  /** Runs a turn once the one before it is over, unless the user stops first. */
+  run<Result>(turn: (agent: Agent) => Promise<Result>): Promise<Result | undefined> {
+    const stops = this.#stops;
     this.#enter({ phase: "starting" });
-    return this.#turns.run(() => {
+    return this.#turns.run(async () => {
+      if (this.#stops !== stops) {
+        this.#enter({ phase: "idle", ending: "stopped" });
+        return undefined;
+      }
       if (!this.busy) this.#enter({ phase: "starting" });
       return turn(this.agent);
     });
@@ -113,6 +119,7 @@ export class Conversation {
 
   /** The turn looks over at once. Resolves when it is, since the engine may have a chunk to finish. */
   async stop(): Promise<void> {
+    this.#stops++;
     this.agent.stop();
     if (!this.agent.running) return;
     this.#stopping = true;

@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import type { Environment } from "../../agent/agent.ts";
 import { Agent } from "../../agent/agent.ts";
+import { CUT_OFF } from "../../agent/turn.ts";
 import { messageOf } from "../../errors.ts";
 import type { Session } from "../../sessions/session.ts";
 import { Conversation } from "./conversation.ts";
@@ -9,6 +10,7 @@ import { OtherWriters } from "./other-writers.ts";
 import type { ChatView } from "./view.ts";
 
 const LAST_SESSION = "lastSession";
+const NEEDS_APPROVAL = "DS4 Code needs your approval.";
 
 /** The window's conversations: the one that is shown, and those still at work behind it. */
 export class Conversations implements vscode.Disposable {
@@ -18,6 +20,7 @@ export class Conversations implements vscode.Disposable {
   readonly #draft: Draft;
   readonly #background = new Set<Conversation>();
   readonly #changed = new vscode.EventEmitter<void>();
+  readonly #looks: vscode.Disposable;
   #current: Conversation;
   #watched: { session: Session; writers: OtherWriters } | undefined;
   #restored: Promise<void> | undefined;
@@ -31,6 +34,7 @@ export class Conversations implements vscode.Disposable {
     this.#storage = storage;
     this.#draft = draft;
     this.#current = this.#converse();
+    this.#looks = view.onLook(() => this.#clearBadge());
   }
 
   get current(): Conversation {
@@ -53,14 +57,15 @@ export class Conversations implements vscode.Disposable {
   }
 
   redraw(): void {
-    if (this.#draft.reclaimRevision()) this.#view.post({ type: "draft", text: this.#draft.text });
+    if (this.#draft.reclaimRevisions()) this.#view.post({ type: "draft", text: this.#draft.text });
     this.#view.post({ type: "reset", items: this.#current.transcript.page() });
     this.#view.post({ type: "activity", activity: this.#current.activity });
     this.#announce();
   }
 
   dispose(): void {
-    for (const conversation of this.#all) void conversation.stop();
+    for (const { agent } of this.#all) agent.stop(CUT_OFF);
+    this.#looks.dispose();
     this.#watched?.writers.dispose();
     this.#changed.dispose();
   }
@@ -95,7 +100,7 @@ export class Conversations implements vscode.Disposable {
         this.#draft.safeguard(this.#all.flatMap(({ undelivered }) => undelivered));
       },
       delivered: (text) => this.#draft.history.assign(text, conversation.agent.session?.id ?? ""),
-      asked: () => void this.#callBack(conversation, "DS4 Code needs your approval."),
+      asked: () => void this.#callBack(conversation, NEEDS_APPROVAL),
       ended: ({ outcome }) => {
         this.#background.delete(conversation);
         if (outcome === "finished") void this.#callBack(conversation, "DS4 Code has finished.");
@@ -112,7 +117,14 @@ export class Conversations implements vscode.Disposable {
     else if (session) this.#environment.store.leave(session.id).catch(console.error);
     this.#background.delete(conversation);
     this.#current = conversation;
+    this.#clearBadge();
     this.redraw();
+  }
+
+  /** It stays for as long as a session out of sight waits for an answer. */
+  #clearBadge(): void {
+    const isAsking = [...this.#background].some(({ activity }) => activity.phase === "asking");
+    this.#view.setBadge(isAsking ? NEEDS_APPROVAL : undefined);
   }
 
   #announce(): void {
@@ -129,7 +141,7 @@ export class Conversations implements vscode.Disposable {
   /** Tells a user who is looking elsewhere. A notification makes buttons of links, so it never quotes the model. */
   async #callBack(conversation: Conversation, news: string): Promise<void> {
     if (conversation === this.#current && this.#view.visible && vscode.window.state.focused) return;
-    this.#view.markUnseen(news);
+    this.#view.setBadge(news);
     if (!(await vscode.window.showInformationMessage(news, "Show"))) return;
     const { session } = conversation.agent;
     this.#switchTo((session && this.#find(session.id)) ?? conversation);

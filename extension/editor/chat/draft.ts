@@ -9,6 +9,8 @@ export interface Attachment {
   /** What the model reads. */
   readonly text: string;
   readonly shown?: Shown[];
+  /** Keeps it out of the editor's storage. */
+  readonly mayBeSecret?: boolean;
 }
 
 interface Unsent {
@@ -18,7 +20,7 @@ interface Unsent {
 
 const TEXT_KEY = "draft";
 const ATTACHMENTS_KEY = "attachments";
-const REVISION_KEY = "revision";
+const REVISIONS_KEY = "revisions";
 const UNDELIVERED_KEY = "undelivered";
 
 /** The user's words until a journal has them. All of it outlives the view and the window. */
@@ -27,9 +29,11 @@ export class Draft {
   readonly #storage: vscode.Memento;
   /** A prompt joins its attachments into one, but they come back as the chips that they were. */
   readonly #chips = new WeakMap<Prompt, readonly Attachment[]>();
+  #attachments: readonly Attachment[];
 
   constructor(storage: vscode.Memento) {
     this.#storage = storage;
+    this.#attachments = storage.get(ATTACHMENTS_KEY, []);
     this.history = new PromptHistory(storage);
     this.#putBack(storage.get(UNDELIVERED_KEY, []));
     this.safeguard([]);
@@ -44,11 +48,12 @@ export class Draft {
   }
 
   get attachments(): readonly Attachment[] {
-    return this.#storage.get(ATTACHMENTS_KEY, []);
+    return this.#attachments;
   }
 
   set attachments(attachments: readonly Attachment[]) {
-    void this.#storage.update(ATTACHMENTS_KEY, attachments);
+    this.#attachments = attachments;
+    void this.#storage.update(ATTACHMENTS_KEY, attachments.filter(mayBeStored));
   }
 
   attach(attachment: Attachment): void {
@@ -70,24 +75,23 @@ export class Draft {
 
   /** Keeps the prompts that are on their way. If the window closes now, the next one has them in its draft. */
   safeguard(undelivered: readonly Prompt[]): void {
-    void this.#storage.update(
-      UNDELIVERED_KEY,
-      undelivered.map((prompt) => this.#unmade(prompt)),
-    );
+    const unsent = undelivered
+      .map((prompt) => this.#unmade(prompt))
+      .map(({ text, attachments }) => ({ text, attachments: attachments.filter(mayBeStored) }));
+    void this.#storage.update(UNDELIVERED_KEY, unsent);
   }
 
-  /** Keeps the new words of an earlier message that is being edited. Empty once they are sent or given up. */
-  revise(text: string): void {
-    void this.#storage.update(REVISION_KEY, text);
+  /** Keeps the new words of a turn's prompt while it is being edited. Empty once they are sent or given up. */
+  revise(turn: number, text: string): void {
+    void this.#storage.update(REVISIONS_KEY, { ...this.#revisions, [turn]: text });
   }
 
-  /** For when the place where a message was being edited is gone. Tells whether that changed the text. */
-  reclaimRevision(): boolean {
-    const text = this.#storage.get<string>(REVISION_KEY);
-    if (!text) return false;
-    this.revise("");
-    this.restore([{ text }]);
-    return true;
+  /** For when the places where messages were being edited are gone. Tells whether that changed the text. */
+  reclaimRevisions(): boolean {
+    const texts = Object.values(this.#revisions).filter(Boolean);
+    void this.#storage.update(REVISIONS_KEY, {});
+    this.restore(texts.map((text) => ({ text })));
+    return texts.length > 0;
   }
 
   /** Takes back prompts that were not sent, in front of what has been typed since. */
@@ -95,9 +99,15 @@ export class Draft {
     this.#putBack(prompts.map((prompt) => this.#unmade(prompt)));
   }
 
+  get #revisions(): Record<number, string> {
+    return this.#storage.get(REVISIONS_KEY, {});
+  }
+
   #unmade(prompt: Prompt): Unsent {
     const { text, attachment, labels = [], shown } = prompt;
-    const joined = attachment ? [{ label: labels.join(", "), text: attachment, shown }] : [];
+    const joined = attachment
+      ? [{ label: labels.join(", "), text: attachment, shown, mayBeSecret: true }]
+      : [];
     return { text, attachments: this.#chips.get(prompt) ?? joined };
   }
 
@@ -105,6 +115,10 @@ export class Draft {
     this.text = [...unsent.map(({ text }) => text), this.text].filter(Boolean).join("\n\n");
     for (const attachment of unsent.flatMap(({ attachments }) => attachments)) this.attach(attachment);
   }
+}
+
+function mayBeStored({ mayBeSecret }: Attachment): boolean {
+  return !mayBeSecret;
 }
 
 export function promptOf(text: string, attachments: readonly Attachment[]): Prompt {

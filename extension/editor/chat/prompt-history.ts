@@ -26,7 +26,12 @@ export class PromptHistory {
 
   add(text: string): void {
     if (text.length > LONGEST_REMEMBERED) return;
-    this.#sent = [...this.#sent.filter((sent) => sent.text !== text), { text }].slice(-MOST_PROMPTS);
+    this.remove(text);
+    this.#sent = [...this.#sent, { text }].slice(-MOST_PROMPTS);
+  }
+
+  remove(text: string): void {
+    this.#sent = this.#sent.filter((sent) => sent.text !== text);
   }
 
   assign(text: string, session: string): void {

@@ -24,7 +24,7 @@ export const request = z.discriminatedUnion("type", [
   z.object({ type: z.literal("focused"), hasFocus: z.boolean() }),
   z.object({ type: z.literal("send"), text: z.string() }),
   z.object({ type: z.literal("draft"), text: z.string() }),
-  z.object({ type: z.literal("revise"), text: z.string() }),
+  z.object({ type: z.literal("revise"), turn: z.number(), text: z.string() }),
   z.object({ type: z.literal("detach"), label: z.string() }),
   z.object({ type: z.literal("suggest"), query: z.string() }),
   z.object({ type: z.literal("mention"), mention: z.string() }),

@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { Serial } from "../../serial.ts";
 import type { Models } from "../models/models.ts";
 import type { Review } from "../review/api.ts";
 import type { Branches } from "../sessions/branches.ts";
@@ -26,6 +27,7 @@ interface Parts {
 export function answerRequests({ chat, view, model, review, branches, mentions }: Parts): vscode.Disposable {
   const { workspace } = chat.environment;
   const showChanges = () => view.post({ type: "changes", files: review.files() });
+  const attaching = new Serial();
   const answers: Answers = {
     ready: () => {
       view.post({ type: "draft", text: chat.draft.text });
@@ -33,21 +35,24 @@ export function answerRequests({ chat, view, model, review, branches, mentions }
       chat.conversations.redraw();
       return chat.forgetDeletedPrompts();
     },
-    focused: ({ hasFocus }) => (view.hasFocus = hasFocus),
-    send: ({ text }) => {
+    focused: ({ hasFocus }) => view.noteFocus(hasFocus),
+    send: async ({ text }) => {
       chat.draft.text = "";
       chat.draft.history.add(text);
       chat.showHistory();
+      await attaching.settled();
       return runOrSend(text, chat);
     },
     draft: ({ text }) => chat.type(text),
-    revise: ({ text }) => chat.draft.revise(text),
+    revise: ({ turn, text }) => chat.draft.revise(turn, text),
     detach: ({ label }) => chat.detach(label),
     answer: ({ id, choice, reason }) =>
       chat.current.agent.answer(id, choice === "deny" && reason ? { choice, reason } : { choice }),
     unqueue: ({ id, edit }) => {
       const prompt = chat.current.agent.queue.remove(id);
       if (prompt && edit) chat.giveBack(prompt);
+      else if (prompt) chat.draft.history.remove(prompt.text);
+      chat.showHistory();
       view.post({ type: "focus" });
     },
     suggest: async ({ query }) => {
@@ -55,9 +60,9 @@ export function answerRequests({ chat, view, model, review, branches, mentions }
       const lists = query.startsWith("/") ? [suggestSlashCommands(rest)] : mentions.suggest(rest);
       for await (const suggestions of lists) view.post({ type: "suggestions", query, suggestions });
     },
-    mention: async ({ mention }) => {
-      const attachment = await mentions.take(mention)?.attachment(chat.editMode);
-      if (attachment) await chat.attach(attachment);
+    mention: ({ mention: id }) => {
+      const mention = mentions.take(id);
+      return mention && attaching.run(async () => chat.attach(await mention.attachment(chat.editMode)));
     },
     review: ({ action, path }) => review[action](path),
     undoState: async ({ turn }) => {
@@ -68,10 +73,7 @@ export function answerRequests({ chat, view, model, review, branches, mentions }
     undo: ({ turn }) => review.undoTurn(chat.current.originOf(turn)),
     redo: ({ turn }) => review.redoTurn(chat.current.originOf(turn)),
     retry: ({ turn }) => branches.resend(turn),
-    edit: async ({ turn, text }) => {
-      chat.draft.revise("");
-      if (!(await branches.resend(turn, text))) chat.draft.revise(text);
-    },
+    edit: ({ turn, text }) => branches.resend(turn, text),
     fork: ({ turn }) => branches.forkAfter(turn),
     earlier: ({ before }) => view.post({ type: "earlier", items: chat.current.transcript.page(before) }),
     command: ({ name }) => vscode.commands.executeCommand(`ds4.${name}`),

@@ -34,6 +34,8 @@ export function parseSlashCommand(text: string): (() => Thenable<unknown>) | und
   const known = COMMANDS.get(name);
   if (!known && name && !argument) throw new Error(`There is no command /${name}. /help lists them.`);
   if (known && argument && !known.argument) throw new Error(`/${name} takes nothing after it.`);
+  if (known && argument && known.argument !== "title" && /\s/.test(argument))
+    throw new Error(`/${name} takes one word after it.`);
   return known && (() => vscode.commands.executeCommand(`ds4.${known.command}`, argument));
 }
 

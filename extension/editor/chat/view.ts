@@ -6,14 +6,15 @@ import { request } from "./protocol.ts";
 export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
   readonly #assets: vscode.Uri;
   readonly #requests = new vscode.EventEmitter<Request>();
+  readonly #looks = new vscode.EventEmitter<void>();
+  #hasFocus = false;
   #view: vscode.WebviewView | undefined;
   /** Resolves once the webview listens. */
   #drawn = Promise.resolve();
 
-  /** As the webview last said. */
-  hasFocus = false;
-
   readonly onRequest = this.#requests.event;
+  /** Fires when the view comes into sight or gets the focus. */
+  readonly onLook = this.#looks.event;
 
   constructor(assets: vscode.Uri) {
     this.#assets = assets;
@@ -36,25 +37,31 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
     if (this.#view && this.#view.title !== title) this.#view.title = title;
   }
 
-  /** Marks the view's icon until the user next sees the view. */
-  markUnseen(tooltip: string): void {
-    if (this.#view && !this.visible) this.#view.badge = { value: 1, tooltip };
+  setBadge(tooltip: string | undefined): void {
+    // VS Code leaves a badge standing when it is set to `undefined`, but hides one of zero.
+    if (this.#view) this.#view.badge = { value: tooltip ? 1 : 0, tooltip: tooltip ?? "" };
+  }
+
+  noteFocus(hasFocus: boolean): void {
+    this.#hasFocus = hasFocus;
+    if (hasFocus) this.#looks.fire();
   }
 
   async reveal(): Promise<void> {
     // The command takes the focus away for a moment, and with it the keys that are pressed then.
-    if (!this.visible || !this.hasFocus) await vscode.commands.executeCommand("ds4.chat.focus");
+    if (!this.visible || !this.#hasFocus) await vscode.commands.executeCommand("ds4.chat.focus");
     await this.#drawn;
     this.post({ type: "focus" });
   }
 
   dispose(): void {
     this.#requests.dispose();
+    this.#looks.dispose();
   }
 
   resolveWebviewView(view: vscode.WebviewView): void {
     this.#view = view;
-    this.hasFocus = false;
+    this.#hasFocus = false;
     view.webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [this.#assets] };
     view.webview.html = page(view.webview, this.#assets);
     view.webview.onDidReceiveMessage((message) => {
@@ -66,8 +73,7 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
       view.onDidDispose(resolve);
     });
     view.onDidChangeVisibility(() => {
-      // VS Code leaves a badge standing when it is set to `undefined`, but hides one of zero.
-      if (view.visible && view.badge) view.badge = { value: 0, tooltip: "" };
+      if (view.visible) this.#looks.fire();
     });
     view.onDidDispose(() => {
       if (this.#view === view) this.#view = undefined;

@@ -5,6 +5,7 @@ import { widened } from "../../edits/lines.ts";
 import { heading, listLines, USUAL_LIMITS } from "../../edits/listing.ts";
 import type { EditMode } from "../../edits/modes.ts";
 import { showing } from "../../edits/shown.ts";
+import { isSensitive } from "../approvals/permissions.ts";
 import type { Attachment } from "../chat/draft.ts";
 import { isInWorkspace, labelOf, pathOf } from "../workspace/documents.ts";
 
@@ -34,6 +35,7 @@ export function attachmentOf(
     label: range ? `${name}:${numbersOf(chosen)}` : name,
     text: rows.join("\n"),
     shown: isEditable ? [showing(path, file, seen)] : [],
+    mayBeSecret: path !== undefined && isSensitive(path),
   };
 }
 

@@ -35,9 +35,10 @@ export function registerInlineEdit(environment: Environment, ledger: Ledger, cha
     ),
     vscode.commands.registerCommand("ds4.addToChat", () =>
       inActiveEditor(({ document, selection }) =>
-        chat.attempt(() =>
-          chat.attach(attachmentOf(document, selection.isEmpty ? undefined : selection, chat.editMode)),
-        ),
+        chat.attempt(() => {
+          chat.attach(attachmentOf(document, selection.isEmpty ? undefined : selection, chat.editMode));
+          return chat.reveal();
+        }),
       ),
     ),
     // A vaguer selector than theirs puts this lens after Accept and Reject.

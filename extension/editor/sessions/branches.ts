@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import type { SessionStore } from "../../sessions/store.ts";
+import type { Origin } from "../../tools/workspace.ts";
 import type { Chat } from "../chat/chat.ts";
 import type { Conversation } from "../chat/conversation.ts";
 import type { Review } from "../review/api.ts";
@@ -13,6 +14,7 @@ export class Branches {
   readonly #store: SessionStore;
   readonly #chat: Chat;
   readonly #review: Review;
+  #isForking = false;
 
   constructor(store: SessionStore, chat: Chat, review: Review) {
     this.#store = store;
@@ -26,11 +28,11 @@ export class Branches {
   }
 
   /** Sends a turn's prompt again, with its attachments, as it was or with other words, unless the user backs out. */
-  async resend(turn: number, words?: string): Promise<boolean> {
+  async resend(turn: number, words?: string): Promise<void> {
     const { text, attachment, labels, shown } = this.#chat.current.transcript.prompt(turn);
-    if (!(await this.#forkBefore(turn))) return false;
-    await this.#chat.submit({ text: words ?? text, attachment, labels, shown });
-    return true;
+    const takeWords = words === undefined ? undefined : () => this.#chat.draft.revise(turn, "");
+    if (await this.#forkBefore(turn, takeWords))
+      await this.#chat.submit({ text: words ?? text, attachment, labels, shown });
   }
 
   async pickTurn(): Promise<void> {
@@ -46,16 +48,21 @@ export class Branches {
   }
 
   /** Shows a fork without the turns from that item on. Resolves with whether the user went ahead. */
-  async #forkBefore(key: number): Promise<boolean> {
+  async #forkBefore(key: number, beforeShowing?: () => void): Promise<boolean> {
     const conversation = this.#chat.current;
     const { session } = conversation.agent;
-    if (!session) return false;
-    await this.#chat.conversations.halt(session.id);
-    const dropped = conversation.transcript.turns().filter((turn) => turn >= key);
-    if (!(await this.#offerUndo(conversation, dropped))) return false;
-
-    const firstDropped = dropped[0] === undefined ? undefined : conversation.transcript.prompt(dropped[0]).id;
-    this.#chat.show(await this.#store.fork(session, firstDropped));
+    if (!session || this.#isForking) return false;
+    this.#isForking = true;
+    try {
+      if (!(await this.#leave(conversation, key))) return false;
+      const [dropped] = turnsFrom(key, conversation);
+      const firstDropped = dropped === undefined ? undefined : conversation.transcript.prompt(dropped).id;
+      const fork = await this.#store.fork(session, firstDropped);
+      beforeShowing?.();
+      this.#chat.show(fork);
+    } finally {
+      this.#isForking = false;
+    }
     this.#chat.current.agent.mode = conversation.agent.mode;
     this.#chat.refresh();
     await this.#chat.tell(`This is a fork. The original is kept: /switch ${session.id.slice(0, 8)}`);
@@ -63,16 +70,31 @@ export class Branches {
     return true;
   }
 
-  async #offerUndo(conversation: Conversation, turns: readonly number[]): Promise<boolean> {
-    const origins = turns.map((turn) => conversation.originOf(turn));
-    const states = await Promise.all(origins.map((origin) => this.#review.turnState(origin)));
-    const changed = origins.filter((_, index) => states[index] === "changed");
-    if (changed.length === 0) return true;
-
+  /** Stops the conversation, and undoes its later turns if the user wants that. If they back out, it goes on. */
+  async #leave(conversation: Conversation, key: number): Promise<boolean> {
     const detail = "Your own changes stay either way. What commands did is not undone.";
     const question = "Undo the agent's changes to files since then?";
-    const answer = await vscode.window.showWarningMessage(question, { modal: true, detail }, UNDO, KEEP);
-    if (answer === UNDO) for (const origin of changed.reverse()) await this.#review.undoTurn(origin);
-    return answer !== undefined;
+    const hasChanged = (await this.#changedFrom(key, conversation)).length > 0;
+    const answer = hasChanged
+      ? await vscode.window.showWarningMessage(question, { modal: true, detail }, UNDO, KEEP)
+      : KEEP;
+    if (!answer) return false;
+
+    await this.#chat.conversations.halt(conversation.agent.session?.id ?? "");
+    if (answer === UNDO) {
+      for (const origin of (await this.#changedFrom(key, conversation)).reverse())
+        await this.#review.undoTurn(origin);
+    }
+    return true;
   }
+
+  async #changedFrom(key: number, conversation: Conversation): Promise<Origin[]> {
+    const origins = turnsFrom(key, conversation).map((turn) => conversation.originOf(turn));
+    const states = await Promise.all(origins.map((origin) => this.#review.turnState(origin)));
+    return origins.filter((_, index) => states[index] === "changed");
+  }
+}
+
+function turnsFrom(key: number, { transcript }: Conversation): number[] {
+  return transcript.turns().filter((turn) => turn >= key);
 }

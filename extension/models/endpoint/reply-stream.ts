@@ -150,7 +150,7 @@ export class ReplyStream {
 
 function tokensIn({ content, reasoning, reasoning_content, tool_calls }: z.infer<typeof delta>): number {
   const values = (tool_calls ?? []).map((call) => call.function?.arguments);
-  const { length } = [reasoning_content ?? reasoning, content, ...values].join("");
+  const { length } = [[reasoning_content, reasoning].find(Boolean), content, ...values].join("");
   return length > LONGEST_TOKEN ? Math.round(length / CHARACTERS_PER_TOKEN) : Math.min(1, length);
 }
 

@@ -110,14 +110,13 @@ export async function startPeer(model: string, threads: number, options: string[
       ms: replies.reduce((sum, { ms }) => sum + ms, 0),
       passes: replies.flatMap(({ passes }) => passes),
     };
-    return { ...replies.at(-1), whole };
+    const { tokens, generating } = replies.at(-1);
+    return { cold: whole, tokens, generating };
   }
 
   return {
-    async replay(commit) {
-      const { tokens, generating, whole } = await cold(commit);
-      return { tokens, generating, cold: whole, open: await open(commit), aheadMs: 0 };
-    },
+    cold,
+    open: async (commit) => ({ open: await open(commit), aheadMs: 0 }),
     generate: async (commit) => (await open(commit)).generating.ms,
     async close() {
       server.kill();

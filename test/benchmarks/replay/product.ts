@@ -68,7 +68,9 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
       toolCalls(...anchoredCalls(commit, "tag")),
     );
     await terminal.turn(commit.subject, { args, onEvent: note });
-    return finish();
+    const { whole, generating } = finish();
+    const tokens = 1 + (await countTokens(tokenizer, toolCalls(...anchoredCalls(commit, "tag"))));
+    return { cold: whole, tokens, generating };
   }
 
   async function open(commit: Commit) {
@@ -112,16 +114,12 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
     agent.subscribe(note);
     await agent.send(prompt);
     await equipment.close();
-    return { ...finish(), aheadMs };
+    return { open: finish().whole, aheadMs };
   }
 
   return {
-    async replay(commit) {
-      const { whole, generating } = await inWorkspace(commit, () => cold(commit));
-      const opened = await inWorkspace(commit, () => open(commit));
-      const tokens = 1 + (await countTokens(tokenizer, toolCalls(...anchoredCalls(commit, "tag"))));
-      return { tokens, generating, cold: whole, open: opened.whole, aheadMs: opened.aheadMs };
-    },
+    cold: (commit) => inWorkspace(commit, () => cold(commit)),
+    open: (commit) => inWorkspace(commit, () => open(commit)),
     close: () => terminal.close(),
   };
 }

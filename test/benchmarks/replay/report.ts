@@ -1,7 +1,7 @@
 import { pythonJson } from "../../../extension/chat/dialects/text.ts";
 import type { LoadedModel } from "../../../extension/worker/load.ts";
 import { toolCalls } from "../../tools/puppet.ts";
-import { round, sum } from "../measuring.ts";
+import { median, round, sum } from "../measuring.ts";
 import { anchoredCalls, replaceCalls } from "./calls.ts";
 import type { Commit } from "./commits.ts";
 import { rehearsalOf, rehearse } from "./modelled.ts";
@@ -33,6 +33,13 @@ export async function reportTokens(commits: Commit[], model: LoadedModel): Promi
   }
   console.log(`\nTokens generated for the edits of ${commits.length} commits`);
   console.table(table);
+  const gains = await Promise.all(
+    commits.map(async (commit) => {
+      const count = (calls) => countTokens(model, toolCalls(...calls));
+      return (await count(replaceCalls(commit))) / (await count(anchoredCalls(commit, "tag")));
+    }),
+  );
+  console.log(`In the median commit, tags take ${round(median(gains))}x fewer.`);
 }
 
 /** Against a peer that needs a plain pass for each token, as llama-server does at its defaults. */

@@ -17,21 +17,27 @@ export interface Timed {
   passes: Pass[];
 }
 
-/** What one side took for one commit. */
-export interface Measures {
+/** From sending to the edit being applied, where the agent finds and reads the code itself. */
+export interface Cold {
+  cold: Timed;
   /** Of the reply with the edits. */
   tokens: number;
   generating: Timed;
-  /** From sending to the edit being applied, where the agent finds and reads the code itself. */
-  cold: Timed;
-  /** The same, where the code was open and is sent along. */
+}
+
+/** The same, where the code was open and is sent along. */
+export interface Open {
   open: Timed;
   /** Reading that code while the request was typed. */
   aheadMs: number;
 }
 
+/** What one side took for one commit. */
+export type Measures = Cold & Open;
+
 export interface Side {
-  replay(commit: Commit): Promise<Measures>;
+  cold(commit: Commit): Promise<Cold>;
+  open(commit: Commit): Promise<Open>;
   close(): Promise<void>;
 }
 
