@@ -1,7 +1,7 @@
 // Activation comes with the first open file, so it loads next to nothing. The rest waits until it is used.
 import * as vscode from "vscode";
 import { EDIT_RANGE, registerQuickFix } from "./editor/inline/quick-fix.ts";
-import { readStoredReviews } from "./editor/review/stored.ts";
+import { readStoredReviews, reviewFolder } from "./editor/review/stored.ts";
 import { dataHome } from "./paths.ts";
 import { contains, resolveLinks } from "./tools/confine.ts";
 
@@ -42,7 +42,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
 
 /** They have to be marked, and followed through the user's typing, whether or not the chat is opened. */
 async function hasPendingChanges(): Promise<boolean> {
-  const reviews = await readStoredReviews(dataHome());
+  const reviews = await readStoredReviews(reviewFolder(dataHome()));
   const folders = (vscode.workspace.workspaceFolders ?? []).map(({ uri }) => resolveLinks(uri.fsPath));
   return reviews.some(
     ({ path }) => typeof path === "string" && folders.some((folder) => contains(folder, path)),

@@ -34,7 +34,7 @@ export class Conversations implements vscode.Disposable {
     this.#storage = storage;
     this.#draft = draft;
     this.#current = this.#converse();
-    this.#looks = view.onLook(() => this.#clearBadge());
+    this.#looks = view.onLook(() => this.#badgeOnlyQuestions());
   }
 
   get current(): Conversation {
@@ -117,12 +117,12 @@ export class Conversations implements vscode.Disposable {
     else if (session) this.#environment.store.leave(session.id).catch(console.error);
     this.#background.delete(conversation);
     this.#current = conversation;
-    this.#clearBadge();
+    this.#badgeOnlyQuestions();
     this.redraw();
   }
 
-  /** It stays for as long as a session out of sight waits for an answer. */
-  #clearBadge(): void {
+  /** Other news is seen once the user looks, but a session out of sight still waits for its answer. */
+  #badgeOnlyQuestions(): void {
     const isAsking = [...this.#background].some(({ activity }) => activity.phase === "asking");
     this.#view.setBadge(isAsking ? NEEDS_APPROVAL : undefined);
   }

@@ -23,7 +23,7 @@ const ATTACHMENTS_KEY = "attachments";
 const REVISIONS_KEY = "revisions";
 const UNDELIVERED_KEY = "undelivered";
 
-/** The user's words until a journal has them. All of it outlives the view and the window. */
+/** The user's words until a journal has them. All but secret chips outlive the view and the window. */
 export class Draft {
   readonly history: PromptHistory;
   readonly #storage: vscode.Memento;

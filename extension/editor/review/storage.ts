@@ -9,16 +9,14 @@ import { readStoredReviews, reviewFolder } from "./stored.ts";
 
 /** Keeps pending changes, and what sessions have yet to hear of them, across windows. */
 export class ReviewStorage {
-  readonly #home: string;
   readonly #folder: string;
 
   constructor(home: string) {
-    this.#home = home;
     this.#folder = reviewFolder(home);
   }
 
   async load(): Promise<StoredReview[]> {
-    return (await readStoredReviews(this.#home)).flatMap((json) => storedReview.safeParse(json).data ?? []);
+    return (await readStoredReviews(this.#folder)).flatMap((json) => storedReview.safeParse(json).data ?? []);
   }
 
   async save(review: StoredReview): Promise<void> {

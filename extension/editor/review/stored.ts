@@ -7,8 +7,7 @@ export function reviewFolder(home: string): string {
 }
 
 /** Of every workspace. Passes over what it cannot read: the originals are in the history too. */
-export async function readStoredReviews(home: string): Promise<{ path?: unknown }[]> {
-  const folder = reviewFolder(home);
+export async function readStoredReviews(folder: string): Promise<{ path?: unknown }[]> {
   const names = (await readdir(folder).catch(() => [])).filter((name) => name.endsWith(".json"));
   const read = async (name: string) => ({
     ...(JSON.parse(await readFile(join(folder, name), "utf8")) as object),
