@@ -13,6 +13,7 @@ export class Vocabulary {
   readonly #endOfTurn: ReadonlySet<number>;
   readonly #controlSpellings: readonly string[];
   readonly #spelled = new Map<string, Glyph[]>();
+  readonly #texts: (string | undefined)[];
   readonly #tokens: (Token | undefined)[];
 
   constructor({ bytes, ends, control, endOfTurn }: TokenTable) {
@@ -26,8 +27,9 @@ export class Vocabulary {
     this.#ends = ends;
     this.#control = new Set(control);
     this.#endOfTurn = new Set(endOfTurn);
-    this.#controlSpellings = Array.from(control, (id) => this.text(id));
+    this.#texts = new Array<undefined>(ends.length);
     this.#tokens = new Array<undefined>(ends.length);
+    this.#controlSpellings = Array.from(control, (id) => this.text(id));
   }
 
   get size(): number {
@@ -43,7 +45,7 @@ export class Vocabulary {
   }
 
   text(id: number): string {
-    return this.#bytesOf(id).toString();
+    return (this.#texts[id] ??= this.#bytesOf(id).toString());
   }
 
   token(id: number): Token {

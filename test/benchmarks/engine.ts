@@ -12,7 +12,7 @@ import { llamaBench } from "../tools/llama-programs.ts";
 import { plainModel, sliceModel, tinyModel } from "../tools/models.ts";
 import { largestDifference, logitsAfter, ROLLBACKS } from "../tools/rollbacks.ts";
 import { Terminal } from "../tools/terminal.ts";
-import { median, round, timed } from "./measuring.ts";
+import { decodingPasses, median, msIn, round, timed } from "./measuring.ts";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -73,11 +73,10 @@ async function speed() {
     const { read, readingMs } = await say(await words(Number(values.prefill) - 3, seed), 1);
     const before = terminal.passes().length;
     const { writingMs } = await say(`Round ${seed}`, Number(values.decode));
-    // Not the reply's tokens: a control token that is drawn by chance is spelled out as a dozen.
-    const written = terminal
-      .passes()
-      .slice(before)
-      .filter(({ outputs }) => outputs > 0).length;
+    const passes = decodingPasses(terminal.passes().slice(before));
+    // Random weights draw control tokens, which a trained model does not. Each is spelled out in a pass of a dozen.
+    const spelling = passes.filter(({ tokens, outputs }) => tokens > outputs);
+    const written = passes.length - spelling.length;
     // Both start after our system prompt, which is about this long without tools.
     const line = `-t ${threads} -p ${read} -n ${written} -d 200 -r 1 -o json`.split(" ");
     const [prefill, decode] = JSON.parse(
@@ -85,7 +84,7 @@ async function speed() {
     ).map((test) => test.avg_ts);
     rounds.push({
       prefill: [(1000 * read) / readingMs, prefill],
-      decode: [(1000 * (written - 1)) / writingMs, decode],
+      decode: [(1000 * written) / (writingMs - msIn(spelling)), decode],
     });
   }
   await terminal.close();
@@ -161,10 +160,7 @@ async function overhead() {
     tools,
     messages: [{ role: "user", text: "Go.", attachment: listing }],
   });
-  const all = terminal.passes();
-  const inPasses = all
-    .slice(all.findIndex(({ outputs }) => outputs > 0) + 1)
-    .reduce((sum, { ms }) => sum + ms, 0);
+  const inPasses = msIn(decodingPasses(terminal.passes()));
   console.log(
     `${round((writingMs - inPasses) / written, 3)} ms of our own work for each of ${written} tokens, after ${read} of context`,
   );

@@ -4,7 +4,7 @@ import { LANDMARK_LIMIT, withCheckpoint } from "../../extension/worker/checkpoin
 import { Corpus } from "../../extension/worker/drafts/corpus.ts";
 import { DraftLength } from "../../extension/worker/drafts/draft-length.ts";
 import { listingsIn, rowsNamedBy, textOf } from "../../extension/worker/drafts/listings.ts";
-import { Odds } from "../../extension/worker/drafts/odds.ts";
+import { Odds, TRAITS } from "../../extension/worker/drafts/odds.ts";
 import { PassCosts } from "../../extension/worker/drafts/pass-costs.ts";
 import { isRepeating } from "../../extension/chat/repetition.ts";
 
@@ -43,7 +43,8 @@ describe("drafts", () => {
 
   it("come to doubt a kind of guess that keeps failing", () => {
     const odds = new Odds();
-    const candidates = [{ token: 1, traits: { code: 1, length: 3, lengthInText: 3, share: 1 } }];
+    const absent = Object.fromEntries(TRAITS.map((name) => [name, 0]));
+    const candidates = [{ token: 1, traits: { ...absent, inCode: 1, length: 3, lengthInText: 3, share: 1 } }];
     assert.ok(odds.of(candidates)[0] > 0.7);
     for (let count = 0; count < 30; count++) odds.learn(candidates, 2);
     assert.ok(odds.of(candidates)[0] < 0.2);
@@ -79,6 +80,21 @@ describe("drafts", () => {
   it("grow long where that is cheap, also where a change of size is dear", () => {
     for (const surcharge of [0, 1])
       assert.ok(timePerToken((size) => 1 + 0.02 * (size - 1), 0.9, surcharge) < 0.33);
+  });
+
+  it("stop guessing only where no further guess would be evaluated", () => {
+    const share = fc.integer({ min: 1, max: 100 }).map((percent) => percent / 100);
+    const seven = fc.array(share, { minLength: 7, maxLength: 7 });
+    const property = fc.property(seven, seven, share, (rises, steps, token) => {
+      const byDraft = rises.reduce((all, rise) => [...all, all.at(-1) + rise], [1]);
+      const chances = steps.reduce((all, step) => [...all, all.at(-1) * Math.sqrt(step)], [1]);
+      const costs = { byDraft, token, unsteady: 0 };
+      const stop = chances.findIndex((chance, length) => !new DraftLength().mayGrow(length, chance, costs));
+      // Guesses that are too faint for any device are given up on purpose.
+      fc.pre(chances[stop] >= 0.05);
+      assert.ok(new DraftLength().choose(chances.slice(1), costs) <= stop);
+    });
+    fc.assert(property, { seed: 8, numRuns: 500 });
   });
 
   it("find the one size that is cheap", () => {

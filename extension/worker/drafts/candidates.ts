@@ -3,13 +3,24 @@ import type { Vocabulary } from "../vocabulary.ts";
 import type { Match } from "./corpus.ts";
 import { GAP } from "./corpus.ts";
 import type { Candidate } from "./odds.ts";
-import type { Source, Sources } from "./sources.ts";
+import type { Sources } from "./sources.ts";
 import type { Trail } from "./trail.ts";
 import { sceneOf } from "./trail.ts";
 
-interface Support {
-  readonly lengths: number[];
-  readonly sources: Set<Source | "old">;
+/** A tally of the matches that one token followed. */
+class Support {
+  readonly token: number;
+  votes = 0;
+  /** Those longer than one token. */
+  strongVotes = 0;
+  longest = 0;
+  fromAnchors = false;
+  fromOldLines = false;
+  fromReply = false;
+
+  constructor(token: number) {
+    this.token = token;
+  }
 }
 
 /** Further into a long hunk, the corpus's index finds the matches. */
@@ -19,28 +30,33 @@ const HEADER_WORTH = 3;
 
 /** The tokens that may come next and have followed the same ones before, each with what speaks for it. */
 export function candidatesAfter(trail: Trail, sources: Sources, vocabulary: Vocabulary): Candidate[] {
-  const isAllowed = (token: number) =>
+  const isAllowed = ({ token }: Support) =>
     token !== GAP &&
     (advance(trail.state, vocabulary.token(token).glyphs, ignore)?.place ?? "ambiguous") !== "ambiguous";
-  const supported = [...supportAfter(trail, sources)].filter(([token]) => isAllowed(token));
-  const all = supported.flatMap(([, { lengths }]) => lengths);
-  const bestLength = Math.log1p(Math.max(...all));
+  const supports = supportsAfter(trail, sources).filter(isAllowed);
+  const allVotes = supports.reduce((sum, { votes }) => sum + votes, 0);
+  const bestLength = Math.log1p(Math.max(...supports.map(({ longest }) => longest)));
   const scene = sceneOf(trail);
   const endsInWord = /\w$/.test(vocabulary.text(trail.history.at(-1) ?? 0));
 
-  return supported.map(([token, { lengths, sources: from }]) => {
+  return supports.map((support) => {
+    const { token } = support;
     const text = vocabulary.text(token);
-    const length = Math.log1p(Math.max(...lengths));
+    const length = Math.log1p(support.longest);
     const traits = {
-      [scene]: 1,
+      inProse: Number(scene === "prose"),
+      inMarkup: Number(scene === "markup"),
+      inValue: Number(scene === "value"),
+      inHeader: Number(scene === "header"),
+      inCode: Number(scene === "code"),
       length,
       lengthInText: scene === "code" || scene === "prose" ? length : 0,
       shortfall: bestLength - length,
-      share: lengths.length / all.length,
-      strongVotes: Math.log1p(lengths.filter((each) => each > 1).length),
-      fromAnchors: Number(scene === "header" && from.has("anchors")),
-      fromOldLines: Number(from.has("old")),
-      fromReply: Number(scene === "code" && from.has("reply")),
+      share: support.votes / allVotes,
+      strongVotes: Math.log1p(support.strongVotes),
+      fromAnchors: Number(scene === "header" && support.fromAnchors),
+      fromOldLines: Number(support.fromOldLines),
+      fromReply: Number(scene === "code" && support.fromReply),
       isControl: Number(vocabulary.isControl(token)),
       endsWord: Number(endsInWord && /^\w/.test(text)),
       hasDigit: Number(/\d/.test(text)),
@@ -50,18 +66,24 @@ export function candidatesAfter(trail: Trail, sources: Sources, vocabulary: Voca
   });
 }
 
-function supportAfter(trail: Trail, sources: Sources): Map<number, Support> {
+function supportsAfter(trail: Trail, sources: Sources): Support[] {
   const supports = new Map<number, Support>();
-  const note = ({ position, length }: Match, source: Source | "old") => {
+  const vote = ({ position, length }: Match) => {
     const token = sources.corpus.at(position);
-    const support = supports.get(token) ?? { lengths: [], sources: new Set() };
-    support.lengths.push(length);
-    support.sources.add(source);
+    const support = supports.get(token) ?? new Support(token);
     supports.set(token, support);
+    support.votes++;
+    support.strongVotes += Number(length > 1);
+    support.longest = Math.max(support.longest, length);
+    return support;
   };
-  for (const match of sources.corpus.matches(trail.history)) note(match, sources.sourceAt(match.position));
-  for (const match of matchesInOldLines(trail, sources)) note(match, "old");
-  return supports;
+  for (const match of sources.corpus.matches(trail.history)) {
+    const support = vote(match);
+    support.fromAnchors ||= sources.isInAnchors(match.position);
+    support.fromReply ||= sources.isInReply(match.position);
+  }
+  for (const match of matchesInOldLines(trail, sources)) vote(match).fromOldLines = true;
+  return [...supports.values()];
 }
 
 function matchesInOldLines({ hunk, history, line, lines }: Trail, { corpus }: Sources): Match[] {

@@ -5,6 +5,8 @@ import { WARM_UP_PASSES } from "./pass-costs.ts";
 const RECENCY = 1 / 24;
 /** Another length must promise this much of the time per token before it becomes the usual one. */
 const WORTH_A_CHANGE = 0.95;
+/** No device makes a guess worth its place at a lower chance. */
+const FAINTEST_CHANCE = 0.05;
 
 /**
  * Chooses how many tokens to draft: as many as are expected to save more than they cost. Where changing a pass's
@@ -14,6 +16,13 @@ export class DraftLength {
   /** The tokens that a pass would lately have given, by the length of its draft. */
   readonly #gains: number[] = [];
   #usual = 0;
+
+  /** Whether a draft of `length` could gain from more guesses, none of which is likelier than `chance`. */
+  mayGrow(length: number, chance: number, { byDraft, token }: Costs): boolean {
+    if (chance < FAINTEST_CHANCE) return false;
+    const [sunk = 0, ...longer] = byDraft.slice(length);
+    return length < this.#usual || longer.some((cost, index) => chance * token * (index + 1) > cost - sunk);
+  }
 
   /** `chances` has each guess's chance of being right along with all before it. */
   choose(chances: readonly number[], costs: Costs): number {

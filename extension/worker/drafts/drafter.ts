@@ -30,8 +30,6 @@ interface Guess {
   readonly candidates: readonly Candidate[];
 }
 
-/** No device makes a draft worth its place at a lower chance. */
-const FAINTEST_CHANCE = 0.05;
 /** Any token will do to keep a pass at its size. */
 const PADDING = 100;
 
@@ -78,7 +76,8 @@ export class Drafter {
   #guess(from: Trail, sources: Sources, most: number): Guess[] {
     const { vocabulary } = this.#model;
     const guesses: Guess[] = [];
-    for (let [trail, chance] = [from, 1]; guesses.length < most && chance >= FAINTEST_CHANCE;) {
+    let [trail, chance] = [from, 1];
+    while (guesses.length < most && this.#length.mayGrow(guesses.length, chance, this.#costs.current)) {
       const candidates = candidatesAfter(trail, sources, vocabulary);
       const chances = this.#odds.of(candidates);
       const best = Math.max(...chances);

@@ -3,11 +3,11 @@
  * and gin, except for prose, of which those have none and which starts out doubted.
  */
 const STARTING_WEIGHTS = {
-  prose: -3.8,
-  markup: -0.1,
-  value: -0.3,
-  header: -3.6,
-  code: -3.3,
+  inProse: -3.8,
+  inMarkup: -0.1,
+  inValue: -0.3,
+  inHeader: -3.6,
+  inCode: -3.3,
   length: 0.4,
   lengthInText: 0.8,
   shortfall: -0.8,
@@ -24,10 +24,11 @@ const STARTING_WEIGHTS = {
 const LEARNING_RATE = 0.02;
 
 type Trait = keyof typeof STARTING_WEIGHTS;
+export const TRAITS = Object.keys(STARTING_WEIGHTS) as Trait[];
 
 export interface Candidate {
   readonly token: number;
-  readonly traits: Partial<Record<Trait, number>>;
+  readonly traits: Readonly<Record<Trait, number>>;
 }
 
 /** How likely this model is to sample each candidate: a softmax regression that learns from every token. */
@@ -37,7 +38,7 @@ export class Odds {
   /** They add up to less than 1: some other token has a score of 0. */
   of(candidates: readonly Candidate[]): number[] {
     const odds = candidates.map(({ traits }) =>
-      Math.exp(entriesOf(traits).reduce((score, [name, value]) => score + this.#weights[name] * value, 0)),
+      Math.exp(TRAITS.reduce((score, name) => score + this.#weights[name] * traits[name], 0)),
     );
     const total = odds.reduce((sum, each) => sum + each, 1);
     return odds.map((each) => each / total);
@@ -47,11 +48,7 @@ export class Odds {
     const chances = this.of(candidates);
     for (const [index, { token, traits }] of candidates.entries()) {
       const step = LEARNING_RATE * (Number(token === sampled) - (chances[index] ?? 0));
-      for (const [name, value] of entriesOf(traits)) this.#weights[name] += step * value;
+      for (const name of TRAITS) this.#weights[name] += step * traits[name];
     }
   }
-}
-
-function entriesOf(traits: Candidate["traits"]) {
-  return Object.entries(traits) as [Trait, number][];
 }

@@ -18,7 +18,8 @@ export interface Costs {
 /** Older passes are forgotten, so that a size which once looked dear gets another try. */
 const REMEMBERED_PASSES = 1000;
 const SAMPLES = 41;
-const RECKONING_INTERVAL = 8;
+/** Costs are reckoned anew after this many passes, or after this share of those remembered if that is more. */
+const RECKONING = { interval: 8, share: 1 / 32 };
 /** What a further token adds to a pass, until that is measured: between a GPU's share and a CPU's. */
 const ASSUMED_SHARE = 0.3;
 /** Times that differ by less than this share may differ by chance. */
@@ -45,7 +46,7 @@ export class PassCosts {
     const isSteady = this.#passes.slice(-WARM_UP_PASSES).every(({ size }) => size === pass.size);
     this.#passes.push({ ...pass, isSteady });
     if (this.#passes.length > REMEMBERED_PASSES) this.#passes.shift();
-    if (++this.#unreckoned < RECKONING_INTERVAL) return;
+    if (++this.#unreckoned < Math.max(RECKONING.interval, RECKONING.share * this.#passes.length)) return;
     this.#unreckoned = 0;
     this.#costs = this.#reckon() ?? this.#costs;
   }

@@ -8,15 +8,14 @@ import { BLANK, exampleReplies } from "./examples.ts";
 import type { Row } from "./listings.ts";
 import { headersOf, listingsIn, rowsNamedBy, textOf } from "./listings.ts";
 
-export type Source = "example" | "transcript" | "anchors" | "file" | "reply";
-
 const EXPECTED_REPLY_SIZE = 4096;
 const NEWLINE = 0x0a;
 
 /** All that a reply may copy from, in one corpus. The reply itself is added at its end. */
 export class Sources {
   readonly corpus: Corpus;
-  readonly #starts: { source: Source; start: number }[] = [];
+  #anchors: Span = { start: 0, end: 0 };
+  #replyStart = 0;
   /** With where each row's text begins in the corpus, and the last one's ends. */
   readonly #files: { rows: Row[]; lineStarts: number[] }[] = [];
 
@@ -42,22 +41,30 @@ export class Sources {
 
     // Only the latest matches are tried, so the likelier sources come later.
     const withGaps = (tokens: Int32Array) => tokens.map((id) => (vocabulary.text(id) === BLANK ? GAP : id));
-    sources.#add("example", examples.map(withGaps));
-    sources.#add("anchors", headers);
-    sources.#add("transcript", [prompt]);
-    for (const [index, start] of sources.#add("file", files).entries()) {
+    const { corpus } = sources;
+    for (const tokens of examples) corpus.addText(withGaps(tokens));
+    const afterExamples = corpus.size;
+    for (const tokens of headers) corpus.addText(tokens);
+    sources.#anchors = { start: afterExamples, end: corpus.size };
+    corpus.addText(prompt);
+    for (const [index, tokens] of files.entries()) {
+      const start = corpus.addText(tokens);
       const lineStarts = [start];
-      files[index]?.forEach((id, at) => {
+      tokens.forEach((id, at) => {
         for (const byte of vocabulary.token(id).bytes) if (byte === NEWLINE) lineStarts.push(start + at + 1);
       });
       sources.#files.push({ rows: listings[index] ?? [], lineStarts });
     }
-    sources.#add("reply", [prompt.subarray(-LONGEST_MATCH)]);
+    sources.#replyStart = corpus.addText(prompt.subarray(-LONGEST_MATCH));
     return sources;
   }
 
-  sourceAt(position: number): Source {
-    return this.#starts.findLast(({ start }) => start <= position)?.source ?? "example";
+  isInAnchors(position: number): boolean {
+    return position >= this.#anchors.start && position < this.#anchors.end;
+  }
+
+  isInReply(position: number): boolean {
+    return position >= this.#replyStart;
   }
 
   /** The text of the lines that a hunk's header names, in the latest listing that has them. */
@@ -67,10 +74,5 @@ export class Sources {
       if (named) return { start: lineStarts[named.start] ?? 0, end: lineStarts[named.end] ?? 0 };
     }
     return undefined;
-  }
-
-  #add(source: Source, texts: readonly Int32Array[]): number[] {
-    this.#starts.push({ source, start: this.corpus.size });
-    return texts.map((tokens) => this.corpus.addText(tokens));
   }
 }
