@@ -3,18 +3,21 @@ import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { builtKernels, openModel } from "../tools/engine.ts";
 import { sliceModel, tinyModel } from "../tools/models.ts";
-import { round, sum } from "./measuring.ts";
+import { sum } from "./measuring.ts";
 import { commitsOf } from "./replay/commits.ts";
 import { startPeer } from "./replay/peer.ts";
 import { startProduct } from "./replay/product.ts";
-import { reportModelled, reportTimes, reportTokens } from "./replay/report.ts";
+import { race, raceApart } from "./replay/race.ts";
+import { reportCold, reportModelled, reportOpen, reportTokens } from "./replay/report.ts";
 
 const USAGE = `npm run bench -- REPOSITORY... [options]
-  --timed N            commits of each repository to replay (3)
+  --timed N            commits of each repository to replay with the code open (3)
+  --cold N             commits of each to replay from the search on (as many as --timed)
   --counted N          commits of each whose tokens are counted (60)
   --max-lines N        the most changed lines in a replayed commit (150)
   --speculation NAME   the peer's n-gram setting; without it, the fastest on the first two commits
-  --model FILE         a DeepSeek V4 file (the random slice)`;
+  --model FILE         a DeepSeek V4 file (the random slice)
+  --apart              one side after another, where three copies of the model do not fit`;
 
 const simple = (matched: number, drafted: number) =>
   `ngram-simple --spec-ngram-simple-size-n ${matched} --spec-ngram-simple-size-m ${drafted}`;
@@ -31,10 +34,12 @@ const { values, positionals: repositories } = parseArgs({
   allowPositionals: true,
   options: {
     timed: { type: "string", default: "3" },
+    cold: { type: "string" },
     counted: { type: "string", default: "60" },
     "max-lines": { type: "string", default: "150" },
     speculation: { type: "string" },
     model: { type: "string" },
+    apart: { type: "boolean" },
   },
 });
 if (repositories.length === 0 || (values.speculation && !SPECULATIONS[values.speculation])) {
@@ -51,21 +56,6 @@ function newest(count: number, mostLines: number) {
   });
 }
 
-async function using(starting, work) {
-  const side = await starting;
-  try {
-    return await work(side);
-  } finally {
-    await side.close();
-  }
-}
-
-async function inTurn(commits, work) {
-  const results = [];
-  for (const commit of commits) results.push(await work(commit));
-  return results;
-}
-
 const { threads, gpus } = await builtKernels();
 const tokenizer = await openModel(await tinyModel(), 256);
 
@@ -76,40 +66,29 @@ if (counted.length > 0) {
   await reportModelled(counted, tokenizer);
 }
 
-const commits = newest(Number(values.timed), Number(values["max-lines"]));
-if (commits.length > 0) {
+const commits = {
+  open: newest(Number(values.timed), Number(values["max-lines"])),
+  cold: newest(Number(values.cold ?? values.timed), Number(values["max-lines"])),
+};
+if (commits.open.length > 0) {
   const model = values.model ? resolve(values.model) : await sliceModel();
-  const peer = (name?: string) =>
+  const peer = (name?: string) => () =>
     startPeer(model, threads, name ? ["--spec-type", ...SPECULATIONS[name].split(" ")] : []);
-  console.log(
-    `\nReplaying ${commits.map(({ id }) => id.slice(0, 7)).join(" ")} on ${gpus[0]?.name ?? "the CPU"}, with ${threads} threads`,
-  );
+  console.log(`\nReplaying on ${gpus[0]?.name ?? "the CPU"}, with ${threads} threads`);
 
   const times = {};
   for (const name of values.speculation ? [] : Object.keys(SPECULATIONS)) {
-    times[name] = Math.round(
-      sum(await using(peer(name), (side) => inTurn(commits.slice(0, 2), side.generate))),
-    );
-    console.log(`The peer generates the first edits in ${times[name]} ms with ${name}`);
+    const results = await race({ [name]: peer(name) }, "open", commits.open.slice(0, 2));
+    times[name] = sum(results[name].map(({ generating }) => generating.ms));
   }
   const best = values.speculation ?? Object.keys(times).sort((a, b) => times[a] - times[b])[0];
 
-  /** Each scenario gets a new process: a peer that remembers its n-grams would know the answers the second time. */
-  async function replay(start) {
-    const play = (scenario) =>
-      using(start(), (side) =>
-        inTurn(commits, async (commit) => {
-          const measures = await side[scenario](commit);
-          console.log(`  ${commit.id.slice(0, 7)}, ${scenario}: ${round(measures[scenario].ms / 1000, 1)} s`);
-          return measures;
-        }),
-      );
-    const [cold, open] = [await play("cold"), await play("open")];
-    return cold.map((measures, index) => ({ ...measures, ...open[index] }));
-  }
-  reportTimes({
-    "DS4 Code": await replay(() => startProduct(model, tokenizer)),
-    "llama-server": await replay(() => peer()),
-    [`llama-server, ${best}`]: await replay(() => peer(best)),
-  });
+  const sides = {
+    "DS4 Code": () => startProduct(model, tokenizer),
+    "llama-server": peer(),
+    [`llama-server, ${best}`]: peer(best),
+  };
+  const replay = values.apart ? raceApart : race;
+  reportOpen(await replay(sides, "open", commits.open));
+  if (commits.cold.length > 0) reportCold(await replay(sides, "cold", commits.cold));
 }

@@ -94,7 +94,7 @@ describe("the engine on a trained model", function () {
         ms: 0,
       }));
       const timeline = await newTimeline();
-      for (const [seed, [text, opening]] of [...prompts, ...prompts, ...prompts].entries()) {
+      for (const [seed, [text, opening]] of Array(10).fill(prompts).flat().entries()) {
         for (const side of seed % 2 ? sides : sides.toReversed()) {
           const { tokens, ms } = await reply(
             timeline,

@@ -10,6 +10,7 @@ import { sessionSetup } from "../../../extension/agent/agent.ts";
 import { llamaSource } from "../../../scripts/lib/llama.ts";
 import { llamaServer } from "../../tools/llama-programs.ts";
 import { startPuppet, toolCalls } from "../../tools/puppet.ts";
+import { decodingPasses, sum } from "../measuring.ts";
 import type { Call } from "./calls.ts";
 import { readCalls, replaceCalls } from "./calls.ts";
 import type { Commit } from "./commits.ts";
@@ -17,12 +18,7 @@ import { linesOf } from "./commits.ts";
 import type { Side } from "./scenario.ts";
 import { attachment, CONTEXT_SIZE, readResults, searchCall } from "./scenario.ts";
 
-export interface Peer extends Side {
-  /** The shortest way to time the edits, for choosing among settings. */
-  generate(commit: Commit): Promise<number>;
-}
-
-export async function startPeer(model: string, threads: number, options: string[]): Promise<Peer> {
+export async function startPeer(model: string, threads: number, options: string[]): Promise<Side> {
   let script = "";
   const puppet = await startPuppet(() => script);
   const socketPath = join(puppet.folder, "server.sock");
@@ -72,13 +68,11 @@ export async function startPeer(model: string, threads: number, options: string[
       calls.map(([name]) => name),
     );
     const passes = puppet.passes().slice(before);
-    const decoding = passes.slice(passes.findIndex(({ outputs }) => outputs > 0) + 1);
     return {
       message,
-      ms,
-      passes,
+      whole: { ms, passes },
       tokens: timings.predicted_n,
-      generating: { ms: timings.predicted_ms, passes: decoding },
+      generating: { ms: timings.predicted_ms, passes: decodingPasses(passes) },
     };
   }
   await ask([{ role: "user", content: "Warm up." }], []);
@@ -107,17 +101,15 @@ export async function startPeer(model: string, threads: number, options: string[
       replies.push(reply);
     }
     const whole = {
-      ms: replies.reduce((sum, { ms }) => sum + ms, 0),
-      passes: replies.flatMap(({ passes }) => passes),
+      ms: sum(replies.map((reply) => reply.whole.ms)),
+      passes: replies.flatMap((reply) => reply.whole.passes),
     };
-    const { tokens, generating } = replies.at(-1);
-    return { cold: whole, tokens, generating };
+    return { ...replies.at(-1), whole };
   }
 
   return {
     cold,
-    open: async (commit) => ({ open: await open(commit), aheadMs: 0 }),
-    generate: async (commit) => (await open(commit)).generating.ms,
+    open,
     async close() {
       server.kill();
       await exited;

@@ -37,6 +37,7 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
       const applied = moments.findLast(({ event }) => event.message?.role === "tool");
       const reply = moments.findLast(({ event }) => event.message?.calls?.length > 0);
       const read = moments.findLast(({ event, at }) => event.type === "prefill" && at < reply.at);
+      const promptLength = read.event.cached + read.event.total;
       const passesWithin = (from: number) =>
         terminal
           .passes()
@@ -44,7 +45,8 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
           .filter(({ position }) => position >= from && position < reply.event.message.usage.tokens - 1);
       return {
         whole: { ms: applied.at - moments[0].at, passes: passesWithin(0) },
-        generating: { ms: reply.at - read.at, passes: passesWithin(read.event.cached + read.event.total) },
+        generating: { ms: reply.at - read.at, passes: passesWithin(promptLength) },
+        tokens: reply.event.message.usage.tokens - promptLength,
       };
     };
     return { note, finish };
@@ -68,9 +70,7 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
       toolCalls(...anchoredCalls(commit, "tag")),
     );
     await terminal.turn(commit.subject, { args, onEvent: note });
-    const { whole, generating } = finish();
-    const tokens = 1 + (await countTokens(tokenizer, toolCalls(...anchoredCalls(commit, "tag"))));
-    return { cold: whole, tokens, generating };
+    return finish();
   }
 
   async function open(commit: Commit) {
@@ -114,7 +114,7 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
     agent.subscribe(note);
     await agent.send(prompt);
     await equipment.close();
-    return { open: finish().whole, aheadMs };
+    return { ...finish(), aheadMs };
   }
 
   return {

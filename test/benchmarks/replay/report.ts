@@ -1,11 +1,12 @@
 import { pythonJson } from "../../../extension/chat/dialects/text.ts";
 import type { LoadedModel } from "../../../extension/worker/load.ts";
 import { toolCalls } from "../../tools/puppet.ts";
-import { median, round, sum } from "../measuring.ts";
+import { median, msIn, round, sum } from "../measuring.ts";
 import { anchoredCalls, replaceCalls } from "./calls.ts";
 import type { Commit } from "./commits.ts";
 import { rehearsalOf, rehearse } from "./modelled.ts";
-import type { Measures, Timed } from "./scenario.ts";
+import type { Results } from "./race.ts";
+import type { Measures } from "./scenario.ts";
 import { countTokens } from "./scenario.ts";
 
 const ratio = (theirs: number, ours: number) => `${(theirs / ours).toFixed(2)}x`;
@@ -64,32 +65,38 @@ async function tokensFor(commits: Commit[], model: LoadedModel, spell: (commit: 
   return sum(await Promise.all(commits.map((commit) => countTokens(model, spell(commit)))));
 }
 
+export function reportOpen(results: Results): void {
+  reportTimes("Generating the edits", "generating", results);
+  reportTimes("Send to edit, with the code open", "whole", results);
+  const [ours] = Object.values(results);
+  const seconds = sum(ours.map(({ aheadMs }) => aheadMs)) / 1000 / ours.length;
+  console.log(`Reading the open code while the request was typed took ${round(seconds)} s a commit.`);
+}
+
+export function reportCold(results: Results): void {
+  reportTimes("Send to edit, cold", "whole", results);
+}
+
 /** The first side is ours. */
-export function reportTimes(sides: Record<string, Measures[]>): void {
-  const [ours] = Object.values(sides);
-  const TITLES = {
-    generating: "Generating the edits",
-    open: "Send to edit, with the code open",
-    cold: "Send to edit, cold",
-  };
-  for (const [measure, title] of Object.entries(TITLES)) {
-    const ms = (side: Measures[]) => sum(side.map((each) => (each[measure] as Timed).ms));
-    const rows = Object.entries(sides).map(([name, side]) => {
-      const passes = side.flatMap((each) => (each[measure] as Timed).passes);
-      const row = {
-        ...(measure === "generating" && { generated: sum(side.map(({ tokens }) => tokens)) }),
-        evaluated: sum(passes.map(({ tokens }) => tokens)),
-        passes: passes.length,
-        "in passes (s)": round(sum(passes.map((pass) => pass.ms)) / 1000),
-        "wall (s)": round(ms(side) / 1000),
-        "ours is faster by": side === ours ? "" : ratio(ms(side), ms(ours)),
-      };
-      return [name, row];
-    });
-    console.log(`\n${title}`);
-    console.table(Object.fromEntries(rows));
-  }
-  console.log(
-    `Reading the open code while the request was typed took ${(sum(ours.map(({ aheadMs }) => aheadMs)) / 1000).toFixed(2)} s in all.`,
-  );
+function reportTimes(title: string, part: "whole" | "generating", results: Results): void {
+  const [ours] = Object.values(results);
+  const ms = (side: Measures[]) => sum(side.map((each) => each[part].ms));
+  const rows = Object.entries(results).map(([name, side]) => {
+    const passes = side.flatMap((each) => each[part].passes);
+    const ratios = side.map((each, index) => round(each[part].ms / ours[index][part].ms));
+    const row = {
+      ...(part === "generating" && { generated: sum(side.map(({ tokens }) => tokens)) }),
+      evaluated: sum(passes.map(({ tokens }) => tokens)),
+      passes: passes.length,
+      "in passes (s)": round(msIn(passes) / 1000),
+      "wall (s)": round(ms(side) / 1000),
+      ...(side !== ours && {
+        "ours is faster by": ratio(ms(side), ms(ours)),
+        "commits: least, median, most": `${Math.min(...ratios)}, ${median(ratios)}, ${Math.max(...ratios)}`,
+      }),
+    };
+    return [name, row];
+  });
+  console.log(`\n${title}, ${ours.length} commits`);
+  console.table(Object.fromEntries(rows));
 }

@@ -17,27 +17,22 @@ export interface Timed {
   passes: Pass[];
 }
 
-/** From sending to the edit being applied, where the agent finds and reads the code itself. */
-export interface Cold {
-  cold: Timed;
-  /** Of the reply with the edits. */
-  tokens: number;
-  generating: Timed;
-}
-
-/** The same, where the code was open and is sent along. */
-export interface Open {
-  open: Timed;
-  /** Reading that code while the request was typed. */
-  aheadMs: number;
-}
-
 /** What one side took for one commit. */
-export type Measures = Cold & Open;
+export interface Measures {
+  /** From sending to the edit being applied. */
+  whole: Timed;
+  /** Of the reply with the edits. */
+  generating: Timed;
+  tokens: number;
+  /** Reading the code while the request was typed. */
+  aheadMs?: number;
+}
 
 export interface Side {
-  cold(commit: Commit): Promise<Cold>;
-  open(commit: Commit): Promise<Open>;
+  /** The agent finds and reads the code itself. */
+  cold(commit: Commit): Promise<Measures>;
+  /** The code was open, and is sent along. */
+  open(commit: Commit): Promise<Measures>;
   close(): Promise<void>;
 }
 
