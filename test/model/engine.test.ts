@@ -30,7 +30,11 @@ describe("the engine on a trained model", function () {
       tokenize: (parts) => model.engine.tokenize(parts),
       sample: (output, draw, allowed) =>
         dictated.shift() ??
-        model.engine.sample(output, { ...draw, temperature: 1, random: draws.pop() / 2 ** 30 }, allowed),
+        model.engine.sample(
+          output,
+          draw.temperature ? { ...draw, temperature: 1, random: draws.pop() / 2 ** 30 } : draw,
+          allowed,
+        ),
     };
     const began = performance.now();
     const job = {
