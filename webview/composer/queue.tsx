@@ -1,9 +1,14 @@
 import type { Status } from "../../extension/editor/chat/protocol.ts";
 import { Icon, IconButton } from "../controls.tsx";
 import { ask } from "../host.ts";
+import { focusComposer } from "./focus.ts";
 
 export function Queue({ queue }: Pick<Status, "queue">) {
   if (queue.length === 0) return null;
+  const unqueue = (id: string, edit: boolean) => {
+    ask({ type: "unqueue", id, edit });
+    focusComposer();
+  };
   return (
     <section class="tray" aria-label="Queued messages">
       <ul>
@@ -11,16 +16,8 @@ export function Queue({ queue }: Pick<Status, "queue">) {
           <li key={id} class="tray-row" title={`Goes to the model after its next step: ${text}`}>
             <Icon name="clock" />
             <span class="clipped spacer">{text}</span>
-            <IconButton
-              icon="edit"
-              label="Edit queued message"
-              onClick={() => ask({ type: "unqueue", id, edit: true })}
-            />
-            <IconButton
-              icon="close"
-              label="Remove queued message"
-              onClick={() => ask({ type: "unqueue", id, edit: false })}
-            />
+            <IconButton icon="edit" label="Edit queued message" onClick={() => unqueue(id, true)} />
+            <IconButton icon="close" label="Remove queued message" onClick={() => unqueue(id, false)} />
           </li>
         ))}
       </ul>

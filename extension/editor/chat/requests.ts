@@ -53,7 +53,6 @@ export function answerRequests({ chat, view, model, review, branches, mentions }
       if (prompt && edit) chat.giveBack(prompt);
       else if (prompt) chat.draft.history.remove(prompt.text);
       chat.showHistory();
-      view.post({ type: "focus" });
     },
     suggest: async ({ query }) => {
       const rest = query.slice(1);
