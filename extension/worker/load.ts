@@ -27,8 +27,12 @@ export interface LoadedModel {
 const BATCH_SIZE = 512;
 /** CUDA reads nearly twice as fast in these, and still quickly enough for Stop, which cannot cut its passes short. */
 const LARGE_BATCH_SIZE = 2048;
-/** With the token before it, a pass of 8: CUDA's quick kernels take no more. */
-const ROLLBACK_LIMIT = 7;
+export const ROLLBACK_LIMITS = {
+  /** With the token before it, a pass of 8: CUDA's quick kernels take no more. */
+  gpu: 7,
+  /** Every pass copies a snapshot for each token of the limit, which longer drafts do not earn back. */
+  cpu: 3,
+};
 const THROUGH_A_SERVER =
   'Run it in a server instead, and connect to that with "DS4: Connect to a Server" or --endpoint';
 
@@ -86,7 +90,7 @@ async function fitAndLoad(
     contextSize,
     batchSize: Math.min(BATCH_SIZE, contextSize),
     threads,
-    rollbackLimit: ROLLBACK_LIMIT,
+    rollbackLimit: ROLLBACK_LIMITS.gpu,
     gpuLayers,
     cpuExpertLayers: cpuExpertLayers && Math.min(cpuExpertLayers, layers),
   });
@@ -100,8 +104,8 @@ async function fitAndLoad(
   });
   const sharesWork = onGpus === "some" || (gpuLayers ?? layers) < layers || Boolean(cpuExpertLayers);
   const gpu = onGpus === "none" ? undefined : gpus[0]?.plugin;
-  const options =
-    gpu && !sharesWork ? await tunedForGpu(kernels, optionsFor(contextSize)) : optionsFor(contextSize);
+  const usual = { ...optionsFor(contextSize), ...(!gpu && { rollbackLimit: ROLLBACK_LIMITS.cpu }) };
+  const options = gpu && !sharesWork ? await tunedForGpu(kernels, usual) : usual;
   const engine = await library.load(options, onProgress);
   const gpuProblem = gpuLayers === 0 ? undefined : await kernels.gpuProblem(gpuLayers !== undefined);
   return {

@@ -7,7 +7,7 @@ import { LocalModel } from "../../extension/models/local-model.ts";
 import { installationAt } from "../../extension/paths.ts";
 import { DIST, ROOT } from "../../scripts/lib/project.ts";
 import { run } from "../../scripts/lib/run.ts";
-import { builtKernels, openModel, someTokens } from "../tools/engine.ts";
+import { builtKernels, openModel, openWithLongDrafts, someTokens } from "../tools/engine.ts";
 import { llamaBench } from "../tools/llama-programs.ts";
 import { plainModel, sliceModel, tinyModel } from "../tools/models.ts";
 import { largestDifference, logitsAfter, ROLLBACKS } from "../tools/rollbacks.ts";
@@ -66,10 +66,12 @@ async function speed() {
   const terminal = await Terminal.open({ unscripted: true });
   const say = (text: string, textLimit: number) =>
     ask(terminal, path, 0, { messages: [{ role: "user", text }], textLimit });
-  await say(await words(Number(values.prefill) - 3, 99), 8);
+  await say("Warm up.", 8);
 
   const rounds = [];
   for (let seed = 1; seed <= Number(values.rounds); seed++) {
+    // As llama-bench warms up. Besides, a virtual machine is slow while its host takes back that program's memory.
+    for (const other of [100, 200]) await say(await words(Number(values.prefill) - 3, other + seed), 1);
     const { read, readingMs } = await say(await words(Number(values.prefill) - 3, seed), 1);
     const before = terminal.passes().length;
     const { writingMs } = await say(`Round ${seed}`, Number(values.decode));
@@ -102,7 +104,7 @@ async function speed() {
 }
 
 async function passes() {
-  const { engine, rollbackLimit, batchSize } = await openModel(await sliceModel(), 16_384);
+  const { engine, rollbackLimit, batchSize } = await openWithLongDrafts(await sliceModel(), 16_384);
   await engine.evaluate(someTokens(256, 1), 0);
   const costs = {};
   for (const size of new Set([1, 2, 3, 4, 6, rollbackLimit + 1, 64, batchSize])) {

@@ -5,7 +5,7 @@ import { decode } from "../../extension/worker/decode.ts";
 import { Drafter } from "../../extension/worker/drafts/drafter.ts";
 import { PromptBuilder } from "../../extension/worker/prompt.ts";
 import { Timeline } from "../../extension/worker/timeline.ts";
-import { openModel, someTokens } from "../tools/engine.ts";
+import { openWithLongDrafts, someTokens } from "../tools/engine.ts";
 import { hybridModel, tinyModel } from "../tools/models.ts";
 import { describeWithPuppet, toolCalls } from "../tools/puppet.ts";
 import { Terminal } from "../tools/terminal.ts";
@@ -17,7 +17,7 @@ const TOLERANCE = 0.06;
 
 describe("sampling with drafts, and no puppet", () => {
   let model;
-  before(async () => (model = await openModel(await hybridModel())));
+  before(async () => (model = await openWithLongDrafts(await hybridModel())));
   after(() => model.engine.close());
 
   /** Decodes with the same stream of random numbers each time, and notes what each of them drew. */
@@ -96,7 +96,7 @@ describe("sampling with drafts, and no puppet", () => {
 
 describe("a draft", () => {
   let model;
-  before(async () => (model = await openModel(await tinyModel(), 256)));
+  before(async () => (model = await openWithLongDrafts(await tinyModel(), 256)));
   after(() => model.engine.close());
   const LISTING = "10:tk int count = 10;\n11:hm if (count > limit) {\n12:ns     count = limit;\n13:jk }";
   const EDIT = toolCalls([

@@ -1,14 +1,20 @@
 import assert from "node:assert/strict";
-import { openModel, someTokens } from "../tools/engine.ts";
+import { Timeline } from "../../extension/worker/timeline.ts";
+import { openModel, openWithLongDrafts, someTokens } from "../tools/engine.ts";
 import { hybridModel, plainModel, tinyModel } from "../tools/models.ts";
 import { largestDifference, logitsAfter, ROLLBACKS } from "../tools/rollbacks.ts";
 
-const MODELS = { "DeepSeek V4": tinyModel, "a hybrid": hybridModel, "a plain transformer": plainModel };
+const MODELS = [
+  ["DeepSeek V4", tinyModel, openModel],
+  ["DeepSeek V4, with long drafts", tinyModel, openWithLongDrafts],
+  ["a hybrid", hybridModel, openWithLongDrafts],
+  ["a plain transformer", plainModel, openModel],
+];
 
-for (const [name, path] of Object.entries(MODELS)) {
+for (const [name, path, open] of MODELS) {
   describe(`rolling back on ${name}`, () => {
     let model;
-    before(async () => (model = await openModel(await path())));
+    before(async () => (model = await open(await path())));
     after(() => model.engine.close());
 
     for (const [kind, [rolledBack, unbroken]] of Object.entries(ROLLBACKS)) {
@@ -42,3 +48,32 @@ for (const [name, path] of Object.entries(MODELS)) {
     });
   });
 }
+
+describe("a state that was saved with long drafts", () => {
+  for (const [name, path] of Object.entries({ "DeepSeek V4": tinyModel, "a hybrid": hybridModel })) {
+    it(`goes on exactly the same with short ones, on ${name}`, async () => {
+      const models = [await openWithLongDrafts(await path()), await openModel(await path())];
+      const source = new Timeline(models[0].engine, models[0].batchSize);
+      await source.evaluate(someTokens(200, 1), 0);
+      await source.checkpoint(true);
+      await source.evaluate(someTokens(8, 2), 8);
+      source.dropLast(6);
+      const saved = await source.export();
+
+      async function logitsFrom({ engine, batchSize }, length) {
+        const timeline = new Timeline(engine, batchSize);
+        await timeline.import(saved);
+        await timeline.rewindFor(Int32Array.of(...saved.tokens.subarray(0, length), 0));
+        assert.equal(timeline.length, length);
+        await timeline.evaluate(someTokens(20, 3), 1);
+        return engine.logits(0);
+      }
+      for (const length of [202, 200])
+        assert.equal(
+          largestDifference(await logitsFrom(models[0], length), await logitsFrom(models[1], length)),
+          0,
+        );
+      for (const { engine } of models) await engine.close();
+    });
+  }
+});

@@ -2,7 +2,7 @@
 import type { Kernels } from "../../extension/worker/library.ts";
 import { loadKernels } from "../../extension/worker/library.ts";
 import type { LoadedModel } from "../../extension/worker/load.ts";
-import { loadModel } from "../../extension/worker/load.ts";
+import { loadModel, ROLLBACK_LIMITS } from "../../extension/worker/load.ts";
 import { installationAt } from "../../extension/paths.ts";
 import { DIST } from "../../scripts/lib/project.ts";
 
@@ -15,6 +15,19 @@ export function builtKernels(): Promise<Kernels> {
 /** Loads a model as the worker does. */
 export async function openModel(path: string, contextSize = 4096): Promise<LoadedModel> {
   return loadModel(await builtKernels(), { path, contextSize }, () => undefined);
+}
+
+/** With drafts as long as a GPU's, whatever the device. */
+export async function openWithLongDrafts(path: string, contextSize = 4096): Promise<LoadedModel> {
+  const { library, ...rest } = await builtKernels();
+  const rollbackLimit = ROLLBACK_LIMITS.gpu;
+  const load = (options, onProgress) => library.load({ ...options, rollbackLimit }, onProgress);
+  const model = await loadModel(
+    { ...rest, library: { ...library, load } },
+    { path, contextSize },
+    () => undefined,
+  );
+  return { ...model, rollbackLimit };
 }
 
 /** Ordinary tokens, the same for the same seed. */

@@ -21,6 +21,13 @@ const draftAndDrop =
     timeline.dropLast(dropped);
   };
 
+const dropEachLength =
+  (seed: number): Run =>
+  async (timeline, model) => {
+    for (let dropped = 1; dropped <= model.rollbackLimit; dropped++)
+      await draftAndDrop(seed + dropped, dropped)(timeline, model);
+  };
+
 const saveAndRestore: Run = async (timeline, { engine }) => {
   const saved = await timeline.export();
   await engine.clear();
@@ -51,10 +58,7 @@ export const ROLLBACKS: Record<string, readonly [Run, Run]> = {
     (timeline, model) => draftAndDrop(6, model.rollbackLimit)(timeline, model),
     (timeline, model) => draftAndDrop(7, model.rollbackLimit)(timeline, model),
   ],
-  "dropping drafts in pass after pass": [
-    inTurn(...[1, 2, 3, 4, 5, 6].map((dropped) => draftAndDrop(dropped, dropped))),
-    inTurn(...[1, 2, 3, 4, 5, 6].map((dropped) => draftAndDrop(dropped + 10, dropped))),
-  ],
+  "dropping drafts in pass after pass": [dropEachLength(0), dropEachLength(10)],
   "rewinding 405 tokens": [wanderAndRewind, nothing],
   "rewinding to just after a dropped draft": [
     inTurn(draftAndDrop(6, 3), wanderAndRewind),

@@ -1,5 +1,6 @@
 import { pythonJson } from "../../../extension/chat/dialects/text.ts";
 import type { LoadedModel } from "../../../extension/worker/load.ts";
+import { ROLLBACK_LIMITS } from "../../../extension/worker/load.ts";
 import { toolCalls } from "../../tools/puppet.ts";
 import { median, msIn, round, sum } from "../measuring.ts";
 import { anchoredCalls, replaceCalls } from "./calls.ts";
@@ -49,9 +50,15 @@ export async function reportModelled(commits: Commit[], model: LoadedModel): Pro
   const tokens = sum(rehearsals.map(({ reply }) => reply.length - 1));
   const theirs = await tokensFor(commits, model, (commit) => toolCalls(...replaceCalls(commit)));
   const table = {};
-  for (const share of [0.1, 0.25, 0.45, 0.6]) {
-    const { passes, cost } = await rehearse(rehearsals, model, (size) => 1 + share * (size - 1));
-    table[share] = {
+  for (const [share, device] of [
+    [0.1, "gpu"],
+    [0.25, "gpu"],
+    [0.45, "cpu"],
+    [0.6, "cpu"],
+  ] as const) {
+    const limited = { ...model, rollbackLimit: ROLLBACK_LIMITS[device] };
+    const { passes, cost } = await rehearse(rehearsals, limited, (size) => 1 + share * (size - 1));
+    table[`${share}, ${device}`] = {
       passes,
       "gain from drafts": ratio(tokens, cost),
       "faster than old/new": ratio(theirs, cost),
