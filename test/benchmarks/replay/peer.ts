@@ -18,6 +18,11 @@ import { linesOf } from "./commits.ts";
 import type { Side } from "./scenario.ts";
 import { attachment, CONTEXT_SIZE, readResults, searchCall } from "./scenario.ts";
 
+/** On V4 the server can go back only to a checkpoint, and takes its first this many tokens before a prompt's end. */
+const CHECKPOINT_DISTANCE = 516;
+/** That puts it at the system prompt's end: the peer's best case. After a shorter message, each chat rereads up to 500 tokens. */
+const WARM_UP_WORDS = CHECKPOINT_DISTANCE - 6;
+
 export async function startPeer(model: string, threads: number, options: string[]): Promise<Side> {
   let script = "";
   const puppet = await startPuppet(() => script);
@@ -72,16 +77,19 @@ export async function startPeer(model: string, threads: number, options: string[
       message,
       whole: { ms, passes },
       tokens: timings.predicted_n,
+      cached: timings.cache_n,
+      promptLength: timings.cache_n + timings.prompt_n,
       generating: { ms: timings.predicted_ms, passes: decodingPasses(passes) },
     };
   }
-  await ask([{ role: "user", content: "Warm up." }], []);
+  const { promptLength } = await ask([{ role: "user", content: "word ".repeat(WARM_UP_WORDS) }], []);
 
-  const open = (commit: Commit) =>
-    ask(
-      [{ role: "user", content: `${attachment(commit, "replace")}\n\n${commit.subject}` }],
-      replaceCalls(commit),
-    );
+  async function open(commit: Commit) {
+    const content = `${attachment(commit, "replace")}\n\n${commit.subject}`;
+    const reply = await ask([{ role: "user", content }], replaceCalls(commit));
+    assert.ok(reply.cached >= promptLength - CHECKPOINT_DISTANCE, "the peer read its system prompt again");
+    return reply;
+  }
 
   async function cold(commit: Commit) {
     const steps = [

@@ -9,6 +9,7 @@ import { terminalEquipment } from "../../../extension/cli/equipment.ts";
 import { FileText } from "../../../extension/edits/file-text.ts";
 import { showing } from "../../../extension/edits/shown.ts";
 import { LocalModel } from "../../../extension/models/local-model.ts";
+import { saveState } from "../../../extension/models/worker-control.ts";
 import { installationAt } from "../../../extension/paths.ts";
 import type { LoadedModel } from "../../../extension/worker/load.ts";
 import { DIST } from "../../../scripts/lib/project.ts";
@@ -52,6 +53,9 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
     return { note, finish };
   }
 
+  /** Else the worker would save by itself once it is idle, in the peer's time. */
+  const save = (session: string) => saveState(terminal.home, session, false);
+
   async function inWorkspace({ files }: Commit, work) {
     for (const { path, before } of files) terminal.write(path, before);
     const result = await work();
@@ -69,7 +73,8 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
       toolCalls(...readCalls(commit)),
       toolCalls(...anchoredCalls(commit, "tag")),
     );
-    await terminal.turn(commit.subject, { args, onEvent: note });
+    const { session } = await terminal.turn(commit.subject, { args, onEvent: note });
+    await save(session);
     return finish();
   }
 
@@ -114,6 +119,7 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
     agent.subscribe(note);
     await agent.send(prompt);
     await equipment.close();
+    await save(agent.session.id);
     return { ...finish(), aheadMs };
   }
 
