@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { FileText } from "../edits/file-text.ts";
+import { lengthOf, merged } from "../edits/lines.ts";
 import { heading, listLines, USUAL_LIMITS } from "../edits/listing.ts";
 import type { EditMode } from "../edits/modes.ts";
 import type { Recollection } from "../edits/recollection.ts";
@@ -12,6 +13,8 @@ export const DEFAULT_LINES = 500;
 const WHOLE_LIMITS = { line: 120_000, total: 120_000 };
 /** Characters that are cheaper to show again than to make the model look back for. */
 const MAX_REPEATED = 200;
+/** Among new lines, a gap shorter than this would only make them harder to follow. */
+const MIN_LINES_SKIPPED = 20;
 
 const FORMATS = { tag: "LINE:TAG TEXT", crc: "LINE TEXT under the file's crc", replace: "LINE TEXT" };
 
@@ -68,12 +71,11 @@ export function showPage({ place, file, flaw, memory }: Source, page: Page, mode
   const span = { start, end: Math.min(total, start + count) };
   const listing = listLines(file, [span], raw ? "raw" : mode, whole ? WHOLE_LIMITS : USUAL_LIMITS);
   const { next } = listing;
-  const isRepeat = !raw && listing.text.length > MAX_REPEATED && memory.hasListing({ start, end: next });
 
   const rows = [
     mode === "crc" && heading(place.label, file, mode),
     total === 0 && "[empty file]",
-    isRepeat ? `[lines ${start + 1}-${next} are as you last saw them]` : total > 0 && listing.text,
+    total > 0 && (raw ? listing.text : withoutRepeats(listing.text, start, memory)),
     next < total && `[lines ${start + 1}-${next} of ${total}; more continues]`,
     listing.hasCutLines &&
       (whole ? "[… cuts a line too long to show]" : "[… cuts long lines; whole shows them]"),
@@ -83,4 +85,16 @@ export function showPage({ place, file, flaw, memory }: Source, page: Page, mode
     text: rows.filter((row) => typeof row === "string").join("\n"),
     shown: [{ ...showing(place.path, file, listing.seen, !raw), read: { next, raw } }],
   };
+}
+
+/** Names the lines that the model has just seen, in place of listing them again. */
+function withoutRepeats(listing: string, start: number, memory: Recollection): string {
+  const rows = listing.split("\n");
+  const lines = rows.map((_, offset) => ({ start: start + offset, end: start + offset + 1 }));
+  for (const run of merged(lines.filter((line) => memory.hasListing(line))).toReversed()) {
+    const count = lengthOf(run);
+    if (count === lines.length ? listing.length > MAX_REPEATED : count >= MIN_LINES_SKIPPED)
+      rows.splice(run.start - start, count, `[lines ${run.start + 1}-${run.end} are as you last saw them]`);
+  }
+  return rows.join("\n");
 }

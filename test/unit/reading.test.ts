@@ -45,6 +45,22 @@ describe("looking at files", () => {
       assert.match(await model.must("read", { path: "a" }), /line 51$/);
     });
 
+    it("leave out a long run that was just read, whose lines can still be edited", async () => {
+      scratch.write("a", numberedLines(50));
+      await model.must("read", { path: "a", start_line: 2, max_lines: 48 });
+      assert.equal(
+        await model.must("read", { path: "a" }),
+        `${row(1)}\n[lines 2-49 are as you last saw them]\n${row(50)}`,
+      );
+      await model.must("edit", { path: "a", changes: replacing(30, "x") });
+    });
+
+    it("show a short run again, among new lines", async () => {
+      scratch.write("a", numberedLines(50));
+      await model.must("read", { path: "a", start_line: 10, max_lines: 19 });
+      assert.equal((await model.must("read", { path: "a" })).split("\n").length, 50);
+    });
+
     it("bound a 10 MB line, which then cannot be replaced unseen", async () => {
       const line = "x".repeat(10e6);
       scratch.write("a", line);
