@@ -6,14 +6,24 @@ export interface Checkpoint {
 }
 
 export const LANDMARK_LIMIT = 8;
-/** Enough to get back before the last two prefill passes, to the reply's start, or to the end of its reasoning. */
-const RECENT_LIMIT = 3;
+const RECENT_LIMITS = {
+  /** Enough to get back before the last two prefill passes, to the reply's start, or to the end of its reasoning. */
+  sent: 3,
+  /** Enough to get back before the open editor's lines, which come last and change as the user moves about. */
+  unsent: 10,
+};
 
 /** Adds the newest checkpoint, and keeps the set bounded. */
-export function withCheckpoint(checkpoints: readonly Checkpoint[], added: Checkpoint): Checkpoint[] {
+export function withCheckpoint(
+  checkpoints: readonly Checkpoint[],
+  added: Checkpoint,
+  isUnsent = false,
+): Checkpoint[] {
   const all = [...checkpoints, added];
   const landmarks = all.filter(({ isLandmark }) => isLandmark);
-  const recent = all.filter(({ isLandmark }) => !isLandmark).slice(-RECENT_LIMIT);
+  const recent = all
+    .filter(({ isLandmark }) => !isLandmark)
+    .slice(-RECENT_LIMITS[isUnsent ? "unsent" : "sent"]);
   const dropped = landmarks.length > LANDMARK_LIMIT ? leastMissed(landmarks) : undefined;
   return all.filter((checkpoint) =>
     checkpoint.isLandmark ? checkpoint !== dropped : recent.includes(checkpoint),

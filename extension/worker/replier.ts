@@ -139,6 +139,7 @@ export class Replier {
     return this.#timeline.prefill({
       ...prompt,
       until,
+      isUnsent: until < prompt.tokens.length,
       signal,
       onPass: async (length) => {
         this.cache.markUnsaved();

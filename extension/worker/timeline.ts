@@ -8,6 +8,8 @@ export interface Prefill {
   readonly landmarks: readonly number[];
   /** How far to go. Logits are kept only at the very end of `tokens`. */
   readonly until: number;
+  /** Whether the user may still change the end of `tokens`. */
+  readonly isUnsent?: boolean;
   readonly signal: AbortSignal;
   /** Called with the new length after each pass. */
   readonly onPass: (length: number) => Promise<void> | void;
@@ -48,11 +50,11 @@ export class Timeline {
   }
 
   /** Evaluates the rest of `tokens`. Returns false if it was stopped first. */
-  async prefill({ tokens, landmarks, until, signal, onPass }: Prefill): Promise<boolean> {
+  async prefill({ tokens, landmarks, until, isUnsent, signal, onPass }: Prefill): Promise<boolean> {
     const stops = [...new Set([...landmarks.slice(0, 1), ...landmarks.slice(1 - LANDMARK_LIMIT)])];
     while (this.length < until && !signal.aborted) {
       // An interrupted pass spoils the state, so each one starts from a checkpoint.
-      await this.checkpoint(stops.includes(this.length));
+      await this.checkpoint(stops.includes(this.length), isUnsent);
       const stop = stops.find((landmark) => landmark > this.length) ?? tokens.length;
       const end = Math.min(stop, until, this.length + this.#batchSize);
       if (await this.evaluate(tokens.subarray(this.length, end), end === tokens.length ? 1 : 0, signal))
@@ -85,13 +87,13 @@ export class Timeline {
     this.#keep(this.length - count);
   }
 
-  async checkpoint(isLandmark = false): Promise<void> {
+  async checkpoint(isLandmark = false, isUnsent = false): Promise<void> {
     const { length } = this;
     if (this.#engine.truncatesAnywhere || length === 0) return;
     const latest = this.#checkpoints.at(-1);
     if (latest?.length === length && (latest.isLandmark || !isLandmark)) return;
     const state = await this.#copy("checkpoint");
-    this.#checkpoints = withCheckpoint(this.#checkpoints, { length, isLandmark, state });
+    this.#checkpoints = withCheckpoint(this.#checkpoints, { length, isLandmark, state }, isUnsent);
     // A restore packs V4's attention window anew, which changes how later sums round. Going on from the
     // packed form makes a later return here, or a restore from disk, exact to the bit.
     await this.#restoreCheckpoint(length);

@@ -1,6 +1,9 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import axe from "axe-core";
+import { numberedLines } from "../tools/caller.ts";
 import { ChatDriver, exchange, LONG_REPLY } from "../tools/chat.ts";
 import { eventually } from "../tools/eventually.ts";
 import { describeWithPuppet, toolCalls } from "../tools/puppet.ts";
@@ -171,6 +174,28 @@ describeWithPuppet("the chat's panel", function () {
     await driver.type("/nonsense");
     await chat.getByRole("alert").getByText("There is no command /nonsense.").waitFor();
     assert.equal(await driver.input.inputValue(), "/nonsense");
+  });
+
+  it("reads the lines around the cursor while a prompt is typed, and again only if the cursor goes far", async () => {
+    await sent("Load the model");
+    writeFileSync(join(editor.workspace, "long.txt"), numberedLines(600));
+    const goTo = async (line) => (await editor.openFile("long.txt"), editor.goToLine(line));
+    const before = driver.puppet.passes().length;
+    const reads = () =>
+      driver.puppet
+        .passes()
+        .slice(before)
+        .filter(({ tokens }) => tokens > 100);
+    const rewinds = () => reads().filter(({ position }, index, all) => position <= all[index - 1]?.position);
+
+    await goTo(120);
+    await driver.input.fill("Look");
+    await eventually(() => assert.notEqual(reads().length, 0));
+    await goTo(300);
+    await eventually(() => assert.equal(rewinds().length, 1));
+    await goTo(330);
+    assert.match(await sent("Look here"), /long\.txt\n200:[a-z]{2} line 200\n/);
+    assert.equal(rewinds().length, 1);
   });
 
   it("sends the open file once, or the selection, unless its chip is removed", async () => {

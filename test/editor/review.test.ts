@@ -93,7 +93,7 @@ describe("reviewing in the editor", () => {
     await editor.openFile("cart.ts");
     await window.lenses("Accept").first().click();
     await pendingBecomes(2);
-    await window.goToLine(1);
+    await window.editor.goToLine(1);
     await chord("j");
     await page.getByText("Ln 9, Col 1").waitFor();
     await chord("x");
@@ -138,7 +138,7 @@ describe("reviewing in the editor", () => {
     };
     const [first, second] = ["  return item.name + item.price;", '  return item.name + " " + item.price;'];
     await editor.openFile("inline.ts");
-    await window.goToLine(16);
+    await window.editor.goToLine(16);
     await window.press("Shift+End");
     await chord("k");
     await instruct("DS4: Edit line 16", "Add the price", "  return item.name;", first);
@@ -157,7 +157,7 @@ describe("reviewing in the editor", () => {
     await editor.openFile("bad.json");
     await page.locator(".squiggly-error").waitFor();
     window.script(edits("bad.json", `@${anchor(2, '  "a": 1')}\n  "a": 1,`));
-    await window.goToLine(3);
+    await window.editor.goToLine(3);
     await window.press("Home", "Control+.");
     await page.locator(".action-widget").getByText("Fix with DS4").waitFor();
     await window.press("Enter");
@@ -165,7 +165,7 @@ describe("reviewing in the editor", () => {
     assert.match(window.heard, /Fix: Expected comma/);
     await window.lenses("Refine").waitFor();
 
-    await window.goToLine(2);
+    await window.editor.goToLine(2);
     await window.press("Shift+ArrowDown", "Shift+ArrowDown");
     await chord("l");
     await editor.chat.locator("textarea:focus").waitFor();
@@ -200,7 +200,7 @@ describe("reviewing in the editor", () => {
     await window.press("Control+b");
     await page.addStyleTag({ content: "*, ::before { animation: none !important }" });
     await editor.openFile(path);
-    await window.goToLine(210);
+    await window.editor.goToLine(210);
     await window.press("End");
     await page.keyboard.type(" ");
     await eventually(() => begin());

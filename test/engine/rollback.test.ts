@@ -7,7 +7,8 @@ import { largestDifference, logitsAfter, ROLLBACKS } from "../tools/rollbacks.ts
 const MODELS = [
   ["DeepSeek V4", tinyModel, openModel],
   ["DeepSeek V4, with long drafts", tinyModel, openWithLongDrafts],
-  ["a hybrid", hybridModel, openWithLongDrafts],
+  ["a hybrid", hybridModel, openModel],
+  ["a hybrid, with long drafts", hybridModel, openWithLongDrafts],
   ["a plain transformer", plainModel, openModel],
 ];
 

@@ -225,15 +225,27 @@ describeWithPuppet("the worker", () => {
       return terminal.passes().slice(before);
     };
 
-    it("leaves only the typed words to evaluate, and takes back what is not sent", async () => {
+    /** Resolves with a window, once a hybrid has read all of `ahead`. */
+    async function havingRead(ahead) {
       model = await hybridModel();
       await terminal.turn("Load.", { model });
-      const { local, request, ask } = window();
+      const opened = window();
       const before = terminal.passes().length;
-      local.anticipate(request("", typed("")));
+      opened.local.anticipate(opened.request("", typed("", ahead)));
       const hasReadAll = (passes) => tokenCount(passes) > 1536 && passes.at(-1).tokens < 512;
       while (!hasReadAll(terminal.passes().slice(before)))
         await new Promise((resolve) => setTimeout(resolve, 20));
+      return opened;
+    }
+
+    it("keeps the first attachments when a long last one is taken away", async () => {
+      const { ask } = await havingRead(`${attachment}\n\n${attachment.repeat(2)}`);
+      const sent = await evaluatedBy(() => ask("a", { ...typed("Fix it."), session: "a" }));
+      assert.ok(tokenCount(prefillOf({ passes: sent })) < 512 + 16);
+    });
+
+    it("leaves only the typed words to evaluate, and takes back what is not sent", async () => {
+      const { local, request, ask } = await havingRead(attachment);
       const sent = await evaluatedBy(() => ask("a", { ...typed("Fix it."), session: "a" }));
       assert.ok(tokenCount(prefillOf({ passes: sent })) < 16);
 

@@ -45,6 +45,13 @@ export class Editor {
     await this.page.locator(".editor-group-container.active .monaco-editor.focused").waitFor();
   }
 
+  async goToLine(line: number): Promise<void> {
+    await this.page.keyboard.press("Control+g");
+    await this.page.locator(".quick-input-box input").fill(`:${line}`);
+    await this.page.keyboard.press("Enter");
+    await this.page.getByText(`Ln ${line}, Col 1`).waitFor();
+  }
+
   /** Picks the item with this text in the quick pick that is open. */
   async pick(label: string): Promise<void> {
     await this.page.locator(".quick-input-list .monaco-list-row", { hasText: label }).first().click();

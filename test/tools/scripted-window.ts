@@ -80,13 +80,6 @@ export class ScriptedWindow {
     for (const key of keys) await this.editor.page.keyboard.press(key);
   }
 
-  async goToLine(line: number): Promise<void> {
-    await this.press("Control+g");
-    await this.editor.page.locator(".quick-input-box input").fill(`:${line}`);
-    await this.press("Enter");
-    await this.editor.page.getByText(`Ln ${line}, Col 1`).waitFor();
-  }
-
   async close(): Promise<void> {
     await this.editor.close();
     this.#server.close();

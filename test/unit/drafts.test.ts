@@ -109,7 +109,7 @@ describe("the worker's bookkeeping", () => {
       (steps) => {
         let length = 0;
         const all = steps.map(([step, isLandmark]) => ({ length: (length += step), isLandmark }));
-        const kept = all.reduce(withCheckpoint, []);
+        const kept = all.reduce((before, added) => withCheckpoint(before, added), []);
         const landmarks = all.filter(({ isLandmark }) => isLandmark);
         assert.ok(kept.length <= LANDMARK_LIMIT + 3);
         for (const wanted of [...landmarks.slice(0, 1), ...landmarks.slice(-2), ...all.slice(-1)])

@@ -9,6 +9,8 @@ import type { Attachment } from "./draft.ts";
 
 /** Of a longer file, this many lines around the cursor go along. */
 const MOST_LINES = 200;
+/** They stay the same until the cursor is this near their edge, so that reading them ahead is not in vain. */
+const MARGIN = 20;
 
 interface Offer {
   readonly editor: vscode.TextEditor;
@@ -21,16 +23,21 @@ export class OpenEditor implements vscode.Disposable {
   readonly #subscription: vscode.Disposable;
   /** Labels that are not offered again until the user goes to another editor. */
   readonly #dismissed = new Set<string>();
+  /** The cursor around which lines were last taken from the active editor. */
+  #centre: vscode.Selection | undefined;
 
   constructor(onChange: () => void) {
     let label: string | undefined;
     const look = () => {
-      if (label !== (label = this.label)) onChange();
+      const hasStrayed = this.#hasStrayed();
+      if (hasStrayed) this.#centre = undefined;
+      if (label !== (label = this.label) || hasStrayed) onChange();
     };
     this.#subscription = vscode.Disposable.from(
       vscode.window.onDidChangeTextEditorSelection(look),
       vscode.window.onDidChangeActiveTextEditor(() => {
         this.#dismissed.clear();
+        this.#centre = undefined;
         label = this.label;
         onChange();
       }),
@@ -61,12 +68,18 @@ export class OpenEditor implements vscode.Disposable {
       return told("Open in the editor:", attachmentOf(document, undefined, mode));
     return told(
       `Open in the editor, of ${document.lineCount} lines:`,
-      attachmentOf(document, selection, mode, MOST_LINES / 2),
+      attachmentOf(document, (this.#centre ??= selection), mode, MOST_LINES / 2),
     );
   }
 
   dispose(): void {
     this.#subscription.dispose();
+  }
+
+  #hasStrayed(): boolean {
+    const cursor = vscode.window.activeTextEditor?.selection.active;
+    if (!cursor || !this.#centre) return false;
+    return Math.abs(cursor.line - this.#centre.active.line) > MOST_LINES / 2 - MARGIN;
   }
 
   #offer(): Offer | undefined {
