@@ -7,7 +7,7 @@ import { LocalModel } from "../../extension/models/local-model.ts";
 import { installationAt } from "../../extension/paths.ts";
 import { DIST, ROOT } from "../../scripts/lib/project.ts";
 import { run } from "../../scripts/lib/run.ts";
-import { builtKernels, openModel, openWithLongDrafts, someTokens } from "../tools/engine.ts";
+import { builtKernels, openModel, someTokens } from "../tools/engine.ts";
 import { llamaBench } from "../tools/llama-programs.ts";
 import { plainModel, sliceModel, tinyModel } from "../tools/models.ts";
 import { largestDifference, logitsAfter, ROLLBACKS } from "../tools/rollbacks.ts";
@@ -104,10 +104,11 @@ async function speed() {
 }
 
 async function passes() {
-  const { engine, rollbackLimit, batchSize } = await openWithLongDrafts(await sliceModel(), 16_384);
+  const { engine, rollbackLimit, batchSize } = await openModel(await sliceModel(), 16_384);
   await engine.evaluate(someTokens(256, 1), 0);
   const costs = {};
-  for (const size of new Set([1, 2, 3, 4, 6, rollbackLimit + 1, 64, batchSize])) {
+  const drafted = Array.from({ length: rollbackLimit + 1 }, (_, length) => 1 + length);
+  for (const size of [...drafted, 64, batchSize]) {
     const times = [];
     for (let seed = 0; seed < (size > 32 ? 3 : 9); seed++) {
       times.push(

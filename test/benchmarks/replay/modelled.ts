@@ -4,15 +4,32 @@ import { sessionSetup } from "../../../extension/agent/agent.ts";
 import { trusted } from "../../../extension/chat/dialects/dialect.ts";
 import { decode } from "../../../extension/worker/decode.ts";
 import { Drafter } from "../../../extension/worker/drafts/drafter.ts";
+import { WARM_UP_PASSES } from "../../../extension/worker/drafts/pass-costs.ts";
 import type { LoadedModel } from "../../../extension/worker/load.ts";
+import { ROLLBACK_LIMITS } from "../../../extension/worker/load.ts";
 import { PromptBuilder } from "../../../extension/worker/prompt.ts";
 import { toolCalls } from "../../tools/puppet.ts";
 import { anchoredCalls, readCalls } from "./calls.ts";
 import type { Commit } from "./commits.ts";
 import { readResults } from "./scenario.ts";
 
-/** What a pass costs, as a multiple of a plain one. */
-export type Device = (size: number) => number;
+/** Costs are in plain passes. */
+export interface Device {
+  /** What a further token adds to a pass. */
+  share: number;
+  /** What a pass costs on top while its size is new. */
+  surcharge: number;
+  rollbackLimit: number;
+}
+
+const { gpu, cpu } = ROLLBACK_LIMITS;
+export const DEVICES: Record<string, Device> = {
+  "0.1": { share: 0.1, surcharge: 0, rollbackLimit: gpu },
+  "0.1, a new size costs 1": { share: 0.1, surcharge: 1, rollbackLimit: gpu },
+  "0.25": { share: 0.25, surcharge: 0, rollbackLimit: gpu },
+  "0.25, a new size costs 1": { share: 0.25, surcharge: 1, rollbackLimit: gpu },
+  "0.6, a CPU": { share: 0.6, surcharge: 0, rollbackLimit: cpu },
+};
 
 /** A commit's edits, to be written once its files have been read. */
 export async function rehearsalOf(commit: Commit, model: LoadedModel) {
@@ -32,9 +49,10 @@ export async function rehearsalOf(commit: Commit, model: LoadedModel) {
 }
 
 /** One drafter writes all the replies in turn, and has to find out for itself what passes cost. */
-export async function rehearse(rehearsals, model: LoadedModel, device: Device) {
-  let [passes, cost] = [0, 0];
-  const drafter = new Drafter(model);
+export async function rehearse(rehearsals, model: LoadedModel, { share, surcharge, rollbackLimit }: Device) {
+  const sizes: number[] = [];
+  let cost = 0;
+  const drafter = new Drafter({ ...model, rollbackLimit });
 
   for (const { request, prompt, reply } of rehearsals) {
     let [length, firstOutput] = [0, 0];
@@ -52,8 +70,9 @@ export async function rehearse(rehearsals, model: LoadedModel, device: Device) {
     };
     const drafts = await drafter.begin(request, prompt);
     const record = (pass) => {
-      const ms = device(pass.size);
-      passes++;
+      const isSteady = sizes.slice(-WARM_UP_PASSES).every((size) => size === pass.size);
+      const ms = 1 + share * (pass.size - 1) + (isSteady ? 0 : surcharge);
+      sizes.push(pass.size);
       cost += ms;
       drafts.record({ ...pass, ms });
     };
@@ -68,5 +87,5 @@ export async function rehearse(rehearsals, model: LoadedModel, device: Device) {
     });
     assert.equal(ending, "complete");
   }
-  return { passes, cost };
+  return { passes: sizes.length, cost };
 }

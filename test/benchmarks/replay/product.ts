@@ -29,6 +29,8 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
   assert.equal(status, 0, stderr);
   const prefixLength = warmUp.findLast(({ outputs }) => outputs > 0).position;
 
+  let lastAttachment = "";
+
   /** Notes when events come. The passes are read afterwards, so that measuring takes no time from the turn. */
   function timeline() {
     const moments = [];
@@ -103,7 +105,10 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
     const end = prefixLength + (await countTokens(tokenizer, prompt.attachment)) - 8;
     const [began, before] = [performance.now(), terminal.passes().length];
     agent.anticipate(prompt);
+    // Two commits may start from the same lines, which are then still evaluated.
+    const isNew = lastAttachment !== (lastAttachment = prompt.attachment);
     while (
+      isNew &&
       !terminal
         .passes()
         .slice(before)

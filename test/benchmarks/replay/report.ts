@@ -1,11 +1,10 @@
 import { pythonJson } from "../../../extension/chat/dialects/text.ts";
 import type { LoadedModel } from "../../../extension/worker/load.ts";
-import { ROLLBACK_LIMITS } from "../../../extension/worker/load.ts";
 import { toolCalls } from "../../tools/puppet.ts";
 import { median, msIn, round, sum } from "../measuring.ts";
 import { anchoredCalls, replaceCalls } from "./calls.ts";
 import type { Commit } from "./commits.ts";
-import { rehearsalOf, rehearse } from "./modelled.ts";
+import { DEVICES, rehearsalOf, rehearse } from "./modelled.ts";
 import type { Results } from "./race.ts";
 import type { Measures } from "./scenario.ts";
 import { countTokens } from "./scenario.ts";
@@ -50,15 +49,9 @@ export async function reportModelled(commits: Commit[], model: LoadedModel): Pro
   const tokens = sum(rehearsals.map(({ reply }) => reply.length - 1));
   const theirs = await tokensFor(commits, model, (commit) => toolCalls(...replaceCalls(commit)));
   const table = {};
-  for (const [share, device] of [
-    [0.1, "gpu"],
-    [0.25, "gpu"],
-    [0.45, "cpu"],
-    [0.6, "cpu"],
-  ] as const) {
-    const limited = { ...model, rollbackLimit: ROLLBACK_LIMITS[device] };
-    const { passes, cost } = await rehearse(rehearsals, limited, (size) => 1 + share * (size - 1));
-    table[`${share}, ${device}`] = {
+  for (const [name, device] of Object.entries(DEVICES)) {
+    const { passes, cost } = await rehearse(rehearsals, model, device);
+    table[name] = {
       passes,
       "gain from drafts": ratio(tokens, cost),
       "faster than old/new": ratio(theirs, cost),
