@@ -21,7 +21,8 @@ export async function openModel(path: string, contextSize = 4096): Promise<Loade
 export async function openWithLongDrafts(path: string, contextSize = 4096): Promise<LoadedModel> {
   const { library, ...rest } = await builtKernels();
   const rollbackLimit = ROLLBACK_LIMITS.gpu;
-  const load = (options, onProgress) => library.load({ ...options, rollbackLimit }, onProgress);
+  const load: typeof library.load = (options, onProgress) =>
+    library.load({ ...options, rollbackLimit }, onProgress);
   const model = await loadModel(
     { ...rest, library: { ...library, load } },
     { path, contextSize },
