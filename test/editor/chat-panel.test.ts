@@ -176,28 +176,6 @@ describeWithPuppet("the chat's panel", function () {
     assert.equal(await driver.input.inputValue(), "/nonsense");
   });
 
-  it("reads the lines around the cursor while a prompt is typed, and again only if the cursor goes far", async () => {
-    await sent("Load the model");
-    writeFileSync(join(editor.workspace, "long.txt"), numberedLines(600));
-    const goTo = async (line) => (await editor.openFile("long.txt"), editor.goToLine(line));
-    const before = driver.puppet.passes().length;
-    const reads = () =>
-      driver.puppet
-        .passes()
-        .slice(before)
-        .filter(({ tokens }) => tokens > 100);
-    const rewinds = () => reads().filter(({ position }, index, all) => position <= all[index - 1]?.position);
-
-    await goTo(120);
-    await driver.input.fill("Look");
-    await eventually(() => assert.notEqual(reads().length, 0));
-    await goTo(300);
-    await eventually(() => assert.equal(rewinds().length, 1));
-    await goTo(330);
-    assert.match(await sent("Look here"), /long\.txt\n200:[a-z]{2} line 200\n/);
-    assert.equal(rewinds().length, 1);
-  });
-
   it("sends the open file once, or the selection, unless its chip is removed", async () => {
     await editor.openFile("src/tax.ts");
     await chipsAre("src/tax.ts");
@@ -230,6 +208,29 @@ describeWithPuppet("the chat's panel", function () {
     );
     await driver.input.fill("mine");
     assert.equal(await after("ArrowUp"), "mine");
+  });
+
+  it("reads the lines around the cursor while a prompt is typed, and again only if the cursor goes far", async () => {
+    await sent("Load the model");
+    writeFileSync(join(editor.workspace, "long.txt"), numberedLines(600));
+    const goTo = async (line) => (await editor.openFile("long.txt"), editor.goToLine(line));
+    const before = driver.puppet.passes().length;
+    const reads = () =>
+      driver.puppet
+        .passes()
+        .slice(before)
+        .filter(({ tokens }) => tokens > 100);
+    const rewinds = () => reads().filter(({ position }, index, all) => position <= all[index - 1]?.position);
+
+    await goTo(120);
+    await driver.input.fill("Look");
+    await eventually(() => assert.notEqual(reads().length, 0));
+    await goTo(300);
+    await eventually(() => assert.equal(rewinds().length, 1));
+    await goTo(330);
+    assert.match(await sent("Look here"), /long\.txt\n200:[a-z]{2} line 200\n/);
+    assert.equal(rewinds().length, 1);
+    await editor.screenshot("chat-read-ahead");
   });
 
   it("attaches files, folders, symbols, problems and the git diff with @", async () => {
