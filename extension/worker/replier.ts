@@ -139,7 +139,6 @@ export class Replier {
     return this.#timeline.prefill({
       ...prompt,
       until,
-      isUnsent: until < prompt.tokens.length,
       signal,
       onPass: async (length) => {
         this.cache.markUnsaved();

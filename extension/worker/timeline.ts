@@ -8,8 +8,6 @@ export interface Prefill {
   readonly landmarks: readonly number[];
   /** How far to go. Logits are kept only at the very end of `tokens`. */
   readonly until: number;
-  /** Whether the user may still change the end of `tokens`. */
-  readonly isUnsent?: boolean;
   readonly signal: AbortSignal;
   /** Called with the new length after each pass. */
   readonly onPass: (length: number) => Promise<void> | void;
@@ -50,8 +48,10 @@ export class Timeline {
   }
 
   /** Evaluates the rest of `tokens`. Returns false if it was stopped first. */
-  async prefill({ tokens, landmarks, until, isUnsent, signal, onPass }: Prefill): Promise<boolean> {
+  async prefill({ tokens, landmarks, until, signal, onPass }: Prefill): Promise<boolean> {
     const stops = [...new Set([...landmarks.slice(0, 1), ...landmarks.slice(1 - LANDMARK_LIMIT)])];
+    // Only a read-ahead stops short of the end, which the user may still change.
+    const isUnsent = until < tokens.length;
     while (this.length < until && !signal.aborted) {
       // An interrupted pass spoils the state, so each one starts from a checkpoint.
       await this.checkpoint(stops.includes(this.length), isUnsent);
