@@ -9,6 +9,7 @@ const CANDIDATES = [
   "Qwen/Qwen3-1.7B",
   "Qwen/Qwen3-0.6B",
   "Qwen/Qwen2.5-Coder-1.5B-Instruct",
+  "HuggingFaceTB/SmolLM2-1.7B-Instruct",
   "Qwen/Qwen2.5-0.5B-Instruct",
   "HuggingFaceTB/SmolLM2-135M-Instruct",
 ];

@@ -1,0 +1,126 @@
+// The agents that are compared. Each is a command line that prints a JSON event on each line.
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import getPort from "get-port";
+import { stopWorker } from "../../../extension/models/worker-control.ts";
+import { installationAt } from "../../../extension/paths.ts";
+import { DIST } from "../../../scripts/lib/project.ts";
+import { Folder } from "../../tools/folder.ts";
+import { llamaServer } from "../../tools/llama-programs.ts";
+
+export interface Limits {
+  readonly replies: number;
+  readonly tokens: number;
+}
+
+export interface Attempt {
+  readonly replies: number;
+  /** Those that the model generated. */
+  readonly tokens: number;
+  readonly seconds: number;
+  readonly transcript: string;
+}
+
+export interface Agent {
+  attempt(prompt: string, folder: string, limits: Limits): Promise<Attempt>;
+  close(): Promise<void>;
+}
+
+/** What one event adds to an attempt. `streamed` is the size of the reply so far, and `reply` its final size. */
+interface Progress {
+  readonly line?: string;
+  readonly streamed?: number;
+  readonly reply?: number;
+}
+
+/** A weak model may never finish, so every agent is interrupted at the same limits. */
+async function watch(args: string[], options: object, limits: Limits, read: (event) => Progress | undefined) {
+  const began = performance.now();
+  const child = spawn(installationAt(DIST).node, args, { ...options, stdio: ["ignore", "pipe", "pipe"] });
+  const ended = Promise.all([text(child.stderr), once(child, "close")]);
+  const lines = [];
+  let [replies, tokens, unfinished] = [0, 0, 0];
+  for await (const json of createInterface(child.stdout)) {
+    if (child.killed) continue;
+    const { line, streamed, reply } = read(JSON.parse(json)) ?? {};
+    if (line) lines.push(line);
+    if (streamed !== undefined) unfinished = streamed;
+    if (reply !== undefined) [replies, tokens, unfinished] = [replies + 1, tokens + reply, 0];
+    if (unfinished > 0 && (replies >= limits.replies || tokens + unfinished > limits.tokens)) {
+      lines.push("[interrupted at the benchmark's limit]");
+      child.kill("SIGINT");
+    }
+  }
+  const [errors] = await ended;
+  const seconds = (performance.now() - began) / 1000;
+  return { replies, tokens: tokens + unfinished, seconds, transcript: [...lines, errors].join("\n") };
+}
+
+const describeCall = (call) => `call: ${call.name} ${JSON.stringify(call.arguments)}`;
+
+/** `flags` name the model and the edit mode. Commands are refused, as they are on the command line by default. */
+export function ours(flags: string[], home: string, dist = DIST): Agent {
+  return {
+    attempt(prompt, cwd, limits) {
+      const args = [join(dist, "cli.js"), "--json", "-p", prompt, ...flags];
+      let [promptTokens, decoded] = [undefined, 0];
+      return watch(args, { cwd, env: { ...process.env, DS4_CODE_HOME: home } }, limits, (event) => {
+        if (event.type === "prefill") promptTokens = event.cached + event.total;
+        if (event.type === "decoded") return { streamed: (decoded = event.tokens) };
+        if (event.type !== "message") return undefined;
+        const { role, text, calls, usage, served } = event.message;
+        if (role !== "assistant") return { line: `${role}: ${text}` };
+        const before = served?.promptTokens ?? promptTokens;
+        const line = [`assistant: ${text}`, ...calls.map(describeCall)].join("\n");
+        return { line, reply: before === undefined ? decoded : usage.tokens - before };
+      });
+    },
+    close: async () => void (await stopWorker(home)),
+  };
+}
+
+/** pi with its own prompt, and its file tools. It gets no shell, as ours gets none. */
+export function pi(program: string, server: { endpoint: string; model: string }, home: string): Agent {
+  const provider = {
+    baseUrl: server.endpoint,
+    api: "openai-completions",
+    apiKey: "DS4_API_KEY" in process.env ? "$DS4_API_KEY" : "none",
+    compat: { supportsDeveloperRole: false, supportsReasoningEffort: false },
+    models: [{ id: server.model }],
+  };
+  new Folder(home).write("models.json", JSON.stringify({ providers: { benchmark: provider } }));
+  const flags = ["--offline", "--no-session", "--mode", "json", "--tools", "read,edit,write"];
+  const model = ["--agent-dir", home, "--provider", "benchmark", "--model", server.model];
+  return {
+    attempt(prompt, cwd, limits) {
+      let chunks = 0;
+      return watch([program, ...flags, ...model, "-p", prompt], { cwd }, limits, ({ type, message }) => {
+        if (type === "message_update") return { streamed: ++chunks };
+        if (type !== "message_end" || !Array.isArray(message.content)) return undefined;
+        chunks = 0;
+        const parts = message.content.map((part) => (part.type === "toolCall" ? describeCall(part) : part.text));
+        const line = `${message.role}: ${parts.join("\n")}${message.errorMessage ?? ""}`;
+        return { line, reply: message.role === "assistant" ? message.usage.output : undefined };
+      });
+    },
+    close: () => Promise.resolve(),
+  };
+}
+
+/** `llama-server` on loopback. `flags` name the model. */
+export async function serve(flags: string[]) {
+  const port = await getPort({ host: "127.0.0.1" });
+  const address = ["--host", "127.0.0.1", "--port", String(port), "--parallel", "1"];
+  const server = spawn(await llamaServer("benchmarks"), [...address, ...flags], { stdio: "ignore" });
+  const exited = once(server, "exit");
+  while (!(await fetch(`http://127.0.0.1:${port}/health`).catch(() => undefined))?.ok) {
+    assert.equal(server.exitCode, null, "llama-server did not start");
+    await sleep(100);
+  }
+  return { endpoint: `http://127.0.0.1:${port}/v1`, close: () => (server.kill(), exited) };
+}
