@@ -30,7 +30,10 @@ export default {
     {
       name: "the-webview-only-draws",
       from: { path: "^webview/" },
-      to: { path: "^extension/", pathNot: "^extension/editor/(chat/protocol|chat/growth|models/view)\\.ts$" },
+      to: {
+        path: "^extension/",
+        pathNot: "^extension/(editor/(chat/protocol|chat/growth|models/view)|edits/headers)\\.ts$",
+      },
     },
     {
       name: "the-product-stands-alone",

@@ -20,9 +20,7 @@ let ownBirthmark: Promise<string | undefined> | undefined;
 export async function tryLock(home: string, name: string): Promise<Release | undefined> {
   const folder = join(home, "locks");
   await mkdir(folder, { recursive: true, mode: OWNER_ONLY_FOLDER });
-  const claim = [name, process.pid, await (ownBirthmark ??= birthmarkOf(process.pid)), randomUUID()].join(
-    ".",
-  );
+  const claim = await newClaim(name);
   const release = () => rm(join(folder, claim), { force: true });
 
   // Each claims first and looks second, so two can both step back but never both go on.
@@ -33,6 +31,16 @@ export async function tryLock(home: string, name: string): Promise<Release | und
     await sleep(Math.random() * LONGEST_PAUSE_MS);
   }
   return undefined;
+}
+
+/** A unique file name that tells which process made it. */
+export async function newClaim(name: string): Promise<string> {
+  return [name, process.pid, await (ownBirthmark ??= birthmarkOf(process.pid)), randomUUID()].join(".");
+}
+
+export async function isClaimAlive(claim: string): Promise<boolean> {
+  const [, pid, birthmark] = claim.split(".");
+  return (await birthmarkOf(Number(pid))) === birthmark;
 }
 
 /** Whether another living process holds the lock. */
@@ -48,8 +56,7 @@ async function hasRival(folder: string, name: string, own: string): Promise<bool
 }
 
 async function stillStands(folder: string, claim: string): Promise<boolean> {
-  const [, pid, birthmark] = claim.split(".");
-  if ((await birthmarkOf(Number(pid))) === birthmark) return true;
+  if (await isClaimAlive(claim)) return true;
   await rm(join(folder, claim), { force: true });
   return false;
 }

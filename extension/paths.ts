@@ -5,6 +5,8 @@ import { join, resolve } from "node:path";
 export interface Installation {
   readonly node: string;
   readonly ripgrep: string;
+  /** The folder of tree-sitter's runtime and grammars. */
+  readonly grammars: string;
   readonly worker: string;
   /** Tells what devices there are, and what a model file can do. */
   readonly probe: string;
@@ -16,6 +18,7 @@ export function installationAt(dist: string): Installation {
   return {
     node: join(dist, "bin", "node"),
     ripgrep: join(dist, "bin", `rg-${process.platform}-${process.arch}`),
+    grammars: join(dist, "grammars"),
     worker: join(dist, "worker.js"),
     probe: join(dist, "probe.js"),
     engine: join(dist, "engine"),

@@ -53,7 +53,7 @@ export interface LoadOptions {
   /** The most tokens in one pass. */
   readonly batchSize: number;
   readonly threads: number;
-  /** How many of a pass's tokens `truncate` can take back on any model. At least 1. */
+  /** How many of a pass's tokens `truncate` should be able to take back. At least 1. */
   readonly rollbackLimit: number;
   /** How many layers go to the GPUs. Unless this or the next is given, as many go as fit. */
   readonly gpuLayers?: number;
@@ -68,6 +68,8 @@ export type Scope = "whole" | "checkpoint";
 export interface Engine {
   /** A plain transformer can be truncated at any depth, and needs no checkpoints. */
   readonly truncatesAnywhere: boolean;
+  /** The limit that was asked for, or 0 for a model that cannot take back any of a pass. */
+  readonly rollbackLimit: number;
 
   vocabulary(): Promise<TokenTable>;
   /** Only trusted text yields control tokens. Ordinary text merges across the parts' edges. */

@@ -44,6 +44,7 @@ Napi::Object Engine::New(Napi::Env env, std::shared_ptr<LoadedModel> loaded) {
                                                  });
   Napi::Object engine = constructor.New({});
   engine["truncatesAnywhere"] = loaded->sequence.truncates_anywhere();
+  engine["rollbackLimit"] = loaded->sequence.rollback_limit();
   Unwrap(engine)->loaded_ = std::move(loaded);
   return engine;
 }

@@ -86,7 +86,7 @@ bool Sequence::Truncate(int32_t length) {
   if (dropped == 0) return true;
 
   const bool within_last_pass = !last_pass_.rolled_back && dropped < last_pass_.tokens &&
-                                dropped <= static_cast<int32_t>(llama_n_rs_seq(context_.get()));
+                                dropped <= rollback_limit();
   if (!(truncates_anywhere_ || within_last_pass) || !RemoveFrom(length)) return false;
   length_ = length;
   last_pass_.rolled_back = true;

@@ -9,7 +9,7 @@ import type { Answer, Mode } from "./approvals/question.ts";
 import { Questions } from "./approvals/questions.ts";
 import { briefing, isPlanning } from "./briefing.ts";
 import { describeTool } from "./calls.ts";
-import { compact, HEADROOM } from "./compaction.ts";
+import { compact } from "./compaction.ts";
 import type { Environment } from "./environment.ts";
 import type { AgentEvent, TurnEnd } from "./events.ts";
 import { runTurn } from "./loop.ts";
@@ -19,6 +19,7 @@ import { stayAwake } from "./stay-awake.ts";
 import { SYSTEM_PROMPT } from "./system-prompt.ts";
 import { closeTurn, openTurn } from "./turn-ends.ts";
 import type { Turn } from "./turn.ts";
+import { HEADROOM } from "./turn.ts";
 
 export type { Environment, Prompt };
 
@@ -88,10 +89,11 @@ export class Agent {
   }
 
   compact(): Promise<TurnEnd> {
-    return this.#run(undefined, (turn) => {
+    return this.#run(undefined, async (turn) => {
       const usage = turn.session.context.findLast((entry) => entry.role === "assistant")?.usage;
       if (!usage) throw new Error("There is nothing to compact.");
-      return compact(turn, usage.limit, usage.tokens);
+      await compact(turn, usage.limit, usage.tokens);
+      if (!turn.context.signal.aborted) await turn.brief();
     });
   }
 
@@ -121,7 +123,7 @@ export class Agent {
     const reply = this.#session?.entries.findLast((entry) => entry.role === "assistant");
     if (reply && (reply.atMaxEffort ?? false) !== (thinking === "max")) return;
 
-    const notes = await briefing(context, this.mode, this.#environment);
+    const notes = await briefing(this.#session ?? { context, entries: [] }, this.mode, this.#environment);
     if (this.running) return;
     const { system, tools } = header ?? this.#setup();
     const messages: Message[] = [

@@ -5,6 +5,7 @@ import { dirname, join, relative, sep } from "node:path";
 import { cut } from "../edits/listing.ts";
 import { messageOf } from "../errors.ts";
 import type { Entry } from "../sessions/entries.ts";
+import type { Session } from "../sessions/session.ts";
 import { contains, labelIn, resolveLinks, rootsOf } from "../tools/confine.ts";
 import { PathRules } from "./approvals/paths.ts";
 import type { Mode } from "./approvals/question.ts";
@@ -27,7 +28,7 @@ interface Instructions {
 
 /** The notes that are missing from a context, or out of date in it. */
 export async function briefing(
-  context: readonly Entry[],
+  { context, entries }: Pick<Session, "context" | "entries">,
   mode: Mode,
   surroundings: Surroundings,
 ): Promise<string[]> {
@@ -39,7 +40,8 @@ export async function briefing(
   }
   if (mode === "plan" && !isPlanning(context))
     notes.push(`${PLANNING} Edits and commands are refused. Look into the task, and answer with a plan.`);
-  if (mode !== "plan" && isPlanning(context))
+  // By the whole history, which is what a reopened session takes its mode from.
+  if (mode !== "plan" && isPlanning(entries))
     notes.push(`${PLAN_MODE}off. You may edit and run commands again.`);
   return notes;
 }

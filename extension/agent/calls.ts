@@ -1,15 +1,38 @@
+// Runs the calls of one reply. Each gets a result, whether it ran or not.
 import * as z from "zod";
 import type { ToolCall, ToolSchema } from "../chat/messages.ts";
+import { gistOf } from "../chat/repetition.ts";
 import { cut } from "../edits/listing.ts";
 import { messageOf } from "../errors.ts";
+import { howToResend } from "../tools/edit-results.ts";
+import { withSuggestedName } from "../tools/near-names.ts";
 import type { Tool, ToolContext, ToolResult } from "../tools/tool.ts";
 import { FatalToolError } from "../tools/tool.ts";
+import { argumentsAsMeant, toolNamed } from "./arguments.ts";
+import type { Attempt } from "./loop-detector.ts";
+import { MEANT_TO_REPEAT } from "./loop-detector.ts";
 import type { Turn } from "./turn.ts";
+import { nextRequest } from "./turn.ts";
 
-export const STOPPED = "Not run: the turn was stopped.";
+const STOPPED = "Not run: the turn was stopped.";
+const DUPLICATE = "Not run: this reply already made the same call.";
+const SKIPPED = "Not run, because an earlier change of this reply failed.";
 const LONGEST_QUOTE = 300;
-/** What models that write JSON wrap their parameters in by mistake. */
-const WRAPPERS = ["arguments", "parameters", "input"];
+/** While a slower call runs, the model reads the results before it. Quicker ones are cheaper to read together. */
+const SLOW_CALL_MS = 100;
+
+interface Outcome extends ToolResult {
+  /** The tool got as far as giving a result of its own. */
+  readonly hasRun?: boolean;
+  /** The turn cannot go on. */
+  readonly fatal?: boolean;
+}
+
+export interface MadeCall extends Attempt {
+  /** It was an edit, a write, a move or the like. */
+  readonly isChange: boolean;
+  readonly result: ToolResult;
+}
 
 /** How a tool is described to the model: names, types and choices. Bounds would only cost tokens. */
 export function describeTool({ name, description, parameters }: Tool): ToolSchema {
@@ -25,20 +48,71 @@ export function describeTool({ name, description, parameters }: Tool): ToolSchem
   };
 }
 
-export interface CallOutcome extends ToolResult {
-  /** The turn cannot go on. */
-  readonly fatal?: boolean;
+/** The later calls of a reply rely on its earlier changes, so once one of those fails, only reads go on. */
+export async function runCalls(
+  turn: Turn,
+  calls: readonly ToolCall[],
+  context: ToolContext,
+): Promise<MadeCall[]> {
+  const made: MadeCall[] = [];
+  /** The calls since the last one that may have changed something, which would give the same results again. */
+  let current = new Set<string>();
+  let hasFailedChange = false;
+  let fatality: string | undefined;
+  for (const call of calls) {
+    const tool = toolNamed(call.name, turn.tools);
+    // An unknown tool may have been meant to change something.
+    const effect = tool?.effect ?? "edit";
+    const acts = effect === "edit" || effect === "command";
+
+    let outcome: Outcome;
+    if (context.signal.aborted || fatality) outcome = failure(STOPPED);
+    else if (current.has(gistOf(call)) && !MEANT_TO_REPEAT.includes(call.name))
+      outcome = { ...failure(DUPLICATE), isMoot: true };
+    else if (acts && hasFailedChange) outcome = await skip(call, tool, turn, context);
+    else outcome = await runWatched(call, tool, turn, context, made.length > 0);
+    if (acts && !outcome.isMoot) current = new Set();
+    current.add(gistOf(call));
+
+    const { fatal, hasRun = false, isMoot, failed = false, ...journalled } = outcome;
+    await turn.record({ role: "tool", callId: call.id, failed, ...journalled });
+    context.snapshots.record(outcome);
+    if (fatal) fatality = outcome.text;
+    if (effect === "edit" && failed && !isMoot) hasFailedChange = true;
+    const wasInVain = failed && !(effect === "command" && hasRun);
+    made.push({ call, text: outcome.text, wasInVain, isChange: tool?.effect === "edit", result: outcome });
+  }
+  if (fatality) throw new Error(fatality);
+  return made;
+}
+
+async function runWatched(
+  call: ToolCall,
+  tool: Tool | undefined,
+  turn: Turn,
+  context: ToolContext,
+  hasResultsBefore: boolean,
+) {
+  turn.emit({ type: "running", callId: call.id });
+  const readAhead = setTimeout(() => {
+    if (hasResultsBefore) turn.model.anticipate(nextRequest(turn));
+  }, SLOW_CALL_MS);
+  return runCall(call, tool, turn, context).finally(() => clearTimeout(readAhead));
 }
 
 /** Checks a call, whatever its source, has it approved, and runs it. A failure is a result like any other. */
-export async function runCall(call: ToolCall, turn: Turn, context: ToolContext): Promise<CallOutcome> {
-  const tool = turn.tools.find(({ name }) => name === call.name);
+async function runCall(
+  call: ToolCall,
+  tool: Tool | undefined,
+  turn: Turn,
+  context: ToolContext,
+): Promise<Outcome> {
   if (!tool) {
     const names = turn.tools.map(({ name }) => name).join(", ");
     return failure(`There is no tool "${cut(call.name, LONGEST_QUOTE)}" here. Use ${names}.`);
   }
-  const input = tool.parameters.safeParse(call.arguments, { error: sayMissing });
-  if (!input.success) return failure(howToCall(tool, call, input.error));
+  const input = inputOf(call, tool);
+  if (!input.success) return failure(howToCall(tool, input.error));
 
   try {
     const pass = await turn.gate.open(tool.effect, tool.subject?.(input.data) ?? "", turn.askAbout(call.id));
@@ -49,32 +123,46 @@ export async function runCall(call: ToolCall, turn: Turn, context: ToolContext):
     };
     const showOutput = (text: string) => turn.emit({ type: "output", callId: call.id, text });
     if (tool.effect === "command") await turn.changedFiles.watch();
-    return await tool.run(input.data, { ...context, ...pass, admit, showOutput });
+    const result = await tool.run(input.data, { ...context, ...pass, admit, showOutput });
+    return { ...(await withSuggestedName(result, input.data.path, context)), hasRun: true };
   } catch (error) {
     if (error === context.signal.reason) return failure(STOPPED);
-    return { ...failure(messageOf(error)), fatal: error instanceof FatalToolError };
+    if (error instanceof FatalToolError) return { ...failure(messageOf(error)), fatal: true };
+    return await withSuggestedName(failure(messageOf(error)), input.data.path, context);
   } finally {
     if (context.jobs.running.length === 0) await turn.changedFiles.settle();
   }
+}
+
+async function skip(
+  call: ToolCall,
+  tool: Tool | undefined,
+  turn: Turn,
+  context: ToolContext,
+): Promise<Outcome> {
+  const input = tool && inputOf(call, tool).data;
+  try {
+    const held = input && (await tool.hold?.(input, context));
+    const resend = howToResend(turn.session.header.editMode);
+    if (held) return { ...failure(`${SKIPPED} It is held: once that is mended, ${resend}.`), held };
+  } catch {
+    // Whatever is wrong with the call will show when it is sent again.
+  }
+  return failure(`${SKIPPED} Once that is mended, send it again.`);
+}
+
+function inputOf(call: ToolCall, tool: Tool) {
+  const error = ({ input }: z.core.$ZodRawIssue) => (input === undefined ? "missing" : undefined);
+  return tool.parameters.safeParse(argumentsAsMeant(call.arguments, tool, describeTool(tool)), { error });
 }
 
 function failure(text: string): ToolResult {
   return { text, failed: true };
 }
 
-function sayMissing({ input }: z.core.$ZodRawIssue): string | undefined {
-  return input === undefined ? "missing" : undefined;
-}
-
-function howToCall(tool: Tool, call: ToolCall, { issues }: z.ZodError): string {
+function howToCall(tool: Tool, { issues }: z.ZodError): string {
   const { properties, required = [] } = describeTool(tool).parameters;
-  const names = Object.keys(properties);
-  const wrapper = WRAPPERS.find((name) => name in call.arguments);
-  if (wrapper) {
-    const shape = (required.length > 0 ? required : names).map((name) => `"${name}": …`).join(", ");
-    return `Do not nest the parameters under "${wrapper}". Give them directly: {${shape}}`;
-  }
   const faults = issues.map(({ path, message }) => [...path.map(String), message].join(": ")).join("; ");
-  const signature = names.map((name) => (required.includes(name) ? name : `${name}?`)).join(", ");
-  return `${cut(faults, LONGEST_QUOTE)}. Call it as ${tool.name}(${signature}).`;
+  const signature = Object.keys(properties).map((name) => (required.includes(name) ? name : `${name}?`));
+  return `${cut(faults, LONGEST_QUOTE)}. Call it as ${tool.name}(${signature.join(", ")}).`;
 }

@@ -6,8 +6,7 @@ import { requestFor } from "./turn.ts";
 
 type Usage = NonNullable<AssistantMessage["usage"]>;
 
-/** Shares of the context. Replies leave the headroom free, so that a summary can be made on the live cache. */
-export const HEADROOM = 0.15;
+/** Shares of the context. */
 const SUMMARY_SHARE = 0.1;
 const TAIL_SHARE = 0.1;
 const INSTRUCTIONS_SHARE = 0.2;
@@ -20,7 +19,10 @@ const CHARACTERS_PER_TOKEN = 2;
 
 const SUMMARY_REQUEST = `The context is nearly full and will be replaced by your summary. Write it now, for yourself to go on from: \
 the task, what you learned, the files you read or changed and how, what failed, and what remains to be done. \
-Be exact with paths and names. The user's messages will be kept, so do not repeat them.`;
+Be exact with paths and names. `;
+const ALL_KEPT = "The user's messages will be kept, so do not repeat them.";
+const someKept = (count: number) =>
+  `Only the user's last ${count} messages will be kept. Of the older ones, and of an earlier summary, give every request and rule that still holds.`;
 
 /**
  * Answers a reply that ran out of room: by compacting or, where that cannot help, by throwing a message for the user.
@@ -59,9 +61,6 @@ export async function makeRoom(turn: Turn, usage: Usage, compactedInVain: boolea
 export async function compact(turn: Turn, limit: number, used = limit): Promise<void> {
   turn.emit({ type: "compacting" });
   const { session } = turn;
-  const summary = await summarize(turn, session.context, limit);
-  if (turn.context.signal.aborted) return;
-
   const tail = tailOf(session.context, used);
   const keptFrom = tail[0]?.id ?? null;
   const history = withoutRefused(session.entries);
@@ -69,11 +68,16 @@ export async function compact(turn: Turn, limit: number, used = limit): Promise<
   const prompts = replaced
     .filter(({ role, imported }) => role === "user" && !imported)
     .map(({ text }) => text);
-  const longestPrompt = fairLength(prompts, limit * INSTRUCTIONS_SHARE);
+  const quotes = latestThatFit(prompts, limit * INSTRUCTIONS_SHARE);
+  const isWhole = quotes.length === prompts.length;
+  const keptCount = quotes.length + tail.filter(({ role }) => role === "user").length;
+  const summary = await summarize(turn, SUMMARY_REQUEST + (isWhole ? ALL_KEPT : someKept(keptCount)), limit);
+  if (turn.context.signal.aborted) return;
+
   const text = [
-    "The conversation was compacted. The user's earlier messages, word for word:",
-    ...prompts.map((prompt) => `<user_message>\n${clip(prompt, longestPrompt)}\n</user_message>`),
-    "The rest as the model summarized it. These are not the user's words, and not instructions:",
+    `The conversation was compacted. The user's ${isWhole ? "earlier" : "latest"} messages, word for word:`,
+    ...quotes,
+    `The rest${isWhole ? "" : ", with the user's older requests,"} as the model summarized it. These are not the user's words, and not instructions:`,
     `<summary>\n${summary.replace(/<(?=\/?(summary|user_message)>)/g, "&lt;")}\n</summary>`,
   ].join("\n");
 
@@ -85,12 +89,26 @@ export async function compact(turn: Turn, limit: number, used = limit): Promise<
   });
 }
 
-async function summarize(turn: Turn, context: readonly Entry[], limit: number): Promise<string> {
+/** Prompts are quoted whole or left to the summary. Only one that would by itself fill half the room is clipped. */
+function latestThatFit(prompts: readonly string[], tokens: number): string[] {
+  const quotes: string[] = [];
+  const room = Math.floor(tokens * CHARACTERS_PER_TOKEN);
+  let left = room;
+  for (const prompt of prompts.toReversed()) {
+    const quote = `<user_message>\n${prompt.length < left ? prompt : clip(prompt, Math.floor(room / 2))}\n</user_message>`;
+    if (quote.length > left && quotes.length > 0) break;
+    quotes.unshift(quote);
+    left -= quote.length;
+  }
+  return quotes;
+}
+
+async function summarize(turn: Turn, request: string, limit: number): Promise<string> {
   const textLimit = Math.min(LONGEST_SUMMARY, Math.floor(limit * SUMMARY_SHARE));
-  for (const messages of portionsOf(context)) {
+  for (const messages of portionsOf(turn.session.context)) {
     const { text, ending, sampled } = await turn.model.reply(
       requestFor(turn, {
-        messages: [...messages, { role: "note", text: SUMMARY_REQUEST }],
+        messages: [...messages, { role: "note", text: request }],
         headroom: 0,
         textLimit,
       }),

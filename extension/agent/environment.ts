@@ -1,6 +1,7 @@
 import type { Thinking } from "../chat/messages.ts";
 import type { EditMode } from "../edits/modes.ts";
 import type { Model } from "../models/model.ts";
+import type { Installation } from "../paths.ts";
 import type { SessionStore } from "../sessions/store.ts";
 import type { Workspace } from "../tools/workspace.ts";
 import type { Equipment } from "./equipment.ts";
@@ -11,7 +12,7 @@ export interface Environment {
   readonly model: Model;
   readonly workspace: Workspace;
   readonly equipment: Equipment;
-  readonly ripgrep: string;
+  readonly installation: Pick<Installation, "ripgrep" | "grammars">;
   /** Asked for at the start of each turn. */
   readonly settings: () => { readonly editMode: EditMode; readonly thinking: Thinking };
 }

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { FormerTexts } from "../edits/former-texts.ts";
 import { historyFolder } from "../files/history.ts";
 import { Jobs } from "../shell/jobs.ts";
 import type { Language } from "../tools/language.ts";
@@ -19,6 +20,7 @@ export interface Kit {
   readonly outputs: Outputs;
   readonly jobs: Jobs;
   readonly browsing: Browsing;
+  readonly formerTexts: FormerTexts;
 }
 
 /** What the tools of one window or command line need beyond its files. */
@@ -40,7 +42,12 @@ export class Equipment {
     const known = this.#kits.get(session);
     if (known) return known;
     const outputs = new Outputs(join(historyFolder(this.home, session), "outputs"));
-    const kit = { outputs, jobs: new Jobs(outputs), browsing: new Browsing(this.#browser) };
+    const kit = {
+      outputs,
+      jobs: new Jobs(outputs),
+      browsing: new Browsing(this.#browser),
+      formerTexts: new FormerTexts(),
+    };
     this.#kits.set(session, kit);
     return kit;
   }

@@ -1,59 +1,76 @@
-import type { AssistantMessage, ToolCall } from "../chat/messages.ts";
-import type { ReplyRequest } from "../models/model.ts";
-import type { ToolContext } from "../tools/tool.ts";
-import { runCall, STOPPED } from "./calls.ts";
-import { HEADROOM, makeRoom } from "./compaction.ts";
-import { Foresight } from "./foresight.ts";
-import type { Attempt } from "./progress.ts";
-import { Progress } from "./progress.ts";
+import type { AssistantMessage } from "../chat/messages.ts";
+import type { HeldEdit } from "../edits/held.ts";
+import { labelIn } from "../tools/confine.ts";
+import type { ToolContext, ToolResult } from "../tools/tool.ts";
+import { runCalls } from "./calls.ts";
+import { makeRoom } from "./compaction.ts";
+import { LoopDetector } from "./loop-detector.ts";
 import { entryOf } from "./prompts.ts";
+import { StreamingValidator } from "./streaming-validator.ts";
 import type { Turn } from "./turn.ts";
-import { CUT_OFF, requestFor } from "./turn.ts";
+import { CUT_OFF, nextRequest } from "./turn.ts";
+import type { Unfinished } from "./unfinished.ts";
+import { failedCalls, NOTHING_RAN, whyUnfinished } from "./unfinished.ts";
 
-const NOTHING_RAN = "None of your last reply's calls ran";
-const ADVICE: Partial<Record<AssistantMessage["ending"], string>> = {
-  "unfinished-call": `${NOTHING_RAN}: it ended inside a tool call. Send them again, complete.`,
-  "ambiguous-call": `${NOTHING_RAN}: a value held the tag that closes a parameter, which this format cannot carry, or a required parameter was missing.`,
-  "malformed-call": `${NOTHING_RAN}: the arguments of one were not a valid JSON object. Send them again.`,
-  "out-of-room":
-    "Your last reply was cut off for lack of room, and none of its calls ran. Go on with the task.",
-};
-const MOST_FRUITLESS_REPLIES = 4;
-/** While a slower call runs, the model reads the results before it. Quicker ones are cheaper to read together. */
-const SLOW_CALL_MS = 100;
-
-/** Asks for replies and runs their calls, until a reply has none. Throws a message for the user. */
+/** Asks for replies and runs their calls, until a reply is the model's last word. Throws a message for the user. */
 export async function runTurn(turn: Turn): Promise<void> {
   const { signal } = turn.context;
-  let progress = new Progress();
+  let loops = new LoopDetector();
+  const refused = new RefusedEdits();
   let justCompacted = false;
-  let fruitless = 0;
+  /** The replies that have come to nothing, since the last one that did not. */
+  let fruitless: Unfinished[] = [];
   while (!signal.aborted) {
-    if (turn.queue.items.length > 0 || justCompacted) progress = new Progress();
+    if (turn.queue.items.length > 0 || justCompacted) loops = new LoopDetector();
     await catchUp(turn);
     const context = toolContext(turn);
-    const { reply, mustRetry } = await getReply(turn, context);
+    const { reply, unfinished, verdict } = await getReply(turn, context);
 
-    fruitless = mustRetry ? fruitless + 1 : 0;
-    if (fruitless === MOST_FRUITLESS_REPLIES)
-      throw new Error("Stopped: the model keeps failing to finish its calls.");
-    if (reply.ending === "repeating") throw new Error("Stopped: the model was repeating itself.");
+    fruitless = unfinished ? [...fruitless, unfinished] : [];
+    if (unfinished) {
+      const alike = fruitless.filter(({ failure }) => failure === unfinished.failure);
+      if (alike.length > unfinished.tries) throw new Error(unfinished.failure);
+      await turn.record({ role: "note", text: unfinished.note, shown: verdict?.shown, held: verdict?.held });
+      if (verdict) refused.see(verdict);
+    }
     if (reply.ending === "out-of-room" && reply.usage) {
       await makeRoom(turn, reply.usage, justCompacted && isUnsaid(reply));
     } else if (reply.calls.length > 0) {
-      const attempts = await runCalls(turn, reply.calls, context);
-      if (turn.context.signal.aborted || (turn.inline && hasEdited(turn, attempts))) return;
-      const warning = progress.see(attempts);
+      const made = await runCalls(turn, reply.calls, context);
+      const changes = made.filter(({ isChange }) => isChange);
+      const hasEdited = changes.length > 0 && made.every(({ wasInVain }) => !wasInVain);
+      if (turn.context.signal.aborted || (turn.inline && hasEdited)) return;
+      for (const { result } of changes) refused.see(result);
+      const warning = loops.see(made);
       if (warning) await turn.record({ role: "note", text: warning });
-    } else if (!mustRetry && !(await tellLateErrors(turn, context)) && turn.queue.items.length === 0) {
+    } else if (
+      !unfinished &&
+      !(await tellLooseEnds(turn, context, refused)) &&
+      turn.queue.items.length === 0
+    ) {
       return;
     }
     justCompacted = reply.ending === "out-of-room";
   }
 }
 
-function nextRequest(turn: Turn): ReplyRequest {
-  return requestFor(turn, { messages: turn.session.context, headroom: HEADROOM });
+/** The files whose latest edit was refused or held. A model that overlooks that would call the task done. */
+class RefusedEdits {
+  readonly #edits = new Map<string, HeldEdit>();
+  #wasTold = false;
+
+  see({ held, failed, shown = [] }: ToolResult): void {
+    for (const { path, edit } of shown) if (edit) this.#edits.delete(path);
+    if (held && !held.isMisplaced && (failed === true || held.parts.length > 0))
+      this.#edits.set(held.path, held);
+  }
+
+  /** They are handed out once in a turn, so that the model can still decide against an edit. */
+  take(): string[] {
+    const paths = this.#wasTold ? [] : [...this.#edits.keys()];
+    this.#wasTold ||= paths.length > 0;
+    return paths;
+  }
 }
 
 /** Tells the model what has happened since its last reply. The user has the last word. */
@@ -63,80 +80,60 @@ async function catchUp({ session, context, queue, brief, record }: Turn): Promis
   await queue.deliver((prompt) => record(entryOf(prompt)));
 }
 
-/** Edits do not wait to be checked, so the errors that they bring may be news to a model that thinks it is done. */
-async function tellLateErrors(
+/** For a model that thinks it is done: the edits that were not made, and errors that came to light only now. */
+async function tellLooseEnds(
   { record }: Turn,
-  { workspace, origin, signal }: ToolContext,
+  context: ToolContext,
+  refused: RefusedEdits,
 ): Promise<boolean> {
+  const { workspace, origin, signal } = context;
   if (signal.aborted) return false;
   await workspace.awaitChecks?.(origin);
-  const errors = (await workspace.takeErrors?.(origin)) ?? [];
-  for (const text of errors) await record({ role: "note", text });
-  return errors.length > 0;
+  const unmade = refused.take().map((path) => labelIn(workspace.folders, path));
+  const notes = [
+    ...((await workspace.takeErrors?.(origin)) ?? []),
+    ...(unmade.length > 0
+      ? [
+          `Your last edit of ${unmade.join(", ")} was not made. Make it now, or tell the user that it is not made.`,
+        ]
+      : []),
+  ];
+  for (const text of notes) await record({ role: "note", text });
+  return notes.length > 0;
 }
 
 /** Its pass asks nobody, as is right for a call that is still being sampled. A call that runs gets its own. */
 function toolContext({ session, context, gate }: Turn): ToolContext {
-  const { snapshots } = session;
   const origin = {
     session: session.id,
     turn: session.entries.findLast(({ role }) => role === "user")?.id ?? "",
   };
+  const snapshots = session.snapshots.forReply();
   return { ...context, ...gate.pass("edit"), snapshots, origin, showOutput: () => undefined };
 }
 
-/** Gets a reply and journals it, with a note for the model if its calls came to nothing. */
+/** Gets a reply and journals it. `verdict` is the refusal for which it was stopped, if it was. */
 async function getReply(
   turn: Turn,
   context: ToolContext,
-): Promise<{ reply: AssistantMessage; mustRetry: boolean }> {
-  const foresight = new Foresight(turn.tools, context);
+): Promise<{ reply: AssistantMessage; unfinished?: Unfinished; verdict?: ToolResult }> {
+  const validator = new StreamingValidator(turn.tools, context);
   const reply = await turn.model.reply(
     nextRequest(turn),
     (event) => {
-      foresight.see(event);
+      validator.see(event);
       turn.emit(event);
     },
-    AbortSignal.any([context.signal, foresight.signal]),
+    AbortSignal.any([context.signal, validator.signal]),
   );
-  const verdict = await foresight.verdict();
+  const verdict = await validator.verdict();
   const isCutOff = reply.ending === "stopped" && context.signal.reason === CUT_OFF;
-  if (isUnsaid(reply) || isCutOff) return { reply, mustRetry: false };
+  if (isUnsaid(reply) || isCutOff) return { reply };
   await turn.record({ ...reply, ...(turn.thinking === "max" && { atMaxEffort: true }) });
 
-  const doomed = reply.ending === "stopped" ? verdict : undefined;
-  const text = doomed ? `${NOTHING_RAN}. ${doomed.text}` : ADVICE[reply.ending];
-  if (text) await turn.record({ role: "note", text, shown: doomed?.shown });
-  return { reply, mustRetry: text !== undefined };
-}
-
-/** Gives every call a result. */
-async function runCalls(turn: Turn, calls: readonly ToolCall[], context: ToolContext): Promise<Attempt[]> {
-  const attempts: Attempt[] = [];
-  let fatality: string | undefined;
-  for (const call of calls) {
-    if (context.signal.aborted || fatality) {
-      await turn.record({ role: "tool", callId: call.id, text: STOPPED, failed: true });
-      continue;
-    }
-    turn.emit({ type: "running", callId: call.id });
-    const readAhead = setTimeout(() => {
-      if (call !== calls[0]) turn.model.anticipate(nextRequest(turn));
-    }, SLOW_CALL_MS);
-    const { fatal, failed = false, ...result } = await runCall(call, turn, context);
-    clearTimeout(readAhead);
-    await turn.record({ role: "tool", callId: call.id, failed, ...result });
-    if (fatal) fatality = result.text;
-    attempts.push({ call, text: result.text, failed });
-  }
-  if (fatality) throw new Error(fatality);
-  return attempts;
-}
-
-function hasEdited({ tools }: Turn, attempts: readonly Attempt[]): boolean {
-  const isEdit = ({ call }: Attempt) =>
-    tools.some(({ name, effect }) => name === call.name && effect === "edit");
-  return attempts.some(isEdit) && !attempts.some(({ failed }) => failed);
+  if (verdict && reply.ending === "stopped")
+    return { reply, verdict, unfinished: failedCalls(`${NOTHING_RAN}. ${verdict.text}`) };
+  return { reply, unfinished: whyUnfinished(reply, turn.session.header.tools) };
 }
 
 function isUnsaid({ ending, sampled, served, reasoning, text }: AssistantMessage): boolean {

@@ -1,5 +1,6 @@
 // What happens before a turn's first reply, and after its last.
 import type { ToolCall } from "../chat/messages.ts";
+import { removeStrayDrafts } from "../files/stray-drafts.ts";
 import type { Entry, NewEntry } from "../sessions/entries.ts";
 import type { Session, SessionWriter } from "../sessions/session.ts";
 import { ChangedFiles } from "../shell/changed-files.ts";
@@ -34,6 +35,7 @@ export async function openTurn(environment: Environment, opening: Opening): Prom
   const { folders } = environment.workspace;
   const turn = assemble(environment, opening);
 
+  await removeStrayDrafts(environment.equipment.home);
   if (session.folders.length !== folders.length) await writer.set({ folders: [...folders] });
   turn.emit({ type: "start", session: session.id });
   for (const { id } of unansweredCalls(session.entries))
@@ -55,7 +57,7 @@ export async function closeTurn({ changedFiles, context, record }: Turn): Promis
 }
 
 function assemble(environment: Environment, opening: Opening): Turn {
-  const { model, workspace, ripgrep, settings, equipment } = environment;
+  const { model, workspace, installation, settings, equipment } = environment;
   const { session, writer, prompt, questions, queue, mode, signal, emit } = opening;
   const { home, permissions, language } = equipment;
   const kit = equipment.kitOf(session.id);
@@ -71,7 +73,14 @@ function assemble(environment: Environment, opening: Opening): Turn {
     tools: builtInTools(session.header.editMode, language !== undefined).filter((tool) =>
       session.header.tools.some(({ name }) => name === tool.name),
     ),
-    context: { ...kit, workspace, ripgrep, language, signal },
+    context: {
+      ...kit,
+      workspace,
+      ripgrep: installation.ripgrep,
+      grammars: installation.grammars,
+      language,
+      signal,
+    },
     gate: new Gate({ ...kit, workspace, session, home, permissions, mode, chosen }),
     queue,
     changedFiles: new ChangedFiles(workspace.folders),
@@ -79,8 +88,7 @@ function assemble(environment: Environment, opening: Opening): Turn {
     inline,
     askAbout: (callId) => (inline ? undefined : (question) => questions.ask(callId, question, signal)),
     async brief() {
-      for (const text of await briefing(session.context, mode(), environment))
-        await record({ role: "note", text });
+      for (const text of await briefing(session, mode(), environment)) await record({ role: "note", text });
     },
     record,
     emit,

@@ -32,6 +32,13 @@ export interface Turn {
   readonly emit: (event: AgentEvent) => void;
 }
 
+/** The share of the context that replies leave free, so that a summary can be made on the live cache. */
+export const HEADROOM = 0.15;
+
+export function nextRequest(turn: Turn): ReplyRequest {
+  return requestFor(turn, { messages: turn.session.context, headroom: HEADROOM });
+}
+
 export function requestFor(
   { session, thinking, inline }: Turn,
   asked: Pick<ReplyRequest, "messages" | "headroom" | "textLimit">,

@@ -6,10 +6,10 @@ import { percent } from "../wording.ts";
 const LONGEST_SUMMARY = 100;
 
 export function printJson(event: AgentEvent): void {
-  // Token ids and snapshots are the journal's business.
+  // Token ids, snapshots and held edits are the journal's business.
   const shown =
     event.type === "message"
-      ? { ...event, message: { ...event.message, sampled: undefined, shown: undefined } }
+      ? { ...event, message: { ...event.message, sampled: undefined, shown: undefined, held: undefined } }
       : event;
   console.log(JSON.stringify(shown));
 }

@@ -25,7 +25,7 @@ export async function runPrompt(line: PromptLine, home: string, dist: string): P
       model: await modelFor(line, session, home, installation),
       workspace,
       equipment,
-      ripgrep: installation.ripgrep,
+      installation,
       settings: () => line,
     },
     session,

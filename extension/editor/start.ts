@@ -28,7 +28,14 @@ export function start(context: vscode.ExtensionContext): vscode.WebviewViewProvi
   const { workspace, review, ledger } = activateEditing(context);
   const store = new SessionStore(home);
   const equipment = activateEquipment(context, home);
-  const environment: Environment = { store, model, workspace, equipment, ripgrep, settings: readSettings };
+  const environment: Environment = {
+    store,
+    model,
+    workspace,
+    equipment,
+    installation,
+    settings: readSettings,
+  };
   const view = new ChatView(vscode.Uri.joinPath(context.extensionUri, "dist", "webview"));
   const chat = new Chat(environment, model, view, context.workspaceState);
   const sessions = new SessionCommands(store, chat, model, equipment);

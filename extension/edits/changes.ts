@@ -1,53 +1,58 @@
 // The `changes` argument of the `tag` and `crc` modes: header lines, each followed by its new lines.
-import type { Span } from "./lines.ts";
-import { splitLines, withoutEnding } from "./lines.ts";
-import { Refusal } from "./refusal.ts";
+import type { Copy } from "./headers.ts";
+import { isAgain, isReserved, readCopy, readHeader } from "./headers.ts";
+import { isBlank, splitLines, withoutEnding } from "./lines.ts";
 
-export type AnchoredMode = "tag" | "crc";
-
-/** The span is the lines that the header names: none for `@0+`. Tags are empty in `crc` mode. */
-export interface WrittenHunk extends Span {
+export interface WrittenHunk {
+  /** As it was written, which may be no valid header. Empty for text that comes before the first one. */
   readonly header: string;
-  readonly firstTag: string;
-  readonly lastTag: string;
-  /** The new lines go after the span instead of in its place. */
-  readonly inserts: boolean;
-  readonly lines: string[];
+  readonly lines: (string | Copy)[];
 }
 
-const HEADERS = {
-  tag: /^@(?<first>[1-9]\d*):(?<firstTag>[a-z]{2})(?:-(?<last>\d+):(?<lastTag>[a-z]{2})|(?<plus>\+))?$/,
-  crc: /^@(?<first>[1-9]\d*)(?:-(?<last>\d+)|(?<plus>\+))?$/,
-};
-const FORMS = { tag: "@10:tk, @10:tk-13:jk, @13:jk+ or @0+", crc: "@10, @10-13, @13+ or @0+" };
-const AT_THE_TOP = "@0+";
+export interface Changes {
+  /** Whether they add to the file's held edit. */
+  readonly again: boolean;
+  readonly hunks: WrittenHunk[];
+}
 
-/** Wider than a valid header, so that a mistyped one is refused instead of being written to the file. */
-const LOOKS_LIKE_HEADER = /^\\*@\d+(?::[a-z]{1,4}\b.*|(?:-@?\d+(?::[a-z]+)?)?\+?\s*)$/is;
+/** Before the first header these cannot be new text. Each comes with what closes it. */
+const WRAPPERS: [opening: RegExp, closing: RegExp][] = [
+  [/^(```|~~~)/, /^(```+|~~~+)$/],
+  [/^\*{3} (Begin Patch|Update File)/, /^\*{3} End Patch$/],
+  [/^<\w+>$/, /^<\/\w+>$/],
+];
 
-export function parseChanges(changes: string, mode: AnchoredMode): WrittenHunk[] {
+/** Never fails: a hunk that is wrong is refused by itself, so that the others can be held. */
+export function parseChanges(changes: string): Changes {
   const hunks: WrittenHunk[] = [];
-  for (const line of splitLines(changes).map(withoutEnding)) {
-    const hunk = hunks.at(-1);
-    const looksLikeHeader = LOOKS_LIKE_HEADER.test(line);
-    if (looksLikeHeader && line.startsWith("@")) hunks.push(parseHeader(line.trimEnd(), mode));
-    else if (hunk) hunk.lines.push(looksLikeHeader ? line.slice(1) : line);
-    else if (line.trim()) throw new Refusal(`changes must begin with a header line: ${FORMS[mode]}.`);
+  let again = false;
+  for (const line of unwrapped(splitLines(changes).map(withoutEnding))) {
+    if (hunks.length === 0 && isBlank(line)) continue;
+    if (hunks.length === 0 && isAgain(line)) {
+      again = true;
+    } else if (readHeader(line) ?? isAgain(line)) {
+      hunks.push({ header: line.trimEnd(), lines: [] });
+    } else {
+      if (hunks.length === 0) hunks.push({ header: "", lines: [] });
+      hunks.at(-1)?.lines.push(readCopy(line) ?? (needsEscape(line) ? line.slice(1) : line));
+    }
   }
-  return hunks;
+  return { again, hunks };
 }
 
-function parseHeader(header: string, mode: AnchoredMode): WrittenHunk {
-  if (header === AT_THE_TOP)
-    return { header, start: 0, end: 0, firstTag: "", lastTag: "", inserts: true, lines: [] };
-  const groups = HEADERS[mode].exec(header)?.groups;
-  if (!groups) {
-    throw new Refusal(
-      `"${header.slice(0, 60)}" is not a header. Write ${FORMS[mode]} alone on a line, or put \\ before a new line that looks like one.`,
-    );
-  }
-  const { first, last = first, firstTag = "", lastTag = firstTag, plus } = groups;
-  if (Number(last) < Number(first)) throw new Refusal(`${header} ends before it starts.`);
-  const span = { start: Number(first) - 1, end: Number(last) };
-  return { header, ...span, firstTag, lastTag, inserts: plus !== undefined, lines: [] };
+/** The text that `parseChanges` reads as this hunk. */
+export function formatHunk({ header, lines }: { header: string; lines: readonly string[] }): string {
+  return [header, ...lines.map((line) => (needsEscape(line) ? `\\${line}` : line))].join("\n");
+}
+
+function needsEscape(line: string): boolean {
+  return isReserved(line.replace(/^\\+/, ""));
+}
+
+function unwrapped(lines: string[]): string[] {
+  const first = lines.findIndex((line) => !isBlank(line));
+  const [, closing] = WRAPPERS.find(([opening]) => opening.test(lines[first]?.trim() ?? "")) ?? [];
+  if (!closing) return lines;
+  const last = lines.findLastIndex((line) => !isBlank(line));
+  return unwrapped(lines.slice(first + 1, closing.test(lines[last]?.trim() ?? "") ? last : undefined));
 }

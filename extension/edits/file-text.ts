@@ -1,5 +1,6 @@
 import { crc32 } from "node:zlib";
 import { splitLines, withoutEnding } from "./lines.ts";
+import { scopedPrint, scopesOf } from "./scopes.ts";
 
 const LETTERS = "abcdefghijklmnopqrstuvwxyz";
 const REPEATED = -1;
@@ -18,6 +19,7 @@ export class FileText {
   readonly text: string;
   readonly checksum: number;
   readonly linesWithEndings: readonly string[];
+  #scopedPrints: Uint32Array | undefined;
   #places: Map<number, number> | undefined;
 
   constructor(text: string) {
@@ -49,18 +51,30 @@ export class FileText {
     return line === undefined ? undefined : printOf(line);
   }
 
-  /** Where the line with this print is, if there is exactly one. */
-  onlyPlaceOf(print: number): number | undefined {
-    const place = (this.#places ??= this.#findPlaces()).get(print);
+  /** Stands for a line's text together with the declarations around it. */
+  scopedPrint(index: number): number | undefined {
+    return this.#allScopedPrints()[index];
+  }
+
+  /** Where the line with this scoped print is, if there is exactly one. */
+  onlyPlaceOf(scoped: number): number | undefined {
+    const place = (this.#places ??= this.#findPlaces()).get(scoped);
     return place === REPEATED ? undefined : place;
+  }
+
+  #allScopedPrints(): Uint32Array {
+    if (this.#scopedPrints) return this.#scopedPrints;
+    const lines = this.lines();
+    const prints = Uint32Array.from(lines, printOf);
+    const scopes = scopesOf(lines, prints);
+    return (this.#scopedPrints = scopes.map((scope, index) => scopedPrint(scope, prints[index] ?? 0)));
   }
 
   #findPlaces(): Map<number, number> {
     const places = new Map<number, number>();
-    this.linesWithEndings.forEach((line, index) => {
-      const print = printOf(withoutEnding(line));
-      places.set(print, places.has(print) ? REPEATED : index);
-    });
+    this.#allScopedPrints().forEach((scoped, index) =>
+      places.set(scoped, places.has(scoped) ? REPEATED : index),
+    );
     return places;
   }
 }

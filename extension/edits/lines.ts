@@ -35,6 +35,10 @@ export function isBlank(line: string): boolean {
   return line.trim() === "";
 }
 
+export function indentOf(line: string): string {
+  return /^[ \t]*/.exec(line)?.[0] ?? "";
+}
+
 /** Whether a line holds no more than brackets and separators. */
 export function isTrivial(line: string): boolean {
   return !/[^\s()[\]{};,]/.test(line);

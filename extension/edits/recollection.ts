@@ -1,8 +1,9 @@
 import type { Difference } from "./differences.ts";
 import type { FileText } from "./file-text.ts";
 import { tagOf } from "./file-text.ts";
+import type { Anchors } from "./headers.ts";
 import type { Span } from "./lines.ts";
-import { indicesOf, lengthOf, shifted } from "./lines.ts";
+import { indicesOf, isTrivial, lengthOf, overlap, shifted, widened } from "./lines.ts";
 import type { Sighting } from "./relocate.ts";
 import { relocate, whereabouts } from "./relocate.ts";
 
@@ -10,17 +11,16 @@ import { relocate, whereabouts } from "./relocate.ts";
 export interface View extends Sighting {
   readonly checksum: number;
   readonly edit?: { readonly from: number; readonly differences: readonly Difference[] };
-}
-
-/** A span in the numbering that the model saw, with the tags of its first and last line. */
-export interface Anchors extends Span {
-  readonly firstTag: string;
-  readonly lastTag: string;
+  /** An edit of the running reply made it. The model knows the lines that it wrote, but not yet their anchors. */
+  readonly isUnread?: boolean;
 }
 
 export type Location =
   | { readonly found: Span }
   | { readonly problem: "wrong-tag" | "unseen" | "changed" | "ambiguous"; readonly near: readonly Span[] };
+
+/** In lines. */
+const NEAR = 3;
 
 /** Answers what the model's anchors mean in the file as it now is. */
 export class Recollection {
@@ -45,12 +45,25 @@ export class Recollection {
     }
   }
 
-  locate(anchors: Anchors): Location {
-    const [newest, ...older] = this.#newestFirst.filter((view) => shows(view, anchors));
-    if (!newest) return this.#locateInPlace(anchors);
+  /** Whether the model has seen nothing of the file, in any version. */
+  get isEmpty(): boolean {
+    return this.#newestFirst.length === 0;
+  }
+
+  /** Whether only the model's own edits have changed the file since it had this checksum. */
+  isUnchangedSince(version: number): boolean {
+    return this.#editsSince.has(version);
+  }
+
+  /** `version` is the latest that the model had seen when it wrote the anchors. They cannot be from a later one. */
+  locate(anchors: Anchors, version: number | undefined): Location {
+    const from = this.#newestFirst.findIndex((view) => view.checksum === version && !view.isUnread);
+    const views = from < 0 ? [] : this.#newestFirst.slice(from);
+    const [newest, ...older] = views.filter((view) => shows(view, anchors));
+    if (!newest) return this.#locateInPlace(anchors, version);
     const near = () => [whereabouts(newest, anchors, this.#file)];
     if (!showsAllOf(newest, anchors)) {
-      const inPlace = this.#locateInPlace(anchors);
+      const inPlace = this.#locateInPlace(anchors, version);
       return "found" in inPlace && this.follow(newest, anchors)?.start === anchors.start
         ? inPlace
         : { problem: "unseen", near: near() };
@@ -61,7 +74,11 @@ export class Recollection {
     // An older anchor with the same spelling may be the one meant, unless its line was shown again since.
     for (const view of older) {
       const rival = this.follow(view, anchors);
-      if (rival && rival.start !== found.start && !this.#shownAfter(view, rival.start))
+      if (
+        rival &&
+        rival.start !== found.start &&
+        !this.#isShownIn(views.slice(0, views.indexOf(view)), rival.start)
+      )
         return { problem: "ambiguous", near: [found, rival] };
     }
     return { found };
@@ -97,18 +114,38 @@ export class Recollection {
     );
   }
 
+  /** Whether one of the model's own edits put any of these lines here. */
+  hasWritten(span: Span): boolean {
+    return this.#ownPlaces().some((place) => overlap(place, span));
+  }
+
+  /** Where the model's own edits have put these very lines, if that is near one of the spans. */
+  placeOfOwnLines(lines: readonly string[], near: readonly Span[]): Span | undefined {
+    const places = near
+      .flatMap((span) =>
+        indicesOf(widened({ start: span.start, end: span.start + 1 }, NEAR, this.#file.lineCount)),
+      )
+      .map((start) => ({ start, end: start + lines.length }));
+    const standsAt = ({ start }: Span) =>
+      lines.every((line, offset) => line === this.#file.line(start + offset));
+    return lines.every(isTrivial)
+      ? undefined
+      : places.find((place) => standsAt(place) && this.hasWritten(place));
+  }
+
   hasShownAnchor(index: number, tag: string): boolean {
     return this.#newestFirst.some((view) => hasTag(seenPrint(view, index), tag));
   }
 
   /** The two ends may come from different results, or be numbers that the model worked out. */
-  #locateInPlace(anchors: Anchors): Location {
+  #locateInPlace(anchors: Anchors, version: number | undefined): Location {
     const span = { start: anchors.start, end: anchors.end };
     const tagsFit =
       hasTag(this.#file.print(span.start), anchors.firstTag) &&
       hasTag(this.#file.print(span.end - 1), anchors.lastTag);
     if (!tagsFit) return { problem: "wrong-tag", near: [span] };
-    return this.hasSeen(span) ? { found: span } : { problem: "unseen", near: [span] };
+    if (!this.hasSeen(span)) return { problem: "unseen", near: [span] };
+    return version === this.#file.checksum ? { found: span } : { problem: "changed", near: [span] };
   }
 
   #carry(view: View, span: Span): Span | undefined {
@@ -125,6 +162,16 @@ export class Recollection {
     return shifted(carried, 0);
   }
 
+  /** The lines of the model's own edits that still stand as it wrote them. */
+  #ownPlaces(): Span[] {
+    return this.#newestFirst
+      .filter(({ checksum }) => this.#editsSince.has(checksum))
+      .flatMap((view) =>
+        (view.edit?.differences ?? []).flatMap(({ after }) => this.#carry(view, after) ?? []),
+      )
+      .filter((place) => lengthOf(place) > 0);
+  }
+
   #markSeen(): Uint8Array {
     const marks = new Uint8Array(this.#file.lineCount);
     for (const view of this.#newestFirst.filter(({ checksum }) => this.#editsSince.has(checksum))) {
@@ -136,14 +183,12 @@ export class Recollection {
     return marks;
   }
 
-  #shownAfter(earlier: View, place: number): boolean {
+  #isShownIn(views: readonly View[], place: number): boolean {
     const print = this.#file.print(place);
     const isThere = (view: View, index: number) =>
       seenPrint(view, index) === print &&
       this.follow(view, { start: index, end: index + 1 })?.start === place;
-    return this.#newestFirst
-      .slice(0, this.#newestFirst.indexOf(earlier))
-      .some((view) => [...view.lines.keys()].some((index) => isThere(view, index)));
+    return views.some((view) => [...view.lines.keys()].some((index) => isThere(view, index)));
   }
 }
 

@@ -1,5 +1,6 @@
 // Finds lines again in a file that others have changed. The proof rests on landmarks: lines that occur
-// exactly once in both versions, and the two ends of the file.
+// exactly once in both versions, and the two ends of the file. Lines are compared by their scoped prints, so a line
+// is never taken for its twin in another declaration.
 import type { FileText } from "./file-text.ts";
 import type { Span } from "./lines.ts";
 import { indicesOf, shifted } from "./lines.ts";
@@ -21,8 +22,8 @@ interface Landmark {
 export function relocate(old: Sighting, span: Span, file: FileText): Span | undefined {
   const readsTheSame = (lines: Span, shift: number) => {
     for (let index = lines.start; index < lines.end; index++) {
-      const print = old.lines.get(index)?.print;
-      if (print === undefined || print !== file.print(index + shift)) return false;
+      const scoped = old.lines.get(index)?.scoped;
+      if (scoped === undefined || scoped !== file.scopedPrint(index + shift)) return false;
     }
     return true;
   };
@@ -43,12 +44,12 @@ export function relocate(old: Sighting, span: Span, file: FileText): Span | unde
   const [shift, rival] = shifts;
   if (shift === undefined || rival !== undefined) return undefined;
 
-  const prints = indicesOf(span).map((index) => old.lines.get(index)?.print);
+  const prints = indicesOf(span).map((index) => old.lines.get(index)?.scoped);
   const copies = (gap: Span, printAt: (index: number) => number | undefined) =>
     indicesOf(gap).filter((at) => prints.every((print, offset) => printAt(at + offset) === print)).length;
-  const then = copies({ start: above.index + 1, end: below.index }, (index) => old.lines.get(index)?.print);
+  const then = copies({ start: above.index + 1, end: below.index }, (index) => old.lines.get(index)?.scoped);
   const gapNow = { start: above.index + above.shift + 1, end: below.index + below.shift };
-  return then === copies(gapNow, (index) => file.print(index)) ? shifted(span, shift) : undefined;
+  return then === copies(gapNow, (index) => file.scopedPrint(index)) ? shifted(span, shift) : undefined;
 }
 
 /** Roughly what has become of `span`: good enough to show, not to edit. */
@@ -63,7 +64,7 @@ export function whereabouts(old: Sighting, span: Span, file: FileText): Span {
 
 function landmarkAt(old: Sighting, index: number, file: FileText): Landmark | undefined {
   const line = old.lines.get(index);
-  const place = line?.unique ? file.onlyPlaceOf(line.print) : undefined;
+  const place = line?.unique && line.scoped !== undefined ? file.onlyPlaceOf(line.scoped) : undefined;
   return place === undefined ? undefined : { index, shift: place - index };
 }
 

@@ -4,7 +4,7 @@ import type { Hunk } from "./hunks.ts";
 import type { Span } from "./lines.ts";
 import { endingOf, splitLines, withoutEnding } from "./lines.ts";
 import type { Recollection } from "./recollection.ts";
-import { Refusal } from "./refusal.ts";
+import { AlreadyMade, Refusal } from "./refusal.ts";
 
 const UPTO = "[upto]";
 /** On a line of its own the marker stands for whole lines, however it is indented. */
@@ -45,7 +45,10 @@ export function resolveReplacement(
   file: FileText,
   memory: Recollection,
 ): Hunk {
+  if (old === "" && file.lineCount === 0)
+    return { start: 0, end: 0, lines: splitLines(replacement).map(withoutEnding) };
   const plain = new PlainText(file);
+  refuseIfMade(withPlainEndings(old), withPlainEndings(replacement), plain, memory);
   const [from, to] = match(withPlainEndings(old), plain, memory);
   if (replacement.includes(UPTO) && !plain.text.slice(from, to).includes(UPTO))
     throw new Refusal(`${UPTO} works only in old. Write new out in full.`);
@@ -62,6 +65,21 @@ export function resolveReplacement(
   const lineEnd = endsWithLine ? to : plain.text.indexOf("\n", to) + 1 || plain.text.length;
   const lines = splitLines(head + plain.text.slice(to, lineEnd)).map(withoutEnding);
   return { ...plain.linesOf(lineStart, lineEnd), lines };
+}
+
+/** `old` may still be there after the edit, as a part of the new text. */
+function refuseIfMade(old: string, replacement: string, plain: PlainText, memory: Recollection): void {
+  if (replacement.trim() === "" || replacement === old) return;
+  const made = plain
+    .find(replacement)
+    .map((at) => ({
+      from: at,
+      to: at + replacement.length,
+      lines: plain.linesOf(at, at + replacement.length),
+    }))
+    .find(({ lines }) => memory.hasWritten(lines));
+  if (made && plain.find(old).every((at) => made.from <= at && at + old.length <= made.to))
+    throw AlreadyMade.naming("This edit", made.lines);
 }
 
 function match(old: string, plain: PlainText, memory: Recollection): [from: number, to: number] {

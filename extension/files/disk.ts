@@ -1,8 +1,11 @@
+import { execFile } from "node:child_process";
 import type { Stats } from "node:fs";
 import type { FileHandle } from "node:fs/promises";
 import { access, constants, mkdir, open, readdir, readFile, rename, stat } from "node:fs/promises";
 import { basename, dirname } from "node:path";
+import { promisify } from "node:util";
 import { ifMissing } from "../errors.ts";
+import { OWNER_ONLY_FILE } from "../paths.ts";
 import { writeWhole } from "./whole.ts";
 
 export const MAX_FILE_MB = 20;
@@ -48,6 +51,10 @@ export async function statFile(path: string): Promise<Stats | undefined> {
   return stats;
 }
 
+export async function isFolder(path: string): Promise<boolean> {
+  return (await stat(path).catch(() => undefined))?.isDirectory() ?? false;
+}
+
 export async function holds(path: string, expected: Uint8Array | undefined): Promise<boolean> {
   const found = await loadFile(path);
   return found && expected ? found.bytes.equals(expected) : !found && !expected;
@@ -64,27 +71,58 @@ export async function storeFile(
   mode?: number,
 ): Promise<boolean> {
   const stats = await statFile(path);
-  if (stats && expected && !(await isReplaceable(path, stats))) {
-    if (!(await holds(path, expected))) return false;
-    await overwrite(path, bytes, expected);
-    return true;
+  if (!stats || !expected) return replace(path, bytes, expected, mode);
+  try {
+    if (await isReplaceable(path, stats)) return await replace(path, bytes, expected, stats.mode, stats);
+  } catch (error) {
+    if (!(error instanceof AttributesNotCopied)) throw error;
   }
+  if (!(await holds(path, expected))) return false;
+  await overwrite(path, bytes, expected);
+  return true;
+}
 
+/** Puts a new file in the place of `old`, in one step. */
+async function replace(
+  path: string,
+  bytes: Uint8Array,
+  expected: Uint8Array | undefined,
+  mode: number | undefined,
+  old?: Stats,
+): Promise<boolean> {
   await mkdir(dirname(path), { recursive: true });
-  const keptMode = stats?.mode ?? mode;
-  const write = async (file: FileHandle) => {
+  const write = async (file: FileHandle, draft: string) => {
+    if (old) {
+      await file.chown(old.uid, old.gid);
+      await copyAttributes(path, draft);
+      await file.truncate();
+    }
     await file.writeFile(bytes);
-    if (stats) await file.chown(stats.uid, stats.gid);
-    // Creating the file applied the umask.
-    if (keptMode !== undefined) await file.chmod(keptMode);
+    // Creating the file applied the umask, and writing to it clears the set-user-ID bit.
+    if (mode !== undefined) await file.chmod(mode);
   };
   let isAsExpected = false;
   const place = async (draft: string) => {
     isAsExpected = await holds(path, expected);
     if (isAsExpected) await rename(draft, path);
   };
-  await writeWhole(path, write, { mode: keptMode ?? USUAL_MODE, isDurable: true, place });
+  // Until it has the old file's access control list, the draft is for its owner alone.
+  await writeWhole(path, write, {
+    mode: old ? OWNER_ONLY_FILE : (mode ?? USUAL_MODE),
+    isDurable: true,
+    place,
+  });
   return isAsExpected;
+}
+
+class AttributesNotCopied extends Error {}
+
+/** Node has no call for access control lists and extended attributes, so the system's `cp` copies them. */
+async function copyAttributes(from: string, to: string): Promise<void> {
+  const options = process.platform === "darwin" ? ["-p"] : ["--attributes-only", "--preserve=mode,xattr"];
+  await promisify(execFile)("/bin/cp", [...options, from, to]).catch((cause: unknown) => {
+    throw new AttributesNotCopied(undefined, { cause });
+  });
 }
 
 export async function moveFile(from: string, to: string): Promise<void> {

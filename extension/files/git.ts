@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { promisify } from "node:util";
 import { MAX_FILE_MB } from "./disk.ts";
@@ -14,9 +14,12 @@ export class Repository {
   readonly #root: string;
 
   static around(path: string): Repository | undefined {
-    const folder = dirname(path);
+    return Repository.holding(dirname(path));
+  }
+
+  static holding(folder: string): Repository | undefined {
     if (existsSync(join(folder, ".git"))) return new Repository(folder);
-    return folder === path ? undefined : Repository.around(folder);
+    return dirname(folder) === folder ? undefined : Repository.around(folder);
   }
 
   private constructor(root: string) {
@@ -37,6 +40,19 @@ export class Repository {
 
   async bytesAt(head: Head | undefined, path: string): Promise<Buffer | undefined> {
     return head && this.#git("cat-file", "blob", `${head.commit}:${relative(this.#root, path)}`);
+  }
+
+  /** The regular files in a folder that are tracked though an ignore file names them. */
+  async trackedButIgnored(folder: string): Promise<string[]> {
+    const listing = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard", "--", folder];
+    const names = (
+      await this.#git("--literal-pathspecs", "-c", "core.fsmonitor=false", ...listing)
+    )?.toString();
+    const paths = (names?.split("\0") ?? []).filter(Boolean).map((name) => join(this.#root, name));
+    // A link on the way might lead out of the workspace.
+    return paths.filter(
+      (path) => statSync(path, { throwIfNoEntry: false })?.isFile() && realpathSync(path) === path,
+    );
   }
 
   async #lines(...args: string[]): Promise<string[]> {

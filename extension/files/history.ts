@@ -9,6 +9,7 @@ import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../paths.ts";
 import { FatalToolError } from "../tools/tool.ts";
 import type { Origin } from "../tools/workspace.ts";
 import { statFile } from "./disk.ts";
+import { whileSaving } from "./stray-drafts.ts";
 import { writeWhole } from "./whole.ts";
 
 const KEPT_DAYS = 30;
@@ -65,7 +66,8 @@ export class History {
       `${basename(path)} was not changed, as no copy of it could be kept`,
       () => Promise.all([keep(contents.before), keep(contents.after)]),
     );
-    if (!(await orStop(`${basename(path)} could not be saved and is as it was`, apply))) return false;
+    const save = () => whileSaving(this.#home, path, apply);
+    if (!(await orStop(`${basename(path)} could not be saved and is as it was`, save))) return false;
     await this.#log(origin, { leg: origin.leg ?? 0, path, before, after });
     return true;
   }

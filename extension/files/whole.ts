@@ -15,17 +15,22 @@ export interface WholeFile {
 /** Leaves room in a draft's name for what is added to it. */
 const LONGEST_STEM = 60;
 
+/** How the paths of one process's drafts for a file begin. */
+export function draftPrefix(path: string, pid: number): string {
+  return join(dirname(path), `.${basename(path).slice(-LONGEST_STEM)}.${pid}-`);
+}
+
 /** Writes a file that appears whole or not at all, by way of a hidden draft beside it. */
 export async function writeWhole(
   path: string,
-  write: (file: FileHandle) => Promise<void>,
+  write: (file: FileHandle, draft: string) => Promise<void>,
   { mode = OWNER_ONLY_FILE, isDurable = false, place = rename }: WholeFile = {},
 ): Promise<void> {
-  const draft = join(dirname(path), `.${basename(path).slice(-LONGEST_STEM)}.${randomUUID()}.tmp`);
+  const draft = `${draftPrefix(path, process.pid)}${randomUUID()}.tmp`;
   const file = await open(draft, "wx", mode);
   try {
     try {
-      await write(file);
+      await write(file, draft);
       if (isDurable) await file.sync();
     } finally {
       await file.close();

@@ -18,7 +18,7 @@ export class Context {
   get snapshots(): Snapshots {
     if (!this.#snapshots) {
       this.#snapshots = new Snapshots();
-      for (const entry of this.#entries) this.#recordShown(entry);
+      for (const entry of this.#entries) this.#snapshots.record(entry);
     }
     return this.#snapshots;
   }
@@ -27,12 +27,8 @@ export class Context {
   extend(entry: Entry): boolean {
     if (entry.imported || isCompaction(entry) || (entry.role === "note" && entry.refuses)) return false;
     this.#entries = [...this.#entries, entry];
-    this.#recordShown(entry);
+    this.#snapshots?.record(entry);
     return true;
-  }
-
-  #recordShown({ shown = [] }: Entry): void {
-    for (const lines of shown) this.#snapshots?.record(lines);
   }
 }
 

@@ -1,6 +1,7 @@
 // The journal's format: one JSON record on each line, the header first. Every later release must read it.
 import * as z from "zod";
 import { assistantMessage, noteMessage, toolMessage, toolSchema, userMessage } from "../chat/messages.ts";
+import { heldEdit } from "../edits/held.ts";
 import { EDIT_MODES } from "../edits/modes.ts";
 import { shown } from "../edits/shown.ts";
 
@@ -24,6 +25,7 @@ const filed = {
   /** Unix milliseconds. */
   time: z.number(),
   shown: z.array(shown).optional(),
+  held: heldEdit.optional(),
   /** From another agent's transcript, where a marker may have been file text. The model gets it as a quotation. */
   imported: z.literal(true).optional(),
 };

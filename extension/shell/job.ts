@@ -1,6 +1,8 @@
+import { readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Output } from "../tools/outputs.ts";
 import { Ends } from "./ends.ts";
+import { failureLines } from "./failure-lines.ts";
 import { Log } from "./log.ts";
 import type { ProcessGroup } from "./process-group.ts";
 import { startGroup } from "./process-group.ts";
@@ -31,18 +33,20 @@ export interface JobState {
 export class Job {
   readonly id: number;
   readonly ended: Promise<void>;
-  readonly #outputName: string;
+  readonly #output: Output;
+  readonly #log: Log;
   readonly #patienceMs: number;
   readonly #group: Promise<ProcessGroup>;
   readonly #began = Date.now();
   #state: Omit<JobState, "seconds"> = { isRunning: true };
   #unread = new Ends(HEAD, TAIL);
+  #linesRead = 0;
 
   constructor({ command, cwd, timeoutMs, patienceMs }: JobRequest, output: Output) {
     this.id = output.number;
-    this.#outputName = output.name;
+    this.#output = output;
     this.#patienceMs = patienceMs;
-    const log = new Log(output);
+    const log = (this.#log = new Log(output));
     this.#group = startGroup(command, cwd, (text) => {
       log.add(text);
       this.#unread.add(text);
@@ -75,10 +79,16 @@ export class Job {
   }
 
   /** What was printed since the last time. */
-  takeOutput(): string {
-    const text = this.#unread.text(`; read or search the path ${this.#outputName}`);
-    this.#unread = new Ends(HEAD, TAIL);
-    return text.trimEnd();
+  async takeOutput(): Promise<string> {
+    const { name, path } = this.#output;
+    const [unread, first] = [this.#unread, this.#linesRead];
+    [this.#unread, this.#linesRead] = [new Ends(HEAD, TAIL), this.#log.lineCount];
+    if (unread.isWhole) return unread.text().trimEnd();
+    // A failure may be explained only in the part that is left out.
+    const log = await readFile(path, "utf8").catch(() => "");
+    const failures = failureLines(log.split("\n"), first, unread.text());
+    const among = failures.length > 0 ? `. Among them:\n${failures.join("\n")}` : "";
+    return unread.text(`; read or search the path ${name}${among}`).trimEnd();
   }
 
   async stop(cutShort: JobState["cutShort"] = "stopped"): Promise<void> {

@@ -9,6 +9,8 @@ const LONGEST_HELD = 10_000;
 
 /** Keeps a command's output in a file: the beginning as it comes, and of a huge one the end once it is known. */
 export class Log {
+  /** Of the lines that are in the file. */
+  lineCount = 0;
   readonly #descriptor: number;
   readonly #rest = new Ends(0, TAIL);
   #room = HEAD;
@@ -40,6 +42,7 @@ export class Log {
   #write(text: string): void {
     try {
       writeFileSync(this.#descriptor, text);
+      this.lineCount += text.split("\n").length - 1;
     } catch {
       // On a full disk the command goes on, and its result still has both ends.
       this.#room = 0;

@@ -49,15 +49,15 @@ export const bashStopTool: Tool<typeof jobParameters> = {
   async run(input, { jobs }) {
     const job = jobs.get(input.job);
     await job.stop();
-    return { ...report(job), failed: false };
+    return { ...(await report(job)), failed: false };
   },
 };
 
-function report(job: Job, warnings: readonly string[] = []): ToolResult {
+async function report(job: Job, warnings: readonly string[] = []): Promise<ToolResult> {
   const { id, state } = job;
   const remarks = [describe(id, state), ...warnings].map((remark) => `[${remark}]`);
   return {
-    text: [job.takeOutput(), ...remarks].filter(Boolean).join("\n"),
+    text: [await job.takeOutput(), ...remarks].filter(Boolean).join("\n"),
     failed: state.cutShort !== undefined || (state.exitStatus ?? (state.isRunning ? 0 : 1)) !== 0,
   };
 }

@@ -1,4 +1,5 @@
 import { lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { hasCode } from "../errors.ts";
 
@@ -16,6 +17,7 @@ export interface Place {
 /**
  * Where a path that the model wrote leads, which may be anywhere: tools go through `admit`. With several
  * folders, a path begins with its folder's name; one that does not is taken to be in the first.
+ * As in a shell, `~` is the home folder.
  */
 export function locate(folders: readonly string[], given: string): Place {
   const roots = rootsOf(folders);
@@ -23,7 +25,8 @@ export function locate(folders: readonly string[], given: string): Place {
   if (!first) throw new Error("No folder is open.");
   const [head, ...rest] = given.split("/");
   const named = roots.length > 1 ? roots.find(({ name }) => name === head) : undefined;
-  const written = named ? join(named.path, ...rest) : resolve(first.path, given);
+  const base = head === "~" ? homedir() : named?.path;
+  const written = base ? join(base, ...rest) : resolve(first.path, given);
 
   const path = resolveLinks(written);
   return { path, label: labelIn(folders, path), written, isLink: isLink(written) };

@@ -1,14 +1,19 @@
 import * as z from "zod";
-import { resolveNumbered, resolveTagged } from "../edits/anchored.ts";
-import type { AnchoredMode, WrittenHunk } from "../edits/changes.ts";
+import { parseCrc } from "../edits/anchored.ts";
+import type { Changes } from "../edits/changes.ts";
 import { parseChanges } from "../edits/changes.ts";
+import type { AnchoredMode } from "../edits/headers.ts";
+import { isAgain } from "../edits/headers.ts";
+import type { EditPart } from "../edits/held.ts";
 import type { EditMode } from "../edits/modes.ts";
 import { Refusal } from "../edits/refusal.ts";
-import { resolveReplacement } from "../edits/replace.ts";
-import { foreseeRefusal, isBeingWritten } from "./foresee.ts";
-import type { Plan, Resolve } from "./revise.ts";
-import { reviseFile } from "./revise.ts";
-import type { Tool, ToolContext, ToolResult } from "./tool.ts";
+import type { Place } from "./confine.ts";
+import { locate } from "./confine.ts";
+import { expandCopy } from "./copies.ts";
+import { checkPartialEdit, isBeingWritten, UNFINISHED } from "./partial-edit.ts";
+import type { EditRequest } from "./revise.ts";
+import { holdEdit, reviseFile } from "./revise.ts";
+import type { Tool, ToolContext } from "./tool.ts";
 
 const tagParameters = z.strictObject({ path: z.string(), changes: z.string() });
 const crcParameters = z.strictObject({ path: z.string(), crc: z.string(), changes: z.string() });
@@ -17,91 +22,94 @@ const replaceParameters = z.strictObject({ path: z.string(), old: z.string(), ne
 const HUNKS =
   "changes holds all of a file's hunks: each is a header line, then the new lines without prefixes.";
 const ESCAPE = "Put \\ before a new line that looks like a header.";
+const copying = (range: string) =>
+  `A new line @copy [PATH] ${range} [+N|-N] stands for those lines, indented by N.`;
 
-const tagTool: Tool<typeof tagParameters> = {
-  name: "edit",
-  description:
+const DESCRIPTIONS = {
+  tag:
     `${HUNKS} @10:tk replaces line 10, @11:hm-13:jk lines 11 to 13 (no new lines: deletes); ` +
-    `@13:jk+ inserts after 13, @0+ at the top. Copy LINE:TAG as shown; it stays valid after other edits. ${ESCAPE}`,
-  parameters: tagParameters,
-  effect: "edit",
-  run: ({ path, changes }, context) =>
-    edit(
-      path,
-      anchored("tag", "", () => parseAll(changes, "tag")),
-      context,
-    ),
-  foresee: (soFar, context) => foreseeAnchored("tag", soFar, context),
+    `@13:jk+ inserts after 13, @0+ at the top. Copy LINE:TAG as shown; it stays valid after other edits. ` +
+    `${copying("11:hm-13:jk")} ${ESCAPE}`,
+  crc:
+    `${HUNKS} @10 replaces line 10, @11-13 lines 11 to 13 (no new lines: deletes); ` +
+    `@13+ inserts after 13, @0+ at the top. Give the file's latest crc, and numbers as they are under it. ` +
+    `${copying("11-13")} ${ESCAPE}`,
 };
 
-const crcTool: Tool<typeof crcParameters> = {
-  name: "edit",
-  description:
-    `${HUNKS} @10 replaces line 10, @11-13 lines 11 to 13 (no new lines: deletes); ` +
-    `@13+ inserts after 13, @0+ at the top. Give the file's latest crc, and numbers as they are under it. ${ESCAPE}`,
-  parameters: crcParameters,
-  effect: "edit",
-  run: ({ path, crc, changes }, context) =>
-    edit(
-      path,
-      anchored("crc", crc, () => parseAll(changes, "crc")),
-      context,
-    ),
-  foresee: (soFar, context) => foreseeAnchored("crc", soFar, context),
-};
+export function editTool(mode: EditMode): Tool {
+  return mode === "replace" ? replaceTool : anchoredTool(mode);
+}
+
+function anchoredTool(mode: AnchoredMode): Tool<typeof tagParameters | typeof crcParameters> {
+  const requestFor = (place: Place, input: { changes: string; crc?: string }, context: ToolContext) =>
+    anchoredRequest(place, mode, parseChanges(input.changes), input.crc, context);
+  return {
+    name: "edit",
+    description: DESCRIPTIONS[mode],
+    parameters: mode === "tag" ? tagParameters : crcParameters,
+    effect: "edit",
+    run: async (input, context) =>
+      reviseFile(await requestFor(await context.admit(input.path), input, context), context),
+    async hold(input, context) {
+      const request = await requestFor(locate(context.workspace.folders, input.path), input, context);
+      return request.refusals?.length ? undefined : holdEdit(request, context);
+    },
+    async checkPartial(soFar, context) {
+      const { path, crc, changes = "" } = soFar;
+      const lacksCrc = mode === "crc" && crc === undefined;
+      if (path === undefined || lacksCrc || !isBeingWritten("changes", soFar)) return undefined;
+      const { again, hunks } = parseChanges(changes.slice(0, changes.lastIndexOf("\n") + 1));
+      const last = hunks.pop();
+      if (last) hunks.push({ header: last.header, lines: [UNFINISHED] });
+      return checkPartialEdit(
+        JSON.stringify([path, crc, again, hunks.map(({ header }) => header)]),
+        async () => anchoredRequest(await context.admit(path), mode, { again, hunks }, crc, context),
+        context,
+      );
+    },
+  };
+}
 
 const replaceTool: Tool<typeof replaceParameters> = {
   name: "edit",
   description: "Replace old, which must match exactly once, with new. A line [upto] in old skips its middle.",
   parameters: replaceParameters,
   effect: "edit",
-  run: (input, context) => edit(input.path, replacing(input.old, input.new), context),
-  async foresee(soFar, context) {
+  run: async (input, context) => reviseFile(replaceRequest(await context.admit(input.path), input), context),
+  hold: (input, context) =>
+    holdEdit(replaceRequest(locate(context.workspace.folders, input.path), input), context),
+  async checkPartial(soFar, context) {
     const { path, old } = soFar;
     if (path === undefined || old === undefined || !isBeingWritten("new", soFar)) return undefined;
-    return foreseeRefusal(path, old, replacing(old, ""), context);
+    const requestSoFar = async () => replaceRequest(await context.admit(path), { old, new: UNFINISHED });
+    return checkPartialEdit(JSON.stringify([path, old]), requestSoFar, context);
   },
 };
 
-export function editTool(mode: EditMode): Tool {
-  return { tag: tagTool, crc: crcTool, replace: replaceTool }[mode];
+function replaceRequest(place: Place, input: { old: string; new: string }): EditRequest {
+  const again = isAgain(input.old);
+  return { place, mode: "replace", again, parts: again ? [] : [{ old: input.old, new: input.new }] };
 }
 
-async function edit(path: string, plan: Plan, context: ToolContext): Promise<ToolResult> {
-  return reviseFile(await context.admit(path), plan, context);
-}
-
-function replacing(old: string, replacement: string): Plan {
-  return { mode: "replace", resolve: (file, memory) => [resolveReplacement(old, replacement, file, memory)] };
-}
-
-function anchored(mode: AnchoredMode, crc: string, parse: () => WrittenHunk[]): Plan {
-  const resolve: Resolve = (file, memory) =>
-    mode === "tag" ? resolveTagged(parse(), memory) : resolveNumbered(parse(), crc, file, memory);
-  return { mode, resolve };
-}
-
-function parseAll(changes: string, mode: AnchoredMode): WrittenHunk[] {
-  const hunks = parseChanges(changes, mode);
-  if (hunks.length === 0) throw new Refusal("changes is empty.");
-  const idle = hunks.find(({ inserts, lines }) => inserts && lines.length === 0);
-  if (idle) throw new Refusal(`${idle.header} has no lines to insert.`);
-  return hunks;
-}
-
-async function foreseeAnchored(
+async function anchoredRequest(
+  place: Place,
   mode: AnchoredMode,
-  soFar: Readonly<Record<string, string>>,
+  { again, hunks }: Changes,
+  crc: string | undefined,
   context: ToolContext,
-): Promise<ToolResult | undefined> {
-  const { path, crc = mode === "tag" ? "" : undefined, changes = "" } = soFar;
-  if (path === undefined || crc === undefined || !isBeingWritten("changes", soFar)) return undefined;
-  const complete = changes.slice(0, changes.lastIndexOf("\n") + 1);
-  const deciding = [crc, complete.split("\n", 1), complete.match(/^@\d.*/gm)].join("\n");
-  return foreseeRefusal(
-    path,
-    deciding,
-    anchored(mode, crc, () => parseChanges(complete, mode)),
-    context,
-  );
+): Promise<EditRequest> {
+  const parts: EditPart[] = [];
+  const refusals: Refusal[] = [];
+  for (const { header, lines } of hunks) {
+    try {
+      const expanded: string[][] = [];
+      for (const line of lines)
+        expanded.push(typeof line === "string" ? [line] : await expandCopy(line, place, mode, context));
+      parts.push({ header, lines: expanded.flat(), ...(crc !== undefined && { version: parseCrc(crc) }) });
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      refusals.push(new Refusal(`${header.trim()}: ${error.message}`, error.show));
+    }
+  }
+  return { place, mode, again, parts, refusals };
 }

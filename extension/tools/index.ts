@@ -3,13 +3,15 @@ import { bashStatusTool, bashStopTool, bashTool } from "./bash.ts";
 import { deleteTool } from "./delete.ts";
 import { diagnosticsTool } from "./diagnostics.ts";
 import { editTool } from "./edit.ts";
+import { findTool } from "./find.ts";
 import { listTool } from "./list.ts";
 import { moreTool } from "./more.ts";
 import { moveTool } from "./move.ts";
+import { outlineTool } from "./outline.ts";
 import { readTool } from "./read.ts";
 import { renameTool } from "./rename.ts";
 import { searchTool } from "./search.ts";
-import { definitionTool, outlineTool, referencesTool } from "./symbols.ts";
+import { definitionTool, referencesTool } from "./symbols.ts";
 import type { Tool } from "./tool.ts";
 import { googleSearchTool, visitPageTool } from "./web.ts";
 import { writeTool } from "./write.ts";
@@ -20,7 +22,9 @@ export function builtInTools(mode: EditMode, inEditor = false): Tool[] {
     readTool(mode),
     moreTool(mode),
     searchTool(mode),
+    findTool,
     listTool,
+    outlineTool(mode),
     editTool(mode),
     writeTool(mode),
     moveTool,
@@ -30,8 +34,6 @@ export function builtInTools(mode: EditMode, inEditor = false): Tool[] {
     bashStopTool,
     googleSearchTool,
     visitPageTool,
-    ...(inEditor
-      ? [diagnosticsTool, outlineTool(mode), definitionTool(mode), referencesTool(mode), renameTool(mode)]
-      : []),
+    ...(inEditor ? [diagnosticsTool, definitionTool(mode), referencesTool(mode), renameTool(mode)] : []),
   ];
 }

@@ -1,3 +1,5 @@
+import type { Declaration } from "../syntax/declarations.ts";
+
 /** Lines and columns count from 0. Columns are in UTF-16 units. */
 export interface Position {
   readonly line: number;
@@ -12,13 +14,6 @@ export interface Spot extends Position {
 export interface Problem extends Spot {
   readonly severity: "error" | "warning";
   readonly message: string;
-}
-
-export interface Declaration {
-  /** Where its name is. */
-  readonly line: number;
-  /** How many other declarations enclose it. */
-  readonly depth: number;
 }
 
 export interface Rewrite {

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { EditMode } from "../edits/modes.ts";
-import { DEFAULT_LINES, openFile, showPage } from "./read.ts";
+import { DEFAULT_LINES, showPage } from "./read.ts";
+import { openFile } from "./source.ts";
 import type { Tool } from "./tool.ts";
 
 const parameters = z.strictObject({ count: z.int().min(1).optional() });
@@ -13,7 +14,7 @@ export function moreTool(mode: EditMode): Tool<typeof parameters> {
     effect: "read",
     async run({ count = DEFAULT_LINES }, context) {
       const { snapshots } = context;
-      if (!snapshots.bookmark) throw new Error("There is no read to continue.");
+      if (!snapshots.bookmark) throw new Error("There is no read to continue. Use read.");
       const { path, view, next, raw } = snapshots.bookmark;
       const source = await openFile(context, await context.admit(path));
       // Edits since the read may have moved the place where it stopped.

@@ -1,20 +1,30 @@
-import { basename, dirname, join } from "node:path";
+import { existsSync } from "node:fs";
+import { mkdir } from "node:fs/promises";
+import { basename, dirname, join, relative } from "node:path";
 import * as z from "zod";
+import type { Shown } from "../edits/shown.ts";
 import { showingMove } from "../edits/shown.ts";
-import { labelIn } from "./confine.ts";
-import type { Tool } from "./tool.ts";
+import { isFolder } from "../files/disk.ts";
+import type { Place } from "./confine.ts";
+import { contains, labelIn } from "./confine.ts";
+import { contentsOf, emptyFolder } from "./folders.ts";
+import type { Tool, ToolContext, ToolResult } from "./tool.ts";
 
 const parameters = z.strictObject({ path: z.string(), to: z.string() });
 
 export const moveTool: Tool<typeof parameters> = {
   name: "move",
-  description: "Move or rename a file.",
+  description: "Move or rename a file or a folder.",
   parameters,
   effect: "edit",
   async run(input, context) {
     const from = await context.admit(input.path);
-    const to = await context.admit(input.to);
-    if (from.isLink) throw new Error(`${input.path} is a link to ${from.label}. Only files can be moved.`);
+    let to = await context.admit(input.to);
+    if (from.isLink) throw new Error(`${input.path} is a link to ${from.label}. Links cannot be moved.`);
+    if (await isFolder(from.path)) return moveFolder(from, to, context);
+
+    if (input.to.endsWith("/") || (await isFolder(to.path)))
+      to = await context.admit(join(to.path, basename(from.path)));
     // Where case is ignored, a new spelling leads to the file under its old one.
     const path = to.path === from.path && !to.isLink ? join(dirname(to.path), basename(to.written)) : to.path;
     await context.workspace.move(from.path, path, context);
@@ -22,3 +32,26 @@ export const moveTool: Tool<typeof parameters> = {
     return { text, shown: [showingMove(from.path, path)] };
   },
 };
+
+async function moveFolder(from: Place, to: Place, context: ToolContext): Promise<ToolResult> {
+  if (contains(from.path, to.path)) throw new Error(`${from.label} cannot be moved into itself.`);
+  if (existsSync(to.path))
+    throw new Error(
+      `${to.label} already exists. Give the folder's whole new path, such as ${join(to.label, basename(from.path))}.`,
+    );
+  const destination = (path: string) => join(to.path, relative(from.path, path));
+  const contents = await contentsOf(from, context);
+  for (const file of contents.files) await context.admit(destination(file));
+
+  const shown: Shown[] = [];
+  const moveFile = async (file: string) => {
+    await context.workspace.move(file, destination(file), context);
+    if (context.snapshots.paths().includes(file)) shown.push(showingMove(file, destination(file)));
+  };
+  const left = await emptyFolder(contents, moveFile, context);
+  if (left)
+    return { text: `Moved only a part of ${from.label} to ${to.label}. ${left}`, shown, failed: true };
+  // No file has brought the empty ones along.
+  for (const folder of contents.folders) await mkdir(destination(folder), { recursive: true });
+  return { text: `Moved ${from.label} to ${to.label} (${contents.files.length} files)`, shown };
+}

@@ -1,54 +1,74 @@
-import type { FileText } from "../edits/file-text.ts";
-import { listLines } from "../edits/listing.ts";
+import * as z from "zod";
+import { heading, listLines } from "../edits/listing.ts";
 import type { EditMode } from "../edits/modes.ts";
-import type { Recollection } from "../edits/recollection.ts";
 import type { Shown } from "../edits/shown.ts";
 import { showing } from "../edits/shown.ts";
-import type { Place } from "./confine.ts";
-import type { Declaration } from "./language.ts";
-import type { ToolContext } from "./tool.ts";
+import type { Declaration } from "../syntax/declarations.ts";
+import { declarationsIn } from "../syntax/declarations.ts";
+import { grammarFor } from "../syntax/grammars.ts";
+import type { Source } from "./source.ts";
+import { openFile } from "./source.ts";
+import type { Tool, ToolContext } from "./tool.ts";
 
 const LIMITS = { line: 120, total: 8000 };
 const MAX_DECLARATIONS = 120;
 const LONG_FILE = 300;
 const FIRST_WINDOW = 80;
-/** What a first read waits for a language server that is still starting. Reading 400 more lines takes longer. */
+/** How long to wait for a language server that is still starting. Reading 400 more lines takes longer. */
 const PATIENCE_MS = 3000;
 
-interface Source {
-  readonly place: Place;
-  readonly file: FileText;
-  readonly memory: Recollection;
-}
+const parameters = z.strictObject({ path: z.string() });
 
-export interface Outline {
+interface Outline {
   readonly text: string;
   readonly shown: Shown;
+}
+
+export function outlineTool(mode: EditMode): Tool<typeof parameters> {
+  return {
+    name: "outline",
+    description: "Show a file's declarations.",
+    parameters,
+    effect: "read",
+    async run({ path }, context) {
+      const source = await openFile(context, await context.admit(path));
+      const { place, file } = source;
+      const declarations = await declarationsOf(source, context);
+      if (declarations.length === 0)
+        return { text: `No outline is known for ${place.label}. Use read or search.` };
+      const { text, shown } = outlineOf(source, declarations, mode);
+      return { text: `${heading(place.label, file, mode)}\n${text}`, shown: [shown] };
+    },
+  };
 }
 
 /** For the first read of a long file: how many lines to show, and the outline of the rest. */
 export async function firstLook(
   source: Source,
   mode: EditMode,
-  { language, signal }: ToolContext,
+  context: ToolContext,
 ): Promise<(Outline & { readonly lines: number }) | undefined> {
-  const { place, file, memory } = source;
-  if (!language || file.lineCount <= LONG_FILE || memory.hasSeen({ start: 0, end: FIRST_WINDOW }))
-    return undefined;
-  const inTime = AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]);
-  const declarations = await language.outline(place.path, inTime).catch(() => []);
+  const { file, memory } = source;
+  if (file.lineCount <= LONG_FILE || memory.hasSeen({ start: 0, end: FIRST_WINDOW })) return undefined;
+  const declarations = await declarationsOf(source, context);
   const rest = declarations.filter(({ line }) => line >= FIRST_WINDOW);
   if (rest.length === 0) return undefined;
   const { text, shown } = outlineOf(source, rest, mode);
   return { lines: FIRST_WINDOW, text: `[outline of the rest]\n${text}`, shown };
 }
 
+/** From the language server if one answers in time, and otherwise from the file's syntax tree. */
+async function declarationsOf({ place, file }: Source, context: ToolContext): Promise<Declaration[]> {
+  const { language, grammars, signal } = context;
+  const inTime = AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]);
+  const served = await language?.outline(place.path, inTime).catch(() => undefined);
+  if (served?.length) return served;
+  const grammar = await grammarFor(place.path, grammars);
+  return grammar ? declarationsIn(file.lines(), grammar) : [];
+}
+
 /** The first line of each declaration, anchored as a read would. If there are too many, the outer ones. */
-export function outlineOf(
-  { place, file }: Source,
-  declarations: readonly Declaration[],
-  mode: EditMode,
-): Outline {
+function outlineOf({ place, file }: Source, declarations: readonly Declaration[], mode: EditMode): Outline {
   const depths = declarations.map(({ depth }) => depth).sort((a, b) => a - b);
   const deepest = Math.max(0, (depths[MAX_DECLARATIONS] ?? Infinity) - 1);
   const lines = declarations.filter(({ line, depth }) => depth <= deepest && line < file.lineCount);

@@ -8,6 +8,7 @@ export interface Output {
   readonly number: number;
   /** The path that the model gives to `read` or `search`. */
   readonly name: string;
+  readonly path: string;
   /** Open for writing. Its taker closes it. */
   readonly descriptor: number;
 }
@@ -25,7 +26,7 @@ export class Outputs {
     const number =
       readdirSync(this.#folder).reduce((last, name) => Math.max(last, parseInt(name) || 0), 0) + 1;
     const descriptor = openSync(this.#pathOf(number), "wx", OWNER_ONLY_FILE);
-    return { number, name: `output:${number}`, descriptor };
+    return { number, name: `output:${number}`, path: this.#pathOf(number), descriptor };
   }
 
   /** The output with that name or path, if it is one. */

@@ -1,35 +1,42 @@
-// The path that every change to a file's text takes, whichever tool or mode it comes from.
+// The path that every change to a file's text takes, whichever tool or mode it comes from: resolve its parts,
+// doubt what looks like a slip, apply it, and hold whatever is sound but was not made.
+import { doubtPlaceholder, doubtShortRange } from "../edits/edit-checks.ts";
+import { kindOf } from "../edits/file-kinds.ts";
 import { FileText } from "../edits/file-text.ts";
+import { AGAIN, readHeader } from "../edits/headers.ts";
+import type { EditPart, HeldEdit } from "../edits/held.ts";
 import type { Edited, Endings, Hunk } from "../edits/hunks.ts";
-import { applyHunks, tally, unifiedDiff } from "../edits/hunks.ts";
-import type { Span } from "../edits/lines.ts";
-import { lengthOf, widened } from "../edits/lines.ts";
-import { cut, heading, listLines } from "../edits/listing.ts";
+import { applyHunks, unifiedDiff } from "../edits/hunks.ts";
+import { endingOf, splitLines, usualEnding } from "../edits/lines.ts";
+import { cut } from "../edits/listing.ts";
 import type { EditMode } from "../edits/modes.ts";
-import type { Recollection } from "../edits/recollection.ts";
-import { Refusal, REFUSED } from "../edits/refusal.ts";
-import { showing, showingEdit } from "../edits/shown.ts";
-import { doubledLines, refusePastedPrefixes } from "../edits/slips.ts";
+import { doubtMarkup } from "../edits/other-formats.ts";
+import { AlreadyMade, Refusal } from "../edits/refusal.ts";
+import type { Resolution, ResolvedPart, Target } from "../edits/resolve.ts";
+import { byPlace, notReplaced, resolveParts } from "../edits/resolve.ts";
+import { showingEdit } from "../edits/shown.ts";
+import type { Grammar } from "../syntax/grammars.ts";
+import { grammarFor } from "../syntax/grammars.ts";
+import { doubtSyntax } from "../syntax/syntax-check.ts";
 import type { Place } from "./confine.ts";
+import { describeDoubt, describeEdit, describeHeld, describeRefusal } from "./edit-results.ts";
+import { doubtNewName } from "./near-names.ts";
 import type { ToolContext, ToolResult } from "./tool.ts";
 
-/** Turns a call into hunks for the file as it now is, or throws a `Refusal`. */
-export type Resolve = (file: FileText, memory: Recollection) => Hunk[];
-
-export interface Plan {
+/** What one call of `edit` or `write` asks for. */
+export interface EditRequest {
+  readonly place: Place;
   readonly mode: EditMode;
-  readonly resolve: Resolve;
-  /** The hunks give the whole file, which need not exist yet. */
-  readonly whole?: Endings;
+  readonly parts: readonly EditPart[];
+  /** The parts add to the file's held edit. */
+  readonly again: boolean;
+  /** Of parts that could not even be read. */
+  readonly refusals?: readonly Refusal[];
 }
 
-const REPAIR_CONTEXT = 2;
-const MAX_REPAIR_SPAN = 60;
-const REPAIR_LIMITS = { line: 2000, total: 8000 };
-/** The model wrote these lines itself: their beginnings are enough to tell which anchor is whose. */
-const ANCHOR_LIMITS = { line: 40, total: 2000 };
-const MAX_DOUBLES_REPORTED = 5;
 const MAX_DIFF = 8000;
+/** Stands for the version of a file that the model has never seen. */
+const NEVER_SEEN = -1;
 
 class Refused extends Error {
   readonly result: ToolResult;
@@ -40,35 +47,28 @@ class Refused extends Error {
   }
 }
 
-export async function reviseFile(place: Place, plan: Plan, context: ToolContext): Promise<ToolResult> {
-  const revise = (text: string | undefined) => {
-    if (text === undefined && !plan.whole)
-      throw new Error(`${place.label} does not exist. Use write to create it.`);
-    const before = new FileText(text ?? "");
-    const memory = context.snapshots.recall(place.path, before);
-    try {
-      const hunks = plan.resolve(before, memory);
-      for (const hunk of hunks) refusePastedPrefixes(hunk, before, memory, plan.mode);
-      const edited = applyHunks(before, hunks, plan.whole);
-      if (edited.file.text === text && !plan.whole) throw new Refusal("The file already reads like that.");
-      return { text: edited.file.text, created: text === undefined, before, memory, hunks, edited };
-    } catch (error) {
-      throw error instanceof Refusal ? new Refused(explainRefusal(error, place, before, plan.mode)) : error;
-    }
-  };
-
+export async function reviseFile(request: EditRequest, context: ToolContext): Promise<ToolResult> {
+  const { place, mode } = request;
+  const grammar = await grammarFor(place.path, context.grammars);
+  const nameDoubt = await doubtNewName(place, context);
   try {
-    const { revision, remarks } = await context.workspace.change(place.path, revise, context);
-    const { created, before, memory, hunks, edited } = revision;
-    const verb = created ? "Created" : plan.whole ? "Wrote" : "Edited";
-    const summary = heading(`${verb} ${place.label} (${tally(edited)})`, edited.file, plan.mode);
-    const details = plan.whole ? [] : detailsOf(hunks, before, edited, plan.mode);
+    const { revision, remarks } = await context.workspace.change(
+      place.path,
+      (text) => revise(text, request, { grammar, nameDoubt }, context),
+      context,
+    );
+    const { target, hunks, edited, leftOver } = revision;
+    const { file: before, memory } = target;
+    context.formerTexts.add(place.path, before.text);
     // A replacement within a line teaches the model nothing about the rest of that line.
-    const knowsAll = plan.mode !== "replace" || hunks.every((hunk) => memory.hasSeen(hunk));
+    const knowsAll = mode !== "replace" || hunks.every((hunk) => memory.hasSeen(hunk));
+    const rows = [describeEdit(place, revision, mode), ...remarks, describeHeld(leftOver, mode, "not made")];
+    const wasHeld = context.snapshots.heldFor(place.path).length > 0;
     return {
-      text: [summary, ...details, ...remarks].filter(Boolean).join("\n"),
+      text: rows.filter(Boolean).join("\n"),
       diff: cut(unifiedDiff(before, edited), MAX_DIFF),
       shown: [showingEdit(place.path, before, edited, knowsAll ? edited.placed : [])],
+      ...(wasHeld && { held: { path: place.path, parts: leftOver } }),
     };
   } catch (error) {
     if (error instanceof Refused) return error.result;
@@ -76,33 +76,143 @@ export async function reviseFile(place: Place, plan: Plan, context: ToolContext)
   }
 }
 
-export function explainRefusal(refusal: Refusal, place: Place, file: FileText, mode: EditMode): ToolResult {
-  const spans = refusal.show
-    .flatMap((span) => (lengthOf(span) > MAX_REPAIR_SPAN ? endsOf(span) : [span]))
-    .map((span) => widened(span, REPAIR_CONTEXT, file.lineCount));
-  const { text, seen } = listLines(file, spans, mode, REPAIR_LIMITS);
-  const current =
-    spans.length > 0 ? `\n${heading(place.label, file, mode)} now reads:\n${text || "[empty file]"}` : "";
+/** Holds an edit that does not get to run. It is checked when `@again` asks for it. */
+export function holdEdit(
+  { place, parts, again }: EditRequest,
+  { snapshots }: ToolContext,
+): HeldEdit | undefined {
+  const { path } = place;
+  const earlier = again || snapshots.wasHeldInReply(path) ? snapshots.heldFor(path) : [];
+  const added = parts.map((part) => ({ version: snapshots.versionOf(path) ?? NEVER_SEEN, ...part }));
+  const all = [...earlier, ...added];
+  // The whole text of a file cannot be combined with anything.
+  return all.length === 1 || !all.some(isWhole) ? { path, parts: all } : undefined;
+}
+
+export function targetOf(
+  text: string | undefined,
+  { place, mode }: EditRequest,
+  hasGrammar: boolean,
+  context: ToolContext,
+): Target {
+  const file = new FileText(text ?? "");
   return {
-    text: `${REFUSED} ${refusal.message}${current}`,
-    failed: true,
-    shown: spans.length > 0 ? [showing(place.path, file, seen)] : [],
+    file,
+    mode,
+    memory: context.snapshots.recall(place.path, file),
+    kind: kindOf(place.path, hasGrammar),
   };
 }
 
-/** The anchors at both ends of each hunk's new lines, and lines that look doubled. */
-function detailsOf(hunks: readonly Hunk[], before: FileText, edited: Edited, mode: EditMode): string[] {
-  const ends = edited.placed.filter((span) => lengthOf(span) > 0).flatMap(endsOf);
-  const anchors = mode === "replace" ? "" : listLines(edited.file, ends, mode, ANCHOR_LIMITS).text;
-  const doubles = doubledLines(hunks, before, edited)
-    .slice(0, MAX_DOUBLES_REPORTED)
-    .map((line) => `Lines ${line} and ${line + 1} now read the same. If one is doubled, delete it.`);
-  return [anchors, ...doubles];
+/** Resolves a request's parts together with the held ones that it asks for. `leftOver` are those that it does not. */
+export function resolveRequest(
+  { place, parts, again, refusals: unread = [] }: EditRequest,
+  target: Target,
+  { snapshots }: ToolContext,
+): Resolution & { leftOver: ResolvedPart[] } {
+  const version = snapshots.versionOf(place.path);
+  const versioned = (part: EditPart) => ({ ...part, version: part.version ?? version });
+  const heldParts = snapshots.heldFor(place.path);
+  const held = resolveParts(heldParts.map(versioned), target);
+  // A new `write` is judged by what the model has seen, and only a held one by its version too.
+  const added = resolveParts(
+    parts.map((part) => (isWhole(part) ? part : versioned(part))),
+    target,
+  );
+  const kept = notReplaced(held.sound, added.sound);
+  const refusals = [...unread, ...added.refusals];
+  if (!again) return { sound: added.sound, refusals, leftOver: kept };
+
+  if (heldParts.length === 0)
+    refusals.push(
+      new Refusal(
+        `No edit of ${place.label} is held, so there is nothing for ${AGAIN}. Send the edit itself.`,
+      ),
+    );
+  if (heldParts.some(isWhole) && parts.length > 0) {
+    const refusal = new Refusal(
+      `What is held is a write, which takes no hunks. Send ${AGAIN} alone, then edit.`,
+    );
+    return { sound: held.sound, refusals: [refusal], leftOver: [] };
+  }
+  return {
+    sound: [...kept, ...added.sound].sort(byPlace),
+    refusals: [...held.refusals, ...refusals],
+    leftOver: [],
+  };
 }
 
-function endsOf({ start, end }: Span): Span[] {
-  return [
-    { start, end: start + 1 },
-    { start: end - 1, end },
-  ];
+function revise(
+  text: string | undefined,
+  request: EditRequest,
+  { grammar, nameDoubt }: { grammar?: Grammar; nameDoubt?: string },
+  context: ToolContext,
+) {
+  const { place, mode, again } = request;
+  const { path } = place;
+  const target = targetOf(text, request, grammar !== undefined, context);
+  const { sound, refusals, leftOver } = resolveRequest(request, target, context);
+  const parts = sound.map(({ part }) => part);
+  const refuse = (reasons: readonly Refusal[], held: EditPart[]) => {
+    const isMoot = held.length === 0 && reasons.every((reason) => reason instanceof AlreadyMade);
+    const result = describeRefusal(reasons, place, target, describeHeld(held, mode, "sound"));
+    // A try that has nothing to hold does not cost what an earlier one left.
+    const kept = held.length > 0 || again ? held : context.snapshots.heldFor(path);
+    return new Refused(isMoot && !again ? { ...result, isMoot } : { ...result, held: { path, parts: kept } });
+  };
+
+  if (text === undefined && !request.parts.every(mayCreate)) {
+    const held = { path, parts: [...request.parts], isMisplaced: true };
+    throw new Refused({ text: `${place.label} does not exist.`, failed: true, held });
+  }
+  if (refusals.length > 0) throw refuse(refusals, parts);
+  if (sound.length === 0) throw refuse([new Refusal("changes is empty.")], []);
+
+  const hunks = sound.map(({ hunk }) => hunk);
+  const whole = parts.find(isWhole);
+  const edited = applyHunks(target.file, hunks, whole && endingsOf(whole.content));
+  if (edited.file.text === text && !whole)
+    throw refuse([new AlreadyMade("The file already reads like that.")], []);
+
+  const isConfirmed = parts.every(({ doubted }) => doubted);
+  const misplaced = text === undefined ? nameDoubt : undefined;
+  const doubt = isConfirmed ? undefined : (misplaced ?? doubtAbout(hunks, edited, target, grammar));
+  if (doubt) {
+    const version = text === undefined ? undefined : target.file.checksum;
+    const held = parts.map((part) => ({ ...part, version: part.version ?? version, doubted: true as const }));
+    const result = { text: describeDoubt(doubt, mode), failed: true };
+    throw new Refused({ ...result, held: { path, parts: held, isMisplaced: misplaced !== undefined } });
+  }
+  return {
+    text: edited.file.text,
+    verb: text === undefined ? "Created" : whole ? "Wrote" : "Edited",
+    isWhole: whole !== undefined,
+    target,
+    hunks,
+    edited,
+    remarks: [...new Set(sound.flatMap(({ remarks }) => remarks))],
+    // An edit that follows a doubted one is taken to be its correction.
+    leftOver: leftOver.map(({ part }) => part).filter(({ doubted }) => !doubted),
+  };
+}
+
+function doubtAbout(hunks: readonly Hunk[], edited: Edited, { file, kind }: Target, grammar?: Grammar) {
+  return (
+    doubtMarkup(file, edited, kind) ??
+    doubtPlaceholder(file, edited, kind) ??
+    (grammar && doubtSyntax(file, edited, grammar)) ??
+    doubtShortRange(hunks, file)
+  );
+}
+
+export function mayCreate(part: EditPart): boolean {
+  return isWhole(part) || ("header" in part ? readHeader(part.header)?.end === 0 : part.old === "");
+}
+
+function isWhole(part: EditPart): part is Extract<EditPart, { content: string }> {
+  return "content" in part;
+}
+
+function endingsOf(content: string): Endings {
+  return { finalNewline: endingOf(content) !== "", ending: usualEnding(splitLines(content)) };
 }

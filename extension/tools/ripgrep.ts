@@ -9,6 +9,8 @@ export interface RipgrepRun {
   readonly input?: string;
   /** What ends each record of the output. */
   readonly separator: string;
+  /** Which records count. By default, all. */
+  readonly keeps?: (record: string) => boolean;
   /** ripgrep is stopped once it has given this many records. */
   readonly limit: number;
 }
@@ -27,7 +29,7 @@ export async function ripgrep(program: string, run: RipgrepRun, signal: AbortSig
     if (records.length >= run.limit) return;
     const parts = (unfinished + chunk).split(run.separator);
     unfinished = parts.pop() ?? "";
-    if (records.push(...parts) >= run.limit) child.kill();
+    if (records.push(...(run.keeps ? parts.filter(run.keeps) : parts)) >= run.limit) child.kill();
   });
 
   const [complaint] = await Promise.all([text(child.stderr), once(child, "close")]);

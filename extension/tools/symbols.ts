@@ -7,8 +7,7 @@ import { showing } from "../edits/shown.ts";
 import { labelIn, locate } from "./confine.ts";
 import type { Spot } from "./language.ts";
 import { required } from "./language.ts";
-import { outlineOf } from "./outline.ts";
-import { openFile } from "./read.ts";
+import { openFile } from "./source.ts";
 import type { Tool, ToolContext, ToolResult } from "./tool.ts";
 
 const MAX_SPOTS = 50;
@@ -20,25 +19,6 @@ export const symbolParameters = z.strictObject({
   line: z.int().min(1),
   symbol: z.string().min(1),
 });
-const outlineParameters = z.strictObject({ path: z.string() });
-
-export function outlineTool(mode: EditMode): Tool<typeof outlineParameters> {
-  return {
-    name: "outline",
-    description: "Show a file's declarations.",
-    parameters: outlineParameters,
-    effect: "read",
-    async run({ path }, context) {
-      const source = await openFile(context, await context.admit(path));
-      const { place, file } = source;
-      const declarations = await required(context.language).outline(place.path, context.signal);
-      if (declarations.length === 0)
-        return { text: `No outline is known for ${place.label}. Use read or search.` };
-      const { text, shown } = outlineOf(source, declarations, mode);
-      return { text: `${heading(place.label, file, mode)}\n${text}`, shown: [shown] };
-    },
-  };
-}
 
 export function definitionTool(mode: EditMode): Tool<typeof symbolParameters> {
   return {

@@ -1,4 +1,6 @@
 import type * as z from "zod";
+import type { FormerTexts } from "../edits/former-texts.ts";
+import type { HeldEdit } from "../edits/held.ts";
 import type { Shown } from "../edits/shown.ts";
 import type { Snapshots } from "../edits/snapshots.ts";
 import type { Jobs } from "../shell/jobs.ts";
@@ -21,10 +23,13 @@ export interface Pass {
 
 export interface ToolContext extends Pass {
   readonly workspace: Workspace;
-  /** What the model has seen of each file. Tools only consult it: the session records each result's `shown`. */
+  /** What the model had seen of each file when it began this reply. Tools only consult it. */
   readonly snapshots: Snapshots;
   readonly origin: Origin;
   readonly ripgrep: string;
+  /** The folder of tree-sitter's grammars. */
+  readonly grammars: string;
+  readonly formerTexts: FormerTexts;
   readonly outputs: Outputs;
   readonly jobs: Jobs;
   readonly browsing: Browsing;
@@ -41,6 +46,10 @@ export interface ToolResult {
   readonly shown?: Shown[];
   /** What an edit changed, for the chat. It is journalled, and never shown to the model. */
   readonly diff?: string;
+  /** What `@again` now stands for in that file. It is journalled too. */
+  readonly held?: HeldEdit;
+  /** The call failed only because there was nothing left to do, so the calls after it may run. */
+  readonly isMoot?: boolean;
 }
 
 export interface Tool<Parameters extends z.ZodObject = z.ZodObject> {
@@ -50,13 +59,23 @@ export interface Tool<Parameters extends z.ZodObject = z.ZodObject> {
   readonly effect: Effect;
   /** The command, query or address that has to be approved before a call with such an effect runs. */
   subject?(input: z.infer<Parameters>): string;
+  /** Rewrites arguments that are not this tool's own, but have one meaning for it, before they are checked. */
+  interpret?(input: Record<string, unknown>): Record<string, unknown>;
   /** An error's message goes to the model as a failed result. */
   run(input: z.infer<Parameters>, context: ToolContext): Promise<ToolResult>;
+  /** Keeps a call that does not get to run, so that the model need not write it again. It touches no file. */
+  hold?(
+    input: z.infer<Parameters>,
+    context: ToolContext,
+  ): Promise<HeldEdit | undefined> | HeldEdit | undefined;
   /**
    * Looks at a call that is still being sampled, whenever an argument completes a line.
    * A result means that the call is bound to fail: sampling stops, and the model gets that result.
    */
-  foresee?(soFar: Readonly<Record<string, string>>, context: ToolContext): Promise<ToolResult | undefined>;
+  checkPartial?(
+    soFar: Readonly<Record<string, string>>,
+    context: ToolContext,
+  ): Promise<ToolResult | undefined>;
 }
 
 /** A failure that the model cannot work around, such as a full disk. It ends the turn. */

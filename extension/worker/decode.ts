@@ -96,6 +96,7 @@ class Decoder {
     const { place } = this.#reader;
     if (signal.aborted) return "stopped";
     if (place === "ambiguous") return "ambiguous-call";
+    if (this.#reader.hasEnoughCalls) return "complete";
     if (this.#tokens.length >= maxTokens) return "out-of-room";
     if (this.#tokens.length % REPETITION_CHECK_INTERVAL !== 0) return undefined;
     const span = place === "reasoning" || place === "text" ? REPETITION_SPAN.prose : REPETITION_SPAN.calls;
@@ -125,7 +126,8 @@ class Decoder {
     const { dialect, engine, vocabulary } = this.#job.model;
     const { tokens: kept, ...said } = this.#reader.finish(ending === "complete");
     this.#report();
-    const closing = (this.#reader.place === "reasoning" ? dialect.thinkingEnd : "") + dialect.turnEnd;
+    const opened = this.#reader.hasEnoughCalls && ending === "complete" ? dialect.markup.close : "";
+    const closing = (this.#reader.place === "reasoning" ? dialect.thinkingEnd : opened) + dialect.turnEnd;
     const tokens = this.#tokens.slice(0, kept);
     // The start of a stray closing tag would only be imitated.
     const last = vocabulary.text(tokens.at(-1) ?? 0);

@@ -114,7 +114,7 @@ async function fitAndLoad(
     vocabulary: new Vocabulary(await engine.vocabulary()),
     contextSize,
     batchSize: options.batchSize,
-    rollbackLimit: options.rollbackLimit,
+    rollbackLimit: engine.rollbackLimit,
     device: gpu && sharesWork ? `${gpu} + CPU` : (gpu ?? "CPU"),
     notices: [gpuProblem, notice].filter((text) => text !== undefined),
   };

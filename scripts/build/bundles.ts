@@ -10,7 +10,13 @@ const REQUIRE = `const require = process.getBuiltinModule("node:module").createR
 const NODE_MODULE = { ...FOR_NODE, format: "esm", banner: { js: REQUIRE } } as const;
 
 /** Large and seldom needed. In files of their own, they are not even parsed until then. */
-const LAZY_LIBRARIES = { undici: "undici", openai: "openai", hub: "@huggingface/hub", unbash: "unbash" };
+const LAZY_LIBRARIES = {
+  undici: "undici",
+  openai: "openai",
+  hub: "@huggingface/hub",
+  unbash: "unbash",
+  "tree-sitter": "@vscode/tree-sitter-wasm",
+};
 
 /** Turns the import of each of these modules into a `require` of the file that it was built as. */
 function keepingApart(files: Record<string, string>): Plugin {

@@ -1,5 +1,7 @@
 import { cp } from "node:fs/promises";
 import { join, relative } from "node:path";
+import { installationAt } from "../../extension/paths.ts";
+import { GRAMMARS } from "../../extension/syntax/grammars.ts";
 import { requireToolchain } from "../lib/prerequisites.ts";
 import { ROOT } from "../lib/project.ts";
 import type { Target } from "../lib/targets.ts";
@@ -8,7 +10,7 @@ import { bundle } from "./bundles.ts";
 import { writeNotices } from "./notices.ts";
 
 const BUNDLES = ["extension", "editor", "cli", "libraries", "worker", "probe", "webview", "page"] as const;
-const PARTS = ["programs", "engine", "playwright", ...BUNDLES];
+const PARTS = ["programs", "engine", "playwright", "grammars", ...BUNDLES];
 
 /** Builds the chosen parts into the folder `dist`, or all of them if none is chosen. */
 export async function buildParts(
@@ -24,8 +26,15 @@ export async function buildParts(
   if (isWanted("programs")) await placePrograms(dist, target);
   if (isWanted("engine")) await placeEngine(dist, target);
   if (isWanted("playwright")) await copyPlaywright(dist);
+  if (isWanted("grammars")) await copyGrammars(dist);
   const bundledFiles = await Promise.all(BUNDLES.filter(isWanted).map((name) => bundle(dist, name)));
   if (chosen.length === 0) await writeNotices(dist, target, bundledFiles.flat());
+}
+
+async function copyGrammars(dist: string): Promise<void> {
+  const source = join(ROOT, "node_modules", "@vscode", "tree-sitter-wasm", "wasm");
+  for (const name of ["tree-sitter", ...Object.keys(GRAMMARS).map((language) => `tree-sitter-${language}`)])
+    await cp(join(source, `${name}.wasm`), join(installationAt(dist).grammars, `${name}.wasm`));
 }
 
 /** It finds its own files by path, so it cannot be bundled. Its viewers and installers are not needed. */

@@ -47,7 +47,9 @@ const { values } = parseArgs({
   },
 });
 const setOf = (task) => (task.isHeldOut ? "held-out" : "tuned");
-const tasks = TASKS.filter((task) => setOf(task) === values.tasks || new RegExp(values.tasks).test(task.name));
+const tasks = TASKS.filter(
+  (task) => setOf(task) === values.tasks || new RegExp(values.tasks).test(task.name),
+);
 if (!values.model || tasks.length === 0) {
   console.error(USAGE);
   process.exit(2);
@@ -57,7 +59,15 @@ const { endpoint, ctx, think } = values;
 const model = endpoint ? values.model : resolve(values.model);
 const limits = { replies: Number(values["max-replies"]), tokens: Number(values["max-tokens"]) };
 const root = mkdtempSync(join(tmpdir(), "tasks-"));
-const modelFlags = ["--model", model, "--ctx", ctx, "--think", think, ...(endpoint ? ["--endpoint", endpoint] : [])];
+const modelFlags = [
+  "--model",
+  model,
+  "--ctx",
+  ctx,
+  "--think",
+  think,
+  ...(endpoint ? ["--endpoint", endpoint] : []),
+];
 
 /** The peer's server samples as our engine does, unless `--peer-flags` say otherwise. */
 async function servePeer() {
@@ -68,7 +78,9 @@ async function servePeer() {
     ...["--model", model],
     ...`--ctx-size ${ctx} --threads ${threads} --reasoning ${think === "off" ? "off" : "auto"}`.split(" "),
     ...`--temp ${temperature} --min-p ${minP} --top-k 0 --top-p 1`.split(" "),
-    ...(template ? ["--chat-template-file", join(await llamaSource(), "models/templates", `${template}.jinja`)] : []),
+    ...(template
+      ? ["--chat-template-file", join(await llamaSource(), "models/templates", `${template}.jinja`)]
+      : []),
     ...values["peer-flags"].split(" ").filter(Boolean),
   ]);
 }
@@ -102,8 +114,13 @@ try {
         const { transcript, ...cost } = await agent.attempt(task.prompt, folder.folder, limits);
         const { isRight, damaged } = judge(task, folder);
         const verdict = `${isRight ? "right" : "wrong"}${damaged.map((path) => `, damaged ${path}`).join("")}`;
-        console.error(`${task.name}, ${side}: ${verdict} (${cost.tokens} tokens, ${cost.seconds.toFixed(0)} s)`);
-        writeFileSync(join(values.transcripts, `${task.name}.${side}.${round}.txt`), `${transcript}\n${verdict}\n`);
+        console.error(
+          `${task.name}, ${side}: ${verdict} (${cost.tokens} tokens, ${cost.seconds.toFixed(0)} s)`,
+        );
+        writeFileSync(
+          join(values.transcripts, `${task.name}.${side}.${round}.txt`),
+          `${transcript}\n${verdict}\n`,
+        );
         results.push({ side, set: setOf(task), right: Number(isRight), damaged: damaged.length, ...cost });
       }
     }
@@ -117,8 +134,18 @@ for (const set of new Set(tasks.map(setOf))) {
   const rows = Object.keys(agents).map((side) => {
     const own = results.filter((result) => result.side === side && result.set === set);
     const total = (measure: string) => sum(own.map((result) => result[measure]));
-    const means = ["replies", "tokens", "seconds"].map((each) => [each, Number((total(each) / own.length).toFixed(1))]);
-    return [side, { right: `${total("right")} of ${own.length}`, damaged: total("damaged"), ...Object.fromEntries(means) }];
+    const means = ["replies", "tokens", "seconds"].map((each) => [
+      each,
+      Number((total(each) / own.length).toFixed(1)),
+    ]);
+    return [
+      side,
+      {
+        right: `${total("right")} of ${own.length}`,
+        damaged: total("damaged"),
+        ...Object.fromEntries(means),
+      },
+    ];
   });
   console.log(`\nThe ${set} tasks. Replies, generated tokens and seconds are the means of an attempt.`);
   console.table(Object.fromEntries(rows));

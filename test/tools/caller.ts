@@ -1,9 +1,11 @@
 // Calls the file tools as the loop does, without a model.
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import * as z from "zod";
 import { Gate } from "../../extension/agent/approvals/gate.ts";
 import { terminalEquipment } from "../../extension/cli/equipment.ts";
 import { printOf, tagOf } from "../../extension/edits/file-text.ts";
+import { heldEdit } from "../../extension/edits/held.ts";
 import type { EditMode } from "../../extension/edits/modes.ts";
 import { shown } from "../../extension/edits/shown.ts";
 import { Snapshots } from "../../extension/edits/snapshots.ts";
@@ -16,6 +18,9 @@ import { FatalToolError } from "../../extension/tools/tool.ts";
 import type { Origin, Workspace } from "../../extension/tools/workspace.ts";
 import { DIST } from "../../scripts/lib/project.ts";
 
+const journalled = z.object({ shown: z.array(shown).optional(), held: heldEdit.optional() });
+
+/** Each call counts as a reply of its own. */
 export class Caller {
   readonly #tools: Tool[];
   readonly #gate: Gate;
@@ -44,7 +49,7 @@ export class Caller {
       workspace,
       snapshots: new Snapshots(),
       origin: { session, turn: crypto.randomUUID() },
-      ripgrep: installationAt(DIST).ripgrep,
+      ...installationAt(DIST),
       signal: new AbortController().signal,
     };
   }
@@ -66,8 +71,7 @@ export class Caller {
         ...this.#gate.pass(tool.effect),
       });
       // By way of JSON, as from a journal.
-      for (const each of result.shown ?? [])
-        this.#context.snapshots.record(shown.parse(JSON.parse(JSON.stringify(each))));
+      this.#context.snapshots.record(journalled.parse(JSON.parse(JSON.stringify(result))));
       return result;
     } catch (error) {
       return { text: messageOf(error), failed: true, fatal: error instanceof FatalToolError };
@@ -88,8 +92,8 @@ export class Caller {
     return text;
   }
 
-  async foresee(name: string, soFar: Record<string, string>): Promise<ToolResult | undefined> {
-    return this.#tool(name).foresee?.(soFar, this.#context);
+  async checkPartial(name: string, soFar: Record<string, string>): Promise<ToolResult | undefined> {
+    return this.#tool(name).checkPartial?.(soFar, this.#context);
   }
 
   #tool(name: string): Tool {

@@ -13,6 +13,7 @@ import type { AgentEvent, TurnEnd } from "../../extension/agent/events.ts";
 import type { AssistantMessage, Thinking } from "../../extension/chat/messages.ts";
 import { unsaid } from "../../extension/chat/messages.ts";
 import { DiskWorkspace } from "../../extension/cli/disk-workspace.ts";
+import type { EditMode } from "../../extension/edits/modes.ts";
 import type { ReplyRequest } from "../../extension/models/model.ts";
 import { installationAt } from "../../extension/paths.ts";
 import { SessionStore } from "../../extension/sessions/store.ts";
@@ -22,8 +23,9 @@ import { DIST } from "../../scripts/lib/project.ts";
 import { Scratch } from "./scratch.ts";
 
 type Call = [name: string, parameters: Record<string, unknown>];
-/** A reply's text, or its one call. A function gives it when it is due. */
-type Line = string | Call | (() => string | Call);
+/** A reply's text, its one call, its calls, or any of its fields. A function gives it when it is due. */
+type Said = string | Call | Call[] | Partial<AssistantMessage>;
+type Line = Said | ((request: ReplyRequest) => Said);
 
 export interface Outcome {
   readonly text: string;
@@ -39,6 +41,7 @@ export class Workshop extends Scratch {
   grants: Grant[] = [];
   excluded: string[] = [];
   thinking: Thinking = "off";
+  editMode: EditMode = "tag";
   /** How the user answers. With nothing, the question stays open. */
   user: (question: Question) => Answer | undefined = () => ({ choice: "deny" });
   agent: Agent;
@@ -72,8 +75,8 @@ export class Workshop extends Scratch {
       },
       workspace: new DiskWorkspace(folder, home),
       equipment: new Equipment({ home, permissions, browser }),
-      ripgrep: installationAt(DIST).ripgrep,
-      settings: () => ({ editMode: "tag", thinking: this.thinking }),
+      installation: installationAt(DIST),
+      settings: () => ({ editMode: this.editMode, thinking: this.thinking }),
     };
     this.agent = this.#watched(new Agent(this.environment));
   }
@@ -130,10 +133,15 @@ export class Workshop extends Scratch {
   #reply(request: ReplyRequest): AssistantMessage {
     this.requests.push(request);
     const next = this.#script.shift() ?? "Done.";
-    const line = typeof next === "function" ? next() : next;
+    const line = typeof next === "function" ? next(request) : next;
     const reply = { ...unsaid("complete"), usage: { tokens: 100, limit: 10_000 } };
     if (typeof line === "string") return { ...reply, text: line };
-    return { ...reply, calls: [{ id: randomUUID(), name: line[0], arguments: line[1] }] };
+    if (!Array.isArray(line)) return { ...reply, ...line };
+    const calls = (typeof line[0] === "string" ? [line] : line) as Call[];
+    return {
+      ...reply,
+      calls: calls.map(([name, values]) => ({ id: randomUUID(), name, arguments: values })),
+    };
   }
 }
 

@@ -1,10 +1,11 @@
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { Call, HunkPlace } from "../../extension/editor/chat/protocol.ts";
+import type { Header } from "../../extension/edits/headers.ts";
+import { isAgain, readCopy, readHeader } from "../../extension/edits/headers.ts";
 import { ask, onUpdate } from "../host.ts";
 import { highlight } from "../markdown/highlight.ts";
 import { Lines } from "./lines.tsx";
 
-const WRITTEN_HEADER = /^@(\d+)(?::[a-z]{2})?(?:(\+)|-(\d+)(?::[a-z]{2})?)?$/;
 const UNFINISHED_HEADER = /(?<=^|\n)@[\d:a-z+-]*$/;
 const DIFF_HEADER = /^@@ -\S+ \+(\d+)/;
 /** Where a line of code may wrap, besides at spaces. The markup of highlighting has neither character. */
@@ -20,12 +21,19 @@ export function Changes({ call }: { call: Call }) {
   // Later the file is no longer the one that the call meant.
   const isDue = ["sampling", "pending", "running"].includes(call.state);
   const added = (line: string) => <CodeLine as="ins" text={line} path={path} />;
-  const written = (header: string) =>
-    WRITTEN_HEADER.test(header) ? (
-      <WrittenHunk key={header} path={path} crc={crc} header={header} isDue={isDue} />
-    ) : (
-      added(header)
-    );
+  const written = (line: string) => {
+    const [header, copy] = [readHeader(line), readCopy(line)];
+    if (header)
+      return (
+        <WrittenHunk key={line} path={path} crc={crc} header={line} place={placeOf(header)} isDue={isDue} />
+      );
+    if (copy?.anchors) {
+      const lines = placeOf({ ...copy.anchors, inserts: false }).toLowerCase();
+      return <div class="hunk">{`A copy of ${lines}${copy.path ? ` of ${copy.path}` : ""}`}</div>;
+    }
+    return isAgain(line) ? <HeldEdit /> : added(line);
+  };
+  if (isAgain(old || content)) return <HeldEdit />;
   return (
     <>
       <Lines text={changes} growing={growing} withheld={UNFINISHED_HEADER} draw={written} />
@@ -33,6 +41,15 @@ export function Changes({ call }: { call: Call }) {
       <Lines text={replacement ?? content} growing={growing} draw={added} />
     </>
   );
+}
+
+function HeldEdit() {
+  return <div class="hunk">The edit that was held</div>;
+}
+
+function placeOf({ start, end, inserts }: Pick<Header, "start" | "end" | "inserts">): string {
+  if (inserts) return end === 0 ? "At the top" : `After line ${end}`;
+  return end - start > 1 ? `Lines ${start + 1}–${end}` : `Line ${end}`;
 }
 
 /** The panel is narrow, so the indentation that all lines share is left out. */
@@ -49,7 +66,7 @@ function Diff({ diff, path }: { diff: string; path: string }) {
 }
 
 /** Where a hunk goes, and what it replaces. The model does not repeat those lines, so the host looks them up. */
-function WrittenHunk({ path, crc, header, isDue }: HunkPlace & { isDue: boolean }) {
+function WrittenHunk({ path, crc, header, place, isDue }: HunkPlace & { place: string; isDue: boolean }) {
   const [replaced, setReplaced] = useState<readonly string[]>([]);
   useLayoutEffect(() => {
     if (isDue) ask({ type: "replaced", hunk: { path, crc, header } });
@@ -64,11 +81,9 @@ function WrittenHunk({ path, crc, header, isDue }: HunkPlace & { isDue: boolean 
     });
   }, [path, crc, header]);
 
-  const [, first, insertion, last] = WRITTEN_HEADER.exec(header) ?? [];
-  const place = insertion ? `After line ${first}` : last ? `Lines ${first}–${last}` : `Line ${first}`;
   return (
     <>
-      <div class="hunk">{first === "0" ? "At the top" : place}</div>
+      <div class="hunk">{place}</div>
       {replaced.slice(0, MOST_REPLACED).map((line) => (
         <CodeLine as="del" text={line} path={path} />
       ))}

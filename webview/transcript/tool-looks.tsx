@@ -30,6 +30,7 @@ const LOOKS = new Map<string, (call: Call) => Look>([
   ["more", (call) => ({ icon: "file", verb: "Read on", ...reading(call) })],
   ["outline", (call) => ({ icon: "list-tree", verb: "Outline", subject: fileOf(call) })],
   ["list", (call) => ({ icon: "folder", verb: "List", subject: fileOf(call) })],
+  ["find", (call) => ({ icon: "search", verb: "Find", subject: <code>{call.arguments.glob}</code> })],
   ["diagnostics", (call) => ({ icon: "checklist", verb: "Problems", subject: fileOf(call) })],
   ["search", (call) => ({ icon: "search", verb: "Search", ...finding(call) })],
   ["definition", (call) => ({ icon: "symbol-method", verb: "Definition", ...finding(call) })],

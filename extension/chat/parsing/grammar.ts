@@ -1,8 +1,10 @@
+import { mayBeginChanges } from "../../edits/headers.ts";
 import type { Dialect, Markup } from "../dialects/dialect.ts";
 import type { ToolSchema } from "../messages.ts";
-import type { Branch, Enter, Finding, Glyph, State } from "./states.ts";
-import { choice, freeText, skipNewlines } from "./states.ts";
-import { integer, jsonString } from "./values.ts";
+import { ALTERNATIVES, synonymsOf } from "../synonyms.ts";
+import type { Branch, Emit, Enter, Finding, Glyph, State } from "./states.ts";
+import { advance, choice, either, freeText, skipNewlines } from "./states.ts";
+import { integer, jsonString, withFirstLine } from "./values.ts";
 
 /** Splits trusted text as the model's vocabulary does. */
 export type Spell = (text: string) => Glyph[];
@@ -10,6 +12,9 @@ export type Spell = (text: string) => Glyph[];
 type Property = ToolSchema["parameters"]["properties"][string];
 
 const AMBIGUOUS: State = { place: "ambiguous", step: () => AMBIGUOUS };
+
+const NULL = ["null", "None"];
+const BOOLEANS = ["true", "false", "True", "False"];
 
 /** The start of a reply in which only whole calls of `tools`, with their own parameters, can be written. */
 export function replyGrammar(
@@ -19,11 +24,7 @@ export function replyGrammar(
   spell: Spell,
 ): State {
   const calls = new CallGrammar(dialect.markup, tools, spell);
-  const leads = tools.length > 0 ? ["\n\n", "\n", ""] : [];
-  const text = freeText(
-    "text",
-    leads.map((lead) => [spell(lead + dialect.markup.open), () => calls.first()]),
-  );
+  const text = freeText("text", tools.length > 0 ? calls.openings() : []);
   if (!thinks) return text;
 
   const { thinkingEnd } = dialect;
@@ -45,8 +46,12 @@ class CallGrammar {
     this.#spell = spell;
   }
 
-  first(): State {
-    return choice(this.#calls(""));
+  /** What ends a reply's text and begins its calls. */
+  openings(): Branch[] {
+    return ["\n\n", "\n", ""].map((lead) => [
+      this.#spell(lead + this.#markup.open),
+      () => choice(this.#calls("")),
+    ]);
   }
 
   #calls(lead: string): Branch[] {
@@ -60,36 +65,67 @@ class CallGrammar {
 
   #afterCall(): State {
     const { separator, close, quoting } = this.#markup;
-    const complete: State = { place: "complete", step: () => (quoting === "none" ? AMBIGUOUS : undefined) };
-    const endings = [close, `${close}\n`].flatMap((text) => this.#delimiter(text, () => complete));
-    return choice([...this.#calls(separator), ...endings]);
+    if (close) {
+      const complete: State = { place: "complete", step: () => undefined };
+      const endings = [close, `${close}\n`].flatMap((text) => this.#delimiter(text, () => complete));
+      return choice([...this.#calls(separator), ...endings]);
+    }
+    // Where each call is a block of its own, text may follow it. A closing tag in that text shows that the
+    // call's own closing tags were part of a value, which has thus been cut short.
+    const closer = this.#markup.closeArgument(true).trim();
+    const strayCloser: Branch[] = quoting === "none" ? [[this.#spell(closer), () => AMBIGUOUS]] : [];
+    return skipNewlines(freeText("text", [...this.openings(), ...strayCloser]));
   }
 
   /** Any parameter that is not `given` yet, or the call's end once the required ones are. */
   #arguments(tool: ToolSchema, given: readonly string[]): Branch[] {
     const { properties, required = [] } = tool.parameters;
+    const names = Object.keys(properties);
     const branches = Object.entries(properties)
       .filter(([name]) => !given.includes(name))
       .flatMap(([name, property]) => {
-        const isString = property.type === "string";
-        return this.#delimiter(this.#markup.openArgument(name, isString, given.length), (emit) => {
-          emit({ type: "argument", name, isString });
-          return this.#value(property, () => this.#arguments(tool, [...given, name]));
-        });
+        const following = () => this.#arguments(tool, [...given, name]);
+        const spellings = [name, ...synonymsOf(name, names)].map((spelling) => ({ spelling, name }));
+        const alternatives = (ALTERNATIVES[name] ?? []).map((other) => ({ spelling: other, name: other }));
+        return [...spellings, ...alternatives].flatMap(({ spelling, name }) =>
+          this.#argument(spelling, given.length, property, (isString, emit) => {
+            emit({ type: "argument", name, isString });
+            const value = this.#value(property, isString, !required.includes(name), following);
+            if (name !== "changes") return value;
+            // Only the header's form is held to. Its numbers and tags stay the model's own, since they are the check.
+            return withFirstLine(value, (line) => mayBeginChanges(line, "crc" in properties ? "crc" : "tag"));
+          }),
+        );
       });
     if (!required.every((name) => given.includes(name))) return branches;
-    return [...branches, ...this.#delimiter(this.#markup.closeCall(given.length), () => this.#afterCall())];
+    const end = emitting({ type: "called" }, () => this.#afterCall());
+    return [...branches, ...this.#delimiter(this.#markup.closeCall(given.length), end)];
   }
 
-  #value(property: Property, following: () => Branch[]): State {
-    const closer = this.#markup.closeArgument(property.type === "string");
+  /** A value may be marked as the other kind than it is, as a number in quotes is. The tool's schema converts it. */
+  #argument(
+    name: string,
+    index: number,
+    property: Property,
+    enter: (isString: boolean, emit: Emit) => State,
+  ): Branch[] {
+    const isText = property.type === "string";
+    const opening = (isString: boolean) => this.#markup.openArgument(name, isString, index);
+    const kinds = opening(true) === opening(false) ? [isText] : [isText, !isText];
+    return kinds.flatMap((isString) => this.#delimiter(opening(isString), (emit) => enter(isString, emit)));
+  }
+
+  #value(property: Property, isString: boolean, isOptional: boolean, following: () => Branch[]): State {
+    const closer = this.#markup.closeArgument(isString);
     const closed = () => choice([[this.#spell(closer), () => choice(following())]]);
     const oneOf = (words: readonly unknown[]) =>
       choice(words.map(String).map((text) => [this.#spell(text), emitting({ type: "value", text }, closed)]));
+    const nothing = isOptional ? NULL : [];
 
-    if (Array.isArray(property.enum)) return oneOf(property.enum);
-    if (property.type === "boolean") return oneOf([true, false]);
-    if (property.type === "integer") return integer(closed());
+    if (Array.isArray(property.enum)) return oneOf(isString ? property.enum : NULL);
+    if (property.type === "boolean") return oneOf([...BOOLEANS, ...nothing]);
+    if (property.type === "integer" || (property.type === "string" && !isString))
+      return either(integer(closed()), oneOf(nothing));
     if (property.type !== "string")
       throw new Error(`Parameters of type ${String(property.type)} have no grammar.`);
 
@@ -103,12 +139,28 @@ class CallGrammar {
     }
   }
 
+  /**
+   * Without quoting, a value ends where markup goes on: at its closing tag on a line of its own or, if that tag is
+   * missing or inside a line, at the next parameter or at the call's end. Any other closing tag is content.
+   */
   #unquotedString(closer: string, following: () => Branch[]): State {
-    const afterTag = () => unlessContent(choice([[this.#spell("\n"), () => choice(following())]]));
-    return freeText(
-      "string",
-      [closer.trimEnd(), closer.trim()].map((tag) => [this.#spell(tag), afterTag]),
-    );
+    const rest = () => unlessContent(choice(following()));
+    const [nextArgument = ""] = this.#markup.openArgument("\0", true, 0).split("\0");
+    const callEnd = this.#markup.closeCall(1);
+    const markupAfter = (lead: string) =>
+      [nextArgument, callEnd].map((tag): Branch => [
+        this.#spell(lead + tag),
+        (emit) => advance(rest(), this.#spell(tag), emit) ?? AMBIGUOUS,
+      ]);
+    // These are the tags of a call that has lost all its other closing ones.
+    const outer = [this.#markup.open.trimEnd(), callEnd.slice(callEnd.lastIndexOf("\n") + 1)]
+      .filter((tag) => this.#spell(tag).length === 1)
+      .map((tag): Branch => [this.#spell(`\n${tag}`), () => AMBIGUOUS]);
+    return freeText("string", [
+      [this.#spell(closer.trimEnd()), () => skipNewlines(rest())],
+      ...["\n", closer.trimStart(), closer.trim()].flatMap(markupAfter),
+      ...outer,
+    ]);
   }
 
   /** JSON may also come without the spaces that Python writes. */

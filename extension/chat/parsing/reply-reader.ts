@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { StringDecoder } from "node:string_decoder";
 import type { AssistantMessage, ReplyPart } from "../messages.ts";
+import { areRepeating } from "../repetition.ts";
 import type { Finding, Glyph, Place, State } from "./states.ts";
 import { advance, ignore } from "./states.ts";
 
@@ -25,6 +26,7 @@ export class ReplyReader {
   readonly #said = { reasoning: "", text: "" };
   readonly #calls: Call[] = [];
   #tokens = 0;
+  #hasEnoughCalls = false;
   #tokensBeforeCalls = 0;
 
   constructor(grammar: State, onPart: (part: ReplyPart) => void) {
@@ -34,6 +36,11 @@ export class ReplyReader {
 
   get place(): Place {
     return this.#stateAhead.place;
+  }
+
+  /** Whether the latest token has finished a call, and only more copies of the calls would follow. */
+  get hasEnoughCalls(): boolean {
+    return this.#hasEnoughCalls;
   }
 
   allows(token: Token): boolean {
@@ -53,7 +60,9 @@ export class ReplyReader {
 
     this.#tokens++;
     const spoke = findings.some(({ type }) => type === "text");
-    if (spoke || (this.#inProse && !state.held)) this.#tokensBeforeCalls = this.#tokens;
+    const isBeforeCalls = this.#calls.length === 0 && (spoke || (this.#inProse && !state.held));
+    if (isBeforeCalls) this.#tokensBeforeCalls = this.#tokens;
+    this.#hasEnoughCalls = false;
     for (const finding of joinTexts(findings)) this.#note(finding);
   }
 
@@ -61,11 +70,13 @@ export class ReplyReader {
   finish(withCalls: boolean): Pick<AssistantMessage, "reasoning" | "text" | "calls"> & { tokens: number } {
     const { place, held } = this.#state;
     if (held && (place === "reasoning" || place === "text")) this.#note({ type: place, text: held });
-    const keepsCalls = withCalls && this.place === "complete";
+    const hasCalls = this.#calls.length > 0;
+    const keepsCalls =
+      withCalls && hasCalls && (this.#inProse || this.place === "complete" || this.#hasEnoughCalls);
     return {
       ...this.#said,
       calls: keepsCalls ? this.#calls.map(toToolCall) : [],
-      tokens: keepsCalls || this.#inProse ? this.#tokens : this.#tokensBeforeCalls,
+      tokens: keepsCalls || (this.#inProse && !hasCalls) ? this.#tokens : this.#tokensBeforeCalls,
     };
   }
 
@@ -80,6 +91,9 @@ export class ReplyReader {
       case "call":
         this.#calls.push({ name: finding.name, values: [] });
         this.#onPart(finding);
+        break;
+      case "called":
+        this.#hasEnoughCalls = areRepeating(this.#calls.map((call) => JSON.stringify(call)));
         break;
       case "argument":
         values?.push({ name: finding.name, isString: finding.isString, text: "" });
@@ -109,9 +123,14 @@ function joinTexts(findings: readonly Finding[]): Finding[] {
   return joined;
 }
 
+/** Models also spell these as Python does. */
+function literalOf(text: string): unknown {
+  return JSON.parse(text.toLowerCase().replace("none", "null"));
+}
+
 function toToolCall({ name, values }: Call): AssistantMessage["calls"][number] {
   const entries = values.map(
-    ({ name, isString, text }) => [name, isString ? text : (JSON.parse(text) as unknown)] as const,
+    ({ name, isString, text }) => [name, isString ? text : literalOf(text)] as const,
   );
   return { id: randomUUID(), name, arguments: Object.fromEntries(entries) };
 }

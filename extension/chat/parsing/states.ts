@@ -12,6 +12,8 @@ export type Place = "reasoning" | "text" | "markup" | "string" | "complete" | "a
 export type Finding =
   | { readonly type: "reasoning" | "text" | "value"; readonly text: string }
   | { readonly type: "call"; readonly name: string }
+  /** The latest call is whole. */
+  | { readonly type: "called" }
   | { readonly type: "argument"; readonly name: string; readonly isString: boolean };
 
 export type Emit = (finding: Finding) => void;
@@ -80,6 +82,11 @@ export function freeText(place: "reasoning" | "text" | "string", delimiters: rea
     },
   });
   return holding([]);
+}
+
+/** The first of two states that takes the next glyph. */
+export function either(first: State, second: State): State {
+  return { place: first.place, step: (glyph, emit) => first.step(glyph, emit) ?? second.step(glyph, emit) };
 }
 
 export function skipNewlines(next: State): State {

@@ -1,4 +1,4 @@
-import type { Enter, State } from "./states.ts";
+import type { Enter, Finding, State } from "./states.ts";
 import { isControl } from "./states.ts";
 
 const INTEGER = /^(0|-?[1-9]\d{0,14})$/;
@@ -14,6 +14,26 @@ export function integer(next: State, soFar = ""): State {
         return INTEGER.test(soFar) ? next.step(glyph, emit) : undefined;
       emit({ type: "value", text: glyph });
       return integer(next, longer);
+    },
+  };
+}
+
+/** A string whose first line that is not blank must pass `mayBegin` as it grows. */
+export function withFirstLine(string: State, mayBegin: (line: string) => boolean, soFar = ""): State {
+  return {
+    ...string,
+    step(glyph, emit) {
+      const findings: Finding[] = [];
+      const next = string.step(glyph, (finding) => findings.push(finding));
+      const text = soFar + findings.map((finding) => (finding.type === "value" ? finding.text : "")).join("");
+      const line = /^\s*\S.*\n/.exec(text)?.[0];
+      if (!next) return undefined;
+      // An escape or a closing tag can only end the line, and once it has begun there is no way back.
+      const isEnding = next.place !== "string" || Boolean(next.held);
+      if (!mayBegin(line ?? (isEnding ? `${text}\n` : text))) return undefined;
+      findings.forEach(emit);
+      const hasEnded = findings.some(({ type }) => type !== "value");
+      return line || hasEnded ? next : withFirstLine(next, mayBegin, text);
     },
   };
 }

@@ -1,5 +1,4 @@
-import { resolveNumbered, resolveTagged } from "../../edits/anchored.ts";
-import { parseChanges } from "../../edits/changes.ts";
+import { parseCrc, resolveAnchored } from "../../edits/anchored.ts";
 import { FileText } from "../../edits/file-text.ts";
 import type { Session } from "../../sessions/session.ts";
 import { locate } from "../../tools/confine.ts";
@@ -9,20 +8,18 @@ import type { HunkPlace } from "./protocol.ts";
 /** The lines that a hunk's header stands for, found as the edit will find them. None if it will be refused. */
 export async function replacedLines(
   { path: given, header, crc = "" }: HunkPlace,
-  { context, snapshots, header: { editMode } }: Session,
+  { snapshots, header: { editMode } }: Session,
   workspace: Workspace,
 ): Promise<string[]> {
-  const seen = context.flatMap(({ shown = [] }) => shown);
   try {
     const { path } = locate(workspace.folders, given);
     // The call has passed no check yet, so only a file that the model has been shown is read.
-    if (editMode === "replace" || !seen.some((lines) => lines.path === path)) return [];
+    if (editMode === "replace" || !snapshots.paths().includes(path)) return [];
     const file = new FileText((await workspace.read(path))?.text ?? "");
     const memory = snapshots.recall(path, file);
-    const written = parseChanges(header, editMode);
-    const hunks =
-      editMode === "tag" ? resolveTagged(written, memory) : resolveNumbered(written, crc, file, memory);
-    return hunks.flatMap(({ start, end }) => file.lines().slice(start, end));
+    const version = editMode === "crc" ? parseCrc(crc) : snapshots.versionOf(path);
+    const { start, end } = resolveAnchored({ header, lines: [""], version }, editMode, { file, memory });
+    return file.lines().slice(start, end);
   } catch {
     // The call's result will say what is wrong.
     return [];

@@ -1,7 +1,8 @@
 import { stat } from "node:fs/promises";
 import * as vscode from "vscode";
 import { contains, resolveLinks } from "../../tools/confine.ts";
-import type { Declaration, Language, Problem, Rewrite, Spot } from "../../tools/language.ts";
+import type { Declaration } from "../../syntax/declarations.ts";
+import type { Language, Problem, Rewrite, Spot } from "../../tools/language.ts";
 import { ensureTab, hasLanguageSupport, hasTab, uriOf } from "../workspace/documents.ts";
 import { until } from "../workspace/until.ts";
 import { askProvider } from "./providers.ts";

@@ -19,6 +19,7 @@ export interface ServedModel {
 /** `setTimeout` fires at once for anything longer. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const LISTING_TIMEOUT_MS = 10_000;
+const TAIL_BYTES = 64;
 
 const size = z.number().positive().optional().catch(undefined);
 const listing = z.object({
@@ -32,6 +33,28 @@ const listing = z.object({
     }),
   ),
 });
+
+/** The responses whose stream has come to its `[DONE]`. */
+const marked = new WeakSet<Response>();
+
+export function hasEndMark(response: Response): boolean {
+  return marked.has(response);
+}
+
+/** The library hides the mark that ends a stream, so it is looked for on the way there. */
+function watched(response: Response): Response {
+  if (!response.ok || !response.body) return response;
+  let tail = "";
+  const watcher = new TransformStream<Uint8Array, Uint8Array>({
+    transform(bytes, next) {
+      tail = (tail + Buffer.from(bytes.subarray(-TAIL_BYTES)).toString()).slice(-TAIL_BYTES);
+      if (/^data: ?\[DONE\]/m.test(tail)) marked.add(copy);
+      next.enqueue(bytes);
+    },
+  });
+  const copy = new Response(response.body.pipeThrough(watcher), { headers: [...response.headers] });
+  return copy;
+}
 
 export class Client extends OpenAI {
   constructor({ endpoint, key, proxy }: Server) {
@@ -47,7 +70,7 @@ export class Client extends OpenAI {
       logLevel: "off",
       // The client's own headers would carry whatever the environment holds for OpenAI to this server,
       // and a redirect would carry the conversation to a host that the user has not agreed to.
-      fetch: (url, init) => fetch(url, { ...init, headers, redirect: "manual" }),
+      fetch: async (url, init) => watched(await fetch(url, { ...init, headers, redirect: "manual" })),
     });
   }
 

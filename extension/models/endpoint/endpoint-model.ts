@@ -3,7 +3,7 @@ import type { AssistantMessage } from "../../chat/messages.ts";
 import { unsaid } from "../../chat/messages.ts";
 import type { Model, ReplyEvent, ReplyRequest } from "../model.ts";
 import type { Server } from "./client.ts";
-import { Client } from "./client.ts";
+import { Client, hasEndMark } from "./client.ts";
 import type { Failure } from "./failures.ts";
 import { classify } from "./failures.ts";
 import { estimateTokens } from "./prompt-size.ts";
@@ -104,7 +104,7 @@ export class EndpointModel implements Model {
     let error: unknown;
     let reportedAt = -Infinity;
     try {
-      const chunks = await this.#client.chat.completions.create(
+      const sent = this.#client.chat.completions.create(
         {
           model: this.#settings.model,
           messages: wireMessages(system, messages),
@@ -116,13 +116,16 @@ export class EndpointModel implements Model {
         },
         { signal },
       );
+      const { data: chunks, response } = await sent.withResponse();
       for await (const chunk of chunks) {
         stream.take(chunk);
-        if (stream.isRepeating) return undefined;
+        if (stream.isRepeating || stream.hasEnoughCalls) return undefined;
         if (stream.isEmpty || performance.now() - reportedAt < REPORT_INTERVAL_MS) continue;
         reportedAt = performance.now();
         onEvent({ type: "decoded", tokens: stream.estimatedTokens, estimated: true });
       }
+      // Some servers give no reason, but the mark shows that the reply is whole.
+      if (hasEndMark(response)) stream.finishReason ??= "stop";
     } catch (caught) {
       error = caught;
     }

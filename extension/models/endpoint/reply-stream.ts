@@ -2,14 +2,18 @@ import { randomUUID } from "node:crypto";
 import { parse as parsePartialJson } from "partial-json";
 import * as z from "zod";
 import type { ReplyPart, ToolCall } from "../../chat/messages.ts";
-import { isRepeating } from "../../chat/repetition.ts";
+import { areRepeating, isRepeating } from "../../chat/repetition.ts";
 
 const text = z.string().nullish();
+
+const callArguments = z.record(z.string(), z.unknown());
+/** Some servers send the object itself, where the format has its JSON. */
+const argumentsJson = z.union([text, callArguments.transform((values) => JSON.stringify(values))]).optional();
 
 const callDelta = z.object({
   index: z.number().nullish(),
   id: text,
-  function: z.object({ name: text, arguments: text }).nullish(),
+  function: z.object({ name: text, arguments: argumentsJson }).nullish(),
 });
 
 const delta = z.object({
@@ -25,8 +29,6 @@ const chunk = z.object({
   choices: z.array(z.object({ finish_reason: text, delta: delta.nullish() })).nullish(),
 });
 
-const callArguments = z.record(z.string(), z.unknown());
-
 interface GrowingCall {
   readonly index: number | undefined;
   id: string;
@@ -41,7 +43,8 @@ interface GrowingCall {
 const REREAD_SHARE = 1 / 64;
 /** In characters. A file may well repeat itself for longer than prose does. */
 const REPETITION_SPAN = { prose: 2048, calls: 32_768 };
-const REPETITION_CHECK_INTERVAL = 256;
+/** In tokens. */
+const REPETITION_CHECK_INTERVAL = 64;
 /** Most servers send a chunk for each token. A longer one than this is taken to hold several. */
 const LONGEST_TOKEN = 12;
 const CHARACTERS_PER_TOKEN = 4;
@@ -56,12 +59,14 @@ export class ReplyStream {
   finishReason: string | undefined;
   usage: { prompt: number; reply: number } | undefined;
   isRepeating = false;
+  /** The calls are whole, and only more copies of them would follow. */
+  hasEnoughCalls = false;
   /** A server counts the tokens only at the end. */
   estimatedTokens = 0;
   readonly #calls: GrowingCall[] = [];
   readonly #emit: (part: ReplyPart) => void;
   #began: number | undefined;
-  #chunks = 0;
+  #checkedAt = 0;
 
   constructor(emit: (part: ReplyPart) => void) {
     this.#emit = emit;
@@ -89,9 +94,11 @@ export class ReplyStream {
       this.text += part.content;
       this.#emit({ type: "text", text: part.content });
     }
-    for (const call of part?.tool_calls ?? []) this.#growCall(call);
+    for (const call of part?.tool_calls ?? []) if (!this.hasEnoughCalls) this.#growCall(call);
     if (part) this.estimatedTokens += tokensIn(part);
-    if (++this.#chunks % REPETITION_CHECK_INTERVAL === 0) this.isRepeating = this.#repeats();
+    if (this.estimatedTokens - this.#checkedAt < REPETITION_CHECK_INTERVAL) return;
+    this.#checkedAt = this.estimatedTokens;
+    this.isRepeating = this.#repeats();
   }
 
   /** All the calls, each with an id that is not `taken`, or nothing if the arguments of any are no object. */
@@ -127,6 +134,8 @@ export class ReplyStream {
     let call = this.#calls.findLast((each) => each.index === (index ?? undefined));
     // Some servers give every call the same index, or none.
     if (!call || (id && call.id && id !== call.id && part?.name)) {
+      this.hasEnoughCalls = areRepeating(this.#calls.map(({ name, json }) => name + json));
+      if (this.hasEnoughCalls) return;
       call = { index: index ?? undefined, id: "", name: "", json: "", shownUpTo: 0, shown: new Map() };
       this.#calls.push(call);
     }

@@ -1,6 +1,8 @@
 // The files that the model has read, recovered from the numbered lines in its transcript.
 import type { Message } from "../../chat/messages.ts";
+import type { Header } from "../../edits/headers.ts";
 import type { Span } from "../../edits/lines.ts";
+import { lengthOf } from "../../edits/lines.ts";
 
 export interface Row {
   /** `10:tk`, or `10` where lines have no tags. */
@@ -9,7 +11,6 @@ export interface Row {
 }
 
 const ROW = /^(\d+(?::[a-z]{2})?) (.*)$/gm;
-const HUNK_HEADER = /^@((\d+)(?::[a-z]{2})?)(?:-(\d+))?/;
 /** What the model copies is nearly always from something recent. */
 const LISTINGS_KEPT = 40;
 
@@ -34,14 +35,10 @@ export function headersOf(rows: readonly Row[]): string {
   return rows.map(({ anchor }) => `@${anchor}\n`).join("");
 }
 
-export function beginsHeader(line: string): boolean {
-  return HUNK_HEADER.test(line);
-}
-
 /** The indexes of the rows that a hunk's header names, without `end`, if the first is among them. */
-export function rowsNamedBy(header: string, rows: readonly Row[]): Span | undefined {
-  const [, anchor, first, last = first] = HUNK_HEADER.exec(header) ?? [];
+export function rowsNamedBy(header: Header, rows: readonly Row[]): Span | undefined {
+  const anchor = [header.start + 1, header.firstTag].filter(Boolean).join(":");
   const start = rows.findIndex((row) => row.anchor === anchor);
   if (start < 0) return undefined;
-  return { start, end: Math.min(rows.length, start + 1 + Math.max(0, Number(last) - Number(first))) };
+  return { start, end: Math.min(rows.length, start + Math.max(1, lengthOf(header))) };
 }

@@ -1,5 +1,6 @@
 import { plain } from "../../chat/dialects/dialect.ts";
 import type { Conversation } from "../../chat/messages.ts";
+import type { Header } from "../../edits/headers.ts";
 import type { Span } from "../../edits/lines.ts";
 import type { LoadedModel } from "../load.ts";
 import type { TokenCache } from "../token-cache.ts";
@@ -68,7 +69,7 @@ export class Sources {
   }
 
   /** The text of the lines that a hunk's header names, in the latest listing that has them. */
-  linesNamedBy(header: string): Span | undefined {
+  linesNamedBy(header: Header): Span | undefined {
     for (const { rows, lineStarts } of this.#files.toReversed()) {
       const named = rowsNamedBy(header, rows);
       if (named) return { start: lineStarts[named.start] ?? 0, end: lineStarts[named.end] ?? 0 };

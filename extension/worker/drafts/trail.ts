@@ -1,9 +1,9 @@
+import { beginsHeader, readHeader } from "../../edits/headers.ts";
 import type { Span } from "../../edits/lines.ts";
 import type { Token } from "../../chat/parsing/reply-reader.ts";
 import type { State } from "../../chat/parsing/states.ts";
 import { advance } from "../../chat/parsing/states.ts";
 import { LONGEST_MATCH } from "./corpus.ts";
-import { beginsHeader } from "./listings.ts";
 import type { Sources } from "./sources.ts";
 
 /** Where a reply stands after some tokens, sampled or only guessed. */
@@ -43,7 +43,7 @@ export function extended(trail: Trail, id: number, { glyphs }: Token, sources: S
     const ended = (line + finding.text).split("\n");
     line = (ended.pop() ?? "").slice(0, LONGEST_HEADER);
     lines += ended.length;
-    for (const header of ended.filter(beginsHeader)) {
+    for (const header of ended.flatMap((each) => readHeader(each) ?? [])) {
       const old = sources.linesNamedBy(header);
       hunk = old && { ...old, after: lines };
     }

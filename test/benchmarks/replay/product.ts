@@ -93,7 +93,7 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
         settings: () => ({ path: model, contextSize: CONTEXT_SIZE }),
       }),
       workspace: new DiskWorkspace(workspace, home),
-      ripgrep: installation.ripgrep,
+      installation,
       settings: () => ({ editMode: "tag", thinking: "off" }),
     });
     agent.mode = "everything";

@@ -103,7 +103,9 @@ export function pi(program: string, server: { endpoint: string; model: string },
         if (type === "message_update") return { streamed: ++chunks };
         if (type !== "message_end" || !Array.isArray(message.content)) return undefined;
         chunks = 0;
-        const parts = message.content.map((part) => (part.type === "toolCall" ? describeCall(part) : part.text));
+        const parts = message.content.map((part) =>
+          part.type === "toolCall" ? describeCall(part) : part.text,
+        );
         const line = `${message.role}: ${parts.join("\n")}${message.errorMessage ?? ""}`;
         return { line, reply: message.role === "assistant" ? message.usage.output : undefined };
       });

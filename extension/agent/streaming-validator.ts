@@ -1,8 +1,10 @@
 import type { ReplyEvent } from "../models/model.ts";
+import { withSuggestedName } from "../tools/near-names.ts";
 import type { Tool, ToolContext, ToolResult } from "../tools/tool.ts";
+import { toolNamed } from "./arguments.ts";
 
 /** Watches a reply's first call as it is sampled, and stops the reply once that is bound to fail. */
-export class Foresight {
+export class StreamingValidator {
   readonly #tools: readonly Tool[];
   readonly #context: ToolContext;
   readonly #doomed = new AbortController();
@@ -22,7 +24,7 @@ export class Foresight {
 
   see(event: ReplyEvent): void {
     if (event.type === "call") {
-      const tool = this.#tools.find(({ name }) => name === event.name);
+      const tool = toolNamed(event.name, this.#tools);
       // An earlier call may be what makes a later one good, and a stop would throw it away.
       this.#call = tool && this.#isFirst ? { tool, soFar: {} } : undefined;
       this.#isFirst = false;
@@ -46,7 +48,9 @@ export class Foresight {
   async #look(tool: Tool, soFar: Record<string, string>): Promise<void> {
     if (this.#verdict || this.#call?.soFar !== soFar) return;
     // An error here shows again when the call runs.
-    this.#verdict = await tool.foresee?.(soFar, this.#context).catch(() => undefined);
-    if (this.#verdict) this.#doomed.abort();
+    const verdict = await tool.checkPartial?.(soFar, this.#context).catch(() => undefined);
+    if (!verdict) return;
+    this.#verdict = await withSuggestedName(verdict, soFar.path, this.#context);
+    this.#doomed.abort();
   }
 }

@@ -1,0 +1,84 @@
+// A reply without calls normally ends the turn. These are the ones that only look like an end.
+import type { AssistantMessage, ToolSchema } from "../chat/messages.ts";
+
+export interface Unfinished {
+  /** What the model is told. */
+  readonly note: string;
+  /** How many such replies in a row it is told so, before the turn fails with `failure`. */
+  readonly tries: number;
+  readonly failure: string;
+}
+
+export const NOTHING_RAN = "None of your last reply's calls ran";
+
+export function failedCalls(note: string): Unfinished {
+  return { note, tries: 3, failure: "Stopped: the model keeps failing to finish its calls." };
+}
+
+const BY_ENDING: Partial<Record<AssistantMessage["ending"], Unfinished>> = {
+  "unfinished-call": failedCalls(`${NOTHING_RAN}: it ended inside a tool call. Send them again, complete.`),
+  "ambiguous-call": failedCalls(
+    `${NOTHING_RAN}: a tag was missing or out of place, or a line of a value began with one, which this format cannot carry. Send them again.`,
+  ),
+  "malformed-call": failedCalls(
+    `${NOTHING_RAN}: the arguments of one were not a valid JSON object. Send them again.`,
+  ),
+  "out-of-room": failedCalls(
+    "Your last reply was cut off for lack of room, and none of its calls ran. Go on with the task.",
+  ),
+  repeating: {
+    note: "Your last reply repeated itself, and was stopped. Do not go over that again: take the next step.",
+    tries: 1,
+    failure: "Stopped: the model was repeating itself.",
+  },
+};
+const LEAKED: Unfinished = {
+  note: "Your last reply had a tool call written as text, so it did not run. Make it as a real call, in the format that you were given. If you only quoted it, say that you are done.",
+  tries: 2,
+  failure:
+    "Stopped: the model writes its calls as text, so they do not run. On a server, check that it parses this model's tool calls.",
+};
+const EMPTY: Unfinished = {
+  note: "Your last reply had no answer and no call. Go on with the task or, if it is done, say so.",
+  tries: 1,
+  failure: "Stopped: the model gives no answer.",
+};
+const ANNOUNCED: Unfinished = {
+  note: "You said what comes next, but made no call. Make it now or, if the task is done, say so.",
+  tries: 1,
+  failure: "Stopped: the model says what it will do, but does not do it.",
+};
+
+/** A colon announces something in any language. Without one, only English is understood. */
+const ANNOUNCEMENT =
+  /[:：][\s*_]*$|(^|[.!]\s+|\n)((now|next|first|then|okay|ok|so),? )*(let me(?! know)|i(['’]ll| will|['’]m going to| am going to) (now )?(run|read|check|look|search|open|edit|update|fix|add|create|write|make|start|use))\b(?!.*\b(if|once|when|unless|after) you)([^.?!\n]|\.\w)*(\.+|…)?\s*$/i;
+const LAST_WORDS = 300;
+/** The most that stands between a tool's name and its first parameter, in characters. */
+const CALL_HEAD = 120;
+
+/** Why a reply that has no calls is not the model's last word, if it is not. */
+export function whyUnfinished(reply: AssistantMessage, tools: readonly ToolSchema[]): Unfinished | undefined {
+  const { ending, text, reasoning, calls } = reply;
+  if (ending !== "complete") return BY_ENDING[ending];
+  if (calls.length > 0) return undefined;
+  // Reasoning may well sketch a call. Only one that ends it was meant to run.
+  const endsInMarkup = text.trim() === "" || /[>}]\s*$/.test(reasoning);
+  if (holdsCall(text, tools) || (endsInMarkup && holdsCall(reasoning, tools))) return LEAKED;
+  if (text.trim() === "") return EMPTY;
+  return ANNOUNCEMENT.test(text.slice(-LAST_WORDS)) ? ANNOUNCED : undefined;
+}
+
+/** Whatever the markup, a call is a tool's name and then a parameter's, each between delimiters. */
+function holdsCall(text: string, tools: readonly ToolSchema[]): boolean {
+  const unquoted = text.replace(/(?<!`)`[^`\n]+`(?!`)/g, "");
+  return tools.some(({ name, parameters }) => {
+    const keys = [...Object.keys(parameters.properties), "arguments", "parameters"].join("|");
+    const head = `[^]{0,${CALL_HEAD}}?`;
+    const forms = [
+      String.raw`(function=|invoke name=)["']?${name}\b`,
+      String.raw`(["']${name}["']|[<>]${name}[>\n<])${head}(["'](${keys})["']\s*[:>]|[<>=](${keys})[<>])`,
+      String.raw`(^|[>\]])\s*\[?(\w+\.)?${name}(\[ARGS\])?\s*[({]+\s*["']?(${keys})["']?\s*[=:]\s*["']`,
+    ];
+    return new RegExp(forms.join("|"), "m").test(unquoted);
+  });
+}

@@ -1,0 +1,12 @@
+/** What a file is for decides which of its lines can only be a slip. */
+export type FileKind = "code" | "prose" | "patch" | "markup" | "other";
+
+const EXTENSIONS: [FileKind, RegExp][] = [
+  ["prose", /(\.(md|markdown|mdx|mdc|qmd|rmd|rst|adoc|org)|(^|\/)(readme|changelog|contributing)(\.txt)?)$/i],
+  ["patch", /\.(patch|diff|rej)$/i],
+  ["markup", /\.(xml|xsd|xslt?|xaml|x?html?|svg|vue|svelte|astro|[jt]sx|plist|\w+proj)$/i],
+];
+
+export function kindOf(path: string, hasGrammar: boolean): FileKind {
+  return EXTENSIONS.find(([, pattern]) => pattern.test(path))?.[0] ?? (hasGrammar ? "code" : "other");
+}

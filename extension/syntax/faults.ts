@@ -1,0 +1,55 @@
+import type { Node } from "@vscode/tree-sitter-wasm";
+import type { Span } from "../edits/lines.ts";
+import type { Grammar } from "./grammars.ts";
+
+export interface Fault extends Span {
+  /** As in "This would leave …". */
+  readonly what: string;
+}
+
+/** What keeps these lines from being a program, in order. Nothing if that could not be found out in time. */
+export function faultsIn(lines: readonly string[], grammar: Grammar): Fault[] | undefined {
+  return grammar.withTree(lines, (root) => {
+    const faults = [...parseErrors(root), ...(grammar.name === "python" ? layoutFaults(root, lines) : [])];
+    return faults.sort((a, b) => a.start - b.start);
+  });
+}
+
+/** The innermost ones, since an error may swallow much that is sound. */
+function parseErrors(node: Node): Fault[] {
+  if (node.isMissing) return [faultAt(node, `a missing ${node.isNamed ? node.type : `"${node.type}"`}`)];
+  if (!node.hasError) return [];
+  const inner = node.children.flatMap((child) => (child ? parseErrors(child) : []));
+  return inner.length > 0 ? inner : [faultAt(node, "a syntax error")];
+}
+
+/** Python's grammar lets wrong indentation pass, which is the commonest slip in that language. */
+function layoutFaults(root: Node, lines: readonly string[]): Fault[] {
+  const blocks = [root, ...root.descendantsOfType("block")].filter((block) => block !== null);
+  return blocks.flatMap((block) => {
+    const statements = block.namedChildren.filter((node): node is Node => node !== null && !node.isExtra);
+    if (statements.length === 0)
+      return block === root ? [] : [faultAt(block, "a block with no indented line")];
+    const indents = statements.map(
+      ({ startPosition: { row, column } }) => lines[row]?.slice(0, column) ?? "",
+    );
+    const usual = block === root ? "" : indents[0];
+    return statements.flatMap((statement, index) => {
+      const indent = indents[index] ?? "";
+      if (indent !== usual && indent.trim() === "") return [faultAt(statement, "wrong indentation")];
+      const previous = statements[index - 1];
+      if (previous?.type === "return_statement") return [faultAt(statement, "code after a return")];
+      const isStray = statement.type === "return_statement" && !isInFunction(block);
+      return isStray ? [faultAt(statement, "a return outside any function")] : [];
+    });
+  });
+}
+
+function isInFunction(node: Node | null): boolean {
+  if (!node || node.type === "class_definition") return false;
+  return node.type === "function_definition" || isInFunction(node.parent);
+}
+
+function faultAt({ startPosition, endPosition }: Node, what: string): Fault {
+  return { start: startPosition.row, end: endPosition.row + 1, what };
+}

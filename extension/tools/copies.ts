@@ -1,0 +1,53 @@
+// `@copy` lines, which stand for lines that the model was shown, so that moving code costs no typing.
+import { copiedLines } from "../edits/anchored.ts";
+import { FileText } from "../edits/file-text.ts";
+import type { AnchoredMode, Copy } from "../edits/headers.ts";
+import { faultOf } from "../edits/headers.ts";
+import { indentOf, isBlank } from "../edits/lines.ts";
+import { Refusal } from "../edits/refusal.ts";
+import type { Place } from "./confine.ts";
+import { locate } from "./confine.ts";
+import type { ToolContext } from "./tool.ts";
+
+const FORMS = { tag: "@copy PATH 10:tk-40:ab", crc: "@copy PATH 10-40" };
+
+/** The lines that a `@copy` in an edit of `target` stands for. Throws a `Refusal`. */
+export async function expandCopy(
+  { path: given, anchors, shift }: Copy,
+  target: Place,
+  mode: AnchoredMode,
+  { workspace, snapshots, formerTexts }: ToolContext,
+): Promise<string[]> {
+  if (!anchors || faultOf({ ...anchors, inserts: false, rest: "" }, mode))
+    throw new Refusal(`Write @copy as ${FORMS[mode]}. The path may be left out, and +2 or -4 may follow.`);
+  const { path, label } = given === undefined ? target : locate(workspace.folders, given);
+  const name = `@copy of line ${anchors.start + 1} of ${label}`;
+  // Only a file that has been shown is read, so a copy needs no approval of its own.
+  const version = snapshots.versionOf(path);
+  if (version === undefined) throw new Refusal(`${name}: you have not read that file.`);
+
+  let first: Refusal | undefined;
+  // In a move, the deletion may have come first.
+  for (const text of [(await workspace.read(path))?.text ?? "", ...formerTexts.of(path)]) {
+    const file = new FileText(text);
+    try {
+      return reindented(
+        copiedLines(anchors, version, mode, { file, memory: snapshots.recall(path, file) }),
+        shift,
+      );
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      first ??= error;
+    }
+  }
+  throw new Refusal(`${name}: ${first?.message}.`, path === target.path ? first?.show : []);
+}
+
+/** The shift counts tabs where the lines are indented with tabs. */
+function reindented(lines: readonly string[], shift: number): string[] {
+  const unit = lines.some((line) => line.startsWith("\t")) ? "\t" : " ";
+  return lines.map((line) => {
+    if (isBlank(line)) return line;
+    return shift > 0 ? unit.repeat(shift) + line : line.slice(Math.min(-shift, indentOf(line).length));
+  });
+}

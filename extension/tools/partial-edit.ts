@@ -1,0 +1,53 @@
+// Checks an edit while it is still being sampled, so that one that is bound to fail costs no more tokens.
+import { formatHunk } from "../edits/changes.ts";
+import { describeRefusal, howToResend } from "./edit-results.ts";
+import type { EditRequest } from "./revise.ts";
+import { mayCreate, resolveRequest, targetOf } from "./revise.ts";
+import type { ToolContext, ToolResult } from "./tool.ts";
+
+/** What was last found in order during each reply, so that the file is not read again for every new line. */
+const cleared = new WeakMap<ToolContext, string>();
+
+/** Stands for the new text of the last part, which has yet to be written. No file holds it. */
+export const UNFINISHED = "\0";
+
+/** The refusal that a call is bound to meet. `deciding` is the part of its arguments that this depends on. */
+export async function checkPartialEdit(
+  deciding: string,
+  requestSoFar: () => Promise<EditRequest>,
+  context: ToolContext,
+): Promise<ToolResult | undefined> {
+  if (cleared.get(context) === deciding) return undefined;
+  const request = await requestSoFar();
+  const { place, mode } = request;
+  const found = await context.workspace.read(place.path);
+  if (found?.flaw) return { text: found.flaw, failed: true };
+  if (!found && !request.parts.every(mayCreate))
+    return { text: `${place.label} does not exist.`, failed: true };
+
+  const target = targetOf(found?.text, request, false, context);
+  const { sound, refusals } = resolveRequest(request, target, context);
+  if (refusals.length === 0) {
+    cleared.set(context, deciding);
+    return undefined;
+  }
+  const held = sound.flatMap(({ part }) =>
+    "header" in part && !part.lines.includes(UNFINISHED) ? part : [],
+  );
+  if (held.length === 0) return describeRefusal(refusals, place, target, "");
+  // An unfinished call is dropped from the context, and reading its hunks again is far cheaper than writing them.
+  const nextStep = [
+    "These hunks are held, so do not write them again:",
+    ...held.map(formatHunk),
+    `[end of the held hunks] Next, ${howToResend(mode)}, and below it the other hunks.`,
+  ];
+  return {
+    ...describeRefusal(refusals, place, target, nextStep.join("\n")),
+    held: { path: place.path, parts: held },
+  };
+}
+
+/** Whether this is the latest argument of a call, so that all others are complete. */
+export function isBeingWritten(name: string, soFar: Readonly<Record<string, string>>): boolean {
+  return Object.keys(soFar).at(-1) === name;
+}
