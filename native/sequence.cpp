@@ -85,8 +85,8 @@ bool Sequence::Truncate(int32_t length) {
   const int32_t dropped = length_ - length;
   if (dropped == 0) return true;
 
-  const bool within_last_pass = !last_pass_.rolled_back && dropped < last_pass_.tokens &&
-                                dropped <= rollback_limit();
+  const bool within_last_pass =
+      !last_pass_.rolled_back && dropped < last_pass_.tokens && dropped <= rollback_limit();
   if (!(truncates_anywhere_ || within_last_pass) || !RemoveFrom(length)) return false;
   length_ = length;
   last_pass_.rolled_back = true;

@@ -17,7 +17,8 @@ class Sequence {
   explicit Sequence(const Model& model);
 
   bool truncates_anywhere() const { return truncates_anywhere_; }
-  // How much of a pass can be taken back. llama.cpp keeps no snapshots for some recurrent and windowed models.
+  // How much of a pass can be taken back. llama.cpp keeps no snapshots for some recurrent and windowed
+  // models.
   int32_t rollback_limit() const {
     return truncates_anywhere_ ? output_limit_ - 1 : static_cast<int32_t>(llama_n_rs_seq(context_.get()));
   }

@@ -15,6 +15,7 @@ import type { AgentEvent, TurnEnd } from "./events.ts";
 import { runTurn } from "./loop.ts";
 import type { Prompt } from "./prompts.ts";
 import { PromptQueue } from "./prompts.ts";
+import { SMALL_MODEL_PROMPT, toolsForSmallModel } from "./small-models.ts";
 import { stayAwake } from "./stay-awake.ts";
 import { SYSTEM_PROMPT } from "./system-prompt.ts";
 import { closeTurn, openTurn } from "./turn-ends.ts";
@@ -24,8 +25,11 @@ import { HEADROOM } from "./turn.ts";
 export type { Environment, Prompt };
 
 /** What a session is first set up with. */
-export function sessionSetup(editMode: EditMode, inEditor = false) {
-  return { editMode, system: SYSTEM_PROMPT, tools: builtInTools(editMode, inEditor).map(describeTool) };
+export function sessionSetup(editMode: EditMode, inEditor = false, isSmallModel = false) {
+  const tools = builtInTools(editMode, inEditor).map(describeTool);
+  return isSmallModel
+    ? { editMode, system: SMALL_MODEL_PROMPT, tools: toolsForSmallModel(tools) }
+    : { editMode, system: SYSTEM_PROMPT, tools };
 }
 
 /**
@@ -186,7 +190,8 @@ export class Agent {
 
   #setup() {
     const { settings, equipment } = this.#environment;
-    return sessionSetup(settings().editMode, equipment.language !== undefined);
+    const { editMode, isSmallModel } = settings();
+    return sessionSetup(editMode, equipment.language !== undefined, isSmallModel);
   }
 
   #adopt(session: Session): Session {

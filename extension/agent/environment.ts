@@ -1,5 +1,5 @@
 import type { Thinking } from "../chat/messages.ts";
-import type { EditMode } from "../edits/modes.ts";
+import type { Profile } from "../models/catalogue/profiles.ts";
 import type { Model } from "../models/model.ts";
 import type { Installation } from "../paths.ts";
 import type { SessionStore } from "../sessions/store.ts";
@@ -14,5 +14,5 @@ export interface Environment {
   readonly equipment: Equipment;
   readonly installation: Pick<Installation, "ripgrep" | "grammars">;
   /** Asked for at the start of each turn. */
-  readonly settings: () => { readonly editMode: EditMode; readonly thinking: Thinking };
+  readonly settings: () => Profile & { readonly thinking: Thinking };
 }

@@ -38,8 +38,13 @@ export async function runTurn(turn: Turn): Promise<void> {
     } else if (reply.calls.length > 0) {
       const made = await runCalls(turn, reply.calls, context);
       const changes = made.filter(({ isChange }) => isChange);
-      const hasEdited = changes.length > 0 && made.every(({ wasInVain }) => !wasInVain);
+      const hasEdited =
+        changes.some(({ wasInVain }) => !wasInVain) &&
+        made.every(({ wasInVain, result }) => !wasInVain || result.isMoot);
       if (turn.context.signal.aborted || (turn.inline && hasEdited)) return;
+      // A small model that goes on after its edit mostly undoes it.
+      if (context.isSmallModel && hasEdited && turn.queue.items.length === 0)
+        return turn.record({ role: "note", text: "Your change is made.", endsTurn: true });
       for (const { result } of changes) refused.see(result);
       const warning = loops.see(made);
       if (warning) await turn.record({ role: "note", text: warning });

@@ -33,8 +33,10 @@ export class StreamingValidator {
       this.#isFirst = true;
     } else if (event.type === "argument" && this.#call) {
       const { tool, soFar } = this.#call;
+      // Once an argument begins, those before it are complete.
+      const isDue = !(event.name in soFar) || event.text.includes("\n");
       soFar[event.name] = (soFar[event.name] ?? "") + event.text;
-      if (event.text.includes("\n")) this.#looking = this.#looking.then(() => this.#look(tool, soFar));
+      if (isDue) this.#looking = this.#looking.then(() => this.#look(tool, soFar));
     }
   }
 

@@ -14,6 +14,7 @@ import { briefing } from "./briefing.ts";
 import type { Environment } from "./environment.ts";
 import type { Prompt } from "./prompts.ts";
 import { entryOf } from "./prompts.ts";
+import { withNamedFiles } from "./small-models.ts";
 import type { Turn } from "./turn.ts";
 
 const CUT_OFF = "Cut off before it reported back, and not run again. It may or may not have taken effect.";
@@ -42,7 +43,7 @@ export async function openTurn(environment: Environment, opening: Opening): Prom
     await turn.record({ role: "tool", callId: id, text: CUT_OFF, failed: true });
   if (prompt) {
     await turn.brief();
-    await turn.record(entryOf(prompt));
+    await turn.record(entryOf(turn.context.isSmallModel ? await withNamedFiles(prompt, turn) : prompt));
   }
   return turn;
 }
@@ -79,6 +80,7 @@ function assemble(environment: Environment, opening: Opening): Turn {
       ripgrep: installation.ripgrep,
       grammars: installation.grammars,
       language,
+      isSmallModel: settings().isSmallModel,
       signal,
     },
     gate: new Gate({ ...kit, workspace, session, home, permissions, mode, chosen }),

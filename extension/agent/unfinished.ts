@@ -52,6 +52,7 @@ const ANNOUNCED: Unfinished = {
 /** A colon announces something in any language. Without one, only English is understood. */
 const ANNOUNCEMENT =
   /[:：][\s*_]*$|(^|[.!]\s+|\n)((now|next|first|then|okay|ok|so),? )*(let me(?! know)|i(['’]ll| will|['’]m going to| am going to) (now )?(run|read|check|look|search|open|edit|update|fix|add|create|write|make|start|use))\b(?!.*\b(if|once|when|unless|after) you)([^.?!\n]|\.\w)*(\.+|…)?\s*$/i;
+const INVENTED_RESULT = /^\s*<tool_(response|result)>/;
 const LAST_WORDS = 300;
 /** The most that stands between a tool's name and its first parameter, in characters. */
 const CALL_HEAD = 120;
@@ -64,7 +65,7 @@ export function whyUnfinished(reply: AssistantMessage, tools: readonly ToolSchem
   // Reasoning may well sketch a call. Only one that ends it was meant to run.
   const endsInMarkup = text.trim() === "" || /[>}]\s*$/.test(reasoning);
   if (holdsCall(text, tools) || (endsInMarkup && holdsCall(reasoning, tools))) return LEAKED;
-  if (text.trim() === "") return EMPTY;
+  if (text.trim() === "" || INVENTED_RESULT.test(text)) return EMPTY;
   return ANNOUNCEMENT.test(text.slice(-LAST_WORDS)) ? ANNOUNCED : undefined;
 }
 

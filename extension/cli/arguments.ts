@@ -20,7 +20,7 @@ export const USAGE = `Usage:
 Options:
   --cwd DIR          The workspace (default: the current folder)
   --session ID       Continue a session; the start of its id is enough
-  --edit-mode MODE   tag, crc or replace, for a new session (default: tag)
+  --edit-mode MODE   tag, crc or replace, for a new session (default: what suits the model)
   --ctx N            Tokens of context (default: what fits, or what the server reports)
   --think LEVEL      off, on or max (default: on)
   --nothink          The same as --think off
@@ -40,7 +40,7 @@ export interface PromptLine {
   readonly endpoint?: string;
   readonly cwd: string;
   readonly session?: string;
-  readonly editMode: EditMode;
+  readonly editMode?: EditMode;
   readonly contextSize: number;
   readonly gpuLayers?: number;
   readonly cpuExpertLayers?: number;
@@ -62,7 +62,7 @@ const OPTIONS = {
   endpoint: { type: "string" },
   cwd: { type: "string", default: "." },
   session: { type: "string" },
-  "edit-mode": { type: "string", default: "tag" },
+  "edit-mode": { type: "string" },
   ctx: { type: "string" },
   "gpu-layers": { type: "string" },
   "cpu-experts": { type: "string" },
@@ -89,7 +89,8 @@ export function parseCommandLine(args: string[]): PromptLine | CommandLine | { k
   if (endpoint !== undefined && !model)
     throw new UsageError("--model is missing: it names the server's model.");
   if (!thinking) throw new UsageError(`--think must be one of ${THINKING_LEVELS.join(", ")}.`);
-  if (!editMode) throw new UsageError(`--edit-mode must be one of ${EDIT_MODES.join(", ")}.`);
+  if (!editMode && values["edit-mode"] !== undefined)
+    throw new UsageError(`--edit-mode must be one of ${EDIT_MODES.join(", ")}.`);
   const count = (option: "ctx" | "gpu-layers" | "cpu-experts", unit: string) => {
     const given = values[option];
     if (given === undefined) return undefined;

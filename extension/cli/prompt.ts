@@ -2,6 +2,7 @@ import { realpath, stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import { Agent } from "../agent/agent.ts";
 import { History } from "../files/history.ts";
+import { profileOf } from "../models/catalogue/profiles.ts";
 import { installationAt } from "../paths.ts";
 import { SessionStore } from "../sessions/store.ts";
 import type { PromptLine } from "./arguments.ts";
@@ -19,6 +20,7 @@ export async function runPrompt(line: PromptLine, home: string, dist: string): P
   const workspace = new DiskWorkspace(await folderAt(line.cwd), home);
   const session = line.session === undefined ? undefined : await store.open(line.session);
   const equipment = terminalEquipment(line, home, dist);
+  const profile = profileOf(line.model ?? "");
   const agent = new Agent(
     {
       store,
@@ -26,7 +28,7 @@ export async function runPrompt(line: PromptLine, home: string, dist: string): P
       workspace,
       equipment,
       installation,
-      settings: () => line,
+      settings: () => ({ ...profile, editMode: line.editMode ?? profile.editMode, thinking: line.thinking }),
     },
     session,
   );

@@ -2,18 +2,24 @@ import * as vscode from "vscode";
 import * as z from "zod";
 import { THINKING_LEVELS } from "../chat/messages.ts";
 import { EDIT_MODES } from "../edits/modes.ts";
+import type { Profile } from "../models/catalogue/profiles.ts";
+import { profileOf } from "../models/catalogue/profiles.ts";
+import { modelSettings } from "./models/settings.ts";
 
 // The settings editor flags a value of the wrong type but still hands it over.
 const settings = z.object({
   attachOpenFile: z.boolean().catch(true),
   thinking: z.enum(THINKING_LEVELS).catch("on"),
-  editMode: z.enum(EDIT_MODES).catch("tag"),
+  editMode: z.enum(EDIT_MODES).optional().catch(undefined),
 });
 
 type Settings = z.infer<typeof settings>;
 
-export function readSettings(): Settings {
-  return settings.parse(vscode.workspace.getConfiguration().get("ds4"));
+/** The edit mode `auto` is the one that suits the chosen model. */
+export function readSettings(): Settings & Profile {
+  const chosen = settings.parse(vscode.workspace.getConfiguration().get("ds4"));
+  const profile = profileOf(modelSettings().model);
+  return { ...chosen, ...profile, editMode: chosen.editMode ?? profile.editMode };
 }
 
 /** Writes a setting where the value now in force comes from. */

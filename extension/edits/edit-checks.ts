@@ -32,13 +32,18 @@ export function doubtPlaceholder(before: FileText, edited: Edited, kind: FileKin
     // Code that is commented out, or moved, leaves as many lines as it had.
     const lost = removed.filter((line) => !isRemark(line)).length - (added.length - remarks.length);
     const fills = remarks.length > 1 && remarks.length >= lost;
+    // A changed line at the edge of the gap does not make up for what is lost.
+    const edges = [removed[0] ?? "", removed.at(-1) ?? ""];
+    const isAllRetouched = added.every(
+      (line) => isRemark(line) || edges.some((edge) => beginAlike(line, edge)),
+    );
     const index = indicesOf(change.after).find((at) => {
       const line = file.line(at) ?? "";
       if (!isRemark(line)) return false;
       const signs = [ELLIPSIS, LEFT_OUT].filter((sign) => sign.test(line)).length;
       if (signs === 2) return lost > 0 || (kind === "code" && !before.text.includes(line.trim()));
       if (fills) return false;
-      const standsAlone = added.length === remarks.length || !hasCodeBelow(at, file, isRemark);
+      const standsAlone = isAllRetouched || !hasCodeBelow(at, file, isRemark);
       return standsAlone ? lost >= (signs > 0 ? 2 : MANY_LINES) : signs > 0 && lost >= MANY_LINES;
     });
     if (index === undefined) continue;
@@ -81,6 +86,11 @@ export function doubledLines(hunks: readonly Hunk[], before: FileText, { placed 
     if (repeats(lines.at(-1), end, end - 1)) return [now.end];
     return repeats(lines[0], start - 1, start) ? [now.start] : [];
   });
+}
+
+function beginAlike(a: string, b: string): boolean {
+  const start = a.trim().slice(0, Math.ceil(a.trim().length / 2));
+  return b.trim().startsWith(start);
 }
 
 /** A real comment is about the code right below it. */

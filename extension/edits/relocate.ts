@@ -34,6 +34,11 @@ export function relocate(old: Sighting, span: Span, file: FileText): Span | unde
   if (own) {
     // One line alone may have been deleted here and typed anew elsewhere: it takes a second witness.
     const witnessed = another !== undefined || own.shift === above.shift || own.shift === below.shift;
+    // Outside any declaration, a line such as `}` is not told from its twin by what encloses them.
+    const line = old.lines.get(own.index);
+    const hasRival = ({ shift }: Landmark) =>
+      shift !== own.shift && file.print(own.index + shift) === line?.print;
+    if (line?.scoped === line?.print && !another && [above, below].some(hasRival)) return undefined;
     return witnessed && readsTheSame(span, own.shift) ? shifted(span, own.shift) : undefined;
   }
 

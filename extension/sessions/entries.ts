@@ -48,6 +48,8 @@ const entry = z.discriminatedUnion("role", [
     compaction: compaction.optional(),
     /** The id of a prompt that was too long. The model sees this note in its place. */
     refuses: z.string().optional(),
+    /** The turn is finished, though its last reply made calls. */
+    endsTurn: z.literal(true).optional(),
     /** The files that the turn's commands changed, which undo does not cover. */
     changedFiles: z.array(z.string()).optional(),
   }),

@@ -80,9 +80,9 @@ export class Session {
   get isUnfinished(): boolean {
     const reply = this.#entries.findLastIndex(({ role }) => role === "assistant");
     const last = withoutRefused(this.#entries.slice(Math.max(0, reply))).findLast(
-      ({ role }) => role !== "note",
+      (entry) => entry.role !== "note" || entry.endsTurn,
     );
-    if (!last || last.imported) return false;
+    if (!last || last.imported || last.role === "note") return false;
     return last.role !== "assistant" || last.calls.length > 0;
   }
 

@@ -84,8 +84,9 @@ export function describeRefusal(
   };
 }
 
-export function describeDoubt(doubt: string, mode: EditMode): string {
-  return `${REFUSED} ${doubt}\nSend it corrected. Only if it is right as it is, ${howToResend(mode)}.`;
+export function describeDoubt(doubt: string, mode: EditMode, mayOverrule: boolean): string {
+  const overrule = mayOverrule ? ` Only if it is right as it is, ${howToResend(mode)}.` : "";
+  return `${REFUSED} ${doubt}\nSend it corrected.${overrule}`;
 }
 
 /** Empty if nothing is held. */

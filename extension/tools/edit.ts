@@ -3,7 +3,7 @@ import { parseCrc } from "../edits/anchored.ts";
 import type { Changes } from "../edits/changes.ts";
 import { parseChanges } from "../edits/changes.ts";
 import type { AnchoredMode } from "../edits/headers.ts";
-import { isAgain } from "../edits/headers.ts";
+import { AGAIN, isAgain } from "../edits/headers.ts";
 import type { EditPart } from "../edits/held.ts";
 import type { EditMode } from "../edits/modes.ts";
 import { Refusal } from "../edits/refusal.ts";
@@ -88,6 +88,10 @@ const replaceTool: Tool<typeof replaceParameters> = {
 
 function replaceRequest(place: Place, input: { old: string; new: string }): EditRequest {
   const again = isAgain(input.old);
+  if (!again && isAgain(input.new)) {
+    const refusals = [new Refusal(`${AGAIN} is not text for the file. Send the text itself as new.`)];
+    return { place, mode: "replace", again, parts: [], refusals };
+  }
   return { place, mode: "replace", again, parts: again ? [] : [{ old: input.old, new: input.new }] };
 }
 

@@ -1,7 +1,7 @@
 // The file that a model most likely meant by a path that does not exist.
 import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
-import { basename, dirname, join, parse, sep } from "node:path";
+import { basename, dirname, isAbsolute, join, parse, sep } from "node:path";
 import { listed } from "../wording.ts";
 import type { Place } from "./confine.ts";
 import { labelIn, locate, rootsOf } from "./confine.ts";
@@ -20,9 +20,12 @@ export async function withSuggestedName(
   // A doubt about a new file says all that there is to say.
   if (!result.failed || typeof given !== "string" || result.held?.parts[0]?.doubted) return result;
   const near = await nearNames(given, context).catch(() => []);
-  return near.length > 0
-    ? { ...result, text: `${result.text} Did you mean ${listed(near, MAX_OFFERED)}?` }
-    : result;
+  const isMadeUp = isAbsolute(given) && !existsSync(dirname(given));
+  const fallback = isMadeUp ? " That folder does not exist. Give a path relative to the workspace." : "";
+  return {
+    ...result,
+    text: result.text + (near.length > 0 ? ` Did you mean ${listed(near, MAX_OFFERED)}?` : fallback),
+  };
 }
 
 async function nearNames(given: string, context: ToolContext): Promise<string[]> {
@@ -74,8 +77,11 @@ async function namesakesOf(path: string, context: ToolContext): Promise<string[]
     .filter(context.mayShow);
   const same = candidates.filter((file) => folded(basename(file)) === wanted);
   const steps = new Set(path.split(sep));
-  const strangeSteps = (file: string) => file.split(sep).filter((step) => !steps.has(step)).length;
-  return (same.length > 0 ? same : candidates).sort((a, b) => strangeSteps(a) - strangeSteps(b));
+  const closeness = (file: string) =>
+    file.split(sep).reduce((sum, step) => sum + (steps.has(step) ? 2 : -1), 0);
+  return (same.length > 0 ? same : candidates).sort(
+    (a, b) => closeness(b) - closeness(a) || a.localeCompare(b),
+  );
 }
 
 /** Without case, accents, kinds of space, dash and quote, or the brackets and quotes that a model puts around a name. */

@@ -1,5 +1,6 @@
 // Checks an edit while it is still being sampled, so that one that is bound to fail costs no more tokens.
 import { formatHunk } from "../edits/changes.ts";
+import type { Refusal } from "../edits/refusal.ts";
 import { describeRefusal, howToResend } from "./edit-results.ts";
 import type { EditRequest } from "./revise.ts";
 import { mayCreate, resolveRequest, targetOf } from "./revise.ts";
@@ -27,7 +28,11 @@ export async function checkPartialEdit(
 
   const target = targetOf(found?.text, request, false, context);
   const { sound, refusals } = resolveRequest(request, target, context);
-  if (refusals.length === 0) {
+  // Only its new text can show whether the last part repeats an edit that was made.
+  const everything = [{ start: 0, end: target.file.lineCount }];
+  const mayBeMade = ({ show }: Refusal) =>
+    (mode === "replace" ? everything : show).some((span) => target.memory.hasWritten(span));
+  if (refusals.every(mayBeMade)) {
     cleared.set(context, deciding);
     return undefined;
   }

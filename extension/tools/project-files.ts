@@ -50,9 +50,10 @@ export async function listFiles(
   const { start } = scope;
   if (!(await isFolder(start))) return [start];
   const repository = Repository.holding(start);
-  // In a repository, the ignore files above it do not count. Outside one, only those of the workspace do.
-  const isRoot = rootsOf(context.workspace.folders).some(({ path }) => path === start);
-  const ignoring = repository ? [] : ["--no-require-git", ...(isRoot ? ["--no-ignore-parent"] : [])];
+  // In a repository, the ignore files above it do not count. Outside one, none above the workspace do.
+  const ignoreFile = join(rootOf(start, context), ".gitignore");
+  const own = existsSync(ignoreFile) ? [`--ignore-file=${ignoreFile}`] : [];
+  const ignoring = repository ? [] : ["--no-require-git", "--no-ignore-parent", ...own];
   const [walked, tracked = []] = await Promise.all([
     filesUnder(scope, [...criteria, ...ignoring], limit, context),
     repository?.trackedButIgnored(start),
@@ -71,9 +72,10 @@ export async function filesUnder(
   { start, fits, names = [] }: Scope,
   args: readonly string[],
   limit: number,
-  { ripgrep: program, signal }: Pick<ToolContext, "ripgrep" | "signal">,
+  context: ToolContext,
   places: readonly string[] = [start],
 ): Promise<string[]> {
+  const cwd = rootOf(start, context);
   // Unlike --glob, a file type does not bring ignored files back.
   const types = names.flatMap((name) => [`--type-add=wanted:${name}`, "--type=wanted"]);
   const run = {
@@ -84,14 +86,14 @@ export async function filesUnder(
       "--glob=!.git",
       "--null",
       "--",
-      ...places.map((each) => relative(start, each) || "."),
+      ...places.map((each) => relative(cwd, each) || "."),
     ],
-    cwd: start,
+    cwd,
     separator: "\0",
-    keeps: fits && ((name: string) => fits(join(start, name))),
+    keeps: fits && ((name: string) => fits(join(cwd, name))),
     limit,
   };
-  return (await ripgrep(program, run, signal)).map((name) => join(start, name));
+  return (await ripgrep(context.ripgrep, run, context.signal)).map((name) => join(cwd, name));
 }
 
 /** A glob with no slash is for names. One with a slash starts at the workspace's folder, or at the call's path. */
@@ -101,7 +103,7 @@ async function scopeWithGlob(start: string, pattern: string, context: ToolContex
   const glob = pattern.slice(Number(isNegated));
   // Brackets and parentheses are glob syntax, but also the names of routes, as in `app/(shop)/[id].tsx`.
   const matches = picomatch([glob, glob.replace(/[[\]()]/g, "\\$&")], { dot: true, nonegate: true });
-  const root = rootsOf(folders).find(({ path }) => contains(path, start))?.path ?? start;
+  const root = rootOf(start, context);
   const bases = [start, root, ...(folders.length > 1 ? [resolve(root, "..")] : [])];
   const isMatch = (path: string) => {
     if (isAbsolute(glob)) return matches(path);
@@ -120,4 +122,9 @@ async function scopeWithGlob(start: string, pattern: string, context: ToolContex
       (folder) => existsSync(folder) && contains(start, folder) && locate(folders, folder).path === folder,
     );
   return { start: new Set(named).size === 1 ? (named[0] ?? start) : start, fits, names };
+}
+
+/** The workspace's folder that holds `start`, or else `start` itself. */
+function rootOf(start: string, { workspace }: ToolContext): string {
+  return rootsOf(workspace.folders).find(({ path }) => contains(path, start))?.path ?? start;
 }

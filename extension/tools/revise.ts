@@ -180,7 +180,7 @@ function revise(
   if (doubt) {
     const version = text === undefined ? undefined : target.file.checksum;
     const held = parts.map((part) => ({ ...part, version: part.version ?? version, doubted: true as const }));
-    const result = { text: describeDoubt(doubt, mode), failed: true };
+    const result = { text: describeDoubt(doubt, mode, !context.isSmallModel), failed: true };
     throw new Refused({ ...result, held: { path, parts: held, isMisplaced: misplaced !== undefined } });
   }
   return {

@@ -9,7 +9,10 @@ export interface Source extends Subject {
   readonly flaw?: string;
 }
 
-export async function openFile({ workspace, snapshots }: ToolContext, place: Place): Promise<Source> {
+export async function openFile(
+  { workspace, snapshots }: Pick<ToolContext, "workspace" | "snapshots">,
+  place: Place,
+): Promise<Source> {
   const found = await workspace.read(place.path);
   if (!found) throw new Error(`${place.label} does not exist.`);
   const file = new FileText(found.text);

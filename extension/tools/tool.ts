@@ -34,6 +34,8 @@ export interface ToolContext extends Pass {
   readonly jobs: Jobs;
   readonly browsing: Browsing;
   readonly language?: Language;
+  /** A small model does whatever it is offered, so it is not offered to overrule a doubt. */
+  readonly isSmallModel?: boolean;
   readonly signal: AbortSignal;
   /** Shows the user the latest output of a call that is still running. */
   readonly showOutput: (text: string) => void;
@@ -69,7 +71,7 @@ export interface Tool<Parameters extends z.ZodObject = z.ZodObject> {
     context: ToolContext,
   ): Promise<HeldEdit | undefined> | HeldEdit | undefined;
   /**
-   * Looks at a call that is still being sampled, whenever an argument completes a line.
+   * Looks at a call that is still being sampled, whenever an argument begins or completes a line.
    * A result means that the call is bound to fail: sampling stops, and the model gets that result.
    */
   checkPartial?(

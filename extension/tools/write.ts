@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { isAgain } from "../edits/headers.ts";
+import { AGAIN, isAgain } from "../edits/headers.ts";
 import type { EditMode } from "../edits/modes.ts";
 import type { Place } from "./confine.ts";
 import { locate } from "./confine.ts";
@@ -26,7 +26,8 @@ export function writeTool(mode: EditMode): Tool<typeof parameters> {
       holdEdit(requestFor(locate(context.workspace.folders, path), content), context),
     async checkPartial(soFar, context) {
       const { path, content = "" } = soFar;
-      if (path === undefined || isAgain(content) || !isBeingWritten("content", soFar)) return undefined;
+      if (path === undefined || AGAIN.startsWith(content.trim()) || !isBeingWritten("content", soFar))
+        return undefined;
       return checkPartialEdit(path, async () => requestFor(await context.admit(path), UNFINISHED), context);
     },
   };

@@ -59,6 +59,8 @@ const { endpoint, ctx, think } = values;
 const model = endpoint ? values.model : resolve(values.model);
 const limits = { replies: Number(values["max-replies"]), tokens: Number(values["max-tokens"]) };
 const root = mkdtempSync(join(tmpdir(), "tasks-"));
+// The tasks' JavaScript must not take its kind of module from a folder further up.
+writeFileSync(join(root, "package.json"), '{ "type": "commonjs" }');
 const modelFlags = [
   "--model",
   model,

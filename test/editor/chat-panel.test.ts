@@ -137,7 +137,8 @@ describeWithPuppet("the chat's panel", function () {
   for (const theme of ["Dark Modern", "Dark High Contrast", "Light High Contrast", "Light Modern"]) {
     it(`fits 280 pixels and passes axe in ${theme}`, async () => {
       await editor.runCommand("Preferences: Color Theme");
-      await page.locator(".quick-input-box input").fill(theme);
+      // Until the themes are listed, the same input is still the palette's.
+      await page.getByPlaceholder(/^Select Color Theme/).fill(theme);
       await editor.pick(theme);
       await chat.locator(`body[data-vscode-theme-name="${theme}"]`).waitFor();
       // The frame is transparent, and axe cannot see the sidebar behind it.

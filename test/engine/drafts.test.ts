@@ -6,9 +6,9 @@ import { Drafter } from "../../extension/worker/drafts/drafter.ts";
 import { PromptBuilder } from "../../extension/worker/prompt.ts";
 import { Timeline } from "../../extension/worker/timeline.ts";
 import { openWithLongDrafts, someTokens } from "../tools/engine.ts";
-import { hybridModel, tinyModel } from "../tools/models.ts";
+import { hybridModel, irreversibleModel, tinyModel } from "../tools/models.ts";
 import { describeWithPuppet, toolCalls } from "../tools/puppet.ts";
-import { Terminal } from "../tools/terminal.ts";
+import { messagesOf, Terminal } from "../tools/terminal.ts";
 
 const PROMPT = someTokens(40, 1);
 const LENGTH = 60;
@@ -16,8 +16,15 @@ const LENGTH = 60;
 const TOLERANCE = 0.06;
 
 describe("sampling with drafts, and no puppet", () => {
-  let model;
-  before(async () => (model = await openWithLongDrafts(await hybridModel())));
+  let model, ordinary;
+  before(async () => {
+    model = await openWithLongDrafts(await hybridModel());
+    // Which control token a random model comes upon depends on how the CPU rounds, so none may be drawn.
+    const { vocabulary } = model;
+    const isOrdinary = (id) =>
+      !vocabulary.isControl(id) && !vocabulary.endsTurn(id) && vocabulary.text(id) !== "";
+    ordinary = Uint8Array.from({ length: vocabulary.size }, (_, id) => isOrdinary(id));
+  });
   after(() => model.engine.close());
 
   /** Decodes with the same stream of random numbers each time, and notes what each of them drew. */
@@ -25,9 +32,12 @@ describe("sampling with drafts, and no puppet", () => {
     const draws = [];
     const engine = {
       tokenize: (parts) => model.engine.tokenize(parts),
-      sample(output, draw, allowed) {
+      sample(output, draw) {
         const random = ((draws.length + 1) * Math.SQRT2) % 1;
-        draws.push({ random, token: model.engine.sample(output, { ...draw, temperature, random }, allowed) });
+        draws.push({
+          random,
+          token: model.engine.sample(output, { ...draw, temperature, random }, ordinary),
+        });
         return draws.at(-1).token;
       },
     };
@@ -56,7 +66,7 @@ describe("sampling with drafts, and no puppet", () => {
 
   /** The random numbers that give `token` from the last logits. */
   function shareOf(token, temperature) {
-    const logits = model.engine.logits(0);
+    const logits = model.engine.logits(0).map((logit, id) => (ordinary[id] ? logit : -Infinity));
     const highest = logits.reduce((a, b) => Math.max(a, b));
     const weights = logits.map((logit) =>
       logit >= highest + Math.log(0.05) ? Math.exp((logit - highest) / temperature) : 0,
@@ -143,6 +153,23 @@ describeWithPuppet("a drafted tag", () => {
       );
       assert.match(events.map(({ type, text }) => (type === "argument" ? text : "")).join(""), /@1:zz\n/);
       assert.equal(terminal.read("a.c"), "int count = 10;\n");
+    } finally {
+      await terminal.close();
+    }
+  });
+});
+
+describeWithPuppet("a model that cannot take back part of a pass", () => {
+  it("gets no drafts, where they would have been refused", async () => {
+    const terminal = await Terminal.open({ model: await irreversibleModel() });
+    try {
+      const text = Array.from({ length: 20 }, (_, index) => `one two three four five six ${index * 7}`).join(
+        " ",
+      );
+      terminal.script(text);
+      const run = await terminal.turn(text, { args: ["--nothink"] });
+      assert.deepEqual([run.status, messagesOf(run).at(-1).text], [0, text], run.stderr);
+      assert.ok(run.passes.every(({ outputs }) => outputs <= 1));
     } finally {
       await terminal.close();
     }

@@ -1,14 +1,13 @@
 import assert from "node:assert/strict";
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { printOf, tagOf } from "../../extension/edits/file-text.ts";
+import { anchor, numberedLines, replacing } from "../tools/caller.ts";
 import { hybridModel, plainModel } from "../tools/models.ts";
 import { describeWithPuppet, toolCalls } from "../tools/puppet.ts";
 import { eventsOf, messagesOf, prefillOf, repeatedTokens, Terminal, tokenCount } from "../tools/terminal.ts";
 
 const D = "｜DSML｜";
 const CONTROL_IDS = [1, 128803, 128821, 128822, 128825];
-const anchor = (number, line) => `${number}:${tagOf(printOf(line))}`;
 const roles = (run) => messagesOf(run).map(({ role }) => role);
 const replies = (run) => messagesOf(run).filter(({ role }) => role === "assistant");
 
@@ -151,12 +150,60 @@ describeWithPuppet("a turn on DeepSeek V4", () => {
     assert.deepEqual([reply.text, reply.calls], [`Like so:${spelled.replaceAll("\0", "")}`, []]);
   });
 
-  it("stops a model that repeats one sentence, and says so", async () => {
-    terminal.script("Let me check that once more. ".repeat(300));
+  it("stops a model that repeats one sentence, tells it so, and then the user", async () => {
+    terminal.script(() => "Let me check that once more. ".repeat(300));
     const run = await terminal.turn("Go.");
     assert.equal(run.status, 1);
     assert.match(run.stderr, /repeating itself/);
+    assert.deepEqual(roles(run), ["user", "assistant", "note", "assistant"]);
     assert.ok(replies(run)[0].reasoning.length < 3000);
+  });
+
+  it("stops a model that repeats whole paragraphs", async () => {
+    const paragraphs = `${Array.from({ length: 100 }, (_, index) => `step ${index}`).join(", ")}.\n\n`;
+    terminal.script(paragraphs.repeat(20), "</think>Done.");
+    const run = await terminal.turn("Go.");
+    assert.deepEqual([run.status, replies(run)[0].ending], [0, "repeating"]);
+    assert.ok(replies(run)[0].reasoning.length < 5 * paragraphs.length);
+  });
+
+  it("ends a reply of nine copies of a call early, as a whole block, and runs one", async () => {
+    terminal.script(`</think>${toolCalls(...Array(9).fill(["list", {}]))}`, "</think>Done.");
+    const run = await terminal.turn("Go.");
+    const results = messagesOf(run).filter(({ role }) => role === "tool");
+    assert.deepEqual(
+      results.map(({ failed }) => failed),
+      [false, true, true, true],
+    );
+    assert.match(terminal.contexts.at(-1), /invoke>\n<\/｜DSML｜tool_calls><｜end▁of▁sentence｜>/);
+  });
+
+  it("lets changes begin only with a header", async () => {
+    terminal.write("header.txt", "old\n");
+    terminal.script(
+      `</think>${toolCalls(["edit", { path: "header.txt", changes: "no header\n" }])}`,
+      "</think>Sorry.",
+    );
+    const { events } = await terminal.turn("Go.");
+    const begun = events.filter(({ type, name }) => type === "argument" && name === "changes");
+    assert.match(begun.map(({ text }) => text).join(""), /^\s*([@\dLl].*)?$/s);
+  });
+
+  it("holds the hunks before a bad header, and makes them on @again", async () => {
+    terminal.write("held.txt", numberedLines(9));
+    const edit = (changes) => `</think>${toolCalls(["edit", { path: "held.txt", changes }])}`;
+    terminal.script(
+      `</think>${toolCalls(["read", { path: "held.txt" }])}`,
+      edit(`${replacing(1, "one")}\n@5:zz\n${numberedLines(200)}`),
+      edit(`@again\n${replacing(5, "five")}`),
+      "</think>Done.",
+    );
+    const run = await terminal.turn("Go.");
+    assert.equal(replies(run)[1].ending, "stopped");
+    assert.equal(
+      terminal.read("held.txt"),
+      numberedLines(9).replace("line 1", "one").replace("line 5", "five"),
+    );
   });
 
   it("keeps what was said before a Stop, and goes on from there", async () => {

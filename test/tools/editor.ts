@@ -69,14 +69,23 @@ export class Editor {
     return path;
   }
 
+  /** On a busy machine a view may take the focus late, which closes the palette. A user then opens it again. */
   async #quickOpen(query: string, label: string): Promise<void> {
-    await this.page.locator(".command-center-center").click();
-    await this.page.locator(".quick-input-box input").fill(query);
-    await this.page
-      .locator(".quick-input-list .label-name")
-      .getByText(label, { exact: true })
-      .first()
-      .click();
+    const input = this.page.locator(".quick-input-box input");
+    const item = this.page.locator(".quick-input-list .label-name").getByText(label, { exact: true }).first();
+    const patience = { timeout: 5000 };
+    for (let triesLeft = 8; ; triesLeft--) {
+      try {
+        await this.page.locator(".command-center-center").click(patience);
+        await input.fill(query, patience);
+        await item.click({ ...patience, trial: true });
+        break;
+      } catch (error) {
+        if (triesLeft === 0) throw error;
+        await this.page.keyboard.press("Escape");
+      }
+    }
+    await item.click();
   }
 }
 

@@ -30,6 +30,14 @@ export async function hybridModel(): Promise<string> {
   return randomModel("hybrid", () => qwen({ architecture: "qwen35", layers: 4, heads: 2, chatTemplate }));
 }
 
+/** The path of a Qwen3-Next, for which llama.cpp keeps no snapshots to roll back to. */
+export async function irreversibleModel(): Promise<string> {
+  const chatTemplate = await officialTemplate("Qwen-Qwen3-0.6B");
+  return randomModel("irreversible", () =>
+    qwen({ architecture: "qwen3next", layers: 2, heads: 2, chatTemplate }),
+  );
+}
+
 /** The path of a plain transformer whose state takes 1 MiB for each token. */
 export async function wideModel(): Promise<string> {
   const chatTemplate = await officialTemplate("Qwen-Qwen3-0.6B");

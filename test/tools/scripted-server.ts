@@ -15,7 +15,7 @@ interface Ending {
   readonly finish?: string | null;
   readonly promptTokens?: number;
   /** What happens to the connection in place of an orderly end. */
-  readonly then?: "drop" | "hang";
+  readonly then?: "drop" | "hang" | "close";
 }
 
 /** Streams these deltas. Its usage counts a token for every three characters, unless told otherwise. */
@@ -28,6 +28,7 @@ export function streams(
     response.writeHead(200, { "content-type": "text/event-stream" });
     const said = deltas.map((delta) => event({ choices: [{ index: 0, delta }] })).join("");
     response.write(`: keep-alive\n\n${said}`, () => then === "drop" && response.destroy());
+    if (then === "close") response.end();
     if (then) return;
     if (finish) response.write(event({ choices: [{ index: 0, delta: {}, finish_reason: finish }] }));
     const prompt = promptTokens ?? Math.round(JSON.stringify([body.messages, body.tools]).length / 3);

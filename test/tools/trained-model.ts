@@ -1,4 +1,4 @@
-import { rm, writeFile } from "node:fs/promises";
+import { readdir, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { cached } from "../../scripts/lib/cache.ts";
 import { llamaSource } from "../../scripts/lib/llama.ts";
@@ -40,12 +40,12 @@ export async function trainedModel(): Promise<string> {
     const weights = join(folder, "weights");
     const name = (await run(python, ["-c", DOWNLOAD, weights, ...CANDIDATES])).trim();
     const converter = join(await llamaSource(), "convert_hf_to_gguf.py");
-    const output = ["--outtype", "q8_0", "--outfile", join(folder, "model.gguf")];
+    const output = ["--outtype", "q8_0", "--outfile", join(folder, `${basename(name)}-Q8_0.gguf`)];
     await run(python, [converter, join(weights, name), "--model-name", basename(name), ...output]);
-    await writeFile(join(folder, "name.txt"), name);
     await rm(weights, { recursive: true });
   });
-  return join(folder, "model.gguf");
+  // The name tells the agent the model's size.
+  return join(folder, (await readdir(folder)).find((file) => file.endsWith(".gguf")) ?? "");
 }
 
 async function converterPython(): Promise<string> {

@@ -42,6 +42,7 @@ export class Workshop extends Scratch {
   excluded: string[] = [];
   thinking: Thinking = "off";
   editMode: EditMode = "tag";
+  isSmallModel = false;
   /** How the user answers. With nothing, the question stays open. */
   user: (question: Question) => Answer | undefined = () => ({ choice: "deny" });
   agent: Agent;
@@ -76,7 +77,7 @@ export class Workshop extends Scratch {
       workspace: new DiskWorkspace(folder, home),
       equipment: new Equipment({ home, permissions, browser }),
       installation: installationAt(DIST),
-      settings: () => ({ editMode: this.editMode, thinking: this.thinking }),
+      settings: () => ({ editMode: this.editMode, isSmallModel: this.isSmallModel, thinking: this.thinking }),
     };
     this.agent = this.#watched(new Agent(this.environment));
   }

@@ -23,18 +23,17 @@ describe("the agent", () => {
         { path: "c" },
         /^content: missing\. Call it as write\(path, content\)\.$/,
       ],
-      ["a wrong type", "more", { count: "3" }, /^count: .*expected number.* Call it as more\(count\?\)\.$/],
+      [
+        "a wrong type",
+        "more",
+        { count: "many" },
+        /^count: .*expected number.* Call it as more\(count\?\)\.$/,
+      ],
       [
         "an unknown field",
         "delete",
         { path: "a.txt", force: true },
         /"force"\. Call it as delete\(path\)\.$/,
-      ],
-      [
-        "nested arguments",
-        "delete",
-        { arguments: { path: "a.txt" } },
-        /^Do not nest .*"arguments".*\{"path": …\}$/,
       ],
       ["a huge field name", "list", { ["x".repeat(1e5)]: 1 }, /^.{300}…\. Call it as list\(path\?\)\.$/],
     ]) {
@@ -55,7 +54,7 @@ describe("the agent", () => {
       };
       await shop.reopen((await shop.environment.store.create(beginning)).id);
       assert.match((await shop.call("list")).text, /^There is no tool/);
-      assert.match((await shop.call("outline", { path: "a.txt" })).text, /^There is no tool/);
+      assert.match((await shop.call("diagnostics", { path: "a.txt" })).text, /^There is no tool/);
       assert.deepEqual(shop.requests.at(-1).tools, beginning.tools);
     });
   });

@@ -167,12 +167,15 @@ describe("approvals of paths", () => {
     assert.equal((await shop.call("read", { path: ".env" })).questions.length, 1);
   });
 
-  it("leaves secret and excluded files out of a search, without a trace", async () => {
+  it("leaves secret and excluded files out of a search, and does not tell whether they match", async () => {
     shop.write("dumps/users.csv", "needle\n");
     shop.excluded = ["dumps"];
     assert.match((await shop.call("search", { query: "needle" })).text, /^a\.txt\n1:\w\w needle$/);
     for (const query of ["KEY=n", "KEY=x"])
-      assert.equal((await shop.call("search", { query, glob: ".env" })).text, "No matches.");
+      assert.equal(
+        (await shop.call("search", { query, glob: ".env" })).text,
+        "None in the files searched.\n[files that hold secrets or are excluded were passed over]",
+      );
   });
 
   it("searches a folder that the user agreed to, but still not its secrets", async () => {

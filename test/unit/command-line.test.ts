@@ -16,7 +16,7 @@ describe("a turn on the command line", () => {
     await shop.turn("Plan it.", "Write a.txt.");
     server.script(
       streams(callDeltas("write", { path: "a.txt", content: "a\n" }), { finish: "tool_calls" }),
-      says(""),
+      says("Done."),
     );
     const where = ["--cwd", shop.folder, "--session", shop.agent.session.id];
     const line = parseCommandLine([

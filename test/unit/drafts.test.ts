@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
+import { readHeader } from "../../extension/edits/headers.ts";
 import { LANDMARK_LIMIT, withCheckpoint } from "../../extension/worker/checkpoints.ts";
 import { Corpus } from "../../extension/worker/drafts/corpus.ts";
 import { DraftLength } from "../../extension/worker/drafts/draft-length.ts";
@@ -29,7 +30,7 @@ describe("drafts", () => {
   it("know the lines that a header names, without their anchors", () => {
     const [rows] = listingsIn([{ role: "tool", text: "10:tk a\n11:hm   b\n12:ns c\n[more]" }]);
     const named = (header) => {
-      const span = rowsNamedBy(header, rows);
+      const span = readHeader(header) && rowsNamedBy(readHeader(header), rows);
       return span && textOf(rows.slice(span.start, span.end));
     };
     assert.deepEqual(["@11:hm-12:ns", "@10:tk+", "@12:ns-90:aa", "@11:qq", "@Override"].map(named), [

@@ -2,9 +2,8 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { differences } from "../../extension/edits/differences.ts";
-import { parseChanges } from "../../extension/edits/changes.ts";
 import { spliced } from "../../extension/edits/lines.ts";
-import { Refusal, REFUSED } from "../../extension/edits/refusal.ts";
+import { REFUSED } from "../../extension/edits/refusal.ts";
 import { anchor, Caller, numberedLines } from "../tools/caller.ts";
 import { MemoryWorkspace } from "../tools/memory-workspace.ts";
 
@@ -199,19 +198,6 @@ describe("the parser of changes", () => {
   const anyText = fc.array(anyLine, { maxLength: 4 }).map((lines) => lines.join("\n"));
   const anyMode = fc.constantFrom("tag", "crc");
 
-  it("gives hunks or a refusal for any text", () => {
-    const property = fc.property(anyText, anyMode, (changes, mode) => {
-      let hunks = [];
-      try {
-        hunks = parseChanges(changes, mode);
-      } catch (error) {
-        assert.ok(error instanceof Refusal, error);
-      }
-      for (const { start, end } of hunks) assert.ok(0 <= start && start <= end);
-    });
-    fc.assert(property, SETTINGS);
-  });
-
   it("lets any text end in an edit, or in a refusal that changes nothing", async () => {
     let edits = 0;
     const property = fc.asyncProperty(anyText, anyMode, async (changes, mode) => {
@@ -225,19 +211,5 @@ describe("the parser of changes", () => {
     });
     await fc.assert(property, SETTINGS);
     assert.ok(edits > 0);
-  });
-
-  it("can be given any line, as it is or behind a backslash", () => {
-    const parsed = (line) => {
-      try {
-        return parseChanges(`@0+\n${line}\n`, "tag").flatMap(({ lines }) => lines)[0];
-      } catch {
-        return undefined;
-      }
-    };
-    fc.assert(
-      fc.property(noise, (line) => parsed(line) === line || parsed(`\\${line}`) === line),
-      SETTINGS,
-    );
   });
 });

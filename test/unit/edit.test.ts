@@ -3,7 +3,8 @@ import { crc32 } from "node:zlib";
 import { anchor, Caller, numberedLines, replacing } from "../tools/caller.ts";
 import { MemoryWorkspace } from "../tools/memory-workspace.ts";
 
-const path = "a.c";
+// With no grammar, so that the lines need not be a program.
+const path = "a.txt";
 const SAMPLE = "int count = 10;\nif (count > limit) {\n    count = limit;\n}\n";
 const [COUNT, IF, ASSIGN, BRACE] = SAMPLE.split("\n").map((line, index) => anchor(index + 1, line));
 
@@ -85,7 +86,10 @@ describe("an edit by line tags", () => {
   it("answers with the anchors at the ends of the new lines, which can be used at once", async () => {
     const { file, model } = await afterReading(numberedLines(100));
     const result = await model.must("edit", { path, changes: replacing(50, "p", "q", "r", "s") });
-    assert.equal(result, `Edited a.c (+4 -1)\n${anchor(50, "p")} p\n${anchor(53, "s")} s`);
+    assert.equal(
+      result,
+      `Edited a.txt (+4 -1)\n${anchor(50, "p")} p\n${anchor(53, "s")} s\nRemoved: line 50`,
+    );
     await model.must("edit", { path, changes: `@${anchor(49, "line 49")}-${anchor(53, "s")}\nx` });
     assert.match(file.text, /line 48\nx\nline 51\n/);
   });
@@ -185,7 +189,7 @@ describe("an edit by the file's crc", () => {
 
   it("reads bare numbers under the checksum, and answers with the next one", async () => {
     const { file, model, listing } = await afterReading(SAMPLE, "crc");
-    assert.ok(listing.startsWith(`a.c crc ${crc}\n1 int count = 10;\n2 if`));
+    assert.ok(listing.startsWith(`a.txt crc ${crc}\n1 int count = 10;\n2 if`));
     const result = await model.must("edit", { path, crc, changes: "@2-3\nif (x) {\n@0+\n// top" });
     await model.must("edit", { path, crc: /crc (\w+)/.exec(result)[1], changes: "@4+\nend();" });
     assert.equal(file.text, "// top\nint count = 10;\nif (x) {\n}\nend();\n");

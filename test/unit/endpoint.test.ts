@@ -126,7 +126,7 @@ describe("a model on a server", () => {
 
   const PASSING = [
     ["a dropped stream", streams(WRITE, { then: "drop" })],
-    ["a stream that ends with no reason", streams(WRITE, { finish: null })],
+    ["a stream that ends with no reason and no end mark", streams(WRITE, { then: "close" })],
     ["insufficient_system_resource", streams(WRITE, { finish: "insufficient_system_resource" })],
     ["429", fails(429, { error: { message: "Slow down." } }, NO_WAIT)],
     ["503", fails(503, { error: { message: "Loading model" } }, NO_WAIT)],

@@ -21,7 +21,7 @@ describe("looking at files", () => {
       const first = await model.must("read", { path: "a", start_line: 2, max_lines: 2 });
       assert.equal(first, `${row(2)}\n${row(3)}\n[lines 2-3 of 5; more continues]`);
       assert.equal(await model.must("more"), `${row(4)}\n${row(5)}`);
-      assert.match(await model.refused("more"), /ends at line 5/);
+      assert.match(await model.must("more"), /ends at line 5/);
     });
 
     it("go on where the read stopped, after an edit above", async () => {
@@ -94,7 +94,7 @@ describe("looking at files", () => {
       };
       for (const [path, cause] of Object.entries(why)) {
         assert.match(await model.refused("read", { path }), cause);
-        assert.match(await model.refused("edit", { path, changes: "@0+\nx" }), cause);
+        assert.match(await model.refused("edit", { path, changes: "@1:aa\nx" }), cause);
       }
     });
   });
@@ -174,6 +174,9 @@ describe("looking at files", () => {
     writeFileSync(join(scratch.root, "outside"), "hit\n");
     symlinkSync(scratch.root, scratch.path("folder"));
     symlinkSync(join(scratch.root, "outside"), scratch.path("file"));
-    assert.equal(await model.must("search", { query: "hit" }), "No matches.");
+    assert.match(
+      await model.must("search", { query: "hit" }),
+      /^None.*\n\[links were not followed.*: file, folder\]$/,
+    );
   });
 });

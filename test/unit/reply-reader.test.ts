@@ -1,10 +1,13 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
+import { sessionSetup } from "../../extension/agent/agent.ts";
 import { trusted } from "../../extension/chat/dialects/dialect.ts";
 import { dialectFor } from "../../extension/chat/dialects/index.ts";
 import { replyGrammar } from "../../extension/chat/parsing/grammar.ts";
 import { ReplyReader } from "../../extension/chat/parsing/reply-reader.ts";
 import { renderReply } from "../../extension/chat/render.ts";
+import { Caller } from "../tools/caller.ts";
+import { MemoryWorkspace } from "../tools/memory-workspace.ts";
 
 const D = "｜DSML｜";
 const CONTROL = /(｜DSML｜|<\/?think>|<\/?tool_call>)/;
@@ -23,6 +26,7 @@ const TOOLS = [
   { name: "put", description: "", parameters: { type: "object", properties, required: ["text"] } },
   { name: "put_back", description: "", parameters: { type: "object", properties: {} } },
 ];
+const WRITE = sessionSetup("tag").tools.filter(({ name }) => name === "write");
 
 const spell = (text) =>
   text.split(CONTROL).flatMap((piece, index) => (index % 2 ? [piece] : piece.split("")));
@@ -47,11 +51,14 @@ function tokensOf(parts, sizes) {
   });
 }
 
-function read(dialect, parts, { sizes = [1], thinks = false } = {}) {
+function read(dialect, parts, { sizes = [1], thinks = false, tools = TOOLS, spellsOut = false } = {}) {
   const streamed = [];
-  const reader = new ReplyReader(replyGrammar(dialect, TOOLS, thinks, spell), (part) => streamed.push(part));
+  const reader = new ReplyReader(replyGrammar(dialect, tools, thinks, spell), (part) => streamed.push(part));
   let taken = "";
-  for (const token of tokensOf(parts, sizes)) {
+  for (const sampled of tokensOf(parts, sizes)) {
+    // As the sampler does with a control token that a value quotes.
+    const isQuoted = spellsOut && reader.place === "string" && !reader.allows(sampled);
+    const token = isQuoted ? { ...sampled, glyphs: sampled.bytes.toString() } : sampled;
     if (!reader.allows(token)) return { refusedAfter: taken };
     reader.take(token);
     taken += token.bytes;
@@ -179,7 +186,6 @@ describe("reading a reply", () => {
     "an unknown tool": [`<${D}tool_calls>\n<${D}invoke name="p`, 'op">'],
     "an unknown parameter": [put, 'path"'],
     'string="maybe"': [`${put}text" string="`, 'maybe">'],
-    "a number as a string": [`${put}count" string="`, 'true">'],
     "a number that is none": [`${put}count" string="false">1`, "e5"],
     "a choice that is none": [`${put}mode" string="true">a`, "c"],
     "a parameter given twice": [`${put}text" string="true"></${D}parameter>\n<${D}parameter name="`, 'text"'],
@@ -192,6 +198,91 @@ describe("reading a reply", () => {
       assert.deepEqual(read(DIALECTS.DSML, [trusted(allowed + refused)]), { refusedAfter: allowed }));
   }
 
+  describe("as it was meant", () => {
+    const tags = (body) => `<tool_call>\n<function=put>\n${body}</function>\n</tool_call>`;
+    const json = (body) => `<tool_call>\n{"name": "put", "arguments": {${body}}}\n</tool_call>`;
+    const [X, COUNT] = ["<parameter=text>\nx\n</parameter>\n", "<parameter=count>\n1\n</parameter>\n"];
+    const XML = '<a>\n  <parameter name="b">1</parameter>\n  <parameter>2</parameter>\n</a>';
+    const x = { text: "x" };
+    for (const [slip, dialect, reply, ...expected] of [
+      ["a value without its closing tag", "tags", tags(`<parameter=text>\nx\n${COUNT}`), { ...x, count: 1 }],
+      ["a last value without it", "tags", `${tags("<parameter=text>\nx\n")}\n${tags(X)}`, x, x],
+      [
+        "a closing tag behind the value",
+        "tags",
+        tags(`<parameter=text>\nx</parameter>\n${COUNT}`),
+        { ...x, count: 1 },
+      ],
+      ["an empty value of one line", "tags", tags("<parameter=text>\n</parameter>\n"), { text: "" }],
+      ["closing tags inside lines", "tags", tags(X.replace("\nx\n", `\n${XML}\n`)), { text: XML }],
+      ["a blank line between parameters", "tags", tags(`${X}\n${COUNT}`), { ...x, count: 1 }],
+      ["a blank line between calls", "tags", `${tags(X)}\n\n${tags(X)}`, x, x],
+      ["sentences between and after calls", "tags", `${tags(X)}\nAnd then:\n${tags(X)}\nThat is all.`, x, x],
+      ["both, in JSON", "JSON", `${json('"text": "x"')}\n\n${json('"text": "x"')} That is all.`, x, x],
+      ["Python's True", "tags", tags(`${X}<parameter=all>\nTrue\n</parameter>\n`), { ...x, all: true }],
+      [
+        "values of the other kind",
+        "JSON",
+        json('"text": 7, "count": "2", "all": null'),
+        { text: 7, count: "2", all: null },
+      ],
+      [
+        "a number as a string",
+        "DSML",
+        `${put}text" string="true">x</${D}parameter>\n<${D}parameter name="count" string="true">2</${D}parameter>\n</${D}invoke>\n</${D}tool_calls>`,
+        { ...x, count: "2" },
+      ],
+    ]) {
+      it(`despite ${slip}`, () =>
+        assert.deepEqual(
+          read(DIALECTS[dialect], [trusted(reply)], { sizes: [3] }).calls,
+          expected.map((values) => ["put", values]),
+        ));
+    }
+
+    it("or not at all, if a call lacks all its closing tags", () => {
+      const { place, calls } = read(DIALECTS.tags, [
+        trusted(`<tool_call>\n<function=put>\n<parameter=text>\nx\n${tags(X)}`),
+      ]);
+      assert.deepEqual({ place, calls }, { place: "ambiguous", calls: [] });
+    });
+  });
+
+  for (const [name, dialect] of Object.entries(DIALECTS)) {
+    it(`lets no markup into a file, whichever of its delimiters ${name} loses or doubles`, async () => {
+      const contents = ["one\ntwo\n", "three\n"];
+      const order = (content, isLast) => (isLast ? { path: "a.txt", content } : { content, path: "a.txt" });
+      const slips = fc.array(fc.tuple(fc.nat(), fc.constantFrom("", "", "$&$&", "$&\n", " $&")), {
+        minLength: 1,
+        maxLength: 3,
+      });
+      let written = 0;
+      const property = fc.asyncProperty(fc.boolean(), slips, anySizes, async (isLast, damage, sizes) => {
+        const calls = contents.map((content) => ["write", order(content, isLast)]);
+        const good = sampled(dialect, { calls }, false)
+          .map((part) => part.text)
+          .join("");
+        const pieces = good.split(/(<[^>]*>|"\w+": |[{}"])/);
+        for (const [at, replacement] of damage) {
+          const index = 1 + 2 * (at % (pieces.length >> 1));
+          pieces[index] = pieces[index].replace(/.+/s, replacement);
+        }
+        const { calls: parsed = [] } = read(dialect, [trusted(pieces.join(""))], {
+          sizes,
+          tools: WRITE,
+          spellsOut: true,
+        });
+        for (const [, values] of parsed) {
+          const file = new MemoryWorkspace("");
+          written += Number(!(await new Caller(file).call("write", values)).failed);
+          assert.doesNotMatch(file.text, /[<>]|DSML|arguments/);
+        }
+      });
+      await fc.assert(property, { seed: 12, numRuns: Number(process.env.FUZZ_RUNS ?? 600) });
+      assert.ok(written > 0);
+    });
+  }
+
   it("takes JSON without spaces, and with escapes", () => {
     const json =
       '<tool_call>\n{"name":"put","arguments":{"text":"\\ud83d\\ude42\\/","count":-3}}\n</tool_call>\n';
@@ -200,7 +291,7 @@ describe("reading a reply", () => {
 
   for (const text of [
     "a\n</parameter>\nb",
-    "a</parameter>b",
+    "a\n<parameter=other>\nb",
     "a\n</parameter>\n</function>\n</tool_call>\nb",
   ]) {
     it(`refuses the unquoted value ${JSON.stringify(text)}, and does not cut it short`, () => {

@@ -6,6 +6,7 @@ import { History, historyFolder } from "../../extension/files/history.ts";
 import { ROOT } from "../../scripts/lib/project.ts";
 import { anchor, numberedLines, replacing } from "../tools/caller.ts";
 import { Scratch } from "../tools/scratch.ts";
+import { Workshop } from "../tools/workshop.ts";
 import { SAVED_FILES, shiftJisFile } from "../tools/saved-files.ts";
 
 describe("changing files on disk", () => {
@@ -51,6 +52,42 @@ describe("changing files on disk", () => {
     assert.deepEqual([scratch.read("hard"), fs.readlinkSync(scratch.path("soft"))], ["two\n", "a"]);
     assert.equal(fs.statSync(scratch.path("a")).mode & 0o777, 0o771);
     assert.deepEqual(fs.readdirSync(scratch.folder), ["a", "hard", "soft"]);
+  });
+
+  it("keeps an access control list and extended attributes (needs setfacl and setfattr)", async function () {
+    scratch.write("a", "one\n");
+    const inFolder = (command) => spawnSync("sh", ["-c", command], { cwd: scratch.folder, encoding: "utf8" });
+    if (inFolder("chmod 600 a && setfacl -m u:nobody:r a && setfattr -n user.origin -v x a").status !== 0)
+      this.skip();
+    const attributes = () => inFolder("getfacl a; getfattr -d a").stdout;
+    const before = attributes();
+    await editFirstLine("a", "one", "two");
+    assert.deepEqual([scratch.read("a"), attributes()], ["two\n", before]);
+    assert.match(before, /user:nobody:r--\ngroup::---.*user\.origin="x"/s);
+  });
+
+  it("has the next turn remove the draft of a process that was killed as it saved", async () => {
+    const shop = new Workshop({ a: "original\n", ".a.mine.tmp": "" });
+    const source = (name) => `await import(${JSON.stringify(join(ROOT, "extension", name))})`;
+    const save = `const { History } = ${source("files/history.ts")}, { writeWhole } = ${source("files/whole.ts")};
+      const [home, path] = process.argv.slice(1);
+      await new History(home).change({ session: "s", turn: "t" }, path, {}, () =>
+        writeWhole(path, () => process.kill(process.pid, "SIGKILL")));`;
+    spawnSync(process.execPath, [
+      "--import=tsx",
+      "--input-type=module",
+      "-e",
+      save,
+      shop.home,
+      shop.path("a"),
+    ]);
+    try {
+      assert.equal(fs.readdirSync(shop.folder).length, 3);
+      await shop.turn("Hello.");
+      assert.deepEqual(fs.readdirSync(shop.folder), [".a.mine.tmp", "a"]);
+    } finally {
+      await shop.close();
+    }
   });
 
   it("edits a file whose name is as long as a name can be", async () => {

@@ -8,5 +8,5 @@ export function dialectFor(architecture: string, template: string, name = ""): D
     // A file need not carry its own release's template.
     return deepseek(name.includes("0731") || template.includes("Beyond maximum") ? "0731" : "preview");
   }
-  return template.includes("<|im_start|>") ? chatml(template) : undefined;
+  return template.includes("<|im_start|>") ? chatml(template, name) : undefined;
 }

@@ -49,8 +49,8 @@ class CallGrammar {
   /** What ends a reply's text and begins its calls. */
   openings(): Branch[] {
     return ["\n\n", "\n", ""].map((lead) => [
-      this.#spell(lead + this.#markup.open),
-      () => choice(this.#calls("")),
+      this.#spell(lead + this.#markup.open.trimEnd()),
+      () => skipNewlines(choice(this.#calls(""))),
     ]);
   }
 
@@ -144,20 +144,20 @@ class CallGrammar {
    * missing or inside a line, at the next parameter or at the call's end. Any other closing tag is content.
    */
   #unquotedString(closer: string, following: () => Branch[]): State {
-    const rest = () => unlessContent(choice(following()));
+    const rest = (certainAt: string) => unlessContent(choice(following()), certainAt);
     const [nextArgument = ""] = this.#markup.openArgument("\0", true, 0).split("\0");
     const callEnd = this.#markup.closeCall(1);
     const markupAfter = (lead: string) =>
       [nextArgument, callEnd].map((tag): Branch => [
         this.#spell(lead + tag),
-        (emit) => advance(rest(), this.#spell(tag), emit) ?? AMBIGUOUS,
+        (emit) => advance(rest(">"), this.#spell(tag), emit) ?? AMBIGUOUS,
       ]);
     // These are the tags of a call that has lost all its other closing ones.
     const outer = [this.#markup.open.trimEnd(), callEnd.slice(callEnd.lastIndexOf("\n") + 1)]
       .filter((tag) => this.#spell(tag).length === 1)
       .map((tag): Branch => [this.#spell(`\n${tag}`), () => AMBIGUOUS]);
     return freeText("string", [
-      [this.#spell(closer.trimEnd()), () => skipNewlines(rest())],
+      [this.#spell(closer.trimEnd()), () => skipNewlines(rest("=>"))],
       ...["\n", closer.trimStart(), closer.trim()].flatMap(markupAfter),
       ...outer,
     ]);
@@ -173,14 +173,15 @@ class CallGrammar {
 /**
  * Without quoting, a closing tag that is not followed by another tag was meant as content.
  * Forcing markup there would cut the value short unnoticed, so the reply ends instead.
+ * After one of the characters in `certainAt`, it can only be markup.
  */
-function unlessContent(markup: State): State {
+function unlessContent(markup: State, certainAt: string): State {
   return {
     place: markup.place,
     step(glyph, emit) {
       const next = markup.step(glyph, emit);
       if (!next) return AMBIGUOUS;
-      return glyph === "=" || glyph === ">" ? next : unlessContent(next);
+      return certainAt.includes(glyph) ? next : unlessContent(next, certainAt);
     },
   };
 }

@@ -1,11 +1,11 @@
-// Small ChatML models: Qwen3, a plain transformer, and Qwen3.5, which mixes attention with recurrent layers.
+// Small ChatML models: Qwen3, a plain transformer, and Qwen3.5 and Qwen3-Next, which have recurrent layers too.
 import { f32, i32, list, tensor, text, u32, under } from "./gguf.ts";
 import type { Dimensions, Metadata, RandomModel, Tensor } from "./gguf.ts";
 import { TokenKind, tokenizerMetadata, VOCABULARY_SIZE } from "./tokenizer.ts";
 import { F16, F32, ONES, Q8_0, type TensorType } from "./weights.ts";
 
 export interface QwenShape {
-  readonly architecture: "qwen3" | "qwen35";
+  readonly architecture: "qwen3" | "qwen35" | "qwen3next";
   readonly layers: number;
   /** With `HEAD`, this sets the cache's width: 512 bytes for each token, head and layer. */
   readonly heads: number;
@@ -15,6 +15,7 @@ export interface QwenShape {
 const WIDTH = 64;
 const HEAD = 128;
 const RECURRENT = { heads: 2, state: 32, kernel: 4, attentionInterval: 2 };
+const EXPERTS = 2;
 const MARKERS = ["<think>", "</think>", "<tool_call>", "</tool_call>", "<tool_response>", "</tool_response>"];
 const FIRST_MARKER_ID = 128821;
 
@@ -56,7 +57,8 @@ function hyperparameters({ architecture, layers, heads }: QwenShape): Metadata {
     "attention.key_length": u32(HEAD),
     "attention.value_length": u32(HEAD),
     "attention.layer_norm_rms_epsilon": f32(1e-6),
-    ...(architecture === "qwen35" && {
+    ...(architecture === "qwen3next" && { expert_count: u32(EXPERTS), expert_used_count: u32(1) }),
+    ...(architecture !== "qwen3" && {
       full_attention_interval: u32(RECURRENT.attentionInterval),
       "rope.dimension_count": u32(64),
       "rope.dimension_sections": list(i32, [11, 11, 10, 0]),
@@ -72,7 +74,8 @@ function hyperparameters({ architecture, layers, heads }: QwenShape): Metadata {
 function layerTensors({ architecture, heads }: QwenShape, layer: number): Tensor[] {
   const part = (name: string, type: TensorType, dimensions: Dimensions) =>
     tensor(`blk.${layer}.${name}`, type, dimensions);
-  const isHybrid = architecture === "qwen35";
+  const isHybrid = architecture !== "qwen3";
+  const isNext = architecture === "qwen3next";
   const inner = RECURRENT.heads * RECURRENT.state;
   const recurrence = [
     part("attn_qkv.weight", F16, [WIDTH, 3 * inner]),
@@ -80,8 +83,9 @@ function layerTensors({ architecture, heads }: QwenShape, layer: number): Tensor
     part("ssm_conv1d.weight", F32, [RECURRENT.kernel, 3 * inner]),
     part("ssm_dt.bias", F32, [RECURRENT.heads]),
     part("ssm_a", MINUS_ONES, [RECURRENT.heads]),
-    part("ssm_beta.weight", F16, [WIDTH, RECURRENT.heads]),
-    part("ssm_alpha.weight", F16, [WIDTH, RECURRENT.heads]),
+    ...(isNext
+      ? [part("ssm_ba.weight", F16, [WIDTH, 2 * RECURRENT.heads])]
+      : ["beta", "alpha"].map((name) => part(`ssm_${name}.weight`, F16, [WIDTH, RECURRENT.heads]))),
     part("ssm_norm.weight", ONES, [RECURRENT.state]),
     part("ssm_out.weight", F16, [inner, WIDTH]),
   ];
@@ -93,10 +97,18 @@ function layerTensors({ architecture, heads }: QwenShape, layer: number): Tensor
     part("attn_q_norm.weight", ONES, [HEAD]),
     part("attn_k_norm.weight", ONES, [HEAD]),
   ];
+  const feedForward = (suffix: string, dimensions: Dimensions) =>
+    ["gate", "up", "down"].map((name) => part(`ffn_${name}${suffix}.weight`, F16, dimensions));
+  const experts = [
+    part("ffn_gate_inp.weight", F32, [WIDTH, EXPERTS]),
+    part("ffn_gate_inp_shexp.weight", F32, [WIDTH]),
+    ...feedForward("_exps", [WIDTH, WIDTH, EXPERTS]),
+    ...feedForward("_shexp", [WIDTH, WIDTH]),
+  ];
   return [
     part("attn_norm.weight", ONES, [WIDTH]),
     ...(isHybrid && (layer + 1) % RECURRENT.attentionInterval !== 0 ? recurrence : attention),
     part(isHybrid ? "post_attention_norm.weight" : "ffn_norm.weight", ONES, [WIDTH]),
-    ...["gate", "up", "down"].map((name) => part(`ffn_${name}.weight`, F16, [WIDTH, WIDTH])),
+    ...(isNext ? experts : feedForward("", [WIDTH, WIDTH])),
   ];
 }
