@@ -59,18 +59,19 @@ export async function runCalls(
   let current = new Set<string>();
   let hasFailedChange = false;
   let fatality: string | undefined;
-  for (const call of calls) {
+  for (const [index, call] of calls.entries()) {
     const tool = toolNamed(call.name, turn.tools);
     // An unknown tool may have been meant to change something.
     const effect = tool?.effect ?? "edit";
     const acts = effect === "edit" || effect === "command";
+    const nextInputs = () => (tool ? leadingInputs(calls.slice(index + 1), tool, turn.tools) : []);
 
     let outcome: Outcome;
     if (context.signal.aborted || fatality) outcome = failure(STOPPED);
     else if (current.has(gistOf(call)) && !MEANT_TO_REPEAT.includes(call.name))
       outcome = { ...failure(DUPLICATE), isMoot: true };
     else if (acts && hasFailedChange) outcome = await skip(call, tool, turn, context);
-    else outcome = await runWatched(call, tool, turn, context, made.length > 0);
+    else outcome = await runWatched(call, tool, turn, { ...context, nextInputs }, index > 0);
     if (acts && !outcome.isMoot) current = new Set();
     current.add(gistOf(call));
 
@@ -149,6 +150,12 @@ async function skip(
     // Whatever is wrong with the call will show when it is sent again.
   }
   return failure(`${SKIPPED} Once that is mended, send it again.`);
+}
+
+/** The arguments of the first calls, for as long as they are of this tool. */
+function leadingInputs(calls: readonly ToolCall[], tool: Tool, tools: readonly Tool[]): unknown[] {
+  const other = calls.findIndex(({ name }) => toolNamed(name, tools) !== tool);
+  return calls.slice(0, other < 0 ? undefined : other).map((call) => inputOf(call, tool).data);
 }
 
 function inputOf(call: ToolCall, tool: Tool) {

@@ -9,9 +9,22 @@ export interface Fault extends Span {
 
 /** What keeps these lines from being a program, in order. Nothing if that could not be found out in time. */
 export function faultsIn(lines: readonly string[], grammar: Grammar): Fault[] | undefined {
-  return grammar.withTree(lines, (root) => {
+  const hasPreprocessor = grammar.name === "cpp" || grammar.name === "c-sharp";
+  return grammar.withTree(hasPreprocessor ? firstBranches(lines) : lines, (root) => {
     const faults = [...parseErrors(root), ...(grammar.name === "python" ? layoutFaults(root, lines) : [])];
     return faults.sort((a, b) => a.start - b.start);
+  });
+}
+
+/** An `#if` may split a statement anywhere, which no grammar can follow. So it is decided first, as a compiler does. */
+function firstBranches(lines: readonly string[]): string[] {
+  /** For each open `#if`, whether its first branch is over. */
+  const isOver: boolean[] = [];
+  return lines.map((line) => {
+    const directive = /^\s*#\s*(if|el|endif)/.exec(line)?.[1];
+    if (directive && directive !== "if") isOver.pop();
+    if (directive && directive !== "endif") isOver.push(directive === "el");
+    return directive || isOver.includes(true) ? "" : line;
   });
 }
 

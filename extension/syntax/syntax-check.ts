@@ -60,10 +60,12 @@ function doubtNewFault(before: FileText, { differences }: Edited, lines: string[
 function doubtSecondDeclaration({ file, differences }: Edited, lines: string[], grammar: Grammar) {
   const twins = differences
     .flatMap(({ after }) => indicesOf(after))
-    .filter((index) => !isTrivial(lines[index] ?? "") && !ATTRIBUTE.test(lines[index - 1] ?? ""))
+    .filter((index) => !isTrivial(lines[index] ?? ""))
     .filter((index) => file.onlyPlaceOf(file.scopedPrint(index) ?? 0) === undefined);
   if (twins.length === 0) return undefined;
-  const declared = declarationsIn(lines, grammar).map(({ line }) => line);
+  const declared = declarationsIn(lines, grammar)
+    .map(({ line }) => line)
+    .filter((line) => !ATTRIBUTE.test(lines[line - 1] ?? ""));
   for (const line of declared.filter((each) => twins.includes(each))) {
     const other = declared.find((each) => each !== line && file.scopedPrint(each) === file.scopedPrint(line));
     const text = lines[line]?.trim() ?? "";

@@ -75,7 +75,12 @@ const replaceTool: Tool<typeof replaceParameters> = {
   description: "Replace old, which must match exactly once, with new. A line [upto] in old skips its middle.",
   parameters: replaceParameters,
   effect: "edit",
-  run: async (input, context) => reviseFile(replaceRequest(await context.admit(input.path), input), context),
+  async run(input, context) {
+    const following = (context.nextInputs?.() ?? [])
+      .flatMap((next) => replaceParameters.safeParse(next).data ?? [])
+      .filter(({ path }) => path === input.path);
+    return reviseFile({ ...replaceRequest(await context.admit(input.path), input), following }, context);
+  },
   hold: (input, context) =>
     holdEdit(replaceRequest(locate(context.workspace.folders, input.path), input), context),
   async checkPartial(soFar, context) {

@@ -37,7 +37,7 @@ export async function scopesOf(
     .replace(/^(!?)(\.\/)+/, "$1")
     .replace(/\/$/, "/**");
   if (!pattern) return starts.map((start) => ({ start }));
-  return Promise.all(starts.map((start) => scopeWithGlob(start, pattern, context)));
+  return starts.map((start) => scopeWithGlob(start, pattern, context));
 }
 
 /** In no order. Ignored files are left out, unless git tracks them or `scope` is inside them. */
@@ -97,7 +97,7 @@ export async function filesUnder(
 }
 
 /** A glob with no slash is for names. One with a slash starts at the workspace's folder, or at the call's path. */
-async function scopeWithGlob(start: string, pattern: string, context: ToolContext): Promise<Scope> {
+function scopeWithGlob(start: string, pattern: string, context: ToolContext): Scope {
   const { folders } = context.workspace;
   const isNegated = pattern.startsWith("!");
   const glob = pattern.slice(Number(isNegated));

@@ -1,24 +1,23 @@
 // The path that every change to a file's text takes, whichever tool or mode it comes from: resolve its parts,
 // doubt what looks like a slip, apply it, and hold whatever is sound but was not made.
-import { doubtPlaceholder, doubtShortRange } from "../edits/edit-checks.ts";
 import { kindOf } from "../edits/file-kinds.ts";
 import { FileText } from "../edits/file-text.ts";
 import { AGAIN, readHeader } from "../edits/headers.ts";
 import type { EditPart, HeldEdit } from "../edits/held.ts";
-import type { Edited, Endings, Hunk } from "../edits/hunks.ts";
+import type { Endings } from "../edits/hunks.ts";
 import { applyHunks, unifiedDiff } from "../edits/hunks.ts";
 import { endingOf, splitLines, usualEnding } from "../edits/lines.ts";
 import { cut } from "../edits/listing.ts";
 import type { EditMode } from "../edits/modes.ts";
-import { doubtMarkup } from "../edits/other-formats.ts";
 import { AlreadyMade, Refusal } from "../edits/refusal.ts";
 import type { Resolution, ResolvedPart, Target } from "../edits/resolve.ts";
 import { byPlace, notReplaced, resolveParts } from "../edits/resolve.ts";
 import { showingEdit } from "../edits/shown.ts";
 import type { Grammar } from "../syntax/grammars.ts";
 import { grammarFor } from "../syntax/grammars.ts";
-import { doubtSyntax } from "../syntax/syntax-check.ts";
 import type { Place } from "./confine.ts";
+import type { Replacement } from "./doubts.ts";
+import { doubtAbout } from "./doubts.ts";
 import { describeDoubt, describeEdit, describeHeld, describeRefusal } from "./edit-results.ts";
 import { doubtNewName } from "./near-names.ts";
 import type { ToolContext, ToolResult } from "./tool.ts";
@@ -30,6 +29,8 @@ export interface EditRequest {
   readonly parts: readonly EditPart[];
   /** The parts add to the file's held edit. */
   readonly again: boolean;
+  /** The replacements that the same reply makes next in this file. */
+  readonly following?: readonly Replacement[];
   /** Of parts that could not even be read. */
   readonly refusals?: readonly Refusal[];
 }
@@ -148,7 +149,7 @@ function revise(
   { grammar, nameDoubt }: { grammar?: Grammar; nameDoubt?: string },
   context: ToolContext,
 ) {
-  const { place, mode, again } = request;
+  const { place, mode, again, following = [] } = request;
   const { path } = place;
   const target = targetOf(text, request, grammar !== undefined, context);
   const { sound, refusals, leftOver } = resolveRequest(request, target, context);
@@ -176,7 +177,9 @@ function revise(
 
   const isConfirmed = parts.every(({ doubted }) => doubted);
   const misplaced = text === undefined ? nameDoubt : undefined;
-  const doubt = isConfirmed ? undefined : (misplaced ?? doubtAbout(hunks, edited, target, grammar));
+  const doubt = isConfirmed
+    ? undefined
+    : (misplaced ?? doubtAbout({ target, hunks, edited, grammar, following }));
   if (doubt) {
     const version = text === undefined ? undefined : target.file.checksum;
     const held = parts.map((part) => ({ ...part, version: part.version ?? version, doubted: true as const }));
@@ -194,15 +197,6 @@ function revise(
     // An edit that follows a doubted one is taken to be its correction.
     leftOver: leftOver.map(({ part }) => part).filter(({ doubted }) => !doubted),
   };
-}
-
-function doubtAbout(hunks: readonly Hunk[], edited: Edited, { file, kind }: Target, grammar?: Grammar) {
-  return (
-    doubtMarkup(file, edited, kind) ??
-    doubtPlaceholder(file, edited, kind) ??
-    (grammar && doubtSyntax(file, edited, grammar)) ??
-    doubtShortRange(hunks, file)
-  );
 }
 
 export function mayCreate(part: EditPart): boolean {

@@ -37,6 +37,8 @@ export interface ToolContext extends Pass {
   /** A small model does whatever it is offered, so it is not offered to overrule a doubt. */
   readonly isSmallModel?: boolean;
   readonly signal: AbortSignal;
+  /** The arguments of the calls of the same tool that come right after this one in its reply. */
+  readonly nextInputs?: () => readonly unknown[];
   /** Shows the user the latest output of a call that is still running. */
   readonly showOutput: (text: string) => void;
 }

@@ -1,4 +1,5 @@
 // What the checks of an edit cost: how many of a repository's real commits they doubt, and the syntax check's time.
+import { extname } from "node:path";
 import { FileText } from "../../extension/edits/file-text.ts";
 import { applyHunks } from "../../extension/edits/hunks.ts";
 import { EDIT_MODES } from "../../extension/edits/modes.ts";
@@ -18,13 +19,21 @@ const RUNS = 7;
 /** The first refusal that a commit's ideal calls meet. A result that differs from the commit counts too. */
 async function refusalOf(commit, mode) {
   for (const change of commit.files) {
-    const one = { ...commit, files: [change] };
+    // Under its own name, a file such as setup.py would ask for approval.
+    const one = { ...commit, files: [{ ...change, path: `file${extname(change.path)}` }] };
     const file = new MemoryWorkspace(change.before);
     const model = new Caller(file, mode);
     const edits = mode === "replace" ? replaceCalls(one) : anchoredCalls(one, mode);
     for (const call of readCalls(one)) await model.must(...call);
     const results = [];
-    for (const call of edits) results.push(await model.call(...call));
+    for (const [index, [name, input]] of edits.entries())
+      results.push(
+        await model.call(
+          name,
+          input,
+          edits.slice(index + 1).map(([, next]) => next),
+        ),
+      );
     const failure = results.find(({ failed }) => failed)?.text;
     if (failure || file.text !== change.after) return `${change.path}: ${failure ?? "the result differs"}`;
   }

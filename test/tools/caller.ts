@@ -63,12 +63,18 @@ export class Caller {
     return this.origin;
   }
 
-  async call(name: string, input: Record<string, unknown> = {}): Promise<ToolResult & { fatal?: boolean }> {
+  /** `following` are the arguments of the tool's next calls in the same reply. */
+  async call(
+    name: string,
+    input: Record<string, unknown> = {},
+    following: unknown[] = [],
+  ): Promise<ToolResult & { fatal?: boolean }> {
     const tool = this.#tool(name);
     try {
       const result = await tool.run(tool.parameters.parse(input), {
         ...this.#context,
         ...this.#gate.pass(tool.effect),
+        nextInputs: () => following,
       });
       // By way of JSON, as from a journal.
       this.#context.snapshots.record(journalled.parse(JSON.parse(JSON.stringify(result))));

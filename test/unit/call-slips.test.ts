@@ -159,6 +159,15 @@ describe("a model that slips", () => {
     });
   });
 
+  it("may break a file with one replacement, if its next ones mend it", async () => {
+    shop.editMode = "replace";
+    const edit = (old, text) => ["edit", { path: "config.js", old, new: text }];
+    await shop.turn("Go.", [edit("port", "if (a) {\nport"), edit("1;", "1;\n)")]);
+    assert.equal(shop.read("config.js"), "port = 1;\n");
+    await shop.turn("Go.", [edit("port", "if (a) {\nport"), edit("1;", "1;\n}")]);
+    assert.equal(shop.read("config.js"), "if (a) {\nport = 1;\n}\n");
+  });
+
   it("is not stopped early in an edit that may be one it has made", async () => {
     const model = shop.caller("replace");
     await model.must("edit", { path: "config.js", old: "= 1", new: "= 2" });

@@ -296,6 +296,16 @@ describe("the syntax check", () => {
     );
   }
 
+  const BRANCHES = "void f() {\n#ifdef A\n  if (a) {\n#else\n  if (b) {\n#endif\n    g();\n  }\n}\n";
+  check("passes a statement that #ifdef splits", "a.c", "void f() {}\n", { content: BRANCHES }, BRANCHES);
+  check(
+    "still checks such a statement",
+    "a.c",
+    BRANCHES,
+    { old: "g();", new: "g()" },
+    /missing ";" at line 7/,
+  );
+
   const BROKEN = `function broken( {\n  one();\n}\n\nrun();\n\n`;
   check(
     "leaves a broken file editable",
