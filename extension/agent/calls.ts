@@ -69,19 +69,19 @@ export async function runCalls(
     let outcome: Outcome;
     if (context.signal.aborted || fatality) outcome = failure(STOPPED);
     else if (current.has(gistOf(call)) && !MEANT_TO_REPEAT.includes(call.name))
-      outcome = { ...failure(DUPLICATE), isMoot: true };
+      outcome = { ...failure(DUPLICATE), isRedundant: true };
     else if (acts && hasFailedChange) outcome = await skip(call, tool, turn, context);
     else outcome = await runWatched(call, tool, turn, { ...context, nextInputs }, index > 0);
-    if (acts && !outcome.isMoot) current = new Set();
+    if (acts && !outcome.isRedundant) current = new Set();
     current.add(gistOf(call));
 
-    const { fatal, hasRun = false, isMoot, failed = false, ...journalled } = outcome;
+    const { fatal, hasRun = false, isRedundant, failed = false, ...journalled } = outcome;
     await turn.record({ role: "tool", callId: call.id, failed, ...journalled });
     context.snapshots.record(outcome);
     if (fatal) fatality = outcome.text;
-    if (effect === "edit" && failed && !isMoot) hasFailedChange = true;
-    const wasInVain = failed && !(effect === "command" && hasRun);
-    made.push({ call, text: outcome.text, wasInVain, isChange: tool?.effect === "edit", result: outcome });
+    if (effect === "edit" && failed && !isRedundant) hasFailedChange = true;
+    const wasRefused = failed && !(effect === "command" && hasRun);
+    made.push({ call, text: outcome.text, wasRefused, isChange: tool?.effect === "edit", result: outcome });
   }
   if (fatality) throw new Error(fatality);
   return made;

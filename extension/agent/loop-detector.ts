@@ -12,13 +12,13 @@ const MOST_IDENTICAL = 50;
 /** These are made to be called until something ends. */
 export const MEANT_TO_REPEAT = ["more", "bash_status"];
 /** A duration, a time of day, or the number that a command's job and output get. */
-const INCIDENTAL = /\d[\d.,]* ?([nµum]?s|secs?|seconds)\b|\d\d:\d\d:\d\d[\d.]*|\b(output:|job )\d+/g;
+const INCIDENTAL = /\d[\d.,]{0,20} ?([nµum]?s|secs?|seconds)\b|\d\d:\d\d:\d\d[\d.]*|\b(output:|job )\d+/g;
 
 export interface Attempt {
   readonly call: ToolCall;
   readonly text: string;
-  /** The call came to nothing. A command that ran did not, whatever its status. */
-  readonly wasInVain: boolean;
+  /** It failed or did not run. A command that ran does not count, whatever its status. */
+  readonly wasRefused: boolean;
 }
 
 /** Notices a model that goes round in circles. Calls make progress if any of them, or its result, is new. */
@@ -37,7 +37,7 @@ export class LoopDetector {
       (this.#timeless.see(ordinary.map(({ call, text }) => gistOf(call) + text.replace(INCIDENTAL, ""))) ===
         MOST_REPEATS_BUT_FOR_TIME ||
         this.#calls.see(ordinary.map(({ call }) => gistOf(call))) === MOST_IDENTICAL);
-    this.#failures = attempts.every(({ wasInVain }) => wasInVain) ? this.#failures + 1 : 0;
+    this.#failures = attempts.every(({ wasRefused }) => wasRefused) ? this.#failures + 1 : 0;
 
     if (repeats === MOST_REPEATS || isStuck)
       throw new Error("Stopped: the model keeps making the same calls, and gets nowhere.");

@@ -39,8 +39,8 @@ export async function runTurn(turn: Turn): Promise<void> {
       const made = await runCalls(turn, reply.calls, context);
       const changes = made.filter(({ isChange }) => isChange);
       const hasEdited =
-        changes.some(({ wasInVain }) => !wasInVain) &&
-        made.every(({ wasInVain, result }) => !wasInVain || result.isMoot);
+        changes.some(({ wasRefused }) => !wasRefused) &&
+        made.every(({ wasRefused, result }) => !wasRefused || result.isRedundant);
       if (turn.context.signal.aborted || (turn.inline && hasEdited)) return;
       // A small model that goes on after its edit mostly undoes it.
       if (context.isSmallModel && hasEdited && turn.queue.items.length === 0)

@@ -49,10 +49,22 @@ const ANNOUNCED: Unfinished = {
   failure: "Stopped: the model says what it will do, but does not do it.",
 };
 
-/** A colon announces something in any language. Without one, only English is understood. */
-const ANNOUNCEMENT =
-  /[:：][\s*_]*$|(^|[.!]\s+|\n)((now|next|first|then|okay|ok|so),? )*(let me(?! know)|i(['’]ll| will|['’]m going to| am going to) (now )?(run|read|check|look|search|open|edit|update|fix|add|create|write|make|start|use))\b(?!.*\b(if|once|when|unless|after) you)([^.?!\n]|\.\w)*(\.+|…)?\s*$/i;
+const INTENT = "let me|let['’]s|i['’]ll|i will|i['’]m going to|i am going to|i need to";
+const ACTS =
+  "run|read|check|look|search|find|open|edit|update|fix|add|create|write|delete|remove|move|rename|test|verify|try|start";
+/** A colon announces something in any language. Without one, only English is understood, and only in the last sentence. */
+const ANNOUNCEMENTS = [
+  /[:：][\s*_]*$/,
+  new RegExp(
+    String.raw`^((now|next|first|then|okay|ok|so),? )*(${INTENT}) (now |first )?(${ACTS})\b.*[^?]$`,
+    "i",
+  ),
+  /^(now )?\w+ing .*(\.{3}|…)$/i,
+];
+/** These make it an offer or a promise. */
+const LATER = /\b((if|once|when|unless|after) you|from now on|next time|always|each|every)\b/i;
 const INVENTED_RESULT = /^\s*<tool_(response|result)>/;
+const WRAPPERS = "arguments|parameters|args|input";
 const LAST_WORDS = 300;
 /** The most that stands between a tool's name and its first parameter, in characters. */
 const CALL_HEAD = 120;
@@ -66,18 +78,28 @@ export function whyUnfinished(reply: AssistantMessage, tools: readonly ToolSchem
   const endsInMarkup = text.trim() === "" || /[>}]\s*$/.test(reasoning);
   if (holdsCall(text, tools) || (endsInMarkup && holdsCall(reasoning, tools))) return LEAKED;
   if (text.trim() === "" || INVENTED_RESULT.test(text)) return EMPTY;
-  return ANNOUNCEMENT.test(text.slice(-LAST_WORDS)) ? ANNOUNCED : undefined;
+  const last =
+    text
+      .slice(-LAST_WORDS)
+      .trim()
+      .split(/(?<=[.!?])\s+|\n/)
+      .at(-1) ?? "";
+  const announces =
+    ANNOUNCEMENTS.some((form) => form.test(last)) && (last.endsWith(":") || !LATER.test(last));
+  return announces ? ANNOUNCED : undefined;
 }
 
 /** Whatever the markup, a call is a tool's name and then a parameter's, each between delimiters. */
 function holdsCall(text: string, tools: readonly ToolSchema[]): boolean {
   const unquoted = text.replace(/(?<!`)`[^`\n]+`(?!`)/g, "");
   return tools.some(({ name, parameters }) => {
-    const keys = [...Object.keys(parameters.properties), "arguments", "parameters"].join("|");
+    const keys = [...Object.keys(parameters.properties), WRAPPERS].join("|");
     const head = `[^]{0,${CALL_HEAD}}?`;
     const forms = [
       String.raw`(function=|invoke name=)["']?${name}\b`,
-      String.raw`(["']${name}["']|[<>]${name}[>\n<])${head}(["'](${keys})["']\s*[:>]|[<>=](${keys})[<>])`,
+      String.raw`["']${name}["']${head}["'](${WRAPPERS})["']\s*:`,
+      String.raw`["'](tool|action|function)["']\s*:\s*["']${name}["']`,
+      String.raw`[<>]${name}[>\n<]${head}[<>=](${keys})[<>]`,
       String.raw`(^|[>\]])\s*\[?(\w+\.)?${name}(\[ARGS\])?\s*[({]+\s*["']?(${keys})["']?\s*[=:]\s*["']`,
     ];
     return new RegExp(forms.join("|"), "m").test(unquoted);

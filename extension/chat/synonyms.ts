@@ -4,7 +4,7 @@ const SYNONYMS: Partial<Record<string, readonly string[]>> = {
   path: ["file_path", "filepath", "file", "filename", "directory", "dir", "from", "source"],
   start_line: ["offset", "line_start", "start", "line"],
   max_lines: ["limit", "lines", "count"],
-  query: ["pattern", "regex", "text", "q"],
+  query: ["pattern", "text", "q"],
   glob: ["pattern", "include", "name"],
   old: ["old_string", "old_str", "old_text", "search"],
   new: ["new_string", "new_str", "new_text", "replace"],

@@ -6,7 +6,7 @@ import type { AnchoredPart } from "./held.ts";
 import type { Hunk } from "./hunks.ts";
 import type { Span } from "./lines.ts";
 import { areEqual, indicesOf, isTrivial } from "./lines.ts";
-import { cut } from "./listing.ts";
+import { quoted } from "./listing.ts";
 import type { Location, Recollection } from "./recollection.ts";
 import { AlreadyMade, Refusal } from "./refusal.ts";
 
@@ -18,7 +18,6 @@ const EXPLANATIONS = {
   ambiguous: "you saw two different lines under this anchor",
   "old-crc": "that is not the file's crc: it changed since you saw it, and lines may have moved",
 };
-const LONGEST_QUOTE = 60;
 
 type Finding = Location | { readonly problem: "past-the-end" | "old-crc"; readonly near: readonly Span[] };
 
@@ -96,7 +95,8 @@ function usableHeader({ header: written }: AnchoredPart, mode: AnchoredMode): He
   if (isAgain(written)) throw new Refusal(`${AGAIN} can only be the first line.`);
   const header = readHeader(written);
   if (!header) throw notAHeader(written, mode, []);
-  const fault = faultOf(header, mode);
+  // Without a tag to bear it out, a header that is spelled another way may well be text, such as `  @2`.
+  const fault = mode === "crc" && !/^@\d/.test(written) ? "malformed" : faultOf(header, mode);
   if (fault === "backwards") throw new Refusal(`${written} ends before it starts.`);
   if (fault) throw notAHeader(written, mode, [header]);
   return header;
@@ -104,7 +104,7 @@ function usableHeader({ header: written }: AnchoredPart, mode: AnchoredMode): He
 
 function notAHeader(written: string, mode: AnchoredMode, show: readonly Span[]): Refusal {
   return new Refusal(
-    `"${cut(written, LONGEST_QUOTE)}" is not a header. Write ${HEADER_FORMS[mode]} alone on a line, or put \\ before a new line that looks like one.`,
+    `${quoted(written)} is not a header. Write ${HEADER_FORMS[mode]} alone on a line, or put \\ before a new line that looks like one.`,
     show,
   );
 }

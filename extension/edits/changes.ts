@@ -15,7 +15,7 @@ export interface Changes {
   readonly hunks: WrittenHunk[];
 }
 
-/** Before the first header these cannot be new text. Each comes with what closes it. */
+/** What models put around all of `changes`. Before the first header it cannot be new text, so it is left out. */
 const WRAPPERS: [opening: RegExp, closing: RegExp][] = [
   [/^(```|~~~)/, /^(```+|~~~+)$/],
   [/^\*{3} (Begin Patch|Update File)/, /^\*{3} End Patch$/],

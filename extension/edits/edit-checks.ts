@@ -5,50 +5,52 @@ import type { FileText } from "./file-text.ts";
 import type { Edited, Hunk } from "./hunks.ts";
 import type { Span } from "./lines.ts";
 import { indentOf, indicesOf, isBlank, isTrivial } from "./lines.ts";
-import { cut } from "./listing.ts";
+import { quoted } from "./listing.ts";
 
-const COMMENT = /^\s*(#(?![a-z[!])|\/\/|\{?\/\*|\*( |\/|$)|--( |\.)|<!--|;;? |% |["']{3}.+["']{3}$)/;
+const COMMENT =
+  /^\s*(#(?![a-z[!])|\/\/|\{?\/\*|\(\*|\{#|\*( |\/|$)|--( |\.)|<!--|(;;?|%|'|REM) |["']{3}.+["']{3}$)/;
 /** In prose, `#` begins a heading and `*` an item. */
 const PROSE_COMMENT = /^\s*<!--/;
 const ELLIPSIS = /\.{3}|…/;
-/** An ellipsis or a remark in brackets that stands as a line of its own, outside any comment. */
+/** An ellipsis that stands as a line of its own or in brackets, outside any comment. */
 const BARE_GAP = /^\s*([[(]?(\.{3}|…)( |$)|\[.*(\.{3}|…) ?\]$)/;
-/** The usual words in English. In any language, a placeholder is also known by where it stands. */
+/** The usual words for "left out". Without them, a placeholder is still known by where it stands. */
 const LEFT_OUT =
-  /\b(unchanged|omitted|(rest|remainder) of (the )?(code|file|function|class|method|implementation)|(existing|remaining|previous|original|other) (code|content|logic|implementation|methods|functions|imports)|same as (before|above))\b/i;
-/** A comment with no words of that kind must stand for at least this many lines. */
+  /\b(unchanged|omitted|(rest|remainder) of (the )?(code|file|content|function|class|method|implementation)|(existing|remaining|previous|original|other) (code|content|logic|implementation|methods|functions|imports)|same as (before|above))\b|不[变變]|省略|без изменений|unverändert|inchangé|sin cambios/i;
+/** A line with fewer signs of a placeholder must stand for at least this many lines. */
 const MANY_LINES = 6;
-const LONGEST_QUOTE = 60;
 
-/** A doubt about the first comment that seems to stand in for code. */
+/** A doubt about the first line that seems to stand in for code. */
 export function doubtPlaceholder(before: FileText, edited: Edited, kind: FileKind): string | undefined {
   if (kind === "patch") return undefined;
   const comment = kind === "prose" ? PROSE_COMMENT : COMMENT;
-  const isRemark = (line: string) => comment.test(line) || BARE_GAP.test(line);
+  const isComment = (line: string) => comment.test(line) || BARE_GAP.test(line);
   const { file } = edited;
   for (const change of joinedOverTrivialLines(edited.differences, before)) {
     const [removed, added] = [textsAt(change.before, before), textsAt(change.after, file)];
-    const remarks = added.filter(isRemark);
-    // Code that is commented out, or moved, leaves as many lines as it had.
-    const lost = removed.filter((line) => !isRemark(line)).length - (added.length - remarks.length);
-    const fills = remarks.length > 1 && remarks.length >= lost;
+    const commentCount = added.filter(isComment).length;
+    const lostLines = removed.filter((line) => !isComment(line)).length - (added.length - commentCount);
+    const isCommentedOut = commentCount > 1 && commentCount >= lostLines;
     // A changed line at the edge of the gap does not make up for what is lost.
     const edges = [removed[0] ?? "", removed.at(-1) ?? ""];
-    const isAllRetouched = added.every(
-      (line) => isRemark(line) || edges.some((edge) => beginAlike(line, edge)),
+    const hasNoNewCode = added.every(
+      (line) => isComment(line) || edges.some((edge) => beginAlike(line, edge)),
     );
+
     const index = indicesOf(change.after).find((at) => {
       const line = file.line(at) ?? "";
-      if (!isRemark(line)) return false;
-      const signs = [ELLIPSIS, LEFT_OUT].filter((sign) => sign.test(line)).length;
-      if (signs === 2) return lost > 0 || (kind === "code" && !before.text.includes(line.trim()));
-      if (fills) return false;
-      const standsAlone = isAllRetouched || !hasCodeBelow(at, file, isRemark);
-      return standsAlone ? lost >= (signs > 0 ? 2 : MANY_LINES) : signs > 0 && lost >= MANY_LINES;
+      const [hasDots, hasWords] = [ELLIPSIS.test(line), LEFT_OUT.test(line)];
+      if (!isComment(line)) return hasWords && lostLines >= (hasDots ? 1 : MANY_LINES);
+      if (hasDots && hasWords)
+        return lostLines > 0 || (kind === "code" && !before.text.includes(line.trim()));
+      if (isCommentedOut) return false;
+      const standsAlone = hasNoNewCode || !hasCodeBelow(at, file, isComment);
+      if (hasDots || hasWords) return lostLines >= (standsAlone ? 2 : MANY_LINES);
+      return standsAlone && lostLines >= MANY_LINES;
     });
     if (index === undefined) continue;
-    const loss = lost > 0 ? `, and ${lost} lines of the file would be lost` : "";
-    return `Line ${index + 1} would be "${cut(file.line(index)?.trim() ?? "", LONGEST_QUOTE)}", which looks like a placeholder${loss}. Change only the lines that differ, and write those in full.`;
+    const loss = lostLines > 0 ? `, and ${lostLines} lines of the file would be lost` : "";
+    return `Line ${index + 1} would be ${quoted(file.line(index) ?? "")}, which looks like a placeholder${loss}. Change only the lines that differ, and write those in full.`;
   }
   return undefined;
 }
@@ -94,9 +96,9 @@ function beginAlike(a: string, b: string): boolean {
 }
 
 /** A real comment is about the code right below it. */
-function hasCodeBelow(index: number, file: FileText, isRemark: (line: string) => boolean): boolean {
+function hasCodeBelow(index: number, file: FileText, isComment: (line: string) => boolean): boolean {
   let below = index + 1;
-  while (isRemark(file.line(below) ?? "")) below++;
+  while (isComment(file.line(below) ?? "")) below++;
   const line = file.line(below) ?? "";
   return !isTrivial(line) && indentOf(line).length >= indentOf(file.line(index) ?? "").length;
 }

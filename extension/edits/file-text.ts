@@ -14,13 +14,18 @@ export function tagOf(print: number): string {
   return LETTERS.charAt(Math.floor(print / 26) % 26) + LETTERS.charAt(print % 26);
 }
 
+interface Analysis {
+  readonly scoped: Uint32Array;
+  /** By scoped print: the line's index, or `REPEATED`. */
+  readonly places: ReadonlyMap<number, number>;
+}
+
 /** One version of a file. What takes a pass over all of its lines is worked out when first needed. */
 export class FileText {
   readonly text: string;
   readonly checksum: number;
   readonly linesWithEndings: readonly string[];
-  #scopedPrints: Uint32Array | undefined;
-  #places: Map<number, number> | undefined;
+  #analysis: Analysis | undefined;
 
   constructor(text: string) {
     this.text = text;
@@ -53,28 +58,36 @@ export class FileText {
 
   /** Stands for a line's text together with the declarations around it. */
   scopedPrint(index: number): number | undefined {
-    return this.#allScopedPrints()[index];
+    return this.#analysed().scoped[index];
   }
 
-  /** Where the line with this scoped print is, if there is exactly one. */
+  /** Where the line with this scoped print is, if it cannot be taken for another. */
   onlyPlaceOf(scoped: number): number | undefined {
-    const place = (this.#places ??= this.#findPlaces()).get(scoped);
+    const place = this.#analysed().places.get(scoped);
     return place === REPEATED ? undefined : place;
   }
 
-  #allScopedPrints(): Uint32Array {
-    if (this.#scopedPrints) return this.#scopedPrints;
+  #analysed(): Analysis {
+    if (this.#analysis) return this.#analysis;
     const lines = this.lines();
-    const prints = Uint32Array.from(lines, printOf);
+    const prints = Uint32Array.from(lines.map(printOf));
     const scopes = scopesOf(lines, prints);
-    return (this.#scopedPrints = scopes.map((scope, index) => scopedPrint(scope, prints[index] ?? 0)));
+    const scoped = scopes.map((scope, index) => scopedPrint(scope, prints[index] ?? 0));
+    const [byText, places] = [placesOf(prints), placesOf(scoped)];
+    // A repeated line is told from its twins only by a block around it that is not itself in doubt.
+    scopes.forEach((scope, index) => {
+      const print = prints[index] ?? 0;
+      if (byText.get(print) !== REPEATED) return;
+      const hasTwinBeside = prints[index - 1] === print || prints[index + 1] === print;
+      if (scope === 0 || places.get(scope) === REPEATED || hasTwinBeside)
+        places.set(scoped[index] ?? 0, REPEATED);
+    });
+    return (this.#analysis = { scoped, places });
   }
+}
 
-  #findPlaces(): Map<number, number> {
-    const places = new Map<number, number>();
-    this.#allScopedPrints().forEach((scoped, index) =>
-      places.set(scoped, places.has(scoped) ? REPEATED : index),
-    );
-    return places;
-  }
+function placesOf(prints: Uint32Array): Map<number, number> {
+  const places = new Map<number, number>();
+  prints.forEach((print, index) => places.set(print, places.has(print) ? REPEATED : index));
+  return places;
 }

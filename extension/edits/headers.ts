@@ -40,7 +40,7 @@ const COPY = new RegExp(
 );
 /** A documentation comment may hold `@copy` too, but hardly an anchor behind it. */
 const DAMAGED_COPY = /^\s*@copy\b.*\d:[a-z]{2}\b/i;
-const LONGEST_HEADER = 40;
+export const LONGEST_HEADER = 40;
 /** Any beginning of a header becomes a whole one with one of these. */
 const ENDINGS = ["", "+", "1", "a", "aa", ":aa", "1:aa"];
 
@@ -51,7 +51,9 @@ export function readHeader(line: string): Header | undefined {
   const { lead = "", separator, plus, rest = "" } = groups;
   const anchors = anchorsIn(groups);
   // Numbers alone are ordinary data, and so is `@2x.png`. A row of a listing is checked for among the new lines.
-  const isHeader = lead.includes("@") ? anchors.firstTag || !rest : anchors.firstTag.length === 2 && !rest;
+  const isHeader = lead.includes("@")
+    ? anchors.firstTag || separator || !rest || rest.startsWith(":")
+    : anchors.firstTag.length === 2 && !rest;
   if (!isHeader) return undefined;
   // In a diff, the number after a comma is a count of lines. Only a tag shows that it is the last line.
   const isUnclear = separator === "," && !anchors.lastTag;

@@ -21,6 +21,8 @@ export interface Listing {
   readonly isComplete: boolean;
 }
 
+const LONGEST_QUOTE = 60;
+
 export const USUAL_LIMITS: Limits = { line: 2000, total: 32_000 };
 
 /** Lines as the model reads them in that mode, or without any prefix. */
@@ -66,6 +68,11 @@ export function heading(label: string, file: FileText, mode: EditMode): string {
 export function cut(text: string, length: number): string {
   if (text.length <= length) return text;
   return `${text.slice(0, length).replace(/[\ud800-\udbff]$/, "")}…`;
+}
+
+/** The beginning of a line, for a message about it. */
+export function quoted(line: string): string {
+  return `"${cut(line.trim(), LONGEST_QUOTE)}"`;
 }
 
 function prefixed(index: number, line: string, visible: string, style: EditMode | "raw"): string {

@@ -3,10 +3,12 @@
 import type { Subject } from "./anchored.ts";
 import type { FileKind } from "./file-kinds.ts";
 import type { FileText } from "./file-text.ts";
+import { AGAIN, LONGEST_HEADER, readCopy } from "./headers.ts";
 import type { Edited, Hunk } from "./hunks.ts";
 import { areEqual, indentOf, indicesOf, isBlank } from "./lines.ts";
-import { cut } from "./listing.ts";
+import { quoted } from "./listing.ts";
 import type { EditMode } from "./modes.ts";
+import { quotedLines } from "./quoted-lines.ts";
 import { Refusal } from "./refusal.ts";
 
 const FENCE = /^(```|~~~)/;
@@ -14,7 +16,7 @@ const SEARCH = /^\s*[<-]{5,} ?SEARCH\b/;
 const REPLACE = /^\s*[>+]{5,} ?REPLACE\b/;
 const TAG_PREFIX = /^(?<number>\d+):(?<tag>[a-z]{2})(?:[ |]|$)/;
 const NUMBER_PREFIX = /^(?<number>\d+) /;
-const LONGEST_QUOTE = 60;
+const ANY_ANCHOR = /(?<!\d)(\d+)\W{0,2}([a-z]{2})\b/g;
 
 interface Reading {
   /** As in "Read as …". */
@@ -75,7 +77,8 @@ const READINGS: Reading[] = [
       // With no old lines to compare, only the indentation tells whether a space belongs to the sign.
       const added = side("-", 1);
       const isClear = /^(\t*|( {2})*)$/.test(indentOf(added.find((line) => !isBlank(line)) ?? ""));
-      return kind === "code" && isClear && !hasLine(file, /^\+/) ? added : undefined;
+      const hasOperator = lines.some((line) => /^\+[-+=]/.test(line));
+      return kind === "code" && isClear && !hasOperator && !hasLine(file, /^\+/) ? added : undefined;
     },
   },
 ];
@@ -88,8 +91,8 @@ const MARKUP: [what: string, pattern: RegExp, ordinaryIn: FileKind[]][] = [
     /^(\*{3} (Begin|End|Update|Add|Delete) (Patch|File|of File)|@@( |$)|diff --git |\+{3} )/,
     ["patch"],
   ],
-  ["a line of a diff", /^\+(?!\+\w| *\d| \()/, ["patch", "prose"]],
-  ["a line of a diff", /^\+(?![+\d]| \S)/, ["patch", "code", "markup", "other"]],
+  ["a line of a diff", /^\+(?![-+=]| *\d| \()/, ["patch", "prose"]],
+  ["a line of a diff", /^\+(?![-+=\d]| \S)/, ["patch", "code", "markup", "other"]],
   ["a code fence", FENCE, ["patch", "prose"]],
   ["a row of a listing", /^\s*\d+([:#][a-z\d]{2,4}\||→)|^\d+:(?![ap]m)[a-z]{2} /i, ["patch"]],
   [
@@ -99,7 +102,7 @@ const MARKUP: [what: string, pattern: RegExp, ordinaryIn: FileKind[]][] = [
   ],
   [
     "a tag around the new text",
-    /^\s*<\/?(old|new|search|replace|changes?|content|code|edit|diff|patch|hunk|parameter|function|invoke)(_\w+)?>\s*$/,
+    /^\s*<\/?(old|new|search|replace|changes?|content|edit|diff|patch|hunk|parameter|function|invoke)(_\w+)?>\s*$/,
     ["markup", "prose", "patch"],
   ],
 ];
@@ -109,10 +112,13 @@ export function readAsMeant(hunk: Hunk, file: FileText, kind: FileKind): { hunk:
   const old = indicesOf(hunk).map((index) => file.line(index) ?? "");
   const remarks: string[] = [];
   let { lines } = hunk;
-  for (const reading of kind === "patch" ? [] : READINGS) {
+  // A patch, or a string of several lines, may hold any of these as its text.
+  const mayHoldAnything = () => kind === "patch" || quotedLines(file.lines()).has(hunk.start);
+  for (const reading of READINGS) {
     const meant = reading.read(lines, old, file, kind);
-    if (meant) remarks.push(`The new lines were read as ${reading.format}. Next time, send the text alone.`);
-    lines = meant ?? lines;
+    if (!meant || mayHoldAnything()) continue;
+    remarks.push(`The new lines were read as ${reading.format}. Next time, send the text alone.`);
+    lines = meant;
   }
   return { hunk: { ...hunk, lines }, remarks };
 }
@@ -123,23 +129,55 @@ export function doubtMarkup(
   { file, differences }: Edited,
   kind: FileKind,
 ): string | undefined {
-  const quoted = kind === "prose" ? linesInFences(file) : undefined;
-  const added = differences.flatMap(({ after }) => indicesOf(after)).filter((index) => !quoted?.has(index));
+  const added = differences.flatMap(({ after }) => indicesOf(after));
+  let openers: Map<number, number> | undefined;
+  // Code may quote anything in a string, and prose in a fence.
+  const isQuoted = (index: number) => {
+    const opener = (openers ??= quotedLines(file.lines())).get(index);
+    return opener !== undefined && (kind === "prose" || !FENCE.test(file.line(opener) ?? ""));
+  };
   const doubt = (index: number, what: string) =>
-    `Line ${index + 1} would be "${cut(file.line(index) ?? "", LONGEST_QUOTE)}", which looks like ${what}. New lines are the file's text alone.`;
+    `Line ${index + 1} would be ${quoted(file.line(index) ?? "")}, which looks like ${what}. New lines are the file's text alone.`;
 
   for (const [what, pattern, ordinaryIn] of MARKUP) {
     const index = ordinaryIn.includes(kind)
       ? undefined
-      : added.find((at) => pattern.test(file.line(at) ?? ""));
+      : added.find((at) => pattern.test(file.line(at) ?? "") && !isQuoted(at));
     if (index !== undefined && !hasLine(before, pattern)) return doubt(index, what);
   }
   if (kind === "patch") return undefined;
   // A list item has a space after its sign, so that is no old line with a minus in front.
   const minus = added.filter((index) => /^-(?![-\d]| \S)./.test(file.line(index) ?? ""));
   const old = new Set(minus.length > 0 ? before.lines() : []);
-  const index = minus.find((at) => old.has(file.line(at)?.slice(1) ?? ""));
+  const index = minus.find((at) => old.has(file.line(at)?.slice(1) ?? "") && !isQuoted(at));
   return index === undefined ? undefined : doubt(index, "a line of a diff");
+}
+
+/**
+ * A doubt about the first added line that is meant for us, however it is spelled and whichever tool it came through:
+ * it has an anchor that the model was shown, or is a header of numbers alone.
+ */
+export function doubtStrayHeader(
+  edited: Edited,
+  { file: before, memory }: Subject,
+  mode: EditMode,
+): string | undefined {
+  const hasAnchor = (line: string) =>
+    [...line.matchAll(ANY_ANCHOR)].some(([, number, tag = ""]) =>
+      memory.hasShownAnchor(Number(number) - 1, tag),
+    );
+  const isHeader = (line: string) => {
+    if (line.startsWith(AGAIN) || readCopy(line)) return !before.text.includes(line);
+    if (mode === "crc") return /^\d+(-\d+|\+)$/.test(line) && !hasLine(before, /^\d+[-+]/);
+    return (
+      mode === "tag" && /^\W{0,3}@|^\d+:[a-z]{2}-/.test(line) && hasAnchor(line.slice(0, LONGEST_HEADER))
+    );
+  };
+  const index = edited.differences
+    .flatMap(({ after }) => indicesOf(after))
+    .find((at) => isHeader(edited.file.line(at)?.trim() ?? ""));
+  if (index === undefined) return undefined;
+  return `Line ${index + 1} would be ${quoted(edited.file.line(index) ?? "")}, which looks like a header. Headers and @copy work only in edit's changes, spelled as its description says.`;
 }
 
 /** Refuses new lines that still carry the `LINE:TAG` or `LINE` that a read put before them. */
@@ -156,7 +194,7 @@ export function refusePastedPrefixes(hunk: Hunk, { file, memory }: Subject, mode
     hunk.lines.find(isCopied) ?? (looksLikeListing(hunk, file, prefix) ? hunk.lines[0] : undefined);
   if (pasted === undefined) return;
   throw new Refusal(
-    `The new line "${pasted.slice(0, LONGEST_QUOTE)}" begins with a line number from a read. Send the text alone.`,
+    `The new line ${quoted(pasted)} begins with a line number from a read. Send the text alone.`,
   );
 }
 
@@ -170,14 +208,4 @@ function looksLikeListing({ start, end, lines }: Hunk, file: FileText, prefix: R
 
 function hasLine(file: FileText, pattern: RegExp): boolean {
   return file.lines().some((line) => pattern.test(line));
-}
-
-function linesInFences(file: FileText): Set<number> {
-  const inside = new Set<number>();
-  let isOpen = false;
-  for (const [index, line] of file.linesWithEndings.entries()) {
-    if (FENCE.test(line.trimStart())) isOpen = !isOpen;
-    else if (isOpen) inside.add(index);
-  }
-  return inside;
 }

@@ -34,11 +34,6 @@ export function relocate(old: Sighting, span: Span, file: FileText): Span | unde
   if (own) {
     // One line alone may have been deleted here and typed anew elsewhere: it takes a second witness.
     const witnessed = another !== undefined || own.shift === above.shift || own.shift === below.shift;
-    // Outside any declaration, a line such as `}` is not told from its twin by what encloses them.
-    const line = old.lines.get(own.index);
-    const hasRival = ({ shift }: Landmark) =>
-      shift !== own.shift && file.print(own.index + shift) === line?.print;
-    if (line?.scoped === line?.print && !another && [above, below].some(hasRival)) return undefined;
     return witnessed && readsTheSame(span, own.shift) ? shifted(span, own.shift) : undefined;
   }
 
@@ -49,12 +44,13 @@ export function relocate(old: Sighting, span: Span, file: FileText): Span | unde
   const [shift, rival] = shifts;
   if (shift === undefined || rival !== undefined) return undefined;
 
-  const prints = indicesOf(span).map((index) => old.lines.get(index)?.scoped);
+  const gapThen = { start: above.index + 1, end: below.index };
+  const gapNow = { start: above.index + above.shift + 1, end: below.index + below.shift };
+  const prints = indicesOf(span).map((index) => old.lines.get(index)?.print);
   const copies = (gap: Span, printAt: (index: number) => number | undefined) =>
     indicesOf(gap).filter((at) => prints.every((print, offset) => printAt(at + offset) === print)).length;
-  const then = copies({ start: above.index + 1, end: below.index }, (index) => old.lines.get(index)?.scoped);
-  const gapNow = { start: above.index + above.shift + 1, end: below.index + below.shift };
-  return then === copies(gapNow, (index) => file.scopedPrint(index)) ? shifted(span, shift) : undefined;
+  const then = copies(gapThen, (index) => old.lines.get(index)?.print);
+  return then === copies(gapNow, (index) => file.print(index)) ? shifted(span, shift) : undefined;
 }
 
 /** Roughly what has become of `span`: good enough to show, not to edit. */

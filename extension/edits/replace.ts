@@ -44,11 +44,16 @@ export function resolveReplacement(
   replacement: string,
   file: FileText,
   memory: Recollection,
+  formerTexts: readonly string[],
 ): Hunk {
   if (old === "" && file.lineCount === 0)
     return { start: 0, end: 0, lines: splitLines(replacement).map(withoutEnding) };
   const plain = new PlainText(file);
-  refuseIfMade(withPlainEndings(old), withPlainEndings(replacement), plain, memory);
+  const made = placeIfMade(withPlainEndings(old), withPlainEndings(replacement), plain, memory);
+  // If `old` was never there, it is mistyped, and the new text is only a look-alike.
+  const wasThere = (text: string) =>
+    withPlainEndings(text).includes(withPlainEndings(old).split(UPTO)[0] ?? "");
+  if (made && formerTexts.some(wasThere)) throw AlreadyMade.naming("This edit", made);
   const [from, to] = match(withPlainEndings(old), plain, memory);
   if (replacement.includes(UPTO) && !plain.text.slice(from, to).includes(UPTO))
     throw new Refusal(`${UPTO} works only in old. Write new out in full.`);
@@ -68,8 +73,8 @@ export function resolveReplacement(
 }
 
 /** `old` may still be there after the edit, as a part of the new text. */
-function refuseIfMade(old: string, replacement: string, plain: PlainText, memory: Recollection): void {
-  if (replacement.trim() === "" || replacement === old) return;
+function placeIfMade(old: string, replacement: string, plain: PlainText, memory: Recollection) {
+  if (replacement.trim() === "" || replacement === old) return undefined;
   const made = plain
     .find(replacement)
     .map((at) => ({
@@ -78,8 +83,9 @@ function refuseIfMade(old: string, replacement: string, plain: PlainText, memory
       lines: plain.linesOf(at, at + replacement.length),
     }))
     .find(({ lines }) => memory.hasWritten(lines));
-  if (made && plain.find(old).every((at) => made.from <= at && at + old.length <= made.to))
-    throw AlreadyMade.naming("This edit", made.lines);
+  return made && plain.find(old).every((at) => made.from <= at && at + old.length <= made.to)
+    ? made.lines
+    : undefined;
 }
 
 function match(old: string, plain: PlainText, memory: Recollection): [from: number, to: number] {

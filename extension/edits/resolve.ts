@@ -15,6 +15,8 @@ import { resolveReplacement } from "./replace.ts";
 export interface Target extends Subject {
   readonly mode: EditMode;
   readonly kind: FileKind;
+  /** What the file held before the model's latest changes. */
+  readonly formerTexts: readonly string[];
 }
 
 export interface ResolvedPart {
@@ -81,7 +83,7 @@ export function nameOf(part: EditPart): string {
 
 function hunkOf(part: EditPart, target: Target): Hunk {
   const { file, memory, mode } = target;
-  if ("old" in part) return resolveReplacement(part.old, part.new, file, memory);
+  if ("old" in part) return resolveReplacement(part.old, part.new, file, memory, target.formerTexts);
   if ("header" in part) return resolveAnchored(part, mode === "crc" ? "crc" : "tag", target);
   const everything = { start: 0, end: file.lineCount };
   // A held text was written for the file as it then was.

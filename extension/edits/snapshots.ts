@@ -73,7 +73,9 @@ export class Snapshots {
   /** What `@again` stands for in an edit of this file. */
   heldFor(path: string): EditPart[] {
     const parts = this.#held.get(path)?.parts ?? [];
-    return parts.length === 0 && this.#latestHeld?.isMisplaced ? this.#latestHeld.parts : parts;
+    if (parts.length > 0 || !this.#latestHeld?.isMisplaced) return parts;
+    // Whatever was doubted, it was not doubted of this file.
+    return this.#latestHeld.parts.map((part) => ({ ...part, doubted: undefined }));
   }
 
   /** Whether an earlier call of this very reply had its edit of the file held. */

@@ -1,5 +1,6 @@
 import type { Node } from "@vscode/tree-sitter-wasm";
 import type { Span } from "../edits/lines.ts";
+import { messageOf } from "../errors.ts";
 import type { Grammar } from "./grammars.ts";
 
 export interface Fault extends Span {
@@ -11,7 +12,11 @@ export interface Fault extends Span {
 export function faultsIn(lines: readonly string[], grammar: Grammar): Fault[] | undefined {
   const hasPreprocessor = grammar.name === "cpp" || grammar.name === "c-sharp";
   return grammar.withTree(hasPreprocessor ? firstBranches(lines) : lines, (root) => {
-    const faults = [...parseErrors(root), ...(grammar.name === "python" ? layoutFaults(root, lines) : [])];
+    const faults = [
+      ...parseErrors(root),
+      ...(grammar.ending === "json" ? jsonFaults(root, lines) : []),
+      ...(grammar.name === "python" ? layoutFaults(root, lines) : []),
+    ];
     return faults.sort((a, b) => a.start - b.start);
   });
 }
@@ -29,11 +34,32 @@ function firstBranches(lines: readonly string[]): string[] {
 }
 
 /** The innermost ones, since an error may swallow much that is sound. */
-function parseErrors(node: Node): Fault[] {
-  if (node.isMissing) return [faultAt(node, `a missing ${node.isNamed ? node.type : `"${node.type}"`}`)];
-  if (!node.hasError) return [];
-  const inner = node.children.flatMap((child) => (child ? parseErrors(child) : []));
-  return inner.length > 0 ? inner : [faultAt(node, "a syntax error")];
+function parseErrors(root: Node): Fault[] {
+  const faults: Fault[] = [];
+  // A long chain of operators makes a tree too deep for recursion.
+  const pending = root.hasError ? [root] : [];
+  for (let node = pending.pop(); node; node = pending.pop()) {
+    const inner = node.children.filter((child): child is Node => child?.hasError === true);
+    for (const child of inner) pending.push(child);
+    if (node.isMissing)
+      faults.push(faultAt(node, `a missing ${node.isNamed ? node.type : `"${node.type}"`}`));
+    else if (inner.length === 0) faults.push(faultAt(node, "a syntax error"));
+  }
+  return faults;
+}
+
+/** JavaScript allows more than JSON does. A file with comments is in a dialect that may allow it too. */
+function jsonFaults(root: Node, lines: readonly string[]): Fault[] {
+  if (root.hasError || root.descendantsOfType("comment").length > 0) return [];
+  const text = lines.join("\n");
+  try {
+    JSON.parse(text);
+    return [];
+  } catch (error) {
+    const position = /position (\d+)/.exec(messageOf(error))?.[1];
+    const line = text.slice(0, Number(position)).split("\n").length - 1;
+    return [{ start: line, end: position ? line + 1 : lines.length, what: "invalid JSON" }];
+  }
 }
 
 /** Python's grammar lets wrong indentation pass, which is the commonest slip in that language. */
@@ -51,7 +77,9 @@ function layoutFaults(root: Node, lines: readonly string[]): Fault[] {
       const indent = indents[index] ?? "";
       if (indent !== usual && indent.trim() === "") return [faultAt(statement, "wrong indentation")];
       const previous = statements[index - 1];
-      if (previous?.type === "return_statement") return [faultAt(statement, "code after a return")];
+      // An unreachable `yield` is how an empty generator is written.
+      if (previous?.type === "return_statement" && !statement.text.startsWith("yield"))
+        return [faultAt(statement, "code after a return")];
       const isStray = statement.type === "return_statement" && !isInFunction(block);
       return isStray ? [faultAt(statement, "a return outside any function")] : [];
     });

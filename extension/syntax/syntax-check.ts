@@ -16,6 +16,8 @@ const LONGEST_QUOTE = 120;
 const GOES_ON = /^([\s)\]{}#/*]|$|(end|else|elif|except|finally|fi|done|esac|where)\b)/;
 /** A declaration under one of these may well have a twin, as for another platform. */
 const ATTRIBUTE = /^\s*[#@[]/;
+/** These name nothing, have their parameters on the next line, or are made to be opened again. */
+const MAY_RECUR = /^\w+ *\{?$|[(,]$|^(impl|namespace|module|func init)\b|\b(partial|interface)\b/;
 
 export function doubtSyntax(before: FileText, edited: Edited, grammar: Grammar): string | undefined {
   if (edited.file.text.length > LONGEST_CHECKED || isBlank(edited.file.text)) return undefined;
@@ -69,8 +71,7 @@ function doubtSecondDeclaration({ file, differences }: Edited, lines: string[], 
   for (const line of declared.filter((each) => twins.includes(each))) {
     const other = declared.find((each) => each !== line && file.scopedPrint(each) === file.scopedPrint(line));
     const text = lines[line]?.trim() ?? "";
-    // A line such as `const (` names nothing.
-    if (other !== undefined && !/^\w+ *[({]?$/.test(text) && grammar.name !== "css")
+    if (other !== undefined && !MAY_RECUR.test(text) && grammar.name !== "css")
       return `"${cut(text, LONGEST_QUOTE)}" would be declared twice, at lines ${Math.min(line, other) + 1} and ${Math.max(line, other) + 1}. To change it, replace its old lines.`;
   }
   return undefined;

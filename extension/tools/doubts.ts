@@ -2,7 +2,7 @@
 import { doubtPlaceholder, doubtShortRange } from "../edits/edit-checks.ts";
 import type { Edited, Hunk } from "../edits/hunks.ts";
 import { applyHunks } from "../edits/hunks.ts";
-import { doubtMarkup } from "../edits/other-formats.ts";
+import { doubtMarkup, doubtStrayHeader } from "../edits/other-formats.ts";
 import type { Target } from "../edits/resolve.ts";
 import { resolveParts } from "../edits/resolve.ts";
 import type { Grammar } from "../syntax/grammars.ts";
@@ -22,20 +22,27 @@ export interface Proposal {
   readonly following: readonly Replacement[];
 }
 
-/** The first doubt about an edit, in words for the model. */
-export function doubtAbout(proposal: Proposal): string | undefined {
+/** All the doubts about an edit, in words for the model. None may be left out, since `@again` overrules them all. */
+export function doubtsAbout(proposal: Proposal): string[] {
   const { target, edited } = proposal;
-  const slip =
-    doubtMarkup(target.file, edited, target.kind) ?? doubtPlaceholder(target.file, edited, target.kind);
-  if (slip) return slip;
   const damage = doubtStructure(proposal);
   // Where each hunk is a call of its own, the file need not be whole until the last of them.
   const completed = damage === undefined ? undefined : withFollowing(proposal);
-  return completed && !doubtStructure(completed) ? undefined : damage;
+  return [
+    doubtMarkup(target.file, edited, target.kind),
+    doubtStrayHeader(edited, target, target.mode),
+    doubtPlaceholder(target.file, edited, target.kind),
+    completed && !doubtStructure(completed) ? undefined : damage,
+  ].filter((doubt) => doubt !== undefined);
 }
 
 function doubtStructure({ target: { file }, hunks, edited, grammar }: Proposal): string | undefined {
-  return (grammar && doubtSyntax(file, edited, grammar)) ?? doubtShortRange(hunks, file);
+  // Where blocks have an end of their own, a range that is too short shows as a syntax error.
+  const hasBlockEnds = grammar !== undefined && grammar.name !== "python";
+  return (
+    (grammar && doubtSyntax(file, edited, grammar)) ??
+    (hasBlockEnds ? undefined : doubtShortRange(hunks, file))
+  );
 }
 
 /** The edit and those that follow it, as one. Nothing if none follows, or if one would fail. */

@@ -84,9 +84,18 @@ export function describeRefusal(
   };
 }
 
-export function describeDoubt(doubt: string, mode: EditMode, mayOverrule: boolean): string {
-  const overrule = mayOverrule ? ` Only if it is right as it is, ${howToResend(mode)}.` : "";
-  return `${REFUSED} ${doubt}\nSend it corrected.${overrule}`;
+export function describeDoubts(
+  doubts: readonly string[],
+  parts: readonly EditPart[],
+  mode: EditMode,
+  mayOverrule: boolean,
+): string {
+  const hasOtherHunks = parts.length > 1 && mode !== "replace";
+  const correct = hasOtherHunks
+    ? `All hunks are held: ${howToResend(mode)}, and below it only the corrected ones.`
+    : "Send it corrected.";
+  const confirm = hasOtherHunks ? `send ${AGAIN} alone` : howToResend(mode);
+  return `${REFUSED} ${doubts.join("\n")}\n${correct}${mayOverrule ? ` Only if it is right as it is, ${confirm}.` : ""}`;
 }
 
 /** Empty if nothing is held. */

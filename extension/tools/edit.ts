@@ -51,8 +51,10 @@ function anchoredTool(mode: AnchoredMode): Tool<typeof tagParameters | typeof cr
     run: async (input, context) =>
       reviseFile(await requestFor(await context.admit(input.path), input, context), context),
     async hold(input, context) {
-      const request = await requestFor(locate(context.workspace.folders, input.path), input, context);
-      return request.refusals?.length ? undefined : holdEdit(request, context);
+      return holdEdit(
+        await requestFor(locate(context.workspace.folders, input.path), input, context),
+        context,
+      );
     },
     async checkPartial(soFar, context) {
       const { path, crc, changes = "" } = soFar;
@@ -85,7 +87,8 @@ const replaceTool: Tool<typeof replaceParameters> = {
     holdEdit(replaceRequest(locate(context.workspace.folders, input.path), input), context),
   async checkPartial(soFar, context) {
     const { path, old } = soFar;
-    if (path === undefined || old === undefined || !isBeingWritten("new", soFar)) return undefined;
+    if (path === undefined || old === undefined || isAgain(old) || !isBeingWritten("new", soFar))
+      return undefined;
     const requestSoFar = async () => replaceRequest(await context.admit(path), { old, new: UNFINISHED });
     return checkPartialEdit(JSON.stringify([path, old]), requestSoFar, context);
   },
@@ -93,8 +96,11 @@ const replaceTool: Tool<typeof replaceParameters> = {
 
 function replaceRequest(place: Place, input: { old: string; new: string }): EditRequest {
   const again = isAgain(input.old);
-  if (!again && isAgain(input.new)) {
-    const refusals = [new Refusal(`${AGAIN} is not text for the file. Send the text itself as new.`)];
+  const hasText = input.new.trim() !== "" && !isAgain(input.new);
+  if (again ? hasText : isAgain(input.new)) {
+    const refusals = [
+      new Refusal(`${AGAIN} goes in old, with an empty new. A correction is an edit of its own.`),
+    ];
     return { place, mode: "replace", again, parts: [], refusals };
   }
   return { place, mode: "replace", again, parts: again ? [] : [{ old: input.old, new: input.new }] };

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { labelIn } from "./confine.ts";
 import { passedOver } from "./passed-over.ts";
-import { listFiles, scopesOf } from "./project-files.ts";
+import { listFiles, searchScopes } from "./project-files.ts";
 import type { Tool } from "./tool.ts";
 
 const MAX_LISTED = 200;
@@ -15,7 +15,7 @@ export const findTool: Tool<typeof parameters> = {
   parameters,
   effect: "read",
   async run({ glob, path = "." }, context) {
-    const scopes = await scopesOf(path, glob, context);
+    const scopes = await searchScopes(path, glob, context);
     const found = (await Promise.all(scopes.map((scope) => listFiles(scope, MAX_COUNTED, context)))).flat();
     const files = found.filter(context.mayShow).sort();
     if (files.length === 0)

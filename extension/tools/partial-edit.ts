@@ -7,18 +7,18 @@ import { mayCreate, resolveRequest, targetOf } from "./revise.ts";
 import type { ToolContext, ToolResult } from "./tool.ts";
 
 /** What was last found in order during each reply, so that the file is not read again for every new line. */
-const cleared = new WeakMap<ToolContext, string>();
+const lastPassed = new WeakMap<ToolContext, string>();
 
 /** Stands for the new text of the last part, which has yet to be written. No file holds it. */
 export const UNFINISHED = "\0";
 
-/** The refusal that a call is bound to meet. `deciding` is the part of its arguments that this depends on. */
+/** The refusal that a call is bound to meet. `key` changes whenever the answer may. */
 export async function checkPartialEdit(
-  deciding: string,
+  key: string,
   requestSoFar: () => Promise<EditRequest>,
   context: ToolContext,
 ): Promise<ToolResult | undefined> {
-  if (cleared.get(context) === deciding) return undefined;
+  if (lastPassed.get(context) === key) return undefined;
   const request = await requestSoFar();
   const { place, mode } = request;
   const found = await context.workspace.read(place.path);
@@ -33,7 +33,7 @@ export async function checkPartialEdit(
   const mayBeMade = ({ show }: Refusal) =>
     (mode === "replace" ? everything : show).some((span) => target.memory.hasWritten(span));
   if (refusals.every(mayBeMade)) {
-    cleared.set(context, deciding);
+    lastPassed.set(context, key);
     return undefined;
   }
   const held = sound.flatMap(({ part }) =>

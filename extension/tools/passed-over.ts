@@ -45,7 +45,7 @@ export async function passedOver(
   const shown = (paths: string[] | undefined) => paths?.filter(context.mayShow);
   return [
     ...(ignored
-      ? remark(shown(ignored), "ignored files match; give one, or its folder, as path")
+      ? remark(shown(ignored), "ignored or binary files match; give one, or its folder, as path")
       : ["[ignored files were passed over]"]),
     ...remark(shown(undecoded), "not in UTF-8, so only ASCII can be found in"),
     ...remark(unvisited.filter(context.mayShow), "links were not followed; give one as path"),
@@ -77,7 +77,7 @@ async function unvisitedIn(
   return found;
 }
 
-/** Package managers fill these with links, none of which the user made. */
+/** Tools fill these with links and files, none of which the user made. */
 function isTooling(folder: string): boolean {
-  return /^(\..+|node_modules|venv)$/.test(basename(folder));
+  return /^(\.git|node_modules|\.?venv)$/.test(basename(folder));
 }

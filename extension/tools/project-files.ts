@@ -23,7 +23,7 @@ export type Criteria = readonly string[];
 const MOST_ARGUMENTS = 500;
 
 /** The places that a call's `path` and `glob` stand for. It may ask the user. */
-export async function scopesOf(
+export async function searchScopes(
   path: string,
   glob: string | undefined,
   context: ToolContext,

@@ -17,8 +17,8 @@ import type { Grammar } from "../syntax/grammars.ts";
 import { grammarFor } from "../syntax/grammars.ts";
 import type { Place } from "./confine.ts";
 import type { Replacement } from "./doubts.ts";
-import { doubtAbout } from "./doubts.ts";
-import { describeDoubt, describeEdit, describeHeld, describeRefusal } from "./edit-results.ts";
+import { doubtsAbout } from "./doubts.ts";
+import { describeDoubts, describeEdit, describeHeld, describeRefusal } from "./edit-results.ts";
 import { doubtNewName } from "./near-names.ts";
 import type { ToolContext, ToolResult } from "./tool.ts";
 
@@ -79,9 +79,10 @@ export async function reviseFile(request: EditRequest, context: ToolContext): Pr
 
 /** Holds an edit that does not get to run. It is checked when `@again` asks for it. */
 export function holdEdit(
-  { place, parts, again }: EditRequest,
+  { place, parts, again, refusals = [] }: EditRequest,
   { snapshots }: ToolContext,
 ): HeldEdit | undefined {
+  if (refusals.length > 0) return undefined;
   const { path } = place;
   const earlier = again || snapshots.wasHeldInReply(path) ? snapshots.heldFor(path) : [];
   const added = parts.map((part) => ({ version: snapshots.versionOf(path) ?? NEVER_SEEN, ...part }));
@@ -102,6 +103,7 @@ export function targetOf(
     mode,
     memory: context.snapshots.recall(place.path, file),
     kind: kindOf(place.path, hasGrammar),
+    formerTexts: context.formerTexts.of(place.path),
   };
 }
 
@@ -155,11 +157,13 @@ function revise(
   const { sound, refusals, leftOver } = resolveRequest(request, target, context);
   const parts = sound.map(({ part }) => part);
   const refuse = (reasons: readonly Refusal[], held: EditPart[]) => {
-    const isMoot = held.length === 0 && reasons.every((reason) => reason instanceof AlreadyMade);
+    const isRedundant = held.length === 0 && reasons.every((reason) => reason instanceof AlreadyMade);
     const result = describeRefusal(reasons, place, target, describeHeld(held, mode, "sound"));
     // A try that has nothing to hold does not cost what an earlier one left.
     const kept = held.length > 0 || again ? held : context.snapshots.heldFor(path);
-    return new Refused(isMoot && !again ? { ...result, isMoot } : { ...result, held: { path, parts: kept } });
+    return new Refused(
+      isRedundant && !again ? { ...result, isRedundant } : { ...result, held: { path, parts: kept } },
+    );
   };
 
   if (text === undefined && !request.parts.every(mayCreate)) {
@@ -177,13 +181,12 @@ function revise(
 
   const isConfirmed = parts.every(({ doubted }) => doubted);
   const misplaced = text === undefined ? nameDoubt : undefined;
-  const doubt = isConfirmed
-    ? undefined
-    : (misplaced ?? doubtAbout({ target, hunks, edited, grammar, following }));
-  if (doubt) {
+  const proposal = { target, hunks, edited, grammar, following };
+  const doubts = isConfirmed ? [] : [...(misplaced ? [misplaced] : []), ...doubtsAbout(proposal)];
+  if (doubts.length > 0) {
     const version = text === undefined ? undefined : target.file.checksum;
     const held = parts.map((part) => ({ ...part, version: part.version ?? version, doubted: true as const }));
-    const result = { text: describeDoubt(doubt, mode, !context.isSmallModel), failed: true };
+    const result = { text: describeDoubts(doubts, parts, mode, !context.isSmallModel), failed: true };
     throw new Refused({ ...result, held: { path, parts: held, isMisplaced: misplaced !== undefined } });
   }
   return {
@@ -194,8 +197,8 @@ function revise(
     hunks,
     edited,
     remarks: [...new Set(sound.flatMap(({ remarks }) => remarks))],
-    // An edit that follows a doubted one is taken to be its correction.
-    leftOver: leftOver.map(({ part }) => part).filter(({ doubted }) => !doubted),
+    // The file has changed since they were doubted, so they are to be checked anew.
+    leftOver: leftOver.map(({ part }) => ({ ...part, doubted: undefined })),
   };
 }
 

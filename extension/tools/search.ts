@@ -11,7 +11,7 @@ import { messageOf } from "../errors.ts";
 import { contains, labelIn } from "./confine.ts";
 import { passedOver } from "./passed-over.ts";
 import type { Scope } from "./project-files.ts";
-import { listFiles, scopesOf } from "./project-files.ts";
+import { listFiles, searchScopes } from "./project-files.ts";
 import { ripgrep } from "./ripgrep.ts";
 import type { Tool, ToolContext, ToolResult } from "./tool.ts";
 
@@ -24,7 +24,7 @@ const MAX_OUTPUT = 20_000;
 /** Characters that are held in memory to be searched. */
 const MAX_TEXT = 30_000_000;
 /** Signs that a query was meant as a regular expression. */
-const REGEX_SYNTAX = /\||\.[*+]|\\[bdsw.(]|^\^|\$$/;
+const REGEX_SYNTAX = /[^|]\|[^|]|[.\]][*+]|\\[bdsw.(]|^\^|\$$/;
 
 const parameters = z.strictObject({
   query: z.string().min(1),
@@ -52,7 +52,7 @@ export function searchTool(editMode: EditMode): Tool<typeof parameters> {
     async run(input, context) {
       const { query, path = ".", mode, glob } = input;
       if (/[\r\n]/.test(query)) throw new Error("query must be one line. Search for one of its lines.");
-      const scopes = await scopesOf(path, glob, context);
+      const scopes = await searchScopes(path, glob, context);
       const found = await search(scopes, input, editMode, context);
       if (found.text) return found;
 
@@ -66,7 +66,7 @@ export function searchTool(editMode: EditMode): Tool<typeof parameters> {
         /\P{ASCII}/u.test(query) && scopes.some(({ start }) => !context.workspace.legacyEncodingIn?.(start));
       const remarks = await passedOver(
         scopes,
-        ["--files-with-matches", ...patternOf(input)],
+        ["--files-with-matches", "--binary", ...patternOf(input)],
         context,
         needsUtf8,
       );

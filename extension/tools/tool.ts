@@ -53,7 +53,7 @@ export interface ToolResult {
   /** What `@again` now stands for in that file. It is journalled too. */
   readonly held?: HeldEdit;
   /** The call failed only because there was nothing left to do, so the calls after it may run. */
-  readonly isMoot?: boolean;
+  readonly isRedundant?: boolean;
 }
 
 export interface Tool<Parameters extends z.ZodObject = z.ZodObject> {

@@ -10,13 +10,7 @@ const REQUIRE = `const require = process.getBuiltinModule("node:module").createR
 const NODE_MODULE = { ...FOR_NODE, format: "esm", banner: { js: REQUIRE } } as const;
 
 /** Large and seldom needed. In files of their own, they are not even parsed until then. */
-const LAZY_LIBRARIES = {
-  undici: "undici",
-  openai: "openai",
-  hub: "@huggingface/hub",
-  unbash: "unbash",
-  "tree-sitter": "@vscode/tree-sitter-wasm",
-};
+const LAZY_LIBRARIES = { undici: "undici", openai: "openai", hub: "@huggingface/hub", unbash: "unbash" };
 
 /** Turns the import of each of these modules into a `require` of the file that it was built as. */
 function keepingApart(files: Record<string, string>): Plugin {
@@ -62,6 +56,13 @@ const BUNDLES = {
     entryPoints: LAZY_LIBRARIES,
     outdir: "libraries",
     outExtension: { ".js": ".cjs" },
+  },
+  "tree-sitter": {
+    ...FOR_NODE,
+    entryPoints: ["@vscode/tree-sitter-wasm"],
+    outfile: "grammars/tree-sitter.cjs",
+    // VS Code sets a global `define` once it has loaded a module of its own, and the library would export to that.
+    define: { define: "undefined" },
   },
   worker: { ...NODE_MODULE, entryPoints: ["extension/worker/main.ts"], outfile: "worker.js" },
   probe: { ...NODE_MODULE, entryPoints: ["extension/worker/probe.ts"], outfile: "probe.js" },

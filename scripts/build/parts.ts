@@ -9,7 +9,17 @@ import { placeEngine, placePrograms } from "./binaries.ts";
 import { bundle } from "./bundles.ts";
 import { writeNotices } from "./notices.ts";
 
-const BUNDLES = ["extension", "editor", "cli", "libraries", "worker", "probe", "webview", "page"] as const;
+const BUNDLES = [
+  "extension",
+  "editor",
+  "cli",
+  "libraries",
+  "tree-sitter",
+  "worker",
+  "probe",
+  "webview",
+  "page",
+] as const;
 const PARTS = ["programs", "engine", "playwright", "grammars", ...BUNDLES];
 
 /** Builds the chosen parts into the folder `dist`, or all of them if none is chosen. */

@@ -6,7 +6,8 @@ import { median, round, timed } from "./measuring.ts";
 
 const HUNKS = 50;
 const RUNS = 7;
-const path = "a.ts";
+// With no grammar: `bench:doubts` times the syntax check.
+const path = "a.txt";
 
 const lineAt = (index) =>
   ["", "  }", `  if (count${index} > limit) {`, `    total += weight(${index});`][index % 4];

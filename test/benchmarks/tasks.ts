@@ -9,6 +9,7 @@ import { llamaSource } from "../../scripts/lib/llama.ts";
 import { ROOT } from "../../scripts/lib/project.ts";
 import { builtKernels } from "../tools/engine.ts";
 import { Folder } from "../tools/folder.ts";
+import { trainedModel } from "../tools/trained-model.ts";
 import { sum } from "./measuring.ts";
 import type { Agent } from "./tasks/agents.ts";
 import { ours, pi, serve } from "./tasks/agents.ts";
@@ -16,9 +17,11 @@ import { TASKS } from "./tasks/all.ts";
 import { judge, setUp } from "./tasks/task.ts";
 
 const USAGE = `npm run bench:tasks -- --model FILE [options]
+npm run bench:tasks -- --hub OWNER/NAME [options]   a model of Hugging Face, converted to Q8_0
 npm run bench:tasks -- --endpoint URL --model NAME [options]
   --modes LIST          the edit modes to try (${EDIT_MODES.join()})
-  --peer FILE           the pi program of @earendil-works/pi-coding-agent, to run beside them
+  --peer FILE           the pi program of @earendil-works/pi-coding-agent, to run beside them: as it is,
+                        and handed the files that each prompt names
   --peer-template NAME  one of llama.cpp's chat templates, for a model whose own knows no tools
   --peer-flags TEXT     further flags for the peer's llama-server
   --tasks PATTERN       tuned, held-out, or a regular expression for their names (all)
@@ -32,6 +35,7 @@ npm run bench:tasks -- --endpoint URL --model NAME [options]
 const { values } = parseArgs({
   options: {
     model: { type: "string" },
+    hub: { type: "string" },
     endpoint: { type: "string" },
     modes: { type: "string", default: EDIT_MODES.join() },
     peer: { type: "string" },
@@ -50,13 +54,13 @@ const setOf = (task) => (task.isHeldOut ? "held-out" : "tuned");
 const tasks = TASKS.filter(
   (task) => setOf(task) === values.tasks || new RegExp(values.tasks).test(task.name),
 );
-if (!values.model || tasks.length === 0) {
+if (!(values.model ?? values.hub) || tasks.length === 0) {
   console.error(USAGE);
   process.exit(2);
 }
 
 const { endpoint, ctx, think } = values;
-const model = endpoint ? values.model : resolve(values.model);
+const model = endpoint ? values.model : resolve(values.model ?? (await trainedModel([values.hub])));
 const limits = { replies: Number(values["max-replies"]), tokens: Number(values["max-tokens"]) };
 const root = mkdtempSync(join(tmpdir(), "tasks-"));
 // The tasks' JavaScript must not take its kind of module from a folder further up.
@@ -98,8 +102,18 @@ const server = values.peer && !endpoint ? await servePeer() : undefined;
 const agents: Record<string, Agent> = {};
 for (const mode of values.modes.split(",").filter(Boolean))
   agents[mode] = ours([...modelFlags, "--edit-mode", mode], join(root, "home"));
-if (values.peer)
-  agents.pi = pi(resolve(values.peer), { endpoint: endpoint ?? server.endpoint, model }, join(root, "pi"));
+for (const [side, attaches] of values.peer
+  ? [
+      ["pi", false],
+      ["pi-with-files", true],
+    ]
+  : [])
+  agents[side] = pi(
+    resolve(values.peer),
+    { endpoint: endpoint ?? server.endpoint, model },
+    join(root, "pi"),
+    attaches,
+  );
 
 const results = [];
 mkdirSync(values.transcripts, { recursive: true });

@@ -64,7 +64,7 @@ describe("the command line on a scripted server", () => {
       streams(write, { then: "drop" }),
       streams(write, { finish: "length" }),
       streams([...write, ...callDeltas("read", "{path: 1}", 1)], { finish: "tool_calls" }),
-      streams(callDeltas("write", { arguments: { path: "new.txt", content: "text" } }), {
+      streams(callDeltas("write", { path: "new.txt" }), {
         finish: "tool_calls",
       }),
       says("I give up."),
@@ -72,7 +72,7 @@ describe("the command line on a scripted server", () => {
     assert.equal((await turn("Write it.")).status, 0);
     assert.equal(existsSync(join(terminal.workspace, "new.txt")), false);
     const told = server.requests.slice(2).map(({ body }) => body.messages.at(-1).content);
-    [/ended inside a tool call/, /not a valid JSON object/, /Do not nest/].forEach((advice, index) =>
+    [/ended inside a tool call/, /not a valid JSON object/, /content: missing/].forEach((advice, index) =>
       assert.match(told[index], advice),
     );
   });

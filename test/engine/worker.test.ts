@@ -78,6 +78,7 @@ describeWithPuppet("the worker", () => {
       assert.match(run.stderr, cause);
       assert.ok(run.stderr.includes(`${index}.gguf`));
     }
+    terminal.script(answer("Hello."));
     assert.equal((await terminal.turn("Hi.")).status, 0);
   });
 
@@ -125,6 +126,7 @@ describeWithPuppet("the worker", () => {
   });
 
   it("lets one host at a time write a session", async () => {
+    terminal.script(answer("First."));
     const { session } = await terminal.turn("One.");
     const held = heldReply(answer("Mine."));
     terminal.script(held.reply);
@@ -136,7 +138,7 @@ describeWithPuppet("the worker", () => {
     await running;
     assert.deepEqual(
       (await terminal.store.open(session)).entries.map(({ text }) => text),
-      ["One.", "", "Two.", "Mine."],
+      ["One.", "First.", "Two.", "Mine."],
     );
   });
 

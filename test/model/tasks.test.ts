@@ -21,7 +21,7 @@ const TASKS = [
   ["sessions/files.ts", "change the KV suffix to .state", '".kv"', '".state"'],
   ["sessions/files.ts", 'call the folder of prefixes "prompts"', '"prefixes"', '"prompts"'],
   ["sessions/identity.ts", "hash with sha256", '"sha1"', '"sha256"'],
-  ["chat/repetition.ts", "require 12 repeats", "REPEATS = 10", "REPEATS = 12"],
+  ["chat/repetition.ts", "allow 6 copies of a call", "COPIES = 4", "COPIES = 6"],
   ["worker/checkpoints.ts", "keep 16 landmarks", "LANDMARK_LIMIT = 8", "LANDMARK_LIMIT = 16"],
 ];
 const args = ["--nothink"];

@@ -1,6 +1,6 @@
 import { readdir, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { cached } from "../../scripts/lib/cache.ts";
+import { cached, fingerprint } from "../../scripts/lib/cache.ts";
 import { llamaSource } from "../../scripts/lib/llama.ts";
 import { run } from "../../scripts/lib/run.ts";
 
@@ -9,7 +9,6 @@ const CANDIDATES = [
   "Qwen/Qwen3-1.7B",
   "Qwen/Qwen3-0.6B",
   "Qwen/Qwen2.5-Coder-1.5B-Instruct",
-  "HuggingFaceTB/SmolLM2-1.7B-Instruct",
   "Qwen/Qwen2.5-0.5B-Instruct",
   "HuggingFaceTB/SmolLM2-135M-Instruct",
 ];
@@ -33,19 +32,19 @@ else:
     sys.exit("None of the models could be downloaded.")
 `;
 
-/** The path of the most capable small trained model that can be downloaded, as a GGUF file. */
-export async function trainedModel(): Promise<string> {
-  const folder = await cached("trained-model", async (folder) => {
+/** The path of the first of these models that can be downloaded, as a GGUF file. */
+export async function trainedModel(candidates: readonly string[] = CANDIDATES): Promise<string> {
+  const folder = await cached(`trained-model-${fingerprint([], candidates)}`, async (folder) => {
     const python = await converterPython();
     const weights = join(folder, "weights");
-    const name = (await run(python, ["-c", DOWNLOAD, weights, ...CANDIDATES])).trim();
+    const name = (await run(python, ["-c", DOWNLOAD, weights, ...candidates])).trim();
     const converter = join(await llamaSource(), "convert_hf_to_gguf.py");
     const output = ["--outtype", "q8_0", "--outfile", join(folder, `${basename(name)}-Q8_0.gguf`)];
     await run(python, [converter, join(weights, name), "--model-name", basename(name), ...output]);
     await rm(weights, { recursive: true });
   });
-  // The name tells the agent the model's size.
-  return join(folder, (await readdir(folder)).find((file) => file.endsWith(".gguf")) ?? "");
+  // The file's name tells the agent the model's size.
+  return join(folder, ...(await readdir(folder)));
 }
 
 async function converterPython(): Promise<string> {

@@ -69,6 +69,8 @@ describe("a model that slips", () => {
     "",
     { reasoning: "I should read it." },
     "Next I run the tests:",
+    "Let's run the tests.",
+    "Running the tests now...",
     "接下来我运行测试：",
     "That is in a.js. Let me check a.js now.",
   ]) {
@@ -82,6 +84,9 @@ describe("a model that slips", () => {
   for (const answer of [
     "Done. Let me know if you want more.",
     "I'll update the docs if you agree.",
+    "Understood. I'll run the tests before each commit.",
+    "Let me be clear that nothing was changed.",
+    '```json\n{"name": "edit", "path": "/posts/:id/edit"}\n```',
     "It is fixed:\n\n- a\n- b",
     'Use `read(path="a")` for that.',
     "The signature is:\n```ts\nsearch(query: string): Hit[]\n```",

@@ -33,7 +33,11 @@ function play({ lines, ending, hunks, outside }) {
   const now = [...seen];
   for (const [action, { at, length, to, lines }] of outside) {
     const start = at % (now.length + 1);
-    if (action === "insert") now.splice(start, 0, ...make(lines));
+    if (action === "insert") {
+      // A block that begins with the line after it could as well have been inserted one line further down.
+      fc.pre(lines.length === 0 || (lines[0] !== now[start]?.text && lines.at(-1) !== now[start - 1]?.text));
+      now.splice(start, 0, ...make(lines));
+    }
     if (action === "delete") now.splice(start, length);
     if (action === "retype") now.splice(start, length, ...make(lines.map(() => null)));
     if (action === "copy")

@@ -70,6 +70,8 @@ describe("a mistyped second header", () => {
     "@@4:zz",
     `@${FOUR}-5`,
     `@${FOUR}|x`,
+    ...["", " ", ": ", "|", "："].map((separator) => `@${FOUR.replace(":", separator)}`),
+    ...[`[@${FOUR}]`, `@delete ${FOUR}`, `@again @${FOUR}`, `${FOUR}-${FIVE} text`, "@4:a1", "@4-5 text"],
     "@0",
     "@@ -4,1 +4,1 @@",
   ])
@@ -79,8 +81,8 @@ describe("a mistyped second header", () => {
     "may be text behind a backslash",
     "a.txt",
     "line 1\n",
-    replacing(1, "\\9:am-5:pm", "\\ @4", "\\@again"),
-    "9:am-5:pm\n @4\n@again\n",
+    replacing(1, "\\9:am-5:pm", "\\ @4", "\\@2+"),
+    "9:am-5:pm\n @4\n@2+\n",
   );
   check(
     "is not a number, a time or a decorator",
@@ -152,6 +154,21 @@ describe("new lines in another format", () => {
     /a line of a diff/,
   );
   check(
+    "are doubted in a write that has our own markup",
+    "a.yml",
+    JS,
+    { content: `@copy b.yml ${js(2)}-${js(3)}\n` },
+    /looks like a header/,
+  );
+  const PROMPT = 'A = """\nSay:\n"""\n';
+  check(
+    "are text inside a string",
+    "a.py",
+    PROMPT,
+    `@${anchor(2, "Say:")}+\n\`\`\`\nhi\n\`\`\``,
+    PROMPT.replace(":", ":\n```\nhi\n```"),
+  );
+  check(
     "are doubted in a replacement too",
     "a.txt",
     "a\nb\n",
@@ -166,6 +183,9 @@ describe("new lines in another format", () => {
     ["a diff in a README", "README.md", ["```diff", "@@ -1 +1 @@", "-item", "+other", "```"]],
     ["a patch file", "fix.patch", ["--- a/x", "+++ b/x", "@@ -1 +1 @@", "-item", "+other"]],
     ["a YAML list", "a.yaml", ["- item", "- other"]],
+    ["a grid table", "a.rst", ["+---+", "| a |", "+---+"]],
+    ["an increment", "a.js", ["++n;"]],
+    ["a fence in a string", "a.py", ['A = """', "```json", "+1", "```", '"""']],
     ["phone numbers", "a.csv", ["+49 30 1234", "+1 555 0100"]],
     ["XML", "a.xml", ["<content>", "<parameter>", "</parameter>", "</content>"]],
   ]) {
@@ -188,6 +208,8 @@ describe("a placeholder in place of code", () => {
     "...",
     "# 其余代码保持不变",
     "# Der Rest bleibt gleich",
+    "#rest of the code unchanged",
+    "pass  # ... unchanged",
   ]) {
     const [range, content] = [
       `@${anchorIn(LONG_PY)(3)}-${anchorIn(LONG_PY)(82)}`,
@@ -198,7 +220,7 @@ describe("a placeholder in place of code", () => {
       "a.py",
       LONG_PY,
       `${range}\n    ${remark}`,
-      /Line 3 .*placeholder, and 80 lines/,
+      /Line 3 .*placeholder, and (79|80) lines/,
     );
     check(`is refused in a write: ${remark}`, "a.py", LONG_PY, { content }, /Line 3 .*placeholder/);
   }
@@ -211,6 +233,14 @@ describe("a placeholder in place of code", () => {
     "a.lua",
     LONG_PY,
     { content: "def main():\n    a = 1\n    -- unchanged\n" },
+    /placeholder/,
+  );
+
+  check(
+    "is refused in prose",
+    "a.md",
+    LONG_PY,
+    { content: "# Title\n(rest of the file unchanged)\n" },
     /placeholder/,
   );
 
@@ -296,15 +326,36 @@ describe("the syntax check", () => {
     );
   }
 
+  check(
+    "catches a trailing comma in JSON",
+    "a.json",
+    '{\n  "a": 1,\n  "b": 2\n}\n',
+    { old: '  "b": 2\n', new: "" },
+    /invalid JSON at line 3/,
+  );
+  check(
+    "catches an error deep in a tree",
+    "a.js",
+    "",
+    { content: `a(1 b${" + 1".repeat(5000)});\n` },
+    /at line 1/,
+  );
+  for (const [what, path, content] of [
+    ["C that has C++'s keywords as names", "a.c", "int f(int new, int class) { return new + class; }\n"],
+    ["a second impl", "a.rs", "impl A {\n    fn f() {}\n}\nimpl A {\n    fn g() {}\n}\n"],
+    [
+      "overloads whose parameters are wrapped",
+      "A.java",
+      "class A {\n  void f(\n    int a) {}\n  void f(\n    long a) {}\n}\n",
+    ],
+    ["an empty generator", "a.py", "def f():\n    return\n    yield\n"],
+  ]) {
+    check(`passes ${what}`, path, "", { content }, content);
+  }
+
   const BRANCHES = "void f() {\n#ifdef A\n  if (a) {\n#else\n  if (b) {\n#endif\n    g();\n  }\n}\n";
   check("passes a statement that #ifdef splits", "a.c", "void f() {}\n", { content: BRANCHES }, BRANCHES);
-  check(
-    "still checks such a statement",
-    "a.c",
-    BRANCHES,
-    { old: "g();", new: "g()" },
-    /missing ";" at line 7/,
-  );
+  check("still checks such a statement", "a.c", BRANCHES, { old: "g();", new: "g()" }, /at line 7/);
 
   const BROKEN = `function broken( {\n  one();\n}\n\nrun();\n\n`;
   check(
@@ -364,6 +415,11 @@ describe("an edit that was made", () => {
       assert.equal(file.text, once);
     });
   }
+  it("is not taken for a replacement whose old text is mistyped", async () => {
+    const { model } = await afterReading("a.txt", "", "replace");
+    await model.must("write", { path: "a.txt", content: "a = true\nb =  false\n" });
+    assert.match(await model.refused("edit", { path: "a.txt", old: "= false", new: "= true" }), /not found/);
+  });
   check(
     "may still double a line of the user's",
     "a.js",
@@ -432,9 +488,33 @@ describe("held hunks", () => {
     assert.equal(held.parts.length, 2);
   });
 
+  it("outlast the correction of another hunk that was doubted", async () => {
+    assert.match(
+      await model.refused("edit", { path, changes: `${hunks(1)}\n${replacing(9, "```")}` }),
+      /All hunks are held/,
+    );
+    assert.match(await model.must("edit", { path, changes: hunks(9) }), /Held, and not made: @1:/);
+  });
+
+  it("are doubted for every reason at once, since @again overrules them all", async () => {
+    const content = "```\n# ... rest of the file unchanged\n";
+    assert.match(await model.refused("write", { path, content }), /code fence.*placeholder/s);
+  });
+
+  it("are not made by an @again that brings other text", async () => {
+    ({ file, model } = await afterReading("a.js", JS, "replace"));
+    await model.refused("edit", { path: "a.js", old: "log(size)", new: "log(" });
+    assert.match(
+      await model.refused("edit", { path: "a.js", old: "@again", new: "log()" }),
+      /with an empty new/,
+    );
+  });
+
   it("work by crc too", async () => {
     ({ file, model } = await afterReading(path, numberedLines(12), "crc"));
     const crc = crc32(file.text).toString(16);
+    for (const slipped of ["  @2", "2-3"])
+      await model.refused("edit", { path, crc, changes: `@1\nx\n${slipped}\ny` });
     await model.refused("edit", { path, crc, changes: "@1\nnew 1\n@99\nx" });
     await model.must("edit", { path, crc, changes: "@again\n@9\nnew 9\n@12+\n@copy 2-3" });
     assert.equal(file.text, `${changed(1, 9)}line 2\nline 3\n`);

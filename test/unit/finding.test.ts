@@ -71,9 +71,9 @@ describe("finding things", () => {
         shop.write("node_modules/p/f.js", "rare\n");
         assert.match(
           await search({ query: "rare" }),
-          /^None in .*\n\[ignored files match.*: node_modules\/p\/f\.js\]$/,
+          /^None in .*\n\[ignored or binary files match.*: node_modules\/p\/f\.js\]$/,
         );
-        assert.match(await text("find", { glob: "f.js" }), /ignored files match.*node_modules\/p\/f\.js/);
+        assert.match(await text("find", { glob: "f.js" }), /files match.*node_modules\/p\/f\.js/);
         assert.match(await search({ query: "rare", path: "node_modules" }), /1:.. rare$/);
         assert.equal(await search({ query: "nowhere" }), "No matches.");
       });
@@ -105,11 +105,16 @@ describe("finding things", () => {
     assert.match(await search({}), /^old\.txt\n1:/);
   });
 
+  it("names a binary file that alone has a match", async () => {
+    shop.write("server.log", "\0\0\nhit\n");
+    assert.match(await search({}), /binary files match.*server\.log/);
+  });
+
   it("tries a literal query that finds nothing as a regex", async () => {
     shop.write("a.txt", "alpha\nbeta\nx|y\n");
     assert.match(await search({ query: "alpha|beta" }), /as a regex.*1:.. alpha\n2:.. beta$/s);
     assert.match(await search({ query: "x|y" }), /^a\.txt\n3:/);
-    assert.equal(await search({ query: "f(a|b" }), "No matches.");
+    for (const query of ["f(a|b", "x || y"]) assert.equal(await search({ query }), "No matches.");
   });
 
   it("lists no more than 200 files", async () => {
@@ -155,6 +160,8 @@ describe("finding things", () => {
       );
       await shop.call("edit", { path: "src/util.txt", changes: "@again" });
       assert.deepEqual([shop.read("src/util.txt"), shop.has("util.txt")], ["new\n", false]);
+      await shop.call("write", { path: "util.txt", content: "# ... rest of the file unchanged\n" });
+      assert.match(await text("edit", { path: "src/util.txt", changes: "@again" }), /placeholder/);
       assert.match(await text("write", { path: "lib/util.txt", content: "x\n" }), /^Created/);
     });
   });

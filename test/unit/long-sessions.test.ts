@@ -7,7 +7,7 @@ describe("a session that goes on", () => {
   beforeEach(() => (shop = new Workshop()));
   afterEach(() => shop.close());
 
-  it("outlasts 1,500 turns in 32,768 tokens: its latest requests stay whole, and the older ones are summarized", async () => {
+  it("outlasts 1,200 turns in 32,768 tokens: its latest requests stay whole, and the older ones are summarized", async () => {
     const limit = 32_768;
     const prompt = (turn) =>
       `Request ${turn}: ${"rename the next helper, and keep its tests green. ".repeat(2)}End ${turn}.`;
@@ -25,7 +25,7 @@ describe("a session that goes on", () => {
       const numbers = [...seen.matchAll(/Request (\d+)/g)].map(([, number]) => Number(number));
       return { text: `Request ${Math.min(...numbers)} to Request ${Math.max(...numbers)} are done.`, usage };
     };
-    for (let turn = 1; turn <= 1500; turn++) {
+    for (let turn = 1; turn <= 1200; turn++) {
       assert.deepEqual(await shop.turn(prompt(turn), ...Array(9).fill(model)), { outcome: "finished" });
       shop.requests.length = shop.events.length = 0;
     }

@@ -97,6 +97,13 @@ describe("what counts as seen", () => {
       3,
     ],
     ["a signature of several lines", `def a(\n    x,\n):\n${TRUE}\n`, `def b(\n    x,\n):\n${TRUE}\n`, 4],
+    ...Object.entries({
+      "Rust's where": "fn a<T>()\nwhere\n    T: Copy,\n{\n    go();\n}\n",
+      "a string at the margin": 'def a():\n    q = """\nSELECT 1\n"""\n    go()\n',
+      "a here-document": "a() {\n  cat <<EOF\nsome text\nEOF\n  go\n}\n",
+      "BEGIN on a line of its own": "CREATE FUNCTION a()\nBEGIN\n  x;\n  y;\n  go;\nEND\n",
+      "a callback below a test's name": 'test(\n  "a",\n  async () => {\n    x();\n    go();\n  },\n);\n',
+    }).map(([what, text]) => [what, text, text.replace(/\ba\b/, "b"), 5]),
     ["a method's class", `class A:\n  def f():\n${TRUE}\n`, `class B:\n  def f():\n${TRUE}\n`, 3],
     ["Ruby's end", "def a\n  1\nend\n\nputs 2\n", "def b\n  1\nend\n\nputs 2\n", 3],
     ["a decorator", "import a\n\n@cache\ndef a():\n  pass\n", "import a\n\n@cache\ndef b():\n  pass\n", 3],

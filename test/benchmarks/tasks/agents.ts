@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
@@ -84,8 +85,16 @@ export function ours(flags: string[], home: string, dist = DIST): Agent {
   };
 }
 
-/** pi with its own prompt, and its file tools. It gets no shell, as ours gets none. */
-export function pi(program: string, server: { endpoint: string; model: string }, home: string): Agent {
+/**
+ * pi with its own prompt, and its file tools. It gets no shell, as ours gets none.
+ * With `attaches`, it is handed the files that the prompt names, as its user can do with `@FILE`.
+ */
+export function pi(
+  program: string,
+  server: { endpoint: string; model: string },
+  home: string,
+  attaches: boolean,
+): Agent {
   const provider = {
     baseUrl: server.endpoint,
     api: "openai-completions",
@@ -98,17 +107,24 @@ export function pi(program: string, server: { endpoint: string; model: string },
   const model = ["--agent-dir", home, "--provider", "benchmark", "--model", server.model];
   return {
     attempt(prompt, cwd, limits) {
+      const named = attaches ? (prompt.match(/[\w/]+\.\w+/g) ?? []) : [];
+      const files = named.filter((name) => existsSync(join(cwd, name))).map((name) => `@${name}`);
       let chunks = 0;
-      return watch([program, ...flags, ...model, "-p", prompt], { cwd }, limits, ({ type, message }) => {
-        if (type === "message_update") return { streamed: ++chunks };
-        if (type !== "message_end" || !Array.isArray(message.content)) return undefined;
-        chunks = 0;
-        const parts = message.content.map((part) =>
-          part.type === "toolCall" ? describeCall(part) : part.text,
-        );
-        const line = `${message.role}: ${parts.join("\n")}${message.errorMessage ?? ""}`;
-        return { line, reply: message.role === "assistant" ? message.usage.output : undefined };
-      });
+      return watch(
+        [program, ...flags, ...model, "-p", ...files, prompt],
+        { cwd },
+        limits,
+        ({ type, message }) => {
+          if (type === "message_update") return { streamed: ++chunks };
+          if (type !== "message_end" || !Array.isArray(message.content)) return undefined;
+          chunks = 0;
+          const parts = message.content.map((part) =>
+            part.type === "toolCall" ? describeCall(part) : part.text,
+          );
+          const line = `${message.role}: ${parts.join("\n")}${message.errorMessage ?? ""}`;
+          return { line, reply: message.role === "assistant" ? message.usage.output : undefined };
+        },
+      );
     },
     close: () => Promise.resolve(),
   };
