@@ -33,7 +33,7 @@ export function outlineTool(mode: EditMode): Tool<typeof parameters> {
     async run({ path }, context) {
       const source = await openFile(context, await context.admit(path));
       const { place, file } = source;
-      const declarations = await declarationsOf(source, context);
+      const declarations = await declarationsOf(source, context, { isAskedFor: true });
       if (declarations.length === 0)
         return { text: `No outline is known for ${place.label}. Use read or search.` };
       const { text, shown } = outlineOf(source, declarations, mode);
@@ -58,12 +58,17 @@ export async function firstLook(
 }
 
 /** From the language server if one answers in time, and otherwise from the file's syntax tree. */
-async function declarationsOf({ place, file }: Source, context: ToolContext): Promise<Declaration[]> {
+async function declarationsOf(
+  { place, file }: Source,
+  context: ToolContext,
+  { isAskedFor = false } = {},
+): Promise<Declaration[]> {
   const { language, grammars, signal } = context;
-  const inTime = AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]);
+  const grammar = await grammarFor(place.path, grammars);
+  const isOnlySource = isAskedFor && !grammar;
+  const inTime = isOnlySource ? signal : AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]);
   const served = await language?.outline(place.path, inTime).catch(() => undefined);
   if (served?.length) return served;
-  const grammar = await grammarFor(place.path, grammars);
   return grammar ? declarationsIn(file.lines(), grammar) : [];
 }
 
