@@ -52,7 +52,7 @@ export function readHeader(line: string): Header | undefined {
   const anchors = anchorsIn(groups);
   // Numbers alone are ordinary data, and so is `@2x.png`. A row of a listing is checked for among the new lines.
   const isHeader = lead.includes("@")
-    ? anchors.firstTag || separator || !rest || rest.startsWith(":")
+    ? anchors.firstTag !== "" || separator !== undefined || !rest || rest.startsWith(":")
     : anchors.firstTag.length === 2 && !rest;
   if (!isHeader) return undefined;
   // In a diff, the number after a comma is a count of lines. Only a tag shows that it is the last line.
