@@ -25,6 +25,7 @@ const args = ["--nothink", "--yes", "--ctx", String(CONTEXT_SIZE)];
 
 export async function startProduct(model: string, tokenizer: LoadedModel): Promise<Side> {
   const terminal = await Terminal.open({ model });
+  terminal.script("Ready.");
   const { passes: warmUp, status, stderr } = await terminal.turn("Warm up.", { args });
   assert.equal(status, 0, stderr);
   const prefixLength = warmUp.findLast(({ outputs }) => outputs > 0).position;
@@ -74,6 +75,7 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
       toolCalls(searchCall(commit)),
       toolCalls(...readCalls(commit)),
       toolCalls(...anchoredCalls(commit, "tag")),
+      "Done.",
     );
     const { session } = await terminal.turn(commit.subject, { args, onEvent: note });
     await save(session);
