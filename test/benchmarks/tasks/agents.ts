@@ -78,7 +78,9 @@ export function ours(flags: string[], home: string, dist = DIST): Agent {
         if (role !== "assistant") return { line: `${role}: ${text}` };
         const before = served?.promptTokens ?? promptTokens;
         const line = [`assistant: ${text}`, ...calls.map(describeCall)].join("\n");
-        return { line, reply: before === undefined ? decoded : usage.tokens - before };
+        const kept = before === undefined ? 0 : usage.tokens - before;
+        // A call that was stopped early leaves the context, but it was generated.
+        return { line, reply: served ? kept : Math.max(kept, decoded) };
       });
     },
     close: async () => void (await stopWorker(home)),
