@@ -29,7 +29,7 @@ const at = (number) => anchor(number, CART.split("\n")[number - 1]);
 const THREE_HUNKS = `@${at(3)}+\n  count: number;\n@${at(7)}-${at(11)}\n  return items.reduce((sum, item) => sum + item.price * item.count, 0);\n@${at(15)}`;
 const DONE = says("Done.");
 const edits = (path, changes) => calls(["edit", { path, changes }]);
-const readsAndEdits = (path, changes) => calls(["read", { path }], ["edit", { path, changes }]);
+const readsAndEdits = (path, changes) => [calls(["read", { path }]), edits(path, changes)];
 
 describe("reviewing in the editor", () => {
   let window, editor, page;
@@ -56,7 +56,7 @@ describe("reviewing in the editor", () => {
 
   it("marks each change, with its removed lines", async () => {
     await editor.openFile("cart.ts");
-    await window.ask(readsAndEdits("cart.ts", THREE_HUNKS), DONE);
+    await window.ask(...readsAndEdits("cart.ts", THREE_HUNKS), DONE);
     await pendingBecomes(3);
     const ghosts = (spans) =>
       spans.map((span) => globalThis.getComputedStyle(span, "::after").content).join();
@@ -81,7 +81,7 @@ describe("reviewing in the editor", () => {
   });
 
   it("shows a file's diff, and all files' together", async () => {
-    await window.ask(readsAndEdits("b.txt", replacing(2, "two")), DONE);
+    await window.ask(...readsAndEdits("b.txt", replacing(2, "two")), DONE);
     await window.titleButton("Show Changes in File").click();
     await page.locator(".monaco-diff-editor .line-delete").first().waitFor();
     await editor.runCommand("DS4: Show All Changes");
@@ -240,7 +240,7 @@ describe("with approval before each edit", () => {
   });
   after(() => window.close());
   const propose = async () => {
-    await window.send(readsAndEdits("a.txt", replacing(2, "two")), DONE);
+    await window.send(...readsAndEdits("a.txt", replacing(2, "two")), DONE);
     await window.editor.page.locator(".monaco-diff-editor .line-insert").first().waitFor();
   };
 

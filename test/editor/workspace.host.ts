@@ -218,7 +218,10 @@ describe("the editor's workspace", () => {
   describe("after an edit", () => {
     const errorsBecome = (count) =>
       becomes(() => vscode.languages.getDiagnostics(vscode.Uri.file(desk.path("a.json"))).length, count);
-    const breakLine2 = () => desk.edit("a.json", `@${anchor(2, '"a": 1,')}\n"z": 0,\n"a": ,`);
+    const breakLine2 = async () => {
+      await assert.rejects(desk.edit("a.json", `@${anchor(2, '"a": 1,')}\n"z": 0,\n"a": ,`), /@again/);
+      await desk.model.must("edit", { path: desk.path("a.json"), changes: "@again" });
+    };
     beforeEach(async () => {
       desk.write("a.json", '{\n"a": 1,\n"b": 2\n"c": 3\n}\n');
       await desk.open("a.json");
