@@ -74,7 +74,7 @@ export function copiedLines(
 ) {
   const finding = locate(anchors, version, mode, subject);
   if ("problem" in finding) throw new Refusal(EXPLANATIONS[finding.problem], finding.near);
-  return indicesOf(finding.found).map((index) => subject.file.line(index) ?? "");
+  return subject.file.linesIn(finding.found);
 }
 
 function locate(

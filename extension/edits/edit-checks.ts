@@ -122,7 +122,5 @@ function joinedOverTrivialLines(differences: readonly Difference[], before: File
 
 /** Without blank lines and lone brackets. */
 function textsAt(span: Span, file: FileText): string[] {
-  return indicesOf(span)
-    .map((index) => file.line(index) ?? "")
-    .filter((line) => !isTrivial(line));
+  return file.linesIn(span).filter((line) => !isTrivial(line));
 }

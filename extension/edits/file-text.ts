@@ -1,5 +1,6 @@
 import { crc32 } from "node:zlib";
-import { splitLines, withoutEnding } from "./lines.ts";
+import type { Span } from "./lines.ts";
+import { indicesOf, splitLines, withoutEnding } from "./lines.ts";
 import { scopedPrint, scopesOf } from "./scopes.ts";
 
 const LETTERS = "abcdefghijklmnopqrstuvwxyz";
@@ -54,6 +55,11 @@ export class FileText {
   print(index: number): number | undefined {
     const line = this.line(index);
     return line === undefined ? undefined : printOf(line);
+  }
+
+  /** Without their endings. A line past the end of the file is empty. */
+  linesIn(span: Span): string[] {
+    return indicesOf(span).map((index) => this.line(index) ?? "");
   }
 
   /** Stands for a line's text together with the declarations around it. */

@@ -109,7 +109,7 @@ const MARKUP: [what: string, pattern: RegExp, ordinaryIn: FileKind[]][] = [
 
 /** The hunk that the model meant, with a remark for each format that it had to be read in. */
 export function readAsMeant(hunk: Hunk, file: FileText, kind: FileKind): { hunk: Hunk; remarks: string[] } {
-  const old = indicesOf(hunk).map((index) => file.line(index) ?? "");
+  const old = file.linesIn(hunk);
   const remarks: string[] = [];
   let { lines } = hunk;
   // A patch, or a string of several lines, may hold any of these as its text.

@@ -6,7 +6,7 @@ import type { EditPart } from "../edits/held.ts";
 import type { Edited, Hunk } from "../edits/hunks.ts";
 import { tally } from "../edits/hunks.ts";
 import type { Span } from "../edits/lines.ts";
-import { indicesOf, isTrivial, lengthOf, widened } from "../edits/lines.ts";
+import { isTrivial, lengthOf, widened } from "../edits/lines.ts";
 import { cut, heading, listLines } from "../edits/listing.ts";
 import type { EditMode } from "../edits/modes.ts";
 import type { Refusal } from "../edits/refusal.ts";
@@ -119,7 +119,7 @@ export function howToResend(mode: EditMode): string {
 /** The first line that each change removed, so that a replacement that was meant as an insertion shows. */
 function describeRemoved(before: FileText, { differences }: Edited): string {
   const removals = differences.flatMap(({ before: span }) => {
-    const lines = indicesOf(span).map((index) => before.line(index)?.trim() ?? "");
+    const lines = before.linesIn(span).map((line) => line.trim());
     const first = lines.find((line) => !isTrivial(line)) ?? lines.find(Boolean);
     const more = lines.length > 1 ? ` [+${lines.length - 1}]` : "";
     return first === undefined ? [] : [`Removed: ${cut(first, BRIEF_LIMITS.line)}${more}`];
