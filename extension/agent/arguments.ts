@@ -8,7 +8,7 @@ type Arguments = Record<string, unknown>;
 type Property = ToolSchema["parameters"]["properties"][string];
 
 /** What models that write JSON wrap their parameters in by mistake. */
-const WRAPPERS = ["arguments", "parameters", "input", "args"];
+export const WRAPPERS = ["arguments", "parameters", "input", "args"];
 /** Ways to give an option no value. */
 const NOTHING = /^(null|none|undefined|)$/i;
 

@@ -1,5 +1,6 @@
 // A reply without calls normally ends the turn. These are the ones that only look like an end.
 import type { AssistantMessage, ToolSchema } from "../chat/messages.ts";
+import { WRAPPERS } from "./arguments.ts";
 
 export interface Unfinished {
   /** What the model is told. */
@@ -64,7 +65,6 @@ const ANNOUNCEMENTS = [
 /** These make it an offer or a promise. */
 const LATER = /\b((if|once|when|unless|after) you|from now on|next time|always|each|every)\b/i;
 const INVENTED_RESULT = /^\s*<tool_(response|result)>/;
-const WRAPPERS = "arguments|parameters|args|input";
 const LAST_WORDS = 300;
 /** The most that stands between a tool's name and its first parameter, in characters. */
 const CALL_HEAD = 120;
@@ -93,11 +93,11 @@ export function whyUnfinished(reply: AssistantMessage, tools: readonly ToolSchem
 function holdsCall(text: string, tools: readonly ToolSchema[]): boolean {
   const unquoted = text.replace(/(?<!`)`[^`\n]+`(?!`)/g, "");
   return tools.some(({ name, parameters }) => {
-    const keys = [...Object.keys(parameters.properties), WRAPPERS].join("|");
+    const keys = [...Object.keys(parameters.properties), ...WRAPPERS].join("|");
     const head = `[^]{0,${CALL_HEAD}}?`;
     const forms = [
       String.raw`(function=|invoke name=)["']?${name}\b`,
-      String.raw`["']${name}["']${head}["'](${WRAPPERS})["']\s*:`,
+      String.raw`["']${name}["']${head}["'](${WRAPPERS.join("|")})["']\s*:`,
       String.raw`["'](tool|action|function)["']\s*:\s*["']${name}["']`,
       String.raw`[<>]${name}[>\n<]${head}[<>=](${keys})[<>]`,
       String.raw`(^|[>\]])\s*\[?(\w+\.)?${name}(\[ARGS\])?\s*[({]+\s*["']?(${keys})["']?\s*[=:]\s*["']`,

@@ -1,4 +1,4 @@
-import { beginsHeader, readHeader } from "../../edits/headers.ts";
+import { beginsHeader, LONGEST_HEADER, readHeader } from "../../edits/headers.ts";
 import type { Span } from "../../edits/lines.ts";
 import type { Token } from "../../chat/parsing/reply-reader.ts";
 import type { State } from "../../chat/parsing/states.ts";
@@ -20,8 +20,6 @@ export interface Trail {
 
 /** What is being written. Each has its own habits of copying. A `value` is an argument's first line. */
 export type Scene = "prose" | "markup" | "value" | "header" | "code";
-
-const LONGEST_HEADER = 40;
 
 export function trailAfterPrompt(prompt: Int32Array, state: State): Trail {
   return { state, history: Array.from(prompt.subarray(-LONGEST_MATCH)), line: "", lines: 0 };
