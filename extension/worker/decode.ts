@@ -126,8 +126,9 @@ class Decoder {
     const { dialect, engine, vocabulary } = this.#job.model;
     const { tokens: kept, ...said } = this.#reader.finish(ending === "complete");
     this.#report();
-    const opened = this.#reader.hasEnoughCalls && ending === "complete" ? dialect.markup.close : "";
-    const closing = (this.#reader.place === "reasoning" ? dialect.thinkingEnd : opened) + dialect.turnEnd;
+    // A reply that was ended among repeated calls has not closed their block.
+    const callsEnd = this.#reader.hasEnoughCalls && ending === "complete" ? dialect.markup.close : "";
+    const closing = (this.#reader.place === "reasoning" ? dialect.thinkingEnd : callsEnd) + dialect.turnEnd;
     const tokens = this.#tokens.slice(0, kept);
     // The start of a stray closing tag would only be imitated.
     const last = vocabulary.text(tokens.at(-1) ?? 0);
