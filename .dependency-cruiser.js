@@ -25,14 +25,15 @@ export default {
     {
       name: "edits-are-pure",
       from: { path: "^extension/edits/" },
-      to: { path: "^(node:)?(fs|child_process|net|https?)(/|$)|^extension/(?!edits/|errors\\.ts$)" },
+      to: { path: "^(node:)?(fs|child_process|net|https?)(/|$)|^extension/(?!edits/|base/)" },
     },
     {
       name: "the-webview-only-draws",
       from: { path: "^webview/" },
       to: {
         path: "^extension/",
-        pathNot: "^extension/(editor/(chat/protocol|chat/growth|models/view)|edits/headers)\\.ts$",
+        pathNot:
+          "^extension/(editor/chat/protocol|core/(state|transcript/(items|growth))|edits/headers)\\.ts$",
       },
     },
     {

@@ -2,8 +2,8 @@
 import * as vscode from "vscode";
 import { EDIT_RANGE, registerQuickFix } from "./editor/inline/quick-fix.ts";
 import { readStoredReviews, reviewFolder } from "./editor/review/stored.ts";
-import { dataHome } from "./paths.ts";
-import { contains, resolveLinks } from "./tools/confine.ts";
+import { dataHome } from "./base/paths.ts";
+import { contains, resolveLinks } from "./workspace/paths.ts";
 
 interface Manifest {
   readonly contributes: { readonly commands: readonly { readonly command: string }[] };

@@ -1,4 +1,4 @@
-import type { Activity } from "../extension/editor/chat/protocol.ts";
+import type { Activity } from "../extension/core/state.ts";
 import { Icon } from "./controls.tsx";
 import { count, duration, exactly, roughly } from "./format.ts";
 import { goToApproval } from "./transcript/approval.tsx";

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { ChangedFile } from "../extension/editor/chat/protocol.ts";
+import type { ChangedFile } from "../extension/core/state.ts";
 import { FoldButton, IconButton } from "./controls.tsx";
 import { count } from "./format.ts";
 import { ask } from "./host.ts";

@@ -1,5 +1,7 @@
-import { grow } from "../extension/editor/chat/growth.ts";
-import type { Activity, ChangedFile, Item, Status, Update } from "../extension/editor/chat/protocol.ts";
+import { grow } from "../extension/core/transcript/growth.ts";
+import type { Activity, ChangedFile, Status } from "../extension/core/state.ts";
+import type { Item } from "../extension/core/transcript/items.ts";
+import type { Update } from "../extension/editor/chat/protocol.ts";
 
 /** The webview's copy of what the host has told it. */
 export interface State {

@@ -1,6 +1,6 @@
 import { useLayoutEffect, useState } from "preact/hooks";
-import type { RecentSession, Status } from "../extension/editor/chat/protocol.ts";
-import type { Card } from "../extension/editor/models/view.ts";
+import type { RecentSession, Status } from "../extension/core/state.ts";
+import type { Card } from "../extension/core/state.ts";
 import { Icon } from "./controls.tsx";
 import { ask, onUpdate, run } from "./host.ts";
 

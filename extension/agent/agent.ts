@@ -1,36 +1,25 @@
-import type { Message } from "../chat/messages.ts";
-import type { EditMode } from "../edits/modes.ts";
-import { messageOf } from "../errors.ts";
+import type { Message } from "../dialects/messages.ts";
+import { messageOf } from "../base/errors.ts";
 import { titleOf } from "../sessions/identity.ts";
 import type { Session } from "../sessions/session.ts";
-import type { Jobs } from "../shell/jobs.ts";
-import { builtInTools } from "../tools/index.ts";
+import type { Jobs } from "../workspace/shell/jobs.ts";
 import type { Answer, Mode } from "./approvals/question.ts";
+import { storedMode } from "./approvals/question.ts";
 import { Questions } from "./approvals/questions.ts";
-import { briefing, isPlanning } from "./briefing.ts";
-import { describeTool } from "./calls.ts";
+import { missingInstructions } from "./instructions.ts";
 import { compact } from "./compaction.ts";
 import type { Environment } from "./environment.ts";
 import type { AgentEvent, TurnEnd } from "./events.ts";
 import { runTurn } from "./loop.ts";
 import type { Prompt } from "./prompts.ts";
 import { PromptQueue } from "./prompts.ts";
-import { SMALL_MODEL_PROMPT, toolsForSmallModel } from "./small-models.ts";
 import { stayAwake } from "./stay-awake.ts";
-import { SYSTEM_PROMPT } from "./system-prompt.ts";
-import { closeTurn, openTurn } from "./turn-ends.ts";
+import { sessionSetup } from "./session-setup.ts";
+import { closeTurn, openTurn } from "./turn-lifecycle.ts";
 import type { Turn } from "./turn.ts";
 import { HEADROOM } from "./turn.ts";
 
 export type { Environment, Prompt };
-
-/** What a session is first set up with. */
-export function sessionSetup(editMode: EditMode, inEditor = false, isSmallModel = false) {
-  const tools = builtInTools(editMode, inEditor).map(describeTool);
-  return isSmallModel
-    ? { editMode, system: SMALL_MODEL_PROMPT, tools: toolsForSmallModel(tools) }
-    : { editMode, system: SYSTEM_PROMPT, tools };
-}
 
 /**
  * Works on one session, a turn at a time. Without a session, the first prompt begins one.
@@ -49,7 +38,7 @@ export class Agent {
 
   constructor(environment: Environment, session?: Session) {
     this.#environment = environment;
-    this.mode = session && isPlanning(session.entries) ? "plan" : "ask";
+    this.mode = session?.mode ?? "ask";
     if (session) this.#adopt(session);
   }
 
@@ -82,7 +71,7 @@ export class Agent {
   }
 
   /** Lets the model read what will be sent along while the user still types. It takes back what is not sent. */
-  anticipate(prompt: Pick<Prompt, "attachment">): void {
+  prefetch(prompt: Pick<Prompt, "attachment">): void {
     // Whatever goes wrong here shows when the prompt is sent.
     this.#readAhead(prompt).catch(() => undefined);
   }
@@ -127,15 +116,15 @@ export class Agent {
     const reply = this.#session?.entries.findLast((entry) => entry.role === "assistant");
     if (reply && (reply.atMaxEffort ?? false) !== (thinking === "max")) return;
 
-    const notes = await briefing(this.#session ?? { context, entries: [] }, this.mode, this.#environment);
+    const notes = await missingInstructions(
+      this.#session ?? { context, entries: [] },
+      storedMode(this.mode),
+      this.#environment,
+    );
     if (this.running) return;
     const { system, tools } = header ?? this.#setup();
-    const messages: Message[] = [
-      ...context,
-      ...notes.map((text) => ({ role: "note", text }) as const),
-      { role: "user", text: "", attachment },
-    ];
-    model.anticipate({
+    const messages: Message[] = [...context, ...notes, { role: "user", text: "", attachment }];
+    model.prefetch({
       session,
       forkedFrom: header?.forkedFrom,
       system,
@@ -189,13 +178,13 @@ export class Agent {
   }
 
   #setup() {
-    const { settings, equipment } = this.#environment;
+    const { settings, toolset } = this.#environment;
     const { editMode, isSmallModel } = settings();
-    return sessionSetup(editMode, equipment.language !== undefined, isSmallModel);
+    return sessionSetup(editMode, toolset.language !== undefined, isSmallModel);
   }
 
   #adopt(session: Session): Session {
-    this.#jobs = this.#environment.equipment.kitOf(session.id).jobs;
+    this.#jobs = this.#environment.toolset.resourcesOf(session.id).jobs;
     this.#jobs.onChange = (running) => this.#emit({ type: "jobs", running });
     return (this.#session = session);
   }

@@ -1,7 +1,7 @@
 // Takes a call as it was meant, wherever it can mean only one thing. What is left is for the tool's schema to judge.
 import * as z from "zod";
-import type { ToolSchema } from "../chat/messages.ts";
-import { synonymsOf } from "../chat/synonyms.ts";
+import type { ToolSchema } from "../dialects/messages.ts";
+import { synonymsOf } from "../dialects/synonyms.ts";
 import type { Tool } from "../tools/tool.ts";
 
 type Arguments = Record<string, unknown>;

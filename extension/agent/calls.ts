@@ -1,13 +1,12 @@
 // Runs the calls of one reply. Each gets a result, whether it ran or not.
 import * as z from "zod";
-import type { ToolCall, ToolSchema } from "../chat/messages.ts";
-import { gistOf } from "../chat/repetition.ts";
+import type { ToolCall, ToolSchema } from "../dialects/messages.ts";
+import { callSignature } from "../dialects/repetition.ts";
 import { cut } from "../edits/listing.ts";
-import { messageOf } from "../errors.ts";
+import { FatalToolError, messageOf } from "../base/errors.ts";
 import { howToResend } from "../tools/edit-results.ts";
 import { withSuggestedName } from "../tools/near-names.ts";
 import type { Tool, ToolContext, ToolResult } from "../tools/tool.ts";
-import { FatalToolError } from "../tools/tool.ts";
 import { argumentsAsMeant, toolNamed } from "./arguments.ts";
 import type { Attempt } from "./loop-detector.ts";
 import { MEANT_TO_REPEAT } from "./loop-detector.ts";
@@ -68,12 +67,12 @@ export async function runCalls(
 
     let outcome: Outcome;
     if (context.signal.aborted || fatality) outcome = failure(STOPPED);
-    else if (current.has(gistOf(call)) && !MEANT_TO_REPEAT.includes(call.name))
+    else if (current.has(callSignature(call)) && !MEANT_TO_REPEAT.includes(call.name))
       outcome = { ...failure(DUPLICATE), isRedundant: true };
     else if (acts && hasFailedChange) outcome = await skip(call, tool, turn, context);
     else outcome = await runWatched(call, tool, turn, { ...context, nextInputs }, index > 0);
     if (acts && !outcome.isRedundant) current = new Set();
-    current.add(gistOf(call));
+    current.add(callSignature(call));
 
     const { fatal, hasRun = false, isRedundant, failed = false, ...journalled } = outcome;
     await turn.record({ role: "tool", callId: call.id, failed, ...journalled });
@@ -96,7 +95,7 @@ async function runWatched(
 ) {
   turn.emit({ type: "running", callId: call.id });
   const readAhead = setTimeout(() => {
-    if (hasResultsBefore) turn.model.anticipate(nextRequest(turn));
+    if (hasResultsBefore) turn.model.prefetch(nextRequest(turn));
   }, SLOW_CALL_MS);
   return runCall(call, tool, turn, context).finally(() => clearTimeout(readAhead));
 }
@@ -116,15 +115,19 @@ async function runCall(
   if (!input.success) return failure(howToCall(tool, input.error));
 
   try {
-    const pass = await turn.gate.open(tool.effect, tool.subject?.(input.data) ?? "", turn.askAbout(call.id));
-    const admit = async (given: string) => {
-      const place = await pass.admit(given);
+    const pass = await turn.checker.authorize(
+      tool.effect,
+      tool.subject?.(input.data) ?? "",
+      turn.askAbout(call.id),
+    );
+    const authorizePath = async (given: string) => {
+      const place = await pass.authorizePath(given);
       if (tool.effect === "edit") turn.changedFiles.excuse(place.path);
       return place;
     };
     const showOutput = (text: string) => turn.emit({ type: "output", callId: call.id, text });
     if (tool.effect === "command") await turn.changedFiles.watch();
-    const result = await tool.run(input.data, { ...context, ...pass, admit, showOutput });
+    const result = await tool.run(input.data, { ...context, ...pass, authorizePath, showOutput });
     return { ...(await withSuggestedName(result, input.data.path, context)), hasRun: true };
   } catch (error) {
     if (error === context.signal.reason) return failure(STOPPED);

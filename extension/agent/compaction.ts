@@ -1,4 +1,4 @@
-import type { AssistantMessage, Message } from "../chat/messages.ts";
+import type { AssistantMessage, Message } from "../dialects/messages.ts";
 import { clip, isCompaction, withoutRefused } from "../sessions/context.ts";
 import type { Entry } from "../sessions/entries.ts";
 import type { Turn } from "./turn.ts";

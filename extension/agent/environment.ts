@@ -1,17 +1,17 @@
-import type { Thinking } from "../chat/messages.ts";
+import type { Thinking } from "../dialects/messages.ts";
 import type { Profile } from "../models/catalogue/profiles.ts";
 import type { Model } from "../models/model.ts";
-import type { Installation } from "../paths.ts";
+import type { Installation } from "../base/paths.ts";
 import type { SessionStore } from "../sessions/store.ts";
-import type { Workspace } from "../tools/workspace.ts";
-import type { Equipment } from "./equipment.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import type { Toolset } from "./toolset.ts";
 
 /** What a front end gives the agent to work with. */
 export interface Environment {
   readonly store: SessionStore;
   readonly model: Model;
   readonly workspace: Workspace;
-  readonly equipment: Equipment;
+  readonly toolset: Toolset;
   readonly installation: Pick<Installation, "ripgrep" | "grammars">;
   /** Asked for at the start of each turn. */
   readonly settings: () => Profile & { readonly thinking: Thinking };

@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
-import type { ToolCall } from "../chat/messages.ts";
-import { gistOf } from "../chat/repetition.ts";
+import type { ToolCall } from "../dialects/messages.ts";
+import { callSignature } from "../dialects/repetition.ts";
 
 const WARN_AFTER_REPEATS = 2;
 const MOST_REPEATS = 4;
@@ -30,13 +30,14 @@ export class LoopDetector {
 
   /** Takes one reply's calls. Returns a warning for the model if one is due, or throws a message for the user. */
   see(attempts: readonly Attempt[]): string | undefined {
-    const repeats = this.#exact.see(attempts.map(({ call, text }) => gistOf(call) + text));
+    const repeats = this.#exact.see(attempts.map(({ call, text }) => callSignature(call) + text));
     const ordinary = attempts.filter(({ call }) => !MEANT_TO_REPEAT.includes(call.name));
     const isStuck =
       ordinary.length > 0 &&
-      (this.#timeless.see(ordinary.map(({ call, text }) => gistOf(call) + text.replace(INCIDENTAL, ""))) ===
-        MOST_REPEATS_BUT_FOR_TIME ||
-        this.#calls.see(ordinary.map(({ call }) => gistOf(call))) === MOST_IDENTICAL);
+      (this.#timeless.see(
+        ordinary.map(({ call, text }) => callSignature(call) + text.replace(INCIDENTAL, "")),
+      ) === MOST_REPEATS_BUT_FOR_TIME ||
+        this.#calls.see(ordinary.map(({ call }) => callSignature(call))) === MOST_IDENTICAL);
     this.#failures = attempts.every(({ wasRefused }) => wasRefused) ? this.#failures + 1 : 0;
 
     if (repeats === MOST_REPEATS || isStuck)

@@ -1,6 +1,6 @@
-import type { AssistantMessage } from "../chat/messages.ts";
+import type { AssistantMessage } from "../dialects/messages.ts";
 import type { HeldEdit } from "../edits/held.ts";
-import { labelIn } from "../tools/confine.ts";
+import { labelIn } from "../workspace/paths.ts";
 import type { ToolContext, ToolResult } from "../tools/tool.ts";
 import { runCalls } from "./calls.ts";
 import { makeRoom } from "./compaction.ts";
@@ -80,7 +80,7 @@ class RefusedEdits {
 
 /** Tells the model what has happened since its last reply. The user has the last word. */
 async function catchUp({ session, context, queue, brief, record }: Turn): Promise<void> {
-  for (const text of await context.workspace.takeNews(session.id)) await record({ role: "note", text });
+  for (const text of await context.workspace.takeFeedback(session.id)) await record({ role: "note", text });
   await brief();
   await queue.deliver((prompt) => record(entryOf(prompt)));
 }
@@ -108,13 +108,13 @@ async function tellLooseEnds(
 }
 
 /** Its pass asks nobody, as is right for a call that is still being sampled. A call that runs gets its own. */
-function toolContext({ session, context, gate }: Turn): ToolContext {
+function toolContext({ session, context, checker }: Turn): ToolContext {
   const origin = {
     session: session.id,
     turn: session.entries.findLast(({ role }) => role === "user")?.id ?? "",
   };
   const snapshots = session.snapshots.forReply();
-  return { ...context, ...gate.pass("edit"), snapshots, origin, showOutput: () => undefined };
+  return { ...context, ...checker.pathAccess("edit"), snapshots, origin, showOutput: () => undefined };
 }
 
 /** Gets a reply and journals it. `verdict` is the refusal for which it was stopped, if it was. */

@@ -1,9 +1,9 @@
 // What a model of up to about two billion parameters needs in order to finish a small task. No larger one gets any of it.
-import type { ToolSchema } from "../chat/messages.ts";
+import type { ToolSchema } from "../dialects/messages.ts";
 import type { Shown } from "../edits/shown.ts";
 import { DEFAULT_LINES, showPage } from "../tools/read.ts";
 import { openFile } from "../tools/source.ts";
-import { fenced } from "../wording.ts";
+import { fenced } from "../base/wording.ts";
 import type { Prompt } from "./prompts.ts";
 import type { Turn } from "./turn.ts";
 
@@ -46,13 +46,13 @@ export function toolsForSmallModel(tools: readonly ToolSchema[]): ToolSchema[] {
  * The prompt, with the short files that it names and that can be read without asking. Otherwise the model guesses
  * at them, and then repeats its guess.
  */
-export async function withNamedFiles(prompt: Prompt, { session, gate, context }: Turn): Promise<Prompt> {
+export async function withNamedFiles(prompt: Prompt, { session, checker, context }: Turn): Promise<Prompt> {
   const { editMode } = session.header;
-  const { admit } = gate.pass("read");
+  const { authorizePath } = checker.pathAccess("read");
   const attached = new Set(prompt.shown?.map(({ path }) => path));
   const files: { label: string; text: string; shown: Shown[] }[] = [];
   for (const name of prompt.text.match(FILE_NAME)?.slice(0, MOST_NAMES) ?? []) {
-    const source = await admit(name)
+    const source = await authorizePath(name)
       .then((place) => openFile({ ...context, snapshots: session.snapshots }, place))
       .catch(() => undefined);
     if (!source || attached.has(source.place.path) || source.file.text.length > MOST_CHARACTERS) continue;

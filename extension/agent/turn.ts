@@ -1,10 +1,10 @@
-import type { Thinking } from "../chat/messages.ts";
+import type { Thinking } from "../dialects/messages.ts";
 import type { Model, ReplyRequest } from "../models/model.ts";
 import type { NewEntry } from "../sessions/entries.ts";
 import type { Session } from "../sessions/session.ts";
-import type { ChangedFiles } from "../shell/changed-files.ts";
-import type { Pass, Tool, ToolContext } from "../tools/tool.ts";
-import type { Ask, Gate } from "./approvals/gate.ts";
+import type { ChangedFiles } from "../workspace/shell/changed-files.ts";
+import type { PathAccess, Tool, ToolContext } from "../tools/tool.ts";
+import type { Ask, PermissionChecker } from "./approvals/permission-checker.ts";
 import type { AgentEvent } from "./events.ts";
 import type { PromptQueue } from "./prompts.ts";
 
@@ -17,8 +17,8 @@ export interface Turn {
   readonly model: Model;
   readonly tools: readonly Tool[];
   /** The part of a call's context that holds for the whole turn. */
-  readonly context: Omit<ToolContext, "snapshots" | "origin" | "showOutput" | keyof Pass>;
-  readonly gate: Gate;
+  readonly context: Omit<ToolContext, "snapshots" | "origin" | "showOutput" | keyof PathAccess>;
+  readonly checker: PermissionChecker;
   readonly queue: PromptQueue;
   readonly changedFiles: ChangedFiles;
   readonly thinking: Thinking;

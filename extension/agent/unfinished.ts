@@ -1,5 +1,5 @@
 // A reply without calls normally ends the turn. These are the ones that only look like an end.
-import type { AssistantMessage, ToolSchema } from "../chat/messages.ts";
+import type { AssistantMessage, ToolSchema } from "../dialects/messages.ts";
 import { WRAPPERS } from "./arguments.ts";
 
 export interface Unfinished {

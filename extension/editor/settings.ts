@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import * as z from "zod";
-import { THINKING_LEVELS } from "../chat/messages.ts";
+import { THINKING_LEVELS } from "../dialects/messages.ts";
 import { EDIT_MODES } from "../edits/modes.ts";
 import type { Profile } from "../models/catalogue/profiles.ts";
 import { profileOf } from "../models/catalogue/profiles.ts";

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import type { Environment } from "../agent/agent.ts";
-import { activateEquipment } from "./approvals/activate.ts";
+import { activateToolset } from "./approvals/activate.ts";
 import { Chat } from "./chat/chat.ts";
 import { changeThinking, selectMode, toggleMode } from "./chat/choices.ts";
 import { Mentions } from "./chat/mentions/mentions.ts";
@@ -10,13 +10,13 @@ import { ChatView } from "./chat/view.ts";
 import { registerInlineEdit } from "./inline/register.ts";
 import { Models } from "./models/models.ts";
 import { activateEditing } from "./review/activate.ts";
-import { showEditStatistics } from "./review/statistics.ts";
+import { showEditStatistics } from "./sessions/edit-statistics.ts";
 import { Branches } from "./sessions/branches.ts";
 import { SessionCommands } from "./sessions/commands.ts";
 import { importSessions } from "./sessions/import.ts";
 import { readSettings } from "./settings.ts";
 import { unloadModel } from "../models/worker-control.ts";
-import { dataHome, installationAt } from "../paths.ts";
+import { dataHome, installationAt } from "../base/paths.ts";
 import { SessionStore } from "../sessions/store.ts";
 
 /** Wires the extension together, on its first use. */
@@ -25,20 +25,20 @@ export function start(context: vscode.ExtensionContext): vscode.WebviewViewProvi
   const installation = installationAt(context.asAbsolutePath("dist"));
   const { ripgrep } = installation;
   const model = new Models(context, home, installation);
-  const { workspace, review, ledger } = activateEditing(context);
+  const { workspace, review, tracker } = activateEditing(context);
   const store = new SessionStore(home);
-  const equipment = activateEquipment(context, home);
+  const toolset = activateToolset(context, home);
   const environment: Environment = {
     store,
     model,
     workspace,
-    equipment,
+    toolset,
     installation,
     settings: readSettings,
   };
   const view = new ChatView(vscode.Uri.joinPath(context.extensionUri, "dist", "webview"));
   const chat = new Chat(environment, model, view, context.workspaceState);
-  const sessions = new SessionCommands(store, chat, model, equipment);
+  const sessions = new SessionCommands(store, chat, model, toolset);
   const branches = new Branches(store, chat, review);
 
   // The argument is what follows a slash command.
@@ -74,7 +74,7 @@ export function start(context: vscode.ExtensionContext): vscode.WebviewViewProvi
     view,
     model,
     answerRequests({ chat, view, model, review, branches, mentions: new Mentions(ripgrep) }),
-    registerInlineEdit(environment, ledger, chat),
+    registerInlineEdit(environment, tracker, chat),
     ...Object.entries(commands).map(([name, run]) =>
       vscode.commands.registerCommand(`ds4.${name}`, (argument: unknown) =>
         chat.attempt(() => run(typeof argument === "string" ? argument : undefined)),

@@ -7,7 +7,7 @@ import type { Hunk } from "./hunks.ts";
 import type { Span } from "./lines.ts";
 import { areEqual, indicesOf, isTrivial } from "./lines.ts";
 import { quoted } from "./listing.ts";
-import type { Location, Recollection } from "./recollection.ts";
+import type { Location, AnchorResolver } from "./anchor-resolver.ts";
 import { AlreadyMade, Refusal } from "./refusal.ts";
 
 const EXPLANATIONS = {
@@ -24,7 +24,7 @@ type Finding = Location | { readonly problem: "past-the-end" | "old-crc"; readon
 /** A file as it now is, and what the model remembers of it. */
 export interface Subject {
   readonly file: FileText;
-  readonly memory: Recollection;
+  readonly memory: AnchorResolver;
 }
 
 /** The checksum that a `crc` argument spells. One that spells none matches no file. */

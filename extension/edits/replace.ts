@@ -3,7 +3,7 @@ import type { FileText } from "./file-text.ts";
 import type { Hunk } from "./hunks.ts";
 import type { Span } from "./lines.ts";
 import { endingOf, splitLines, withoutEnding } from "./lines.ts";
-import type { Recollection } from "./recollection.ts";
+import type { AnchorResolver } from "./anchor-resolver.ts";
 import { AlreadyMade, Refusal } from "./refusal.ts";
 
 const UPTO = "[upto]";
@@ -43,7 +43,7 @@ export function resolveReplacement(
   old: string,
   replacement: string,
   file: FileText,
-  memory: Recollection,
+  memory: AnchorResolver,
   formerTexts: readonly string[],
 ): Hunk {
   if (old === "" && file.lineCount === 0)
@@ -73,7 +73,7 @@ export function resolveReplacement(
 }
 
 /** `old` may still be there after the edit, as a part of the new text. */
-function placeIfMade(old: string, replacement: string, plain: PlainText, memory: Recollection) {
+function placeIfMade(old: string, replacement: string, plain: PlainText, memory: AnchorResolver) {
   if (replacement.trim() === "" || replacement === old) return undefined;
   const made = plain
     .find(replacement)
@@ -88,7 +88,7 @@ function placeIfMade(old: string, replacement: string, plain: PlainText, memory:
     : undefined;
 }
 
-function match(old: string, plain: PlainText, memory: Recollection): [from: number, to: number] {
+function match(old: string, plain: PlainText, memory: AnchorResolver): [from: number, to: number] {
   if (old === "") throw new Refusal("old is empty. Repeat the text next to the place, or use write.");
   if (!old.includes(UPTO) || plain.text.includes(old)) {
     const from = findOnce("old", old, plain);

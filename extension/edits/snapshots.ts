@@ -2,8 +2,8 @@
 // if it was in the model's context when the model began its reply.
 import type { FileText } from "./file-text.ts";
 import type { EditPart, HeldEdit } from "./held.ts";
-import type { View } from "./recollection.ts";
-import { Recollection } from "./recollection.ts";
+import type { View } from "./anchor-resolver.ts";
+import { AnchorResolver } from "./anchor-resolver.ts";
 import type { Shown } from "./shown.ts";
 import { knownLines } from "./shown.ts";
 
@@ -56,8 +56,8 @@ export class Snapshots {
   }
 
   /** What the model remembers of a file, held against the file as it now is. */
-  recall(path: string, file: FileText): Recollection {
-    return new Recollection(this.#views.get(path) ?? [], file);
+  recall(path: string, file: FileText): AnchorResolver {
+    return new AnchorResolver(this.#views.get(path) ?? [], file);
   }
 
   /** The files of which the model has seen something. */

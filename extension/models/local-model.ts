@@ -1,12 +1,12 @@
 import { CancellationTokenSource, ResponseError } from "vscode-jsonrpc/node";
-import type { AssistantMessage } from "../chat/messages.ts";
-import { unsaid } from "../chat/messages.ts";
-import type { Installation } from "../paths.ts";
+import type { AssistantMessage } from "../dialects/messages.ts";
+import { unsaid } from "../dialects/messages.ts";
+import type { Installation } from "../base/paths.ts";
 import type { Model, ReplyEvent, ReplyRequest } from "./model.ts";
 import { identifyModel } from "./model-file.ts";
-import type { EngineSettings } from "./protocol.ts";
-import * as protocol from "./protocol.ts";
-import { anticipate } from "./worker-control.ts";
+import type { EngineSettings } from "../worker/protocol.ts";
+import * as protocol from "../worker/protocol.ts";
+import { prefetch } from "./worker-control.ts";
 import type { Link } from "./worker-link.ts";
 import { reachWorker, workerLog } from "./worker-link.ts";
 
@@ -52,10 +52,10 @@ export class LocalModel implements Model {
     }
   }
 
-  anticipate(request: ReplyRequest): void {
+  prefetch(request: ReplyRequest): void {
     const settings = this.#turns.get(request.session)?.settings ?? this.#options.settings();
     // The request itself will report whatever is wrong.
-    anticipate(this.#options.home, settings, request).catch(() => undefined);
+    prefetch(this.#options.home, settings, request).catch(() => undefined);
   }
 
   endTurn(session: string): void {

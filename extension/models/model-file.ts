@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { open } from "node:fs/promises";
-import { hasCode, messageOf } from "../errors.ts";
+import { hasCode, messageOf } from "../base/errors.ts";
 
 const HEAD_BYTES = 1 << 20;
 

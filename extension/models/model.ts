@@ -1,4 +1,4 @@
-import type { AssistantMessage, Conversation, ReplyPart } from "../chat/messages.ts";
+import type { AssistantMessage, Conversation, ReplyPart } from "../dialects/messages.ts";
 
 export interface ReplyRequest extends Conversation {
   readonly session: string;
@@ -38,7 +38,7 @@ export interface Model {
    * Says how the next request is likely to begin, so that this much can be evaluated meanwhile.
    * The session is "" while it has yet to begin. It never fails, and may do nothing.
    */
-  anticipate(request: ReplyRequest): void;
+  prefetch(request: ReplyRequest): void;
   /** Says that a session needs no more replies for now. */
   endTurn(session: string): void;
 }

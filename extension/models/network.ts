@@ -1,6 +1,6 @@
 // All HTTP goes through here. Import it lazily: the native engine has no use for it.
 import { Agent, EnvHttpProxyAgent, fetch } from "undici";
-import { messageOf } from "../errors.ts";
+import { messageOf } from "../base/errors.ts";
 
 export type Fetch = typeof globalThis.fetch;
 

@@ -1,7 +1,7 @@
 // What a user can ask of the worker outside a turn. None of it starts one.
 import type { ReplyRequest } from "./model.ts";
-import type { EngineSettings } from "./protocol.ts";
-import * as protocol from "./protocol.ts";
+import type { EngineSettings } from "../worker/protocol.ts";
+import * as protocol from "../worker/protocol.ts";
 import type { Link } from "./worker-link.ts";
 import { findWorker } from "./worker-link.ts";
 
@@ -16,13 +16,9 @@ export async function forgetState(home: string, session: string): Promise<void> 
   await withWorker(home, ({ connection }) => connection.sendRequest(protocol.forget, { session }));
 }
 
-export async function anticipate(
-  home: string,
-  settings: EngineSettings,
-  request: ReplyRequest,
-): Promise<void> {
+export async function prefetch(home: string, settings: EngineSettings, request: ReplyRequest): Promise<void> {
   await withWorker(home, ({ connection }) =>
-    connection.sendRequest(protocol.anticipate, { settings, request }),
+    connection.sendRequest(protocol.prefetch, { settings, request }),
   );
 }
 

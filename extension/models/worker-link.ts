@@ -5,11 +5,11 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { MessageConnection } from "vscode-jsonrpc/node";
-import { hasCode } from "../errors.ts";
-import type { Installation } from "../paths.ts";
-import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../paths.ts";
-import type { Greeting } from "./protocol.ts";
-import { connectionOver, GREETING, hello, retire, socketPath } from "./protocol.ts";
+import { hasCode } from "../base/errors.ts";
+import type { Installation } from "../base/paths.ts";
+import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../base/paths.ts";
+import type { Greeting } from "../worker/protocol.ts";
+import { connectionOver, GREETING, hello, retire, socketPath } from "../worker/protocol.ts";
 
 export interface Link {
   readonly connection: MessageConnection;

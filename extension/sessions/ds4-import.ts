@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { readdir } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { hasCode, ifMissing, messageOf } from "../errors.ts";
+import { hasCode, ifMissing, messageOf } from "../base/errors.ts";
 import { readDs4File } from "./ds4-file.ts";
 import type { Header, NewEntry } from "./entries.ts";
 import { sessionId, titleOf } from "./identity.ts";

@@ -1,4 +1,4 @@
-import type { AssistantMessage, ToolCall } from "../chat/messages.ts";
+import type { AssistantMessage, ToolCall } from "../dialects/messages.ts";
 import type { EditMode } from "../edits/modes.ts";
 import { REFUSED } from "../edits/refusal.ts";
 import type { Entry } from "./entries.ts";

@@ -1,11 +1,14 @@
 // The journal's format: one JSON record on each line, the header first. Every later release must read it.
 import * as z from "zod";
-import { assistantMessage, noteMessage, toolMessage, toolSchema, userMessage } from "../chat/messages.ts";
+import { assistantMessage, noteMessage, toolMessage, toolSchema, userMessage } from "../dialects/messages.ts";
 import { heldEdit } from "../edits/held.ts";
 import { EDIT_MODES } from "../edits/modes.ts";
 import { shown } from "../edits/shown.ts";
 
 export const JOURNAL_VERSION = 1;
+
+/** Run Everything is never stored, so that no session opens in it. */
+const storedMode = z.enum(["ask", "plan"]);
 
 export const header = z.object({
   version: z.literal(JOURNAL_VERSION),
@@ -16,6 +19,7 @@ export const header = z.object({
   editMode: z.enum(EDIT_MODES),
   system: z.string(),
   tools: z.array(toolSchema),
+  mode: storedMode.optional(),
   /** The session whose beginning this one shares. */
   forkedFrom: z.string().optional(),
 });
@@ -46,6 +50,10 @@ const entry = z.discriminatedUnion("role", [
   noteMessage.extend({
     ...filed,
     compaction: compaction.optional(),
+    /** The mode that this note tells the model of. */
+    mode: storedMode.optional(),
+    /** The heading of the instructions that this note gives, which names their file. */
+    instructions: z.string().optional(),
     /** The id of a prompt that was too long. The model sees this note in its place. */
     refuses: z.string().optional(),
     /** The turn is finished, though its last reply made calls. */
@@ -65,12 +73,14 @@ const entry = z.discriminatedUnion("role", [
   }),
 ]);
 
-export const record = z.union([
-  entry,
-  z.object({ set: z.object({ title: z.string().optional(), folders: z.array(z.string()).optional() }) }),
-]);
+/** The fields of the header that can change later. */
+const metadata = header.pick({ title: true, folders: true, mode: true });
+
+export const record = z.union([entry, z.object({ set: metadata.partial() })]);
 
 export type Header = z.infer<typeof header>;
+export type Metadata = z.infer<typeof metadata>;
+export type StoredMode = z.infer<typeof storedMode>;
 export type Compaction = z.infer<typeof compaction>;
 export type JournalRecord = z.infer<typeof record>;
 /** A message as the journal holds it. */

@@ -1,5 +1,5 @@
 import { link, open } from "node:fs/promises";
-import { writeWhole } from "../files/whole.ts";
+import { writeAtomic } from "../base/write-atomic.ts";
 
 const NEWLINE = 0x0a;
 
@@ -17,7 +17,7 @@ export class Journal {
   /** The file appears whole or not at all. Fails with `EEXIST` if it is there already. */
   static async create(path: string, records: readonly unknown[]): Promise<void> {
     const text = records.map(toLine).join("");
-    await writeWhole(path, (file) => file.writeFile(text), { isDurable: true, place: link });
+    await writeAtomic(path, (file) => file.writeFile(text), { isDurable: true, place: link });
   }
 
   /** The lines added since the last call, parsed, with `undefined` for one that is damaged. */

@@ -3,11 +3,11 @@ import { statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
-import { messageOf } from "../errors.ts";
-import { writeWhole } from "../files/whole.ts";
+import { messageOf } from "../base/errors.ts";
+import { writeAtomic } from "../base/write-atomic.ts";
 import { isCompaction } from "./context.ts";
 import { journalPath, kvPath, sessionsFolder } from "./files.ts";
-import { KV_FORMAT, KvReader } from "./kv-file.ts";
+import { KV_FORMAT, KvReader } from "../worker/kv-file.ts";
 import { Session } from "./session.ts";
 
 export interface SessionSummary {
@@ -101,5 +101,5 @@ async function readIndex(path: string): Promise<Record<string, Row>> {
 
 /** Listing must work on a full disk, which is when sessions get deleted. */
 async function writeIndex(path: string, index: Record<string, Row>): Promise<void> {
-  await writeWhole(path, (file) => file.writeFile(JSON.stringify(index))).catch(() => undefined);
+  await writeAtomic(path, (file) => file.writeFile(JSON.stringify(index))).catch(() => undefined);
 }

@@ -1,5 +1,5 @@
-import type { ToolCall } from "../chat/messages.ts";
-import { fenced } from "../wording.ts";
+import type { ToolCall } from "../dialects/messages.ts";
+import { fenced } from "../base/wording.ts";
 import { isCompaction } from "./context.ts";
 import type { Entry } from "./entries.ts";
 import type { Session } from "./session.ts";

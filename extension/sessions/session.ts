@@ -1,19 +1,20 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import type { Snapshots } from "../edits/snapshots.ts";
-import { hasCode, whyNotWritten } from "../errors.ts";
-import type { Release } from "../lock.ts";
-import { tryLock } from "../lock.ts";
-import { Serial } from "../serial.ts";
+import { hasCode, whyNotWritten } from "../base/errors.ts";
+import type { Release } from "../base/lock.ts";
+import { tryLock } from "../base/lock.ts";
+import { Serial } from "../base/serial.ts";
 import { Context, withoutRefused } from "./context.ts";
-import type { Entry, Header, JournalRecord, NewEntry } from "./entries.ts";
+import type { Entry, Header, JournalRecord, Metadata, NewEntry, StoredMode } from "./entries.ts";
 import { header, JOURNAL_VERSION, record } from "./entries.ts";
 import { journalPath } from "./files.ts";
 import { Journal } from "./journal.ts";
+import { migrate } from "./migrate.ts";
 
 export interface SessionWriter {
   append(message: NewEntry): Promise<Entry>;
-  set(change: { title?: string; folders?: string[] }): Promise<void>;
+  set(change: Partial<Metadata>): Promise<void>;
 }
 
 /** A conversation, as its journal tells it. */
@@ -34,7 +35,7 @@ export class Session {
   #context: Context | undefined;
   #isAtWork = false;
   #hold: { writers: number; release: Promise<Release> } | undefined;
-  #settings: { title: string; folders: string[] };
+  #metadata: Metadata;
 
   static async open(home: string, id: string): Promise<Session> {
     const journal = new Journal(journalPath(home, id));
@@ -50,15 +51,19 @@ export class Session {
     this.header = header;
     this.#home = home;
     this.#journal = journal;
-    this.#settings = { title: header.title, folders: header.folders };
+    this.#metadata = header;
   }
 
   get title(): string {
-    return this.#settings.title;
+    return this.#metadata.title;
   }
 
   get folders(): readonly string[] {
-    return this.#settings.folders;
+    return this.#metadata.folders;
+  }
+
+  get mode(): StoredMode {
+    return this.#metadata.mode ?? "ask";
   }
 
   /** The full history. */
@@ -94,8 +99,8 @@ export class Session {
   }
 
   /** May come during this window's own turn, whose lock it then shares. */
-  rename(title: string): Promise<void> {
-    return this.#whileLocked(() => this.#writer.set({ title }));
+  set(change: Partial<Metadata>): Promise<void> {
+    return this.#whileLocked(() => this.#writer.set(change));
   }
 
   async #whileLocked<Result>(work: () => Promise<Result>): Promise<Result> {
@@ -147,14 +152,14 @@ export class Session {
   #take(lines: readonly unknown[]): void {
     for (const line of lines) {
       const { data } = record.safeParse(line);
-      if (data) this.#apply(data);
+      if (data) for (const migrated of migrate(data)) this.#apply(migrated);
       else this.problems.push(`A damaged line in ${this.#journal.path} is left out.`);
     }
   }
 
   #apply(added: JournalRecord): void {
     if ("set" in added) {
-      this.#settings = { ...this.#settings, ...added.set };
+      this.#metadata = { ...this.#metadata, ...added.set };
     } else {
       this.#entries.push(added);
       if (!this.#context?.extend(added)) this.#context = undefined;

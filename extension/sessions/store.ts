@@ -1,12 +1,11 @@
 import { existsSync } from "node:fs";
 import { mkdir, readdir, rm } from "node:fs/promises";
-import { hasCode, whyNotWritten } from "../errors.ts";
-import { historyFolder } from "../files/history.ts";
+import { hasCode, whyNotWritten } from "../base/errors.ts";
 import { forgetState, saveState } from "../models/worker-control.ts";
-import { OWNER_ONLY_FOLDER } from "../paths.ts";
+import { OWNER_ONLY_FOLDER } from "../base/paths.ts";
 import type { Entry, Header } from "./entries.ts";
 import { JOURNAL_VERSION } from "./entries.ts";
-import { JOURNAL_SUFFIX, journalPath, kvPath, sessionsFolder } from "./files.ts";
+import { feedbackPath, historyFolder, JOURNAL_SUFFIX, journalPath, kvPath, sessionsFolder } from "./files.ts";
 import { sessionId, titleOf } from "./identity.ts";
 import { Journal } from "./journal.ts";
 import type { SessionSummary } from "./listing.ts";
@@ -43,13 +42,13 @@ export class SessionStore {
   }
 
   /** A new session with all that came before one entry, or with everything. The original stays as it is. */
-  fork({ id, header, title, folders, entries }: Session, beforeEntry?: string): Promise<Session> {
+  fork({ id, header, title, folders, mode, entries }: Session, beforeEntry?: string): Promise<Session> {
     const end =
       beforeEntry === undefined ? entries.length : entries.findIndex((entry) => entry.id === beforeEntry);
     if (end < 0) throw new Error("That message is not in this session.");
     const { editMode, system, tools } = header;
     return this.create(
-      { title, folders: [...folders], editMode, system, tools, forkedFrom: id },
+      { title, folders: [...folders], mode, editMode, system, tools, forkedFrom: id },
       entries.slice(0, end).map((entry) => (entry.role === "user" ? { madeIn: id, ...entry } : entry)),
     );
   }
@@ -60,7 +59,7 @@ export class SessionStore {
 
   async rename(session: Session, title: string): Promise<void> {
     if (!titleOf(title)) throw new Error("A title cannot be empty.");
-    await session.rename(titleOf(title));
+    await session.set({ title: titleOf(title) });
   }
 
   /** Writes the session's KV state now, if it is in memory. Resolves with whether it has one on disk. */
@@ -89,6 +88,7 @@ export class SessionStore {
     try {
       await this.strip(id);
       await rm(historyFolder(this.#home, id), { recursive: true, force: true });
+      await rm(feedbackPath(this.#home, id), { force: true });
       await rm(journalPath(this.#home, id));
     } finally {
       await release();

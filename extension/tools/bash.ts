@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Job, JobState } from "../shell/job.ts";
+import type { Job, JobState } from "../workspace/shell/job.ts";
 import type { Tool, ToolResult } from "./tool.ts";
 import { unsavedWarning } from "./unsaved.ts";
 

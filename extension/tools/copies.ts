@@ -5,8 +5,8 @@ import type { AnchoredMode, Copy } from "../edits/headers.ts";
 import { faultOf } from "../edits/headers.ts";
 import { indentOf, isBlank } from "../edits/lines.ts";
 import { Refusal } from "../edits/refusal.ts";
-import type { Place } from "./confine.ts";
-import { locate } from "./confine.ts";
+import type { ResolvedPath } from "../workspace/paths.ts";
+import { locate } from "../workspace/paths.ts";
 import type { ToolContext } from "./tool.ts";
 
 const FORMS = { tag: "@copy PATH 10:tk-40:ab", crc: "@copy PATH 10-40" };
@@ -14,7 +14,7 @@ const FORMS = { tag: "@copy PATH 10:tk-40:ab", crc: "@copy PATH 10-40" };
 /** The lines that a `@copy` in an edit of `target` stands for. Throws a `Refusal`. */
 export async function expandCopy(
   { path: given, anchors, shift }: Copy,
-  target: Place,
+  target: ResolvedPath,
   mode: AnchoredMode,
   { workspace, snapshots, formerTexts }: ToolContext,
 ): Promise<string[]> {

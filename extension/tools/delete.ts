@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { isFolder } from "../files/disk.ts";
+import { isFolder } from "../workspace/disk.ts";
 import { contentsOf, emptyFolder } from "./folders.ts";
 import type { Tool, ToolContext } from "./tool.ts";
 
@@ -11,7 +11,7 @@ export const deleteTool: Tool<typeof parameters> = {
   parameters,
   effect: "edit",
   async run({ path }, context) {
-    const place = await context.admit(path);
+    const place = await context.authorizePath(path);
     if (place.isLink) throw new Error(`${path} is a link to ${place.label}. Links cannot be deleted.`);
     if (!(await isFolder(place.path))) {
       await deleteFile(place.path, context);

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { cut } from "../edits/listing.ts";
-import { labelIn } from "./confine.ts";
-import { required } from "./language.ts";
+import { labelIn } from "../workspace/paths.ts";
+import { required } from "../workspace/language.ts";
 import { meansEverywhere } from "./list.ts";
 import type { Tool } from "./tool.ts";
 
@@ -15,8 +15,8 @@ export const diagnosticsTool: Tool<typeof parameters> = {
   description: "Show the editor's errors and warnings.",
   parameters,
   effect: "read",
-  async run({ path = "." }, { admit, mayShow, language, workspace, origin, signal }) {
-    const place = meansEverywhere(path) ? undefined : await admit(path);
+  async run({ path = "." }, { authorizePath, mayShow, language, workspace, origin, signal }) {
+    const place = meansEverywhere(path) ? undefined : await authorizePath(path);
     await workspace.awaitChecks?.(origin);
     const problems = (await required(language).problems(place?.path, signal))
       .filter((problem) => mayShow(problem.path))

@@ -5,8 +5,8 @@ import { applyHunks } from "../edits/hunks.ts";
 import { doubtMarkup, doubtStrayHeader } from "../edits/other-formats.ts";
 import type { Target } from "../edits/resolve.ts";
 import { resolveParts } from "../edits/resolve.ts";
-import type { Grammar } from "../syntax/grammars.ts";
-import { doubtSyntax } from "../syntax/syntax-check.ts";
+import type { Grammar } from "./syntax/grammars.ts";
+import { doubtSyntax } from "./syntax/syntax-check.ts";
 
 export interface Replacement {
   readonly old: string;

@@ -14,8 +14,8 @@ import { REFUSED } from "../edits/refusal.ts";
 import type { Target } from "../edits/resolve.ts";
 import { nameOf } from "../edits/resolve.ts";
 import { showing } from "../edits/shown.ts";
-import { listed } from "../wording.ts";
-import type { Place } from "./confine.ts";
+import { listed } from "../base/wording.ts";
+import type { ResolvedPath } from "../workspace/paths.ts";
 import type { ToolResult } from "./tool.ts";
 
 const REPAIR_CONTEXT = 2;
@@ -35,7 +35,7 @@ interface MadeEdit {
   readonly remarks: readonly string[];
 }
 
-export function describeEdit({ label }: Place, made: MadeEdit, mode: EditMode): string {
+export function describeEdit({ label }: ResolvedPath, made: MadeEdit, mode: EditMode): string {
   const { verb, isWhole, target, hunks, edited, remarks } = made;
   const ends = edited.placed.filter((span) => lengthOf(span) > 0).flatMap(endsOf);
   // Where the model repeats the old text, it knows what it removes, and needs no anchors.
@@ -56,7 +56,7 @@ export function describeEdit({ label }: Place, made: MadeEdit, mode: EditMode): 
 
 export function describeRefusal(
   refusals: readonly Refusal[],
-  { path, label }: Place,
+  { path, label }: ResolvedPath,
   { file, memory, mode }: Target,
   nextStep: string,
 ): ToolResult {

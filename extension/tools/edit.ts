@@ -7,8 +7,8 @@ import { AGAIN, isAgain } from "../edits/headers.ts";
 import type { EditPart } from "../edits/held.ts";
 import type { EditMode } from "../edits/modes.ts";
 import { Refusal } from "../edits/refusal.ts";
-import type { Place } from "./confine.ts";
-import { locate } from "./confine.ts";
+import type { ResolvedPath } from "../workspace/paths.ts";
+import { locate } from "../workspace/paths.ts";
 import { expandCopy } from "./copies.ts";
 import { checkPartialEdit, isBeingWritten, UNFINISHED } from "./partial-edit.ts";
 import type { EditRequest } from "./revise.ts";
@@ -41,7 +41,7 @@ export function editTool(mode: EditMode): Tool {
 }
 
 function anchoredTool(mode: AnchoredMode): Tool<typeof tagParameters | typeof crcParameters> {
-  const requestFor = (place: Place, input: { changes: string; crc?: string }, context: ToolContext) =>
+  const requestFor = (place: ResolvedPath, input: { changes: string; crc?: string }, context: ToolContext) =>
     anchoredRequest(place, mode, parseChanges(input.changes), input.crc, context);
   return {
     name: "edit",
@@ -49,7 +49,7 @@ function anchoredTool(mode: AnchoredMode): Tool<typeof tagParameters | typeof cr
     parameters: mode === "tag" ? tagParameters : crcParameters,
     effect: "edit",
     run: async (input, context) =>
-      reviseFile(await requestFor(await context.admit(input.path), input, context), context),
+      reviseFile(await requestFor(await context.authorizePath(input.path), input, context), context),
     async hold(input, context) {
       return holdEdit(
         await requestFor(locate(context.workspace.folders, input.path), input, context),
@@ -65,7 +65,7 @@ function anchoredTool(mode: AnchoredMode): Tool<typeof tagParameters | typeof cr
       if (last) hunks.push({ header: last.header, lines: [UNFINISHED] });
       return checkPartialEdit(
         JSON.stringify([path, crc, again, hunks.map(({ header }) => header)]),
-        async () => anchoredRequest(await context.admit(path), mode, { again, hunks }, crc, context),
+        async () => anchoredRequest(await context.authorizePath(path), mode, { again, hunks }, crc, context),
         context,
       );
     },
@@ -81,7 +81,10 @@ const replaceTool: Tool<typeof replaceParameters> = {
     const following = (context.nextInputs?.() ?? [])
       .flatMap((next) => replaceParameters.safeParse(next).data ?? [])
       .filter(({ path }) => path === input.path);
-    return reviseFile({ ...replaceRequest(await context.admit(input.path), input), following }, context);
+    return reviseFile(
+      { ...replaceRequest(await context.authorizePath(input.path), input), following },
+      context,
+    );
   },
   hold: (input, context) =>
     holdEdit(replaceRequest(locate(context.workspace.folders, input.path), input), context),
@@ -89,12 +92,13 @@ const replaceTool: Tool<typeof replaceParameters> = {
     const { path, old } = soFar;
     if (path === undefined || old === undefined || isAgain(old) || !isBeingWritten("new", soFar))
       return undefined;
-    const requestSoFar = async () => replaceRequest(await context.admit(path), { old, new: UNFINISHED });
+    const requestSoFar = async () =>
+      replaceRequest(await context.authorizePath(path), { old, new: UNFINISHED });
     return checkPartialEdit(JSON.stringify([path, old]), requestSoFar, context);
   },
 };
 
-function replaceRequest(place: Place, input: { old: string; new: string }): EditRequest {
+function replaceRequest(place: ResolvedPath, input: { old: string; new: string }): EditRequest {
   const again = isAgain(input.old);
   const hasText = input.new.trim() !== "" && !isAgain(input.new);
   if (again ? hasText : isAgain(input.new)) {
@@ -107,7 +111,7 @@ function replaceRequest(place: Place, input: { old: string; new: string }): Edit
 }
 
 async function anchoredRequest(
-  place: Place,
+  place: ResolvedPath,
   mode: AnchoredMode,
   { again, hunks }: Changes,
   crc: string | undefined,

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { labelIn } from "./confine.ts";
+import { labelIn } from "../workspace/paths.ts";
 import { passedOver } from "./passed-over.ts";
 import { listFiles, searchScopes } from "./project-files.ts";
 import type { Tool } from "./tool.ts";

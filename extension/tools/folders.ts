@@ -1,12 +1,12 @@
 // A folder is moved or deleted file by file, so that each is approved, reviewed and undone like any other.
 import { readdir, rmdir } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf } from "../errors.ts";
-import { listed } from "../wording.ts";
-import type { Place } from "./confine.ts";
-import { labelIn, rootsOf } from "./confine.ts";
+import { messageOf } from "../base/errors.ts";
+import { listed } from "../base/wording.ts";
+import type { ResolvedPath } from "../workspace/paths.ts";
+import { labelIn, rootsOf } from "../workspace/paths.ts";
 import type { ToolContext } from "./tool.ts";
-import { FatalToolError } from "./tool.ts";
+import { FatalToolError } from "../base/errors.ts";
 
 const MAX_FILES = 1000;
 const MAX_NAMED = 5;
@@ -18,7 +18,7 @@ export interface Contents {
 }
 
 /** Has every file admitted first, so that a denial leaves the folder whole. */
-export async function contentsOf({ path, label }: Place, context: ToolContext): Promise<Contents> {
+export async function contentsOf({ path, label }: ResolvedPath, context: ToolContext): Promise<Contents> {
   const roots = rootsOf(context.workspace.folders);
   if (roots.some((root) => root.path === path)) throw new Error("That is the workspace itself.");
   const contents: Contents = { files: [], folders: [path] };
@@ -34,7 +34,7 @@ export async function contentsOf({ path, label }: Place, context: ToolContext): 
     if (contents.files.length + contents.folders.length > MAX_FILES)
       throw new Error(`${label} holds more than ${MAX_FILES} files, which is too many to review. Use bash.`);
   }
-  for (const file of contents.files) await context.admit(file);
+  for (const file of contents.files) await context.authorizePath(file);
   return contents;
 }
 

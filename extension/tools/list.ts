@@ -1,8 +1,8 @@
 import { readdir } from "node:fs/promises";
 import * as z from "zod";
-import { hasCode } from "../errors.ts";
-import type { Place } from "./confine.ts";
-import { rootsOf } from "./confine.ts";
+import { hasCode } from "../base/errors.ts";
+import type { ResolvedPath } from "../workspace/paths.ts";
+import { rootsOf } from "../workspace/paths.ts";
 import type { Tool } from "./tool.ts";
 
 const MAX_ENTRIES = 300;
@@ -14,11 +14,11 @@ export const listTool: Tool<typeof parameters> = {
   description: "List a folder.",
   parameters,
   effect: "read",
-  async run({ path = "." }, { workspace: { folders }, admit }) {
+  async run({ path = "." }, { workspace: { folders }, authorizePath }) {
     const names =
       folders.length > 1 && meansEverywhere(path)
         ? rootsOf(folders).map(({ name }) => `${name}/`)
-        : await namesIn(await admit(path));
+        : await namesIn(await authorizePath(path));
     const rows = names.slice(0, MAX_ENTRIES);
     if (names.length > rows.length) rows.push(`[${names.length - rows.length} more]`);
     return { text: rows.join("\n") || "[empty folder]" };
@@ -30,7 +30,7 @@ export function meansEverywhere(path: string): boolean {
   return ["", ".", "./"].includes(path);
 }
 
-async function namesIn({ path, label }: Place): Promise<string[]> {
+async function namesIn({ path, label }: ResolvedPath): Promise<string[]> {
   try {
     const entries = await readdir(path, { withFileTypes: true });
     const names = entries.map((entry) => entry.name + (entry.isDirectory() ? "/" : "")).sort();

@@ -16,7 +16,7 @@ export function moreTool(mode: EditMode): Tool<typeof parameters> {
       const { snapshots } = context;
       if (!snapshots.bookmark) throw new Error("There is no read to continue. Use read.");
       const { path, view, next, raw } = snapshots.bookmark;
-      const source = await openFile(context, await context.admit(path));
+      const source = await openFile(context, await context.authorizePath(path));
       // Edits since the read may have moved the place where it stopped.
       const moved = source.memory.follow(view, { start: next, end: next + 1 });
       return showPage(source, { start: moved?.start ?? next, count, whole: false, raw }, mode);

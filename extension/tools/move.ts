@@ -4,9 +4,9 @@ import { basename, dirname, join, relative } from "node:path";
 import * as z from "zod";
 import type { Shown } from "../edits/shown.ts";
 import { showingMove } from "../edits/shown.ts";
-import { isFolder } from "../files/disk.ts";
-import type { Place } from "./confine.ts";
-import { contains, labelIn } from "./confine.ts";
+import { isFolder } from "../workspace/disk.ts";
+import type { ResolvedPath } from "../workspace/paths.ts";
+import { contains, labelIn } from "../workspace/paths.ts";
 import { contentsOf, emptyFolder } from "./folders.ts";
 import type { Tool, ToolContext, ToolResult } from "./tool.ts";
 
@@ -18,13 +18,13 @@ export const moveTool: Tool<typeof parameters> = {
   parameters,
   effect: "edit",
   async run(input, context) {
-    const from = await context.admit(input.path);
-    let to = await context.admit(input.to);
+    const from = await context.authorizePath(input.path);
+    let to = await context.authorizePath(input.to);
     if (from.isLink) throw new Error(`${input.path} is a link to ${from.label}. Links cannot be moved.`);
     if (await isFolder(from.path)) return moveFolder(from, to, context);
 
     if (input.to.endsWith("/") || (await isFolder(to.path)))
-      to = await context.admit(join(to.path, basename(from.path)));
+      to = await context.authorizePath(join(to.path, basename(from.path)));
     // Where case is ignored, a new spelling leads to the file under its old one.
     const path = to.path === from.path && !to.isLink ? join(dirname(to.path), basename(to.written)) : to.path;
     await context.workspace.move(from.path, path, context);
@@ -33,7 +33,7 @@ export const moveTool: Tool<typeof parameters> = {
   },
 };
 
-async function moveFolder(from: Place, to: Place, context: ToolContext): Promise<ToolResult> {
+async function moveFolder(from: ResolvedPath, to: ResolvedPath, context: ToolContext): Promise<ToolResult> {
   if (contains(from.path, to.path)) throw new Error(`${from.label} cannot be moved into itself.`);
   if (existsSync(to.path))
     throw new Error(
@@ -41,7 +41,7 @@ async function moveFolder(from: Place, to: Place, context: ToolContext): Promise
     );
   const destination = (path: string) => join(to.path, relative(from.path, path));
   const contents = await contentsOf(from, context);
-  for (const file of contents.files) await context.admit(destination(file));
+  for (const file of contents.files) await context.authorizePath(destination(file));
 
   const shown: Shown[] = [];
   const moveFile = async (file: string) => {

@@ -2,9 +2,9 @@
 import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, parse, sep } from "node:path";
-import { listed } from "../wording.ts";
-import type { Place } from "./confine.ts";
-import { labelIn, locate, rootsOf } from "./confine.ts";
+import { listed } from "../base/wording.ts";
+import type { ResolvedPath } from "../workspace/paths.ts";
+import { labelIn, locate, rootsOf } from "../workspace/paths.ts";
 import { listFiles } from "./project-files.ts";
 import type { ToolContext, ToolResult } from "./tool.ts";
 
@@ -39,7 +39,7 @@ async function nearNames(given: string, context: ToolContext): Promise<string[]>
 
 /** A doubt about creating this file, if the model more likely means one that exists. */
 export async function doubtNewName(
-  { path, label }: Place,
+  { path, label }: ResolvedPath,
   context: ToolContext,
 ): Promise<string | undefined> {
   if (existsSync(path)) return undefined;

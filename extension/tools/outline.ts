@@ -3,9 +3,9 @@ import { heading, listLines } from "../edits/listing.ts";
 import type { EditMode } from "../edits/modes.ts";
 import type { Shown } from "../edits/shown.ts";
 import { showing } from "../edits/shown.ts";
-import type { Declaration } from "../syntax/declarations.ts";
-import { declarationsIn } from "../syntax/declarations.ts";
-import { grammarFor } from "../syntax/grammars.ts";
+import type { Declaration } from "../workspace/language.ts";
+import { declarationsIn } from "./syntax/declarations.ts";
+import { grammarFor } from "./syntax/grammars.ts";
 import type { Source } from "./source.ts";
 import { openFile } from "./source.ts";
 import type { Tool, ToolContext } from "./tool.ts";
@@ -31,7 +31,7 @@ export function outlineTool(mode: EditMode): Tool<typeof parameters> {
     parameters,
     effect: "read",
     async run({ path }, context) {
-      const source = await openFile(context, await context.admit(path));
+      const source = await openFile(context, await context.authorizePath(path));
       const { place, file } = source;
       const declarations = await declarationsOf(source, context, { isAskedFor: true });
       if (declarations.length === 0)

@@ -1,9 +1,9 @@
 // Where `find` or `search` did not look. A model that is told of no match believes that there is none.
 import { readdir, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { isFolder } from "../files/disk.ts";
-import { listed } from "../wording.ts";
-import { contains, labelIn, resolveLinks } from "./confine.ts";
+import { isFolder } from "../workspace/disk.ts";
+import { listed } from "../base/wording.ts";
+import { contains, labelIn, resolveLinks } from "../workspace/paths.ts";
 import type { Criteria, Scope } from "./project-files.ts";
 import { filesUnder, listFiles } from "./project-files.ts";
 import type { ToolContext } from "./tool.ts";

@@ -2,11 +2,11 @@
 import { existsSync } from "node:fs";
 import { basename, isAbsolute, join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
-import { isFolder } from "../files/disk.ts";
-import { Repository } from "../files/git.ts";
-import { contains, locate, rootsOf } from "./confine.ts";
+import { isFolder } from "../workspace/disk.ts";
+import { Repository } from "../workspace/git.ts";
+import { contains, locate, rootsOf } from "../workspace/paths.ts";
 import { meansEverywhere } from "./list.ts";
-import { ripgrep } from "./ripgrep.ts";
+import { ripgrep } from "../workspace/ripgrep.ts";
 import type { ToolContext } from "./tool.ts";
 
 /** A file or folder to look in. */
@@ -29,7 +29,8 @@ export async function searchScopes(
   context: ToolContext,
 ): Promise<Scope[]> {
   const { folders } = context.workspace;
-  const places = meansEverywhere(path) && folders.length > 1 ? rootsOf(folders) : [await context.admit(path)];
+  const places =
+    meansEverywhere(path) && folders.length > 1 ? rootsOf(folders) : [await context.authorizePath(path)];
   const starts = places.map((place) => place.path);
   if (!starts.every(existsSync)) throw new Error(`${path} does not exist.`);
   const pattern = glob

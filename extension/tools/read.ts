@@ -3,9 +3,9 @@ import type { Span } from "../edits/lines.ts";
 import { indicesOf, lengthOf, merged } from "../edits/lines.ts";
 import { heading, listLines, USUAL_LIMITS } from "../edits/listing.ts";
 import type { EditMode } from "../edits/modes.ts";
-import type { Recollection } from "../edits/recollection.ts";
+import type { AnchorResolver } from "../edits/anchor-resolver.ts";
 import { showing } from "../edits/shown.ts";
-import { isFolder } from "../files/disk.ts";
+import { isFolder } from "../workspace/disk.ts";
 import { firstLook } from "./outline.ts";
 import type { Source } from "./source.ts";
 import { openFile } from "./source.ts";
@@ -40,7 +40,7 @@ export function readTool(mode: EditMode): Tool<typeof parameters> {
     effect: "read",
     interpret,
     async run({ path, start_line = 1, max_lines, whole = false, raw = false }, context) {
-      const place = await context.admit(path);
+      const place = await context.authorizePath(path);
       if (await isFolder(place.path)) throw new Error(`${place.label || "."} is a folder. Use list or find.`);
       const source = await openFile(context, place);
       const isOpenEnded = start_line <= 1 && max_lines === undefined && !whole && !raw;
@@ -104,7 +104,7 @@ export function showPage(source: Source, page: Page, mode: EditMode): ToolResult
 }
 
 /** The runs of lines that the model has just seen, and that are long enough to leave out. */
-function repeatsIn(span: Span, listing: string, memory: Recollection): Span[] {
+function repeatsIn(span: Span, listing: string, memory: AnchorResolver): Span[] {
   const runs = spansOf(
     indicesOf(span).filter((index) => memory.hasListing({ start: index, end: index + 1 })),
   );

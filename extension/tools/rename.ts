@@ -5,13 +5,13 @@ import { heading } from "../edits/listing.ts";
 import type { EditMode } from "../edits/modes.ts";
 import type { Shown } from "../edits/shown.ts";
 import { showingEdit } from "../edits/shown.ts";
-import { messageOf } from "../errors.ts";
-import type { Place } from "./confine.ts";
-import type { Rewrite } from "./language.ts";
-import { required } from "./language.ts";
+import { messageOf } from "../base/errors.ts";
+import type { ResolvedPath } from "../workspace/paths.ts";
+import type { Rewrite } from "../workspace/language.ts";
+import { required } from "../workspace/language.ts";
 import { findSymbol, symbolParameters } from "./symbols.ts";
 import type { Tool } from "./tool.ts";
-import { FatalToolError } from "./tool.ts";
+import { FatalToolError } from "../base/errors.ts";
 
 const parameters = symbolParameters.extend({ to: z.string().min(1) });
 
@@ -27,9 +27,9 @@ export function renameTool(mode: EditMode): Tool<typeof parameters> {
       if (rewrites.length === 0) throw new Error("The language service cannot rename this. Use edit.");
 
       // Whatever can refuse does so before the first file is touched.
-      const steps: [Place, Rewrite][] = [];
+      const steps: [ResolvedPath, Rewrite][] = [];
       for (const rewrite of rewrites) {
-        const place = await context.admit(rewrite.path);
+        const place = await context.authorizePath(rewrite.path);
         const found = await context.workspace.read(place.path);
         if (found?.flaw) throw new Error(found.flaw);
         revise(found?.text, place, rewrite);
@@ -61,7 +61,7 @@ export function renameTool(mode: EditMode): Tool<typeof parameters> {
 }
 
 /** Goes by lines, so that each keeps its own ending whatever the editor made of it. */
-function revise(text: string | undefined, { label }: Place, rewrite: Rewrite) {
+function revise(text: string | undefined, { label }: ResolvedPath, rewrite: Rewrite) {
   const before = new FileText(text ?? "");
   const [known, wanted] = [new FileText(rewrite.before).lines(), new FileText(rewrite.after).lines()];
   if (before.lines().join("\n") !== known.join("\n"))

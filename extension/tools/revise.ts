@@ -13,9 +13,9 @@ import { AlreadyMade, Refusal } from "../edits/refusal.ts";
 import type { Resolution, ResolvedPart, Target } from "../edits/resolve.ts";
 import { byPlace, notReplaced, resolveParts } from "../edits/resolve.ts";
 import { showingEdit } from "../edits/shown.ts";
-import type { Grammar } from "../syntax/grammars.ts";
-import { grammarFor } from "../syntax/grammars.ts";
-import type { Place } from "./confine.ts";
+import type { Grammar } from "./syntax/grammars.ts";
+import { grammarFor } from "./syntax/grammars.ts";
+import type { ResolvedPath } from "../workspace/paths.ts";
 import type { Replacement } from "./doubts.ts";
 import { doubtsAbout } from "./doubts.ts";
 import { describeDoubts, describeEdit, describeHeld, describeRefusal } from "./edit-results.ts";
@@ -24,7 +24,7 @@ import type { ToolContext, ToolResult } from "./tool.ts";
 
 /** What one call of `edit` or `write` asks for. */
 export interface EditRequest {
-  readonly place: Place;
+  readonly place: ResolvedPath;
   readonly mode: EditMode;
   readonly parts: readonly EditPart[];
   /** The parts add to the file's held edit. */

@@ -7,12 +7,12 @@ import { heading, listLines } from "../edits/listing.ts";
 import type { EditMode } from "../edits/modes.ts";
 import type { Shown } from "../edits/shown.ts";
 import { showing } from "../edits/shown.ts";
-import { messageOf } from "../errors.ts";
-import { contains, labelIn } from "./confine.ts";
+import { messageOf } from "../base/errors.ts";
+import { contains, labelIn } from "../workspace/paths.ts";
 import { passedOver } from "./passed-over.ts";
 import type { Scope } from "./project-files.ts";
 import { listFiles, searchScopes } from "./project-files.ts";
-import { ripgrep } from "./ripgrep.ts";
+import { ripgrep } from "../workspace/ripgrep.ts";
 import type { Tool, ToolContext, ToolResult } from "./tool.ts";
 
 const DEFAULT_RESULTS = 50;

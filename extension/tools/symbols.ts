@@ -4,9 +4,9 @@ import { heading, listLines } from "../edits/listing.ts";
 import type { EditMode } from "../edits/modes.ts";
 import type { Shown } from "../edits/shown.ts";
 import { showing } from "../edits/shown.ts";
-import { labelIn, locate } from "./confine.ts";
-import type { Spot } from "./language.ts";
-import { required } from "./language.ts";
+import { labelIn, locate } from "../workspace/paths.ts";
+import type { SourceLocation } from "../workspace/language.ts";
+import { required } from "../workspace/language.ts";
 import { openFile } from "./source.ts";
 import type { Tool, ToolContext, ToolResult } from "./tool.ts";
 
@@ -56,8 +56,8 @@ function lookingUp(
 export async function findSymbol(
   input: z.infer<typeof symbolParameters>,
   context: ToolContext,
-): Promise<Spot> {
-  const { place, file } = await openFile(context, await context.admit(input.path));
+): Promise<SourceLocation> {
+  const { place, file } = await openFile(context, await context.authorizePath(input.path));
   const literal = input.symbol.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
   const whole = new RegExp(`(?<![\\p{L}\\p{N}_$])${literal}(?![\\p{L}\\p{N}_$])`, "u");
   const line = input.line - 1;
@@ -71,7 +71,7 @@ export async function findSymbol(
 }
 
 async function listSpots(
-  spots: readonly Spot[],
+  spots: readonly SourceLocation[],
   around: number,
   mode: EditMode,
   context: ToolContext,

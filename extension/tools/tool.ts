@@ -3,25 +3,25 @@ import type { FormerTexts } from "../edits/former-texts.ts";
 import type { HeldEdit } from "../edits/held.ts";
 import type { Shown } from "../edits/shown.ts";
 import type { Snapshots } from "../edits/snapshots.ts";
-import type { Jobs } from "../shell/jobs.ts";
-import type { Browsing } from "../web/browsing.ts";
-import type { Place } from "./confine.ts";
-import type { Language } from "./language.ts";
-import type { Outputs } from "./outputs.ts";
-import type { Origin, Workspace } from "./workspace.ts";
+import type { Jobs } from "../workspace/shell/jobs.ts";
+import type { Browsing } from "../workspace/web/browsing.ts";
+import type { ResolvedPath } from "../workspace/paths.ts";
+import type { LanguageServices } from "../workspace/language.ts";
+import type { Outputs } from "../workspace/outputs.ts";
+import type { Origin, Workspace } from "../workspace/workspace.ts";
 
 /** What a tool can do to the world. Approvals go by this, and never by a tool's name. */
 export type Effect = "read" | "edit" | "command" | "search" | "visit";
 
 /** What one call may reach on the disk. */
-export interface Pass {
+export interface PathAccess {
   /** The one gate between a path that the model wrote and the disk. It may ask the user, and throws if refused. */
-  readonly admit: (given: string) => Promise<Place>;
+  readonly authorizePath: (given: string) => Promise<ResolvedPath>;
   /** Whether a file that the call came upon by itself, as a search does, may be shown without asking. */
   readonly mayShow: (path: string) => boolean;
 }
 
-export interface ToolContext extends Pass {
+export interface ToolContext extends PathAccess {
   readonly workspace: Workspace;
   /** What the model had seen of each file when it began this reply. Tools only consult it. */
   readonly snapshots: Snapshots;
@@ -33,7 +33,7 @@ export interface ToolContext extends Pass {
   readonly outputs: Outputs;
   readonly jobs: Jobs;
   readonly browsing: Browsing;
-  readonly language?: Language;
+  readonly language?: LanguageServices;
   /** A small model does whatever it is offered, so it is not offered to overrule a doubt. */
   readonly isSmallModel?: boolean;
   readonly signal: AbortSignal;
@@ -81,6 +81,3 @@ export interface Tool<Parameters extends z.ZodObject = z.ZodObject> {
     context: ToolContext,
   ): Promise<ToolResult | undefined>;
 }
-
-/** A failure that the model cannot work around, such as a full disk. It ends the turn. */
-export class FatalToolError extends Error {}

@@ -1,9 +1,9 @@
 import { closeSync, writeFileSync } from "node:fs";
 import * as z from "zod";
 import { cut } from "../edits/listing.ts";
-import { webAddress } from "../web/addresses.ts";
-import type { Page } from "../web/browser.ts";
-import type { Outputs } from "./outputs.ts";
+import { webAddress } from "../workspace/web/addresses.ts";
+import type { Page } from "../workspace/web/browser.ts";
+import type { Outputs } from "../workspace/outputs.ts";
 import type { Tool, ToolResult } from "./tool.ts";
 
 const INLINE_LINES = 100;

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { AGAIN, isAgain } from "../edits/headers.ts";
 import type { EditMode } from "../edits/modes.ts";
-import type { Place } from "./confine.ts";
-import { locate } from "./confine.ts";
+import type { ResolvedPath } from "../workspace/paths.ts";
+import { locate } from "../workspace/paths.ts";
 import { checkPartialEdit, isBeingWritten, UNFINISHED } from "./partial-edit.ts";
 import type { EditRequest } from "./revise.ts";
 import { holdEdit, reviseFile } from "./revise.ts";
@@ -11,7 +11,7 @@ import type { Tool } from "./tool.ts";
 const parameters = z.strictObject({ path: z.string(), content: z.string() });
 
 export function writeTool(mode: EditMode): Tool<typeof parameters> {
-  const requestFor = (place: Place, content: string): EditRequest => {
+  const requestFor = (place: ResolvedPath, content: string): EditRequest => {
     const again = isAgain(content);
     return { place, mode, again, parts: again ? [] : [{ content }] };
   };
@@ -21,14 +21,18 @@ export function writeTool(mode: EditMode): Tool<typeof parameters> {
     parameters,
     effect: "edit",
     run: async ({ path, content }, context) =>
-      reviseFile(requestFor(await context.admit(path), content), context),
+      reviseFile(requestFor(await context.authorizePath(path), content), context),
     hold: ({ path, content }, context) =>
       holdEdit(requestFor(locate(context.workspace.folders, path), content), context),
     async checkPartial(soFar, context) {
       const { path, content = "" } = soFar;
       if (path === undefined || AGAIN.startsWith(content.trim()) || !isBeingWritten("content", soFar))
         return undefined;
-      return checkPartialEdit(path, async () => requestFor(await context.admit(path), UNFINISHED), context);
+      return checkPartialEdit(
+        path,
+        async () => requestFor(await context.authorizePath(path), UNFINISHED),
+        context,
+      );
     },
   };
 }

@@ -1,18 +1,18 @@
-import { trusted } from "../chat/dialects/dialect.ts";
-import type { AssistantMessage, ReplyPart } from "../chat/messages.ts";
-import { ReplyReader } from "../chat/parsing/reply-reader.ts";
-import type { State } from "../chat/parsing/states.ts";
-import { isRepeating } from "../chat/repetition.ts";
+import { trusted } from "../dialects/dialect.ts";
+import type { AssistantMessage, ReplyPart } from "../dialects/messages.ts";
+import { ReplyReader } from "../dialects/parsing/reply-reader.ts";
+import type { State } from "../dialects/parsing/states.ts";
+import { isRepeating } from "../dialects/repetition.ts";
 import type { ReplyEvent } from "../models/model.ts";
 import type { Drafts } from "./drafts/drafter.ts";
 import type { LoadedModel } from "./load.ts";
-import type { Timeline } from "./timeline.ts";
+import type { KvSequence } from "./kv-sequence.ts";
 import { pickTokens } from "./token-picker.ts";
 
 export interface Decoding {
   readonly model: LoadedModel;
   /** Has logits after the prompt. */
-  readonly timeline: Timeline;
+  readonly timeline: KvSequence;
   readonly grammar: State;
   readonly drafts: Drafts;
   readonly maxTokens: number;

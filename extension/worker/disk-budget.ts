@@ -1,7 +1,7 @@
 import { mkdir, readdir, rm, stat, statfs } from "node:fs/promises";
 import { join } from "node:path";
 import { GIB } from "../models/machine/bytes.ts";
-import { OWNER_ONLY_FOLDER } from "../paths.ts";
+import { OWNER_ONLY_FOLDER } from "../base/paths.ts";
 import { KV_SUFFIX, prefixesFolder, sessionsFolder } from "../sessions/files.ts";
 
 const FREE_SPACE_FLOOR = 2 * GIB;

@@ -1,10 +1,10 @@
 import type { Engine, LoadOptions } from "../../native/ds4.d.ts";
-import type { Dialect } from "../chat/dialects/dialect.ts";
-import { messageOf } from "../errors.ts";
+import type { Dialect } from "../dialects/dialect.ts";
+import { messageOf } from "../base/errors.ts";
 import { GIB } from "../models/machine/bytes.ts";
 import { ds4Advice, findDs4 } from "../models/machine/ds4-process.ts";
 import { readMemory } from "../models/machine/memory.ts";
-import type { EngineSettings } from "../models/protocol.ts";
+import type { EngineSettings } from "./protocol.ts";
 import { DoesNotFitError, fit } from "./fit.ts";
 import type { Kernels } from "./library.ts";
 import { readHeader } from "./model-header.ts";

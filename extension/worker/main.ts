@@ -5,10 +5,10 @@ import type { Socket } from "node:net";
 import { createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ResponseError } from "vscode-jsonrpc/node";
-import { messageOf } from "../errors.ts";
-import { tryLock } from "../lock.ts";
-import * as protocol from "../models/protocol.ts";
-import { installationAt, OWNER_ONLY_FILE } from "../paths.ts";
+import { messageOf } from "../base/errors.ts";
+import { tryLock } from "../base/lock.ts";
+import * as protocol from "./protocol.ts";
+import { installationAt, OWNER_ONLY_FILE } from "../base/paths.ts";
 import type { Client } from "./service.ts";
 import { RetiredError, Service } from "./service.ts";
 
@@ -33,8 +33,8 @@ function serve(service: Service, socket: Socket): void {
   connection.onRequest(protocol.hello, () => protocol.GREETING);
   connection.onNotification(protocol.retire, () => service.retire());
   connection.onNotification(protocol.stop, () => service.stop());
-  connection.onRequest(protocol.anticipate, ({ settings, request }) => {
-    service.anticipate(settings, request).catch(console.error);
+  connection.onRequest(protocol.prefetch, ({ settings, request }) => {
+    service.prefetch(settings, request).catch(console.error);
   });
   connection.onRequest(protocol.resident, () => service.resident ?? null);
   connection.onRequest(protocol.save, ({ session, evenIfStripped }) =>

@@ -1,8 +1,8 @@
 import { realpath } from "node:fs/promises";
 import { basename } from "node:path";
 import type { Library } from "../../native/ds4.d.ts";
-import type { Dialect } from "../chat/dialects/dialect.ts";
-import { dialectFor } from "../chat/dialects/index.ts";
+import type { Dialect } from "../dialects/dialect.ts";
+import { dialectFor } from "../dialects/index.ts";
 
 export interface ModelHeader {
   readonly architecture: string;

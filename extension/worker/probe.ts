@@ -1,8 +1,8 @@
 // Answers models/machine/probe.ts: `node probe.js devices`, or `node probe.js models FILE...`.
-import { THINKING_LEVELS } from "../chat/messages.ts";
-import { messageOf } from "../errors.ts";
+import { THINKING_LEVELS } from "../dialects/messages.ts";
+import { messageOf } from "../base/errors.ts";
 import type { Devices, ModelFacts } from "../models/machine/probe.ts";
-import { installationAt } from "../paths.ts";
+import { installationAt } from "../base/paths.ts";
 import { loadKernels, loadLibrary } from "./library.ts";
 import { readHeader } from "./model-header.ts";
 

@@ -1,9 +1,9 @@
-import type { TextPart } from "../chat/dialects/dialect.ts";
-import { trusted } from "../chat/dialects/dialect.ts";
-import type { AssistantMessage } from "../chat/messages.ts";
-import { replyGrammar } from "../chat/parsing/grammar.ts";
-import type { State } from "../chat/parsing/states.ts";
-import { exchangesOf, renderReply } from "../chat/render.ts";
+import type { TextPart } from "../dialects/dialect.ts";
+import { trusted } from "../dialects/dialect.ts";
+import type { AssistantMessage } from "../dialects/messages.ts";
+import { replyGrammar } from "../dialects/parsing/grammar.ts";
+import type { State } from "../dialects/parsing/states.ts";
+import { exchangesOf, renderReply } from "../dialects/render.ts";
 import type { ReplyRequest } from "../models/model.ts";
 import type { LoadedModel } from "./load.ts";
 import { TokenCache } from "./token-cache.ts";

@@ -1,4 +1,4 @@
-import { sharedLength } from "./timeline.ts";
+import { sharedLength } from "./kv-sequence.ts";
 
 /** The evaluation of a request that has yet to be made. It gives way to whatever is asked next. */
 export class ReadAhead {

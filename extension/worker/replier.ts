@@ -1,8 +1,8 @@
-import type { AssistantMessage } from "../chat/messages.ts";
-import { unsaid } from "../chat/messages.ts";
+import type { AssistantMessage } from "../dialects/messages.ts";
+import { unsaid } from "../dialects/messages.ts";
 import type { ReplyEvent, ReplyRequest } from "../models/model.ts";
-import type { KvMaker } from "../sessions/kv-file.ts";
-import { duration } from "../wording.ts";
+import type { KvMaker } from "./kv-file.ts";
+import { duration } from "../base/wording.ts";
 import { decode } from "./decode.ts";
 import { Drafter } from "./drafts/drafter.ts";
 import type { LoadedModel } from "./load.ts";
@@ -10,7 +10,7 @@ import type { Prompt } from "./prompt.ts";
 import { PromptBuilder } from "./prompt.ts";
 import type { ReadAhead } from "./read-ahead.ts";
 import { StateCache } from "./state-cache.ts";
-import { Timeline } from "./timeline.ts";
+import { KvSequence } from "./kv-sequence.ts";
 
 type Emit = (event: ReplyEvent) => void;
 
@@ -24,7 +24,7 @@ const AUTOSAVE_INTERVAL_MS = 5 * 60_000;
 export class Replier {
   readonly cache: StateCache;
   readonly #model: LoadedModel;
-  readonly #timeline: Timeline;
+  readonly #timeline: KvSequence;
   readonly #prompts: PromptBuilder;
   readonly #built = new WeakMap<ReplyRequest, Promise<Prompt>>();
   readonly #drafter: Drafter;
@@ -32,7 +32,7 @@ export class Replier {
 
   constructor(model: LoadedModel, home: string, maker: KvMaker) {
     this.#model = model;
-    this.#timeline = new Timeline(model.engine, model.batchSize);
+    this.#timeline = new KvSequence(model.engine, model.batchSize);
     this.#prompts = new PromptBuilder(model);
     this.#drafter = new Drafter(model);
     this.cache = new StateCache(home, maker, this.#timeline);

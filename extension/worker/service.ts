@@ -1,9 +1,9 @@
 /// <reference lib="es2024.promise" />
-import type { AssistantMessage } from "../chat/messages.ts";
-import { unsaid } from "../chat/messages.ts";
+import type { AssistantMessage } from "../dialects/messages.ts";
+import { unsaid } from "../dialects/messages.ts";
 import type { ReplyEvent, ReplyRequest } from "../models/model.ts";
 import { identifyModel } from "../models/model-file.ts";
-import type { EngineSettings, Resident } from "../models/protocol.ts";
+import type { EngineSettings, Resident } from "./protocol.ts";
 import { GIB } from "../models/machine/bytes.ts";
 import type { Kernels } from "./library.ts";
 import { loadKernels } from "./library.ts";
@@ -102,7 +102,7 @@ export class Service {
   }
 
   /** Never loads a model, and never displaces a turn that is under way. */
-  async anticipate(settings: EngineSettings, request: ReplyRequest): Promise<void> {
+  async prefetch(settings: EngineSettings, request: ReplyRequest): Promise<void> {
     const key = keyOf(await identifyModel(settings.path), settings);
     await this.#yieldReadAhead(key, request);
     if (!this.#scheduler.isIdle) return;

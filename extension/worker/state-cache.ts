@@ -3,14 +3,14 @@ import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { rm, utimes } from "node:fs/promises";
 import { join } from "node:path";
-import { hasCode, messageOf, whyNotWritten } from "../errors.ts";
+import { hasCode, messageOf, whyNotWritten } from "../base/errors.ts";
 import type { ReplyRequest } from "../models/model.ts";
 import { journalPath, KV_SUFFIX, kvPath, prefixesFolder } from "../sessions/files.ts";
-import type { KvMaker, KvState } from "../sessions/kv-file.ts";
-import { KvReader, writeKvFile } from "../sessions/kv-file.ts";
+import type { KvMaker, KvState } from "./kv-file.ts";
+import { KvReader, writeKvFile } from "./kv-file.ts";
 import { makeRoom } from "./disk-budget.ts";
 import type { Prompt } from "./prompt.ts";
-import type { Timeline } from "./timeline.ts";
+import type { KvSequence } from "./kv-sequence.ts";
 
 /** A larger state is read only once the one on its way out has left memory. */
 const LARGEST_SECOND_COPY = 1 << 30;
@@ -21,7 +21,7 @@ export class StateCache {
   budget = Infinity;
   readonly #home: string;
   readonly #maker: KvMaker;
-  readonly #timeline: Timeline;
+  readonly #timeline: KvSequence;
   /** Whose state is live, and since when it has differed from their file. */
   #live: { session: string; unsavedSince?: number } | undefined;
   #writing = Promise.resolve();
@@ -29,7 +29,7 @@ export class StateCache {
   #shortfall: string | undefined;
   #failure: string | undefined;
 
-  constructor(home: string, maker: KvMaker, timeline: Timeline) {
+  constructor(home: string, maker: KvMaker, timeline: KvSequence) {
     this.#home = home;
     this.#maker = maker;
     this.#timeline = timeline;

@@ -1,5 +1,5 @@
 import type { Engine } from "../../native/ds4.d.ts";
-import type { TextPart } from "../chat/dialects/dialect.ts";
+import type { TextPart } from "../dialects/dialect.ts";
 
 /** Enough for several long sessions that take turns. */
 const MOST_CHARACTERS = 16_000_000;

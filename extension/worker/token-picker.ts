@@ -1,5 +1,5 @@
-import { plain, trusted } from "../chat/dialects/dialect.ts";
-import type { ReplyReader } from "../chat/parsing/reply-reader.ts";
+import { plain, trusted } from "../dialects/dialect.ts";
+import type { ReplyReader } from "../dialects/parsing/reply-reader.ts";
 import type { LoadedModel } from "./load.ts";
 
 const MOST_SINGLE_REFUSALS = 32;

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { TokenTable } from "../../native/ds4.d.ts";
-import type { Token } from "../chat/parsing/reply-reader.ts";
-import type { Glyph } from "../chat/parsing/states.ts";
+import type { Token } from "../dialects/parsing/reply-reader.ts";
+import type { Glyph } from "../dialects/parsing/states.ts";
 
 /** What each token id stands for. */
 export class Vocabulary {

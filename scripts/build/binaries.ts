@@ -1,7 +1,7 @@
 import { constants } from "node:fs";
 import { chmod, copyFile, mkdir, readdir, rename, rm, stat, utimes } from "node:fs/promises";
 import { basename, dirname, extname, join } from "node:path";
-import { installationAt } from "../../extension/paths.ts";
+import { installationAt } from "../../extension/base/paths.ts";
 import { download } from "../lib/downloads.ts";
 import { shippedLibraries } from "../lib/llama.ts";
 import { ripgrepFor, type Target } from "../lib/targets.ts";

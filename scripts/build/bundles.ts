@@ -46,7 +46,7 @@ const BUNDLES = {
   editor: { ...IN_EDITOR, entryPoints: ["extension/editor/start.ts"], outfile: "editor.cjs" },
   cli: {
     ...HOST,
-    entryPoints: ["extension/cli/main.ts"],
+    entryPoints: ["extension/terminal/main.ts"],
     outfile: "cli.js",
     format: "esm",
     banner: { js: `#!/usr/bin/env node\n${REQUIRE}` },
@@ -76,7 +76,7 @@ const BUNDLES = {
     minify: true,
   },
   page: {
-    entryPoints: ["extension/web/page/main.ts"],
+    entryPoints: ["extension/workspace/web/page/main.ts"],
     outfile: "web/page.js",
     format: "iife",
     globalName: "ds4Page",

@@ -1,7 +1,7 @@
 import { cp } from "node:fs/promises";
 import { join, relative } from "node:path";
-import { installationAt } from "../../extension/paths.ts";
-import { GRAMMARS } from "../../extension/syntax/grammars.ts";
+import { installationAt } from "../../extension/base/paths.ts";
+import { GRAMMARS } from "../../extension/tools/syntax/grammars.ts";
 import { requireToolchain } from "../lib/prerequisites.ts";
 import { ROOT } from "../lib/project.ts";
 import type { Target } from "../lib/targets.ts";

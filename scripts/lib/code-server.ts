@@ -4,7 +4,7 @@ import { createHash, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { cp, mkdir, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../../extension/paths.ts";
+import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../../extension/base/paths.ts";
 import { cached } from "./cache.ts";
 import { download } from "./downloads.ts";
 import { run } from "./run.ts";

@@ -1,7 +1,7 @@
 import { spawn, type SpawnOptions } from "node:child_process";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
-import { messageOf } from "../../extension/errors.ts";
+import { messageOf } from "../../extension/base/errors.ts";
 
 /** Runs a program to its end and gives what it printed. Its errors are shown only if it fails. */
 export async function run(program: string, args: string[], options: SpawnOptions = {}): Promise<string> {

@@ -3,7 +3,7 @@ import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import getPort from "get-port";
 import open from "open";
-import { dataHome } from "../../extension/paths.ts";
+import { dataHome } from "../../extension/base/paths.ts";
 import { CACHE } from "../lib/cache.ts";
 import { installExtension, profileFolders, startCodeServer } from "../lib/code-server.ts";
 import { vsixPath } from "../lib/vsix.ts";

@@ -1,5 +1,5 @@
 // How long an edit takes in our own code, and how that grows with the file. No model and no disk are involved.
-import { PendingFile } from "../../extension/edits/pending-file.ts";
+import { PendingFile } from "../../extension/review/pending-file.ts";
 import { anchor, Caller } from "../tools/caller.ts";
 import { MemoryWorkspace } from "../tools/memory-workspace.ts";
 import { median, round, timed } from "./measuring.ts";

@@ -2,12 +2,12 @@
 import assert from "node:assert/strict";
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
-import { sessionSetup } from "../../extension/agent/agent.ts";
+import { sessionSetup } from "../../extension/agent/session-setup.ts";
 import { kvPath } from "../../extension/sessions/files.ts";
 import { wideModel } from "../tools/models.ts";
 import { prefillOf, Terminal, tokenCount } from "../tools/terminal.ts";
 import { LocalModel } from "../../extension/models/local-model.ts";
-import { installationAt } from "../../extension/paths.ts";
+import { installationAt } from "../../extension/base/paths.ts";
 import { DIST } from "../../scripts/lib/project.ts";
 import { median, timed } from "./measuring.ts";
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { ReviewStorage } from "../../extension/editor/review/storage.ts";
-import { PendingFile } from "../../extension/edits/pending-file.ts";
+import { PendingFile } from "../../extension/review/pending-file.ts";
 import { startEditor } from "../tools/editor.ts";
 import { eventually } from "../tools/eventually.ts";
 

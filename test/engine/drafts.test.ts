@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
-import { replyGrammar } from "../../extension/chat/parsing/grammar.ts";
-import { sessionSetup } from "../../extension/agent/agent.ts";
+import { replyGrammar } from "../../extension/dialects/parsing/grammar.ts";
+import { sessionSetup } from "../../extension/agent/session-setup.ts";
 import { decode } from "../../extension/worker/decode.ts";
 import { Drafter } from "../../extension/worker/drafts/drafter.ts";
 import { PromptBuilder } from "../../extension/worker/prompt.ts";
-import { Timeline } from "../../extension/worker/timeline.ts";
+import { KvSequence } from "../../extension/worker/kv-sequence.ts";
 import { openWithLongDrafts, someTokens } from "../tools/engine.ts";
 import { hybridModel, irreversibleModel, tinyModel } from "../tools/models.ts";
 import { describeWithPuppet, toolCalls } from "../tools/puppet.ts";
@@ -44,7 +44,7 @@ describe("sampling with drafts, and no puppet", () => {
     const passes = [];
     const drafts = { accept() {}, next: () => propose(draws.length), record: (pass) => passes.push(pass) };
     await model.engine.clear();
-    const timeline = new Timeline(model.engine, model.batchSize);
+    const timeline = new KvSequence(model.engine, model.batchSize);
     await timeline.evaluate(PROMPT, 1);
     const { signal } = new AbortController();
     const job = {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { plain, trusted } from "../../extension/chat/dialects/dialect.ts";
+import { plain, trusted } from "../../extension/dialects/dialect.ts";
 import { openModel, someTokens } from "../tools/engine.ts";
 import { tinyModel } from "../tools/models.ts";
 

@@ -4,7 +4,7 @@ import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSy
 import { join } from "node:path";
 import { CATALOGUE } from "../../extension/models/catalogue/catalogue.ts";
 import { probeModels } from "../../extension/models/machine/probe.ts";
-import { installationAt } from "../../extension/paths.ts";
+import { installationAt } from "../../extension/base/paths.ts";
 import { findProgram } from "../../scripts/lib/programs.ts";
 import { DIST, ROOT } from "../../scripts/lib/project.ts";
 import { run } from "../../scripts/lib/run.ts";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { Timeline } from "../../extension/worker/timeline.ts";
+import { KvSequence } from "../../extension/worker/kv-sequence.ts";
 import { openModel, openWithLongDrafts, someTokens } from "../tools/engine.ts";
 import { hybridModel, plainModel, tinyModel } from "../tools/models.ts";
 import { largestDifference, logitsAfter, ROLLBACKS } from "../tools/rollbacks.ts";
@@ -54,7 +54,7 @@ describe("a state that was saved with long drafts", () => {
   for (const [name, path] of Object.entries({ "DeepSeek V4": tinyModel, "a hybrid": hybridModel })) {
     it(`goes on exactly the same with short ones, on ${name}`, async () => {
       const models = [await openWithLongDrafts(await path()), await openModel(await path())];
-      const source = new Timeline(models[0].engine, models[0].batchSize);
+      const source = new KvSequence(models[0].engine, models[0].batchSize);
       await source.evaluate(someTokens(200, 1), 0);
       await source.checkpoint(true);
       await source.evaluate(someTokens(8, 2), 8);
@@ -62,7 +62,7 @@ describe("a state that was saved with long drafts", () => {
       const saved = await source.export();
 
       async function logitsFrom({ engine, batchSize }, length) {
-        const timeline = new Timeline(engine, batchSize);
+        const timeline = new KvSequence(engine, batchSize);
         await timeline.import(saved);
         await timeline.rewindFor(Int32Array.of(...saved.tokens.subarray(0, length), 0));
         assert.equal(timeline.length, length);

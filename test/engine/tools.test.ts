@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { sessionSetup } from "../../extension/agent/agent.ts";
+import { sessionSetup } from "../../extension/agent/session-setup.ts";
 import { EDIT_MODES } from "../../extension/edits/modes.ts";
 import { PromptBuilder } from "../../extension/worker/prompt.ts";
 import { ROOT } from "../../scripts/lib/project.ts";

@@ -4,10 +4,10 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { LocalModel } from "../../extension/models/local-model.ts";
-import * as protocol from "../../extension/models/protocol.ts";
+import * as protocol from "../../extension/worker/protocol.ts";
 import { unloadModel } from "../../extension/models/worker-control.ts";
 import { findWorker } from "../../extension/models/worker-link.ts";
-import { installationAt } from "../../extension/paths.ts";
+import { installationAt } from "../../extension/base/paths.ts";
 import { DIST } from "../../scripts/lib/project.ts";
 import { hybridModel, plainModel, tinyModel } from "../tools/models.ts";
 import { describeWithPuppet, toolCalls } from "../tools/puppet.ts";
@@ -233,7 +233,7 @@ describeWithPuppet("the worker", () => {
       await terminal.turn("Load.", { model });
       const opened = window();
       const before = terminal.passes().length;
-      opened.local.anticipate(opened.request("", typed("", ahead)));
+      opened.local.prefetch(opened.request("", typed("", ahead)));
       const hasReadAll = (passes) => tokenCount(passes) > 1536 && passes.at(-1).tokens < 512;
       while (!hasReadAll(terminal.passes().slice(before)))
         await new Promise((resolve) => setTimeout(resolve, 20));
@@ -251,7 +251,7 @@ describeWithPuppet("the worker", () => {
       const sent = await evaluatedBy(() => ask("a", { ...typed("Fix it."), session: "a" }));
       assert.ok(tokenCount(prefillOf({ passes: sent })) < 16);
 
-      local.anticipate(request("", typed("", `other ${attachment}`)));
+      local.prefetch(request("", typed("", `other ${attachment}`)));
       await ask("b", { ...typed("Never mind.", ""), session: "b" });
       assert.match(
         terminal.contexts.at(-1),
@@ -261,12 +261,12 @@ describeWithPuppet("the worker", () => {
 
     it("starts no worker, loads no model and displaces no running turn", async () => {
       const { local, request, ask } = window();
-      local.anticipate(request("", typed("")));
+      local.prefetch(request("", typed("")));
       await terminal.turn("Load.");
       const passes = await evaluatedBy(async () => {
-        window({ path: await hybridModel() }).local.anticipate(request("", typed("")));
+        window({ path: await hybridModel() }).local.prefetch(request("", typed("")));
         await local.reply(request("running"), () => {}, new AbortController().signal);
-        local.anticipate(request("", typed("")));
+        local.prefetch(request("", typed("")));
         await terminal.run(["list"]);
         await ask("running");
       });

@@ -2,11 +2,11 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { sessionSetup } from "../../extension/agent/agent.ts";
+import { sessionSetup } from "../../extension/agent/session-setup.ts";
 import { decode } from "../../extension/worker/decode.ts";
 import { Drafter } from "../../extension/worker/drafts/drafter.ts";
 import { PromptBuilder } from "../../extension/worker/prompt.ts";
-import { Timeline } from "../../extension/worker/timeline.ts";
+import { KvSequence } from "../../extension/worker/kv-sequence.ts";
 import { ROOT } from "../../scripts/lib/project.ts";
 import { openModel } from "../tools/engine.ts";
 import { largestDifference, logitsAfter, ROLLBACKS } from "../tools/rollbacks.ts";
@@ -51,7 +51,7 @@ describe("the engine on a trained model", function () {
 
   async function newTimeline() {
     await model.engine.clear();
-    return new Timeline(model.engine, model.batchSize);
+    return new KvSequence(model.engine, model.batchSize);
   }
 
   it("gives exactly the same logits after every kind of rollback", async () => {

@@ -2,20 +2,19 @@
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as z from "zod";
-import { Gate } from "../../extension/agent/approvals/gate.ts";
-import { terminalEquipment } from "../../extension/cli/equipment.ts";
+import { PermissionChecker } from "../../extension/agent/approvals/permission-checker.ts";
+import { terminalToolset } from "../../extension/terminal/toolset.ts";
 import { printOf, tagOf } from "../../extension/edits/file-text.ts";
 import { heldEdit } from "../../extension/edits/held.ts";
 import type { EditMode } from "../../extension/edits/modes.ts";
 import { shown } from "../../extension/edits/shown.ts";
 import { Snapshots } from "../../extension/edits/snapshots.ts";
-import { messageOf } from "../../extension/errors.ts";
-import { installationAt } from "../../extension/paths.ts";
+import { FatalToolError, messageOf } from "../../extension/base/errors.ts";
+import { installationAt } from "../../extension/base/paths.ts";
 import { builtInTools } from "../../extension/tools/index.ts";
-import type { Language } from "../../extension/tools/language.ts";
+import type { LanguageServices } from "../../extension/workspace/language.ts";
 import type { Tool, ToolContext, ToolResult } from "../../extension/tools/tool.ts";
-import { FatalToolError } from "../../extension/tools/tool.ts";
-import type { Origin, Workspace } from "../../extension/tools/workspace.ts";
+import type { Origin, Workspace } from "../../extension/workspace/workspace.ts";
 import { DIST } from "../../scripts/lib/project.ts";
 
 const journalled = z.object({ shown: z.array(shown).optional(), held: heldEdit.optional() });
@@ -23,16 +22,21 @@ const journalled = z.object({ shown: z.array(shown).optional(), held: heldEdit.o
 /** Each call counts as a reply of its own. */
 export class Caller {
   readonly #tools: Tool[];
-  readonly #gate: Gate;
+  readonly #gate: PermissionChecker;
   #context: ToolContext;
 
-  constructor(workspace: Workspace, mode: EditMode = "tag", session = "session", language?: Language) {
+  constructor(
+    workspace: Workspace,
+    mode: EditMode = "tag",
+    session = "session",
+    language?: LanguageServices,
+  ) {
     this.#tools = builtInTools(mode, language !== undefined);
     // The file tools store nothing there.
-    const equipment = terminalEquipment({ allow: [] }, join(tmpdir(), crypto.randomUUID()), DIST);
-    const { home, permissions } = equipment;
-    const kit = equipment.kitOf(session);
-    this.#gate = new Gate({
+    const toolset = terminalToolset({ allow: [] }, join(tmpdir(), crypto.randomUUID()), DIST);
+    const { home, permissions } = toolset;
+    const kit = toolset.resourcesOf(session);
+    this.#gate = new PermissionChecker({
       ...kit,
       workspace,
       home,
@@ -43,7 +47,7 @@ export class Caller {
     });
     this.#context = {
       ...kit,
-      ...this.#gate.pass("edit"),
+      ...this.#gate.pathAccess("edit"),
       showOutput: () => undefined,
       language,
       workspace,
@@ -73,7 +77,7 @@ export class Caller {
     try {
       const result = await tool.run(tool.parameters.parse(input), {
         ...this.#context,
-        ...this.#gate.pass(tool.effect),
+        ...this.#gate.pathAccess(tool.effect),
         nextInputs: () => following,
       });
       // By way of JSON, as from a journal.

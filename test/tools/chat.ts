@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Locator } from "playwright-core";
-import { sessionSetup } from "../../extension/agent/agent.ts";
+import { sessionSetup } from "../../extension/agent/session-setup.ts";
 import type { NewEntry } from "../../extension/sessions/entries.ts";
 import type { Session } from "../../extension/sessions/session.ts";
 import { SessionStore } from "../../extension/sessions/store.ts";

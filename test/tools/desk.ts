@@ -2,11 +2,11 @@
 import assert from "node:assert/strict";
 import { basename, join } from "node:path";
 import * as vscode from "vscode";
-import { visiblePart } from "../../extension/edits/review.ts";
+import { visiblePart } from "../../extension/review/changes.ts";
 import type { Editing } from "../../extension/editor/review/activate.ts";
 import { assembleEditing } from "../../extension/editor/review/activate.ts";
 import { workspaceFolders } from "../../extension/editor/settings.ts";
-import { dataHome } from "../../extension/paths.ts";
+import { dataHome } from "../../extension/base/paths.ts";
 import { Caller } from "./caller.ts";
 import { Folder } from "./folder.ts";
 
@@ -46,14 +46,14 @@ export class Desk extends Folder {
   }
 
   async decide(decision: "accept" | "reject", name: string, line: number): Promise<void> {
-    await this.editing.ledger.settled();
+    await this.editing.tracker.settled();
     const change = this.#changes(name)[this.pendingLines(name).indexOf(line)];
     assert.ok(change, `nothing is pending at line ${line}`);
-    await this.editing.ledger[decision](this.path(name), change.id);
+    await this.editing.tracker[decision](this.path(name), change.id);
   }
 
   async news(session = "session"): Promise<string> {
-    return (await this.editing.workspace.takeNews(session)).join("\n");
+    return (await this.editing.workspace.takeFeedback(session)).join("\n");
   }
 
   async configure(settings: Record<string, unknown>): Promise<void> {
@@ -73,7 +73,7 @@ export class Desk extends Folder {
     await meanwhile?.();
     this.editing = this.#assemble();
     this.model = new Caller(this.editing.workspace);
-    await this.editing.ledger.settled();
+    await this.editing.tracker.settled();
   }
 
   async close(): Promise<void> {
@@ -87,11 +87,11 @@ export class Desk extends Folder {
   }
 
   #changes(name: string) {
-    return this.editing.ledger.at(this.path(name))?.review.changes ?? [];
+    return this.editing.tracker.at(this.path(name))?.review.changes ?? [];
   }
 
   async #stop(): Promise<void> {
-    await this.editing.ledger.settled();
+    await this.editing.tracker.settled();
     vscode.Disposable.from(...this.#subscriptions.splice(0)).dispose();
   }
 

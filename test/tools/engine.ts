@@ -3,7 +3,7 @@ import type { Kernels } from "../../extension/worker/library.ts";
 import { loadKernels } from "../../extension/worker/library.ts";
 import type { LoadedModel } from "../../extension/worker/load.ts";
 import { loadModel, ROLLBACK_LIMITS } from "../../extension/worker/load.ts";
-import { installationAt } from "../../extension/paths.ts";
+import { installationAt } from "../../extension/base/paths.ts";
 import { DIST } from "../../scripts/lib/project.ts";
 
 let kernels: Promise<Kernels> | undefined;

@@ -1,5 +1,5 @@
 import { tmpdir } from "node:os";
-import type { Changed, Revision, TextFile, Workspace } from "../../extension/tools/workspace.ts";
+import type { Changed, Revision, TextFile, Workspace } from "../../extension/workspace/workspace.ts";
 
 /** One file, whatever it is called, held in memory: for tests and benchmarks that make thousands of edits. */
 export class MemoryWorkspace implements Workspace {
@@ -21,7 +21,7 @@ export class MemoryWorkspace implements Workspace {
   }
 
   unsaved = () => Promise.resolve([]);
-  takeNews = () => Promise.resolve([]);
+  takeFeedback = () => Promise.resolve([]);
   delete = () => Promise.reject(new Error("The one file cannot be deleted."));
   move = () => Promise.reject(new Error("The one file cannot be moved."));
 }

@@ -2,10 +2,10 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { LoadedModel } from "../../extension/worker/load.ts";
-import { Timeline } from "../../extension/worker/timeline.ts";
+import { KvSequence } from "../../extension/worker/kv-sequence.ts";
 import { someTokens } from "./engine.ts";
 
-type Run = (timeline: Timeline, model: LoadedModel) => Promise<void>;
+type Run = (timeline: KvSequence, model: LoadedModel) => Promise<void>;
 
 /** Long enough for V4's ring of attention cells to wrap. */
 const START = someTokens(811, 1);
@@ -95,7 +95,7 @@ export const ROLLBACKS: Record<string, readonly [Run, Run]> = {
 /** The logits after a common start, `run`, and a common continuation. */
 export async function logitsAfter(model: LoadedModel, run: Run): Promise<Float32Array> {
   await model.engine.clear();
-  const timeline = new Timeline(model.engine, model.batchSize);
+  const timeline = new KvSequence(model.engine, model.batchSize);
   const append = async (more: Int32Array) => {
     const tokens = joined((await timeline.export()).tokens, more);
     const { signal } = new AbortController();

@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { DiskWorkspace } from "../../extension/cli/disk-workspace.ts";
+import { DiskWorkspace } from "../../extension/review/disk-workspace.ts";
 import type { EditMode } from "../../extension/edits/modes.ts";
 import { Caller } from "./caller.ts";
 import { Folder } from "./folder.ts";

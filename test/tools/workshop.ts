@@ -8,17 +8,17 @@ import { Agent } from "../../extension/agent/agent.ts";
 import type { Grant } from "../../extension/agent/approvals/permissions.ts";
 import type { Answer, Question } from "../../extension/agent/approvals/question.ts";
 import type { Environment } from "../../extension/agent/environment.ts";
-import { Equipment } from "../../extension/agent/equipment.ts";
+import { Toolset } from "../../extension/agent/toolset.ts";
 import type { AgentEvent, TurnEnd } from "../../extension/agent/events.ts";
-import type { AssistantMessage, Thinking } from "../../extension/chat/messages.ts";
-import { unsaid } from "../../extension/chat/messages.ts";
-import { DiskWorkspace } from "../../extension/cli/disk-workspace.ts";
+import type { AssistantMessage, Thinking } from "../../extension/dialects/messages.ts";
+import { unsaid } from "../../extension/dialects/messages.ts";
+import { DiskWorkspace } from "../../extension/review/disk-workspace.ts";
 import type { EditMode } from "../../extension/edits/modes.ts";
 import type { ReplyRequest } from "../../extension/models/model.ts";
-import { installationAt } from "../../extension/paths.ts";
+import { installationAt } from "../../extension/base/paths.ts";
 import { SessionStore } from "../../extension/sessions/store.ts";
-import type { BrowserSetup } from "../../extension/web/browser.ts";
-import { Browser } from "../../extension/web/browser.ts";
+import type { BrowserSetup } from "../../extension/workspace/web/browser.ts";
+import { Browser } from "../../extension/workspace/web/browser.ts";
 import { DIST } from "../../scripts/lib/project.ts";
 import { Scratch } from "./scratch.ts";
 
@@ -37,7 +37,7 @@ export class Workshop extends Scratch {
   readonly environment: Environment;
   readonly events: AgentEvent[] = [];
   readonly requests: ReplyRequest[] = [];
-  readonly anticipated: ReplyRequest[] = [];
+  readonly prefetched: ReplyRequest[] = [];
   grants: Grant[] = [];
   excluded: string[] = [];
   thinking: Thinking = "off";
@@ -71,11 +71,11 @@ export class Workshop extends Scratch {
       store: new SessionStore(home),
       model: {
         reply: (request) => Promise.resolve(this.#reply(request)),
-        anticipate: (request) => this.anticipated.push(request),
+        prefetch: (request) => this.prefetched.push(request),
         endTurn: () => undefined,
       },
       workspace: new DiskWorkspace(folder, home),
-      equipment: new Equipment({ home, permissions, browser }),
+      toolset: new Toolset({ home, permissions, browser }),
       installation: installationAt(DIST),
       settings: () => ({ editMode: this.editMode, isSmallModel: this.isSmallModel, thinking: this.thinking }),
     };
@@ -118,7 +118,7 @@ export class Workshop extends Scratch {
   }
 
   async close(): Promise<void> {
-    await this.environment.equipment.close();
+    await this.environment.toolset.close();
     this.remove();
   }
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { sessionSetup } from "../../extension/agent/agent.ts";
+import { sessionSetup } from "../../extension/agent/session-setup.ts";
 import { grantsFor } from "../../extension/agent/approvals/permissions.ts";
 import { eventually } from "../tools/eventually.ts";
 import { Workshop } from "../tools/workshop.ts";
@@ -240,27 +240,27 @@ describe("the agent", () => {
 
     it("in what it reads ahead, just as it will send them", async () => {
       shop.agent.mode = "plan";
-      shop.agent.anticipate({ attachment: "a.txt" });
-      await eventually(() => assert.equal(shop.anticipated.length, 1));
+      shop.agent.prefetch({ attachment: "a.txt" });
+      await eventually(() => assert.equal(shop.prefetched.length, 1));
       await shop.agent.send({ text: "", attachment: "a.txt" });
       const gist = ({ system, tools, messages }) => [
         system,
         tools,
         messages.map(({ role, text, attachment }) => [role, text, attachment]),
       ];
-      assert.deepEqual(gist(shop.anticipated[0]), gist(shop.requests[0]));
+      assert.deepEqual(gist(shop.prefetched[0]), gist(shop.requests[0]));
     });
   });
 
   it("does not read ahead at an effort that would have the session read again", async () => {
     const readsAheadAt = async (...levels) => {
-      shop.anticipated.length = 0;
+      shop.prefetched.length = 0;
       for (const level of levels) {
         shop.thinking = level;
-        shop.agent.anticipate({});
+        shop.agent.prefetch({});
       }
-      await eventually(() => assert.notEqual(shop.anticipated.length, 0));
-      return shop.anticipated.map(({ thinking }) => thinking);
+      await eventually(() => assert.notEqual(shop.prefetched.length, 0));
+      return shop.prefetched.map(({ thinking }) => thinking);
     };
     await shop.turn("One.");
     assert.deepEqual(await readsAheadAt("max", "on"), ["on"]);

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { PathRules } from "../../extension/agent/approvals/paths.ts";
-import { locate } from "../../extension/tools/confine.ts";
+import { locate } from "../../extension/workspace/paths.ts";
 import { Workshop } from "../tools/workshop.ts";
 
 describe("approvals of paths", () => {

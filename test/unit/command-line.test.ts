@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { mock } from "node:test";
-import { parseCommandLine } from "../../extension/cli/arguments.ts";
-import { runPrompt } from "../../extension/cli/prompt.ts";
+import { parseCommandLine } from "../../extension/terminal/arguments.ts";
+import { runPrompt } from "../../extension/terminal/prompt.ts";
 import { DIST } from "../../scripts/lib/project.ts";
 import { callDeltas, says, startScriptedServer, streams } from "../tools/scripted-server.ts";
 import { Workshop } from "../tools/workshop.ts";

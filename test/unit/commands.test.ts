@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { Ends } from "../../extension/shell/ends.ts";
+import { Ends } from "../../extension/workspace/shell/ends.ts";
 import { eventually } from "../tools/eventually.ts";
 import { setEnvironment } from "../tools/loopback.ts";
 import { isAlive, Workshop } from "../tools/workshop.ts";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { CUT_OFF } from "../../extension/agent/turn.ts";
-import { unsaid } from "../../extension/chat/messages.ts";
+import { unsaid } from "../../extension/dialects/messages.ts";
 import { Conversation } from "../../extension/editor/chat/conversation.ts";
 import { becomes } from "../tools/eventually.ts";
 import { Workshop } from "../tools/workshop.ts";

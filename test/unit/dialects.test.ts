@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Template } from "@huggingface/jinja";
-import { dialectFor } from "../../extension/chat/dialects/index.ts";
-import { exchangesOf, renderReply } from "../../extension/chat/render.ts";
+import { dialectFor } from "../../extension/dialects/index.ts";
+import { exchangesOf, renderReply } from "../../extension/dialects/render.ts";
 import { officialTemplate } from "../tools/models.ts";
 
 const SYSTEM = "Be brief.";

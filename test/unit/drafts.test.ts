@@ -5,9 +5,9 @@ import { LANDMARK_LIMIT, withCheckpoint } from "../../extension/worker/checkpoin
 import { Corpus } from "../../extension/worker/drafts/corpus.ts";
 import { DraftLength } from "../../extension/worker/drafts/draft-length.ts";
 import { listingsIn, rowsNamedBy, textOf } from "../../extension/worker/drafts/listings.ts";
-import { Odds, TRAITS } from "../../extension/worker/drafts/odds.ts";
+import { AcceptanceModel, TRAITS } from "../../extension/worker/drafts/odds.ts";
 import { PassCosts } from "../../extension/worker/drafts/pass-costs.ts";
-import { isRepeating } from "../../extension/chat/repetition.ts";
+import { isRepeating } from "../../extension/dialects/repetition.ts";
 
 describe("drafts", () => {
   it("find where the latest tokens occurred, and how many of them match", () => {
@@ -43,7 +43,7 @@ describe("drafts", () => {
   });
 
   it("come to doubt a kind of guess that keeps failing", () => {
-    const odds = new Odds();
+    const odds = new AcceptanceModel();
     const absent = Object.fromEntries(TRAITS.map((name) => [name, 0]));
     const candidates = [{ token: 1, traits: { ...absent, inCode: 1, length: 3, lengthInText: 3, share: 1 } }];
     assert.ok(odds.of(candidates)[0] > 0.7);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { sessionSetup } from "../../extension/agent/agent.ts";
+import { sessionSetup } from "../../extension/agent/session-setup.ts";
 import { parseEndpoint, questionBeforeSending } from "../../extension/models/endpoint/address.ts";
 import { Consent } from "../../extension/models/endpoint/consent.ts";
 import { EndpointModel } from "../../extension/models/endpoint/endpoint-model.ts";

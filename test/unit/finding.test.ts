@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
-import { History } from "../../extension/files/history.ts";
+import { History } from "../../extension/review/history.ts";
 import { anchor } from "../tools/caller.ts";
 import { Workshop } from "../tools/workshop.ts";
 

@@ -5,7 +5,7 @@ import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:f
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
-import { tryLock } from "../../extension/lock.ts";
+import { tryLock } from "../../extension/base/lock.ts";
 import { Context } from "../../extension/sessions/context.ts";
 import { journalPath, sessionsFolder } from "../../extension/sessions/files.ts";
 import { sessionId, titleOf } from "../../extension/sessions/identity.ts";
@@ -165,7 +165,7 @@ describe("the session store", () => {
     const releases = (await Promise.all(Array.from({ length: 8 }, () => tryLock(home, "a")))).filter(Boolean);
     assert.equal(releases.length, 1);
 
-    const lock = JSON.stringify(join(import.meta.dirname, "../../extension/lock.ts"));
+    const lock = JSON.stringify(join(import.meta.dirname, "../../extension/base/lock.ts"));
     const hold = `(await import(${lock})).tryLock(${JSON.stringify(home)}, "b").then(() => setInterval(console.log, 10))`;
     const holder = spawn(process.execPath, ["--import", "tsx", "--input-type=module", "-e", hold]);
     await once(holder.stdout, "data");

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { diffOf } from "../../extension/editor/chat/mentions/git-diff.ts";
+import { diffOf } from "../../extension/workspace/git-diff.ts";
 import { Workshop } from "../tools/workshop.ts";
 
 describe("the diff that a mention attaches", () => {

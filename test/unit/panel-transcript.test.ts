@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { Pace } from "../../extension/editor/chat/pace.ts";
-import { Transcript } from "../../extension/editor/chat/transcript.ts";
+import { Transcript } from "../../extension/core/transcript/transcript.ts";
 import { INITIAL, reduce } from "../../webview/state.ts";
 
 const prompt = (text) => ({ role: "user", text });

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { DiskWorkspace } from "../../extension/cli/disk-workspace.ts";
+import { DiskWorkspace } from "../../extension/review/disk-workspace.ts";
 import { anchor, Caller, numberedLines, replacing } from "../tools/caller.ts";
 import { Scratch } from "../tools/scratch.ts";
 

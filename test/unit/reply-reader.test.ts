@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { sessionSetup } from "../../extension/agent/agent.ts";
-import { trusted } from "../../extension/chat/dialects/dialect.ts";
-import { dialectFor } from "../../extension/chat/dialects/index.ts";
-import { replyGrammar } from "../../extension/chat/parsing/grammar.ts";
-import { ReplyReader } from "../../extension/chat/parsing/reply-reader.ts";
-import { renderReply } from "../../extension/chat/render.ts";
+import { sessionSetup } from "../../extension/agent/session-setup.ts";
+import { trusted } from "../../extension/dialects/dialect.ts";
+import { dialectFor } from "../../extension/dialects/index.ts";
+import { replyGrammar } from "../../extension/dialects/parsing/grammar.ts";
+import { ReplyReader } from "../../extension/dialects/parsing/reply-reader.ts";
+import { renderReply } from "../../extension/dialects/render.ts";
 import { Caller } from "../tools/caller.ts";
 import { MemoryWorkspace } from "../tools/memory-workspace.ts";
 

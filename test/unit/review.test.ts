@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { overtaken } from "../../extension/edits/commits.ts";
-import { PendingFile, storedReview } from "../../extension/edits/pending-file.ts";
-import { baselineOf, EXISTS, visiblePart } from "../../extension/edits/review.ts";
-import { undo } from "../../extension/edits/undo.ts";
+import { overtaken } from "../../extension/review/commits.ts";
+import { PendingFile, storedReview } from "../../extension/review/pending-file.ts";
+import { baselineOf, EXISTS, visiblePart } from "../../extension/review/changes.ts";
+import { undo } from "../../extension/review/undo.ts";
 
 const SETTINGS = { seed: 4, numRuns: Number(process.env.PROPERTY_RUNS ?? 1000) };
 

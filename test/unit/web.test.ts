@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { looksPrivate } from "../../extension/web/addresses.ts";
+import { looksPrivate } from "../../extension/workspace/web/addresses.ts";
 import { eventually } from "../tools/eventually.ts";
 import { confinedBrowser, serve } from "../tools/site.ts";
 import { Workshop } from "../tools/workshop.ts";

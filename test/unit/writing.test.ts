@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import { join } from "node:path";
-import { History, historyFolder } from "../../extension/files/history.ts";
+import { History } from "../../extension/review/history.ts";
+import { historyFolder } from "../../extension/sessions/files.ts";
 import { ROOT } from "../../scripts/lib/project.ts";
 import { anchor, numberedLines, replacing } from "../tools/caller.ts";
 import { Scratch } from "../tools/scratch.ts";
@@ -69,10 +70,10 @@ describe("changing files on disk", () => {
   it("has the next turn remove the draft of a process that was killed as it saved", async () => {
     const shop = new Workshop({ a: "original\n", ".a.mine.tmp": "" });
     const source = (name) => `await import(${JSON.stringify(join(ROOT, "extension", name))})`;
-    const save = `const { History } = ${source("files/history.ts")}, { writeWhole } = ${source("files/whole.ts")};
+    const save = `const { History } = ${source("review/history.ts")}, { writeAtomic } = ${source("base/write-atomic.ts")};
       const [home, path] = process.argv.slice(1);
       await new History(home).change({ session: "s", turn: "t" }, path, {}, () =>
-        writeWhole(path, () => process.kill(process.pid, "SIGKILL")));`;
+        writeAtomic(path, () => process.kill(process.pid, "SIGKILL")));`;
     spawnSync(process.execPath, [
       "--import=tsx",
       "--input-type=module",
@@ -123,7 +124,7 @@ describe("changing files on disk", () => {
     it(`leaves a ${kind} whole when the write breaks off`, () => {
       scratch.write("a", "original\n");
       if (kind !== "file") fs.linkSync(scratch.path("a"), join(scratch.root, "link"));
-      const store = `const { storeFile } = await import(${JSON.stringify(join(ROOT, "extension/files/disk.ts"))});
+      const store = `const { storeFile } = await import(${JSON.stringify(join(ROOT, "extension/workspace/disk.ts"))});
         await storeFile(process.argv[1], Buffer.alloc(8e6, "x"), Buffer.from("original\\n"));`;
       // A limit on the size of files stands in for a full disk.
       const node = [process.execPath, "--import=tsx", "--input-type=module", "-e", store, scratch.path("a")];

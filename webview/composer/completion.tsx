@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Suggestion } from "../../extension/editor/chat/protocol.ts";
+import type { Suggestion } from "../../extension/core/state.ts";
 import { Icon } from "../controls.tsx";
 import { ask, onUpdate } from "../host.ts";
 

@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Status, Suggestion } from "../../extension/editor/chat/protocol.ts";
+import type { Status, Suggestion } from "../../extension/core/state.ts";
 import { Icon, IconButton } from "../controls.tsx";
 import { ask, onUpdate, run } from "../host.ts";
 import { Chips } from "./chips.tsx";

@@ -1,4 +1,4 @@
-import type { Status } from "../../extension/editor/chat/protocol.ts";
+import type { Status } from "../../extension/core/state.ts";
 import { Icon, IconButton } from "../controls.tsx";
 import { ask } from "../host.ts";
 import { focusComposer } from "./focus.ts";

@@ -1,4 +1,4 @@
-import type { Status } from "../../extension/editor/chat/protocol.ts";
+import type { Status } from "../../extension/core/state.ts";
 import { Icon } from "../controls.tsx";
 import { count } from "../format.ts";
 import { run } from "../host.ts";

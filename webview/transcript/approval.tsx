@@ -1,5 +1,5 @@
 import { useRef } from "preact/hooks";
-import type { OpenQuestion } from "../../extension/editor/chat/protocol.ts";
+import type { OpenQuestion } from "../../extension/core/transcript/items.ts";
 import { focusComposer } from "../composer/focus.ts";
 import { press } from "../composer/keys.ts";
 import { ask } from "../host.ts";

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { Call } from "../../extension/editor/chat/protocol.ts";
+import type { Call } from "../../extension/core/transcript/items.ts";
 import { FoldButton, Icon } from "../controls.tsx";
 import { Approval } from "./approval.tsx";
 import { OpenWhole } from "./messages.tsx";

@@ -1,5 +1,5 @@
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
-import type { Call, HunkPlace } from "../../extension/editor/chat/protocol.ts";
+import type { Call, HunkPlace } from "../../extension/core/transcript/items.ts";
 import type { Header } from "../../extension/edits/headers.ts";
 import { isAgain, readCopy, readHeader } from "../../extension/edits/headers.ts";
 import { ask, onUpdate } from "../host.ts";

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { NoteItem, NoticeItem } from "../../extension/editor/chat/protocol.ts";
+import type { NoteItem, NoticeItem } from "../../extension/core/transcript/items.ts";
 import { FoldButton, Icon } from "../controls.tsx";
 import { ask } from "../host.ts";
 import { Markdown } from "../markdown/markdown.tsx";

@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { PromptItem } from "../../extension/editor/chat/protocol.ts";
+import type { PromptItem } from "../../extension/core/transcript/items.ts";
 import { Chips } from "../composer/chips.tsx";
 import { focusComposer } from "../composer/focus.ts";
 import { press } from "../composer/keys.ts";

@@ -1,5 +1,5 @@
 import { useMemo, useState } from "preact/hooks";
-import type { Call, ReplyItem } from "../../extension/editor/chat/protocol.ts";
+import type { Call, ReplyItem } from "../../extension/core/transcript/items.ts";
 import { FoldButton, Icon } from "../controls.tsx";
 import { duration } from "../format.ts";
 import { Markdown } from "../markdown/markdown.tsx";

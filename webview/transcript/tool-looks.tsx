@@ -1,6 +1,6 @@
 // How each tool's call is summed up. A call that is still being sampled has only some of its arguments.
 import type { ComponentChildren } from "preact";
-import type { Call } from "../../extension/editor/chat/protocol.ts";
+import type { Call } from "../../extension/core/transcript/items.ts";
 import { LineCounts } from "../changed-files.tsx";
 import { count } from "../format.ts";
 import { Changes } from "./changes.tsx";

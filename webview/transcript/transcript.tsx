@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
-import type { Item, ReplyItem } from "../../extension/editor/chat/protocol.ts";
+import type { Item, ReplyItem } from "../../extension/core/transcript/items.ts";
 import { IconButton } from "../controls.tsx";
 import { ask } from "../host.ts";
 import type { Trim } from "../state.ts";

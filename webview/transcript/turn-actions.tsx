@@ -1,5 +1,5 @@
 import { useLayoutEffect, useState } from "preact/hooks";
-import type { UndoState } from "../../extension/editor/chat/protocol.ts";
+import type { UndoState } from "../../extension/core/state.ts";
 import { Icon, IconButton } from "../controls.tsx";
 import { copy } from "../copy.ts";
 import { ask, onUpdate } from "../host.ts";

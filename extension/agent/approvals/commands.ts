@@ -1,8 +1,8 @@
 import { isAbsolute, resolve } from "node:path";
-import { resolveLinks } from "../../tools/confine.ts";
+import { resolveLinks } from "../../workspace/paths.ts";
 import type { PathRules } from "./paths.ts";
 import { CONCERNS } from "./paths.ts";
-import type { Grant, Objection } from "./permissions.ts";
+import type { Grant, ApprovalRequest } from "./permissions.ts";
 import type { Words } from "./plain-commands.ts";
 import { plainCommands } from "./plain-commands.ts";
 
@@ -50,7 +50,10 @@ export interface CommandSetting {
 }
 
 /** Why a command line has to be asked about. Nothing if the grants cover all that it does. */
-export async function objectToCommand(line: string, setting: CommandSetting): Promise<Objection | undefined> {
+export async function objectToCommand(
+  line: string,
+  setting: CommandSetting,
+): Promise<ApprovalRequest | undefined> {
   if (setting.grants.some((grant) => grant.kind === "exact" && grant.command === line)) return undefined;
   const question = { title: "Run this command?", subject: line };
   const commands = await plainCommands(line);

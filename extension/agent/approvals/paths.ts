@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import picomatch from "picomatch";
-import type { Place } from "../../tools/confine.ts";
-import { contains, resolveLinks, rootsOf } from "../../tools/confine.ts";
+import type { ResolvedPath } from "../../workspace/paths.ts";
+import { contains, resolveLinks, rootsOf } from "../../workspace/paths.ts";
 
 export const CONCERNS = {
   outside: "It is outside the workspace.",
@@ -58,7 +58,7 @@ export class PathRules {
     this.#isExcluded = matcher(excluded.filter(Boolean).map(fromRoot));
   }
 
-  concerns({ path, written }: Pick<Place, "path" | "written">, access: Access): Concern[] {
+  concerns({ path, written }: Pick<ResolvedPath, "path" | "written">, access: Access): Concern[] {
     const names = [...new Set([path, written])].flatMap((each) => this.#namesOf(each));
     const found: Record<Concern, boolean> = {
       outside: !this.#roots.some((root) => contains(root, path)),

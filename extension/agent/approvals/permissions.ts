@@ -19,7 +19,7 @@ export interface Permissions {
 }
 
 /** A question, and the grants that "always" would add. */
-export interface Objection extends Omit<Question, "always"> {
+export interface ApprovalRequest extends Omit<Question, "always"> {
   readonly grants?: readonly Grant[];
 }
 

@@ -1,6 +1,10 @@
 /** `plan` only reads. `everything` runs whatever would ask. */
 export type Mode = "ask" | "plan" | "everything";
 
+export function storedMode(mode: Mode): "ask" | "plan" {
+  return mode === "plan" ? "plan" : "ask";
+}
+
 /** Any of these texts may hold the model's words, so they are shown as text and nothing else. */
 export interface Question {
   readonly title: string;

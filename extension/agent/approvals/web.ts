@@ -1,6 +1,6 @@
-import { looksPrivate, webAddress } from "../../web/addresses.ts";
-import type { Browsing } from "../../web/browsing.ts";
-import type { Grant, Objection } from "./permissions.ts";
+import { looksPrivate, webAddress } from "../../workspace/web/addresses.ts";
+import type { Browsing } from "../../workspace/web/browsing.ts";
+import type { Grant, ApprovalRequest } from "./permissions.ts";
 
 const TITLE = "Open this page?";
 const OPENS_CHROME = "It opens in Chrome, with a profile of its own.";
@@ -15,7 +15,7 @@ export interface WebSetting {
   readonly prompts: readonly string[];
 }
 
-export function objectToSearch(query: string, { browsing, grants }: WebSetting): Objection | undefined {
+export function objectToSearch(query: string, { browsing, grants }: WebSetting): ApprovalRequest | undefined {
   if (grants.some(({ kind }) => kind === "search")) return undefined;
   return {
     title: `Search ${browsing.searchAddress(query).host} for this?`,
@@ -26,7 +26,7 @@ export function objectToSearch(query: string, { browsing, grants }: WebSetting):
 }
 
 /** The questions to ask in turn. Even looking up a host's name tells the world that name, so that comes second. */
-export async function* objectToVisit(given: string, setting: WebSetting): AsyncGenerator<Objection> {
+export async function* objectToVisit(given: string, setting: WebSetting): AsyncGenerator<ApprovalRequest> {
   const { browsing, grants, prompts } = setting;
   const url = webAddress(given);
   const question = { title: TITLE, subject: url.href };

@@ -2,10 +2,10 @@ import { appendFile, mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import * as vscode from "vscode";
 import * as z from "zod";
-import { INSTRUCTIONS_FILE } from "../../agent/briefing.ts";
-import { Equipment } from "../../agent/equipment.ts";
-import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../../paths.ts";
-import { Browser, DEFAULT_SEARCH_URL } from "../../web/browser.ts";
+import { INSTRUCTIONS_FILE } from "../../agent/instructions.ts";
+import { Toolset } from "../../agent/toolset.ts";
+import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../../base/paths.ts";
+import { Browser, DEFAULT_SEARCH_URL } from "../../workspace/web/browser.ts";
 import { editorLanguage } from "../language/services.ts";
 import { EditorPermissions } from "./permissions.ts";
 
@@ -14,7 +14,7 @@ const webSettings = z.object({
   browser: z.string().catch(""),
 });
 
-export function activateEquipment(context: vscode.ExtensionContext, home: string): Equipment {
+export function activateToolset(context: vscode.ExtensionContext, home: string): Toolset {
   const permissions = new EditorPermissions(context.workspaceState);
   const browser = new Browser({
     home,
@@ -24,13 +24,13 @@ export function activateEquipment(context: vscode.ExtensionContext, home: string
       return { searchUrl, program: browser.trim() };
     },
   });
-  const equipment = new Equipment({ home, permissions, browser, language: editorLanguage });
+  const toolset = new Toolset({ home, permissions, browser, language: editorLanguage });
   context.subscriptions.push(
-    { dispose: () => equipment.close() },
+    { dispose: () => toolset.close() },
     vscode.commands.registerCommand("ds4.manageApprovals", () => permissions.offerToWithdraw()),
     vscode.commands.registerCommand("ds4.editInstructions", () => editInstructions(home)),
   );
-  return equipment;
+  return toolset;
 }
 
 async function editInstructions(home: string): Promise<void> {

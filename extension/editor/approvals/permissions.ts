@@ -3,8 +3,8 @@ import * as z from "zod";
 import { PathRules } from "../../agent/approvals/paths.ts";
 import type { Grant, Permissions } from "../../agent/approvals/permissions.ts";
 import { describeGrant, grant, grantsFor } from "../../agent/approvals/permissions.ts";
-import { dataHome } from "../../paths.ts";
-import { locate } from "../../tools/confine.ts";
+import { dataHome } from "../../base/paths.ts";
+import { locate } from "../../workspace/paths.ts";
 import { globsSwitchedOn, workspaceFolders } from "../settings.ts";
 
 const STORED = "grants";

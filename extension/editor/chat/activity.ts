@@ -2,7 +2,7 @@ import type { AgentEvent } from "../../agent/events.ts";
 import { isCompaction } from "../../sessions/context.ts";
 import type { Entry } from "../../sessions/entries.ts";
 import { Pace } from "./pace.ts";
-import type { Activity } from "./protocol.ts";
+import type { Activity } from "../../core/state.ts";
 
 /** Tells from an agent's events what it is doing, and how fast. */
 export class ActivityMeter {

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import type { Agent, Environment, Prompt } from "../../agent/agent.ts";
 import type { EditMode } from "../../edits/modes.ts";
-import { messageOf } from "../../errors.ts";
+import { messageOf } from "../../base/errors.ts";
 import type { Session } from "../../sessions/session.ts";
 import type { Models } from "../models/models.ts";
 import { mayContinueHere } from "../sessions/elsewhere.ts";
@@ -12,7 +12,7 @@ import { Conversations } from "./conversations.ts";
 import type { Attachment } from "./draft.ts";
 import { Draft, promptOf } from "./draft.ts";
 import { OpenEditor } from "./open-editor.ts";
-import type { NoticeItem } from "./protocol.ts";
+import type { NoticeItem } from "../../core/transcript/items.ts";
 import type { ChatView } from "./view.ts";
 
 const ANTICIPATION_DELAY_MS = 150;
@@ -80,7 +80,7 @@ export class Chat implements vscode.Disposable {
   type(text: string): void {
     const hasBegun = !isPrompt(this.draft.text) && isPrompt(text);
     this.draft.text = text;
-    if (hasBegun) this.#anticipate();
+    if (hasBegun) this.#prefetch();
   }
 
   attach(attachment: Attachment): void {
@@ -180,7 +180,7 @@ export class Chat implements vscode.Disposable {
         usage,
       },
     });
-    if (isPrompt(this.draft.text)) this.#anticipate();
+    if (isPrompt(this.draft.text)) this.#prefetch();
   }
 
   dispose(): void {
@@ -197,12 +197,11 @@ export class Chat implements vscode.Disposable {
   }
 
   /** Lets the engine read the session and the chips while the user types. */
-  #anticipate(): void {
+  #prefetch(): void {
     clearTimeout(this.#anticipation);
     this.#anticipation = setTimeout(() => {
       const { agent, isAtWorkElsewhere } = this.current;
-      if (isPrompt(this.draft.text) && !isAtWorkElsewhere)
-        agent.anticipate(promptOf("", this.#attachments()));
+      if (isPrompt(this.draft.text) && !isAtWorkElsewhere) agent.prefetch(promptOf("", this.#attachments()));
     }, ANTICIPATION_DELAY_MS);
   }
 }

@@ -1,7 +1,7 @@
 // The composer's choices of mode and of thinking.
 import * as vscode from "vscode";
 import type { Mode } from "../../agent/approvals/question.ts";
-import type { Thinking } from "../../chat/messages.ts";
+import type { Thinking } from "../../dialects/messages.ts";
 import { changeSetting, readSettings } from "../settings.ts";
 import type { Chat } from "./chat.ts";
 

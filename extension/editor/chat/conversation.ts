@@ -1,12 +1,13 @@
 import type { Agent, Prompt } from "../../agent/agent.ts";
 import type { AgentEvent, TurnEnd } from "../../agent/events.ts";
-import { messageOf } from "../../errors.ts";
-import { Serial } from "../../serial.ts";
+import { messageOf } from "../../base/errors.ts";
+import { Serial } from "../../base/serial.ts";
 import { isCompaction } from "../../sessions/context.ts";
-import type { Origin } from "../../tools/workspace.ts";
+import type { Origin } from "../../workspace/workspace.ts";
 import { ActivityMeter } from "./activity.ts";
-import type { Activity, Status, Update } from "./protocol.ts";
-import { Transcript } from "./transcript.ts";
+import type { Activity, Status } from "../../core/state.ts";
+import type { Update } from "./protocol.ts";
+import { Transcript } from "../../core/transcript/transcript.ts";
 
 export interface ConversationListener {
   update(update: Update): void;

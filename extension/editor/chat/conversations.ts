@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import type { Environment } from "../../agent/agent.ts";
 import { Agent } from "../../agent/agent.ts";
 import { CUT_OFF } from "../../agent/turn.ts";
-import { messageOf } from "../../errors.ts";
+import { messageOf } from "../../base/errors.ts";
 import type { Session } from "../../sessions/session.ts";
 import { Conversation } from "./conversation.ts";
 import type { Draft } from "./draft.ts";
@@ -132,7 +132,7 @@ export class Conversations implements vscode.Disposable {
     if (session?.id !== this.#storage.get(LAST_SESSION)) void this.#storage.update(LAST_SESSION, session?.id);
     if (session !== this.#watched?.session) {
       this.#watched?.writers.dispose();
-      const { home } = this.#environment.equipment;
+      const { home } = this.#environment.toolset;
       this.#watched = session && { session, writers: new OtherWriters(home, this.#current, session.id) };
     }
     this.#changed.fire();

@@ -2,7 +2,7 @@
 import { existsSync, statSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import * as vscode from "vscode";
-import { locate } from "../../tools/confine.ts";
+import { locate } from "../../workspace/paths.ts";
 import { workspaceFolders } from "../settings.ts";
 
 export async function openReference(path: string, line?: number, lastLine = line): Promise<void> {

@@ -1,7 +1,7 @@
 import type { FSWatcher } from "node:fs";
 import { watch } from "node:fs";
-import { isLockedElsewhere } from "../../lock.ts";
-import { Serial } from "../../serial.ts";
+import { isLockedElsewhere } from "../../base/lock.ts";
+import { Serial } from "../../base/serial.ts";
 import { journalPath } from "../../sessions/files.ts";
 import type { Conversation } from "./conversation.ts";
 

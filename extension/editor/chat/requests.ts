@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { Serial } from "../../serial.ts";
+import { Serial } from "../../base/serial.ts";
 import type { Models } from "../models/models.ts";
 import type { Review } from "../review/api.ts";
 import type { Branches } from "../sessions/branches.ts";
@@ -7,7 +7,7 @@ import type { Chat } from "./chat.ts";
 import type { Mentions } from "./mentions/mentions.ts";
 import { insertAtCursor, openReference, openText } from "./navigation.ts";
 import type { Request } from "./protocol.ts";
-import { replacedLines } from "./replaced-lines.ts";
+import { replacedLines } from "../../core/transcript/replaced-lines.ts";
 import { parseSlashCommand, suggestSlashCommands } from "./slash-commands.ts";
 import type { ChatView } from "./view.ts";
 

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import type { Suggestion } from "./protocol.ts";
+import type { Suggestion } from "../../core/state.ts";
 
 interface SlashCommand {
   /** The palette's command that does the same, without its `ds4.` prefix. */

@@ -3,12 +3,12 @@ import type { Environment } from "../../agent/agent.ts";
 import { Agent } from "../../agent/agent.ts";
 import type { TurnEnd } from "../../agent/events.ts";
 import { cut } from "../../edits/listing.ts";
-import { visiblePart } from "../../edits/review.ts";
+import { visiblePart } from "../../review/changes.ts";
 import type { Chat } from "../chat/chat.ts";
 import { chosenName } from "../models/settings.ts";
-import type { Ledger } from "../review/ledger.ts";
+import type { ReviewTracker } from "../review/tracker.ts";
 import { rangeOf } from "../review/marks.ts";
-import { inert } from "../review/notify.ts";
+import { inert } from "../notify.ts";
 import { readSettings } from "../settings.ts";
 import { isInWorkspace, pathOf } from "../workspace/documents.ts";
 import { attachmentOf, linesTouched, numbersOf } from "./attachment.ts";
@@ -21,20 +21,20 @@ const ONLY_EDIT = "Answer with one edit call on the lines above.";
 /** Edits in place, each in a session of its own that follow-ups continue. */
 export class InlineEdits {
   readonly #environment: Environment;
-  readonly #ledger: Ledger;
+  readonly #tracker: ReviewTracker;
   readonly #chat: Chat;
   /** By session. */
   readonly #agents = new Map<string, Agent>();
 
-  constructor(environment: Environment, ledger: Ledger, chat: Chat) {
+  constructor(environment: Environment, tracker: ReviewTracker, chat: Chat) {
     this.#environment = environment;
-    this.#ledger = ledger;
+    this.#tracker = tracker;
     this.#chat = chat;
   }
 
   /** The pending changes in a document that inline edits made, each with the agent that can refine it. */
   refinable(document: vscode.TextDocument): { range: vscode.Range; agent: Agent }[] {
-    return (this.#ledger.at(pathOf(document))?.review.changes ?? []).flatMap((change) => {
+    return (this.#tracker.at(pathOf(document))?.review.changes ?? []).flatMap((change) => {
       const agent = change.sessions.map((session) => this.#agents.get(session)).findLast(Boolean);
       return agent && !agent.running ? [{ range: rangeOf(visiblePart(change), document), agent }] : [];
     });
@@ -56,7 +56,7 @@ export class InlineEdits {
     const { label, text: listing, shown } = attachmentOf(document, target, mode, around);
     const prompt = { attachment: [listing, whereTheUserIs(document, target), ONLY_EDIT].join("\n"), shown };
 
-    if (instruction === undefined) agent.anticipate(prompt);
+    if (instruction === undefined) agent.prefetch(prompt);
     const text = instruction ?? (await askForInstruction(target, earlier !== undefined));
     if (!text?.trim()) return;
 

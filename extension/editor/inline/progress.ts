@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import type { Agent } from "../../agent/agent.ts";
 import type { AgentEvent } from "../../agent/events.ts";
-import { percent } from "../../wording.ts";
+import { percent } from "../../base/wording.ts";
 import { rangeOf } from "../review/marks.ts";
 import { editorOf } from "../workspace/documents.ts";
 import { linesTouched } from "./attachment.ts";

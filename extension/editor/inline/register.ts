@@ -1,16 +1,20 @@
 import * as vscode from "vscode";
 import type { Environment } from "../../agent/agent.ts";
 import type { Chat } from "../chat/chat.ts";
-import type { Ledger } from "../review/ledger.ts";
+import type { ReviewTracker } from "../review/tracker.ts";
 import { lensTitle } from "../review/lenses.ts";
-import { showingErrors } from "../review/notify.ts";
+import { showingErrors } from "../notify.ts";
 import { attachmentOf } from "./attachment.ts";
 import { InlineEdits } from "./inline-edit.ts";
 import { EDIT_RANGE } from "./quick-fix.ts";
 
 /** Inline edit and Add to Chat. */
-export function registerInlineEdit(environment: Environment, ledger: Ledger, chat: Chat): vscode.Disposable {
-  const edits = new InlineEdits(environment, ledger, chat);
+export function registerInlineEdit(
+  environment: Environment,
+  tracker: ReviewTracker,
+  chat: Chat,
+): vscode.Disposable {
+  const edits = new InlineEdits(environment, tracker, chat);
   const finished = new vscode.EventEmitter<void>();
   const edit = async (document: vscode.TextDocument, range: vscode.Range, instruction?: string) => {
     await showingErrors(() => edits.edit(document, range, instruction));
@@ -18,7 +22,7 @@ export function registerInlineEdit(environment: Environment, ledger: Ledger, cha
   };
 
   const provideCodeLenses = async (document: vscode.TextDocument) => {
-    await ledger.settled();
+    await tracker.settled();
     const title = lensTitle("edit", "Refine");
     return edits.refinable(document).map(({ range }) => {
       const command = { title, command: EDIT_RANGE, arguments: [document, range] };

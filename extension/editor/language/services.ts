@@ -1,8 +1,13 @@
 import { stat } from "node:fs/promises";
 import * as vscode from "vscode";
-import { contains, resolveLinks } from "../../tools/confine.ts";
-import type { Declaration } from "../../syntax/declarations.ts";
-import type { Language, Problem, Rewrite, Spot } from "../../tools/language.ts";
+import { contains, resolveLinks } from "../../workspace/paths.ts";
+import type {
+  Declaration,
+  LanguageServices,
+  Problem,
+  Rewrite,
+  SourceLocation,
+} from "../../workspace/language.ts";
 import { ensureTab, hasLanguageSupport, hasTab, uriOf } from "../workspace/documents.ts";
 import { until } from "../workspace/until.ts";
 import { askProvider } from "./providers.ts";
@@ -25,7 +30,7 @@ const MEMBERS = [...CONTAINERS, Enum, Routine, Method, Constructor];
 /** There is no telling a clean file from one that is still being checked. */
 const CHECK_MS = 3000;
 
-export const editorLanguage: Language = {
+export const editorLanguage: LanguageServices = {
   async problems(path, signal) {
     if (path !== undefined && (await stat(path)).isFile()) await haveChecked(await open(path), signal);
     return vscode.languages
@@ -67,7 +72,7 @@ async function symbolsOf(
   );
 }
 
-async function askAt<Answer>(command: string, spot: Spot, signal: AbortSignal, ...args: unknown[]) {
+async function askAt<Answer>(command: string, spot: SourceLocation, signal: AbortSignal, ...args: unknown[]) {
   const document = await open(spot.path);
   const position = new vscode.Position(spot.line, spot.column);
   await awaitProject(document, position, signal);
@@ -87,7 +92,11 @@ async function awaitProject(
   await askProvider("vscode.executeTypeDefinitionProvider", document, signal, position);
 }
 
-async function findSpots(command: string, spot: Spot, signal: AbortSignal): Promise<Spot[]> {
+async function findSpots(
+  command: string,
+  spot: SourceLocation,
+  signal: AbortSignal,
+): Promise<SourceLocation[]> {
   const found = await askAt<(vscode.Location | vscode.LocationLink)[]>(command, spot, signal);
   return (found ?? [])
     .map((each) =>
@@ -117,7 +126,7 @@ function problemOf(uri: vscode.Uri, { range, severity, message }: vscode.Diagnos
   return [{ ...spotOf(uri, range), severity: isError ? "error" : "warning", message }];
 }
 
-function spotOf(uri: vscode.Uri, { start }: vscode.Range): Spot {
+function spotOf(uri: vscode.Uri, { start }: vscode.Range): SourceLocation {
   return { path: resolveLinks(uri.fsPath), line: start.line, column: start.character };
 }
 

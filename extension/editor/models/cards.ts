@@ -1,4 +1,4 @@
-import type { Card, CardAction } from "./view.ts";
+import type { Card, CardAction } from "../../core/state.ts";
 
 /** A card as the host holds it, with what each button does. */
 export interface LiveCard extends Omit<Card, "actions"> {

@@ -4,10 +4,10 @@ import { homedir, release, type } from "node:os";
 import * as vscode from "vscode";
 import { ds4Advice } from "../../models/machine/ds4-process.ts";
 import { describeHardware } from "../../models/machine/survey.ts";
-import type { Resident } from "../../models/protocol.ts";
-import { GREETING } from "../../models/protocol.ts";
+import type { Resident } from "../../worker/protocol.ts";
+import { GREETING } from "../../worker/protocol.ts";
 import { workerLog } from "../../models/worker-link.ts";
-import { fenced } from "../../wording.ts";
+import { fenced } from "../../base/wording.ts";
 import type { Findings } from "./first-run.ts";
 import { modelSettings } from "./settings.ts";
 

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { messageOf } from "../../errors.ts";
+import { messageOf } from "../../base/errors.ts";
 import type { Offer } from "../../models/catalogue/catalogue.ts";
 import { CATALOGUE } from "../../models/catalogue/catalogue.ts";
 import { discardDownload, unfinishedBytes } from "../../models/catalogue/partial-files.ts";

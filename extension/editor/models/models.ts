@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
-import type { AssistantMessage, Thinking } from "../../chat/messages.ts";
-import { THINKING_LEVELS } from "../../chat/messages.ts";
-import { messageOf } from "../../errors.ts";
+import type { AssistantMessage, Thinking } from "../../dialects/messages.ts";
+import { THINKING_LEVELS } from "../../dialects/messages.ts";
+import { messageOf } from "../../base/errors.ts";
 import { remoteHostOf } from "../../models/endpoint/address.ts";
 import { Consent } from "../../models/endpoint/consent.ts";
 import { LocalModel } from "../../models/local-model.ts";
@@ -10,7 +10,7 @@ import { hasEngine, probeModels, whyNoEngine } from "../../models/machine/probe.
 import { surveyMachine } from "../../models/machine/survey.ts";
 import type { Model, ReplyEvent, ReplyRequest } from "../../models/model.ts";
 import { identifyModel } from "../../models/model-file.ts";
-import type { Installation } from "../../paths.ts";
+import type { Installation } from "../../base/paths.ts";
 import type { LiveCard } from "./cards.ts";
 import { actionWith, drawn } from "./cards.ts";
 import { showDiagnostics } from "./diagnostics.ts";
@@ -22,7 +22,7 @@ import type { Destination } from "./servers.ts";
 import { Servers } from "./servers.ts";
 import { choiceWritten, chosenName, engineSettings, modelSettings } from "./settings.ts";
 import { StatusBar } from "./status-bar.ts";
-import type { ModelView } from "./view.ts";
+import type { ModelView } from "../../core/state.ts";
 
 /** The window's model: the engine or a server, as the settings say, and the means to choose it. */
 export class Models implements Model, vscode.Disposable {
@@ -128,10 +128,10 @@ export class Models implements Model, vscode.Disposable {
     }
   }
 
-  anticipate(request: ReplyRequest): void {
+  prefetch(request: ReplyRequest): void {
     const { model, endpoint } = modelSettings();
     const isLocal = model && !endpoint && hasEngine(this.#installation);
-    (this.#turns.get(request.session)?.model ?? (isLocal ? this.#local : undefined))?.anticipate(request);
+    (this.#turns.get(request.session)?.model ?? (isLocal ? this.#local : undefined))?.prefetch(request);
   }
 
   endTurn(session: string): void {

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { messageOf } from "../../errors.ts";
+import { messageOf } from "../../base/errors.ts";
 import { parseEndpoint, remoteHostOf } from "../../models/endpoint/address.ts";
 import type { Server, ServedModel } from "../../models/endpoint/client.ts";
 import type { Consent } from "../../models/endpoint/consent.ts";

@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import * as vscode from "vscode";
 import * as z from "zod";
 import { modelName } from "../../models/catalogue/shards.ts";
-import type { EngineSettings } from "../../models/protocol.ts";
+import type { EngineSettings } from "../../worker/protocol.ts";
 
 /** -1, the default, leaves the choice to the engine. */
 const layerCount = z.int().nonnegative().optional().catch(undefined);

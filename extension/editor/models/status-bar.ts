@@ -1,10 +1,10 @@
 import * as vscode from "vscode";
 import type { ReplyEvent } from "../../models/model.ts";
-import type { Resident } from "../../models/protocol.ts";
-import * as protocol from "../../models/protocol.ts";
+import type { Resident } from "../../worker/protocol.ts";
+import * as protocol from "../../worker/protocol.ts";
 import type { Link } from "../../models/worker-link.ts";
 import { findWorker } from "../../models/worker-link.ts";
-import { percent } from "../../wording.ts";
+import { percent } from "../../base/wording.ts";
 import type { Downloads } from "./downloads.ts";
 import { chosenName, engineSettings, modelSettings } from "./settings.ts";
 

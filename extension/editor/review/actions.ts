@@ -1,11 +1,11 @@
 import * as vscode from "vscode";
-import type { PendingFile } from "../../edits/pending-file.ts";
-import { visiblePart } from "../../edits/review.ts";
-import type { Origin } from "../../tools/workspace.ts";
+import type { PendingFile } from "../../review/pending-file.ts";
+import { visiblePart } from "../../review/changes.ts";
+import type { Origin } from "../../workspace/workspace.ts";
 import { labelOf, uriOf } from "../workspace/documents.ts";
 import type { ChangedFile, Review } from "./api.ts";
-import type { Ledger } from "./ledger.ts";
-import { showingErrors } from "./notify.ts";
+import type { ReviewTracker } from "./tracker.ts";
+import { showingErrors } from "../notify.ts";
 import { showAllDiffs, showDiff } from "./previews.ts";
 import type { Turns } from "./turns.ts";
 
@@ -13,15 +13,15 @@ import type { Turns } from "./turns.ts";
 export class ReviewActions implements Review {
   readonly #changed = new vscode.EventEmitter<void>();
   readonly onDidChange = this.#changed.event;
-  readonly #ledger: Ledger;
+  readonly #tracker: ReviewTracker;
   readonly #turns: Turns;
 
-  constructor(ledger: Ledger, turns: Turns) {
-    this.#ledger = ledger;
+  constructor(tracker: ReviewTracker, turns: Turns) {
+    this.#tracker = tracker;
     this.#turns = turns;
-    // The ledger stirs at every keystroke in a file under review, which the chat need not hear of.
+    // The tracker stirs at every keystroke in a file under review, which the chat need not hear of.
     let told = "";
-    ledger.onDidChange(() => {
+    tracker.onDidChange(() => {
       const now = JSON.stringify([turns.version, this.files()]);
       if (now !== told) this.#changed.fire();
       told = now;
@@ -29,7 +29,7 @@ export class ReviewActions implements Review {
   }
 
   files(): ChangedFile[] {
-    return this.#ledger.pending.map(({ path, kind, review }) => {
+    return this.#tracker.pending.map(({ path, kind, review }) => {
       const parts = review.changes.map(visiblePart);
       const added = parts.reduce((sum, { start, end }) => sum + end - start, 0);
       const removed = parts.reduce((sum, part) => sum + part.removed.length, 0);
@@ -38,22 +38,22 @@ export class ReviewActions implements Review {
   }
 
   async accept(path?: string): Promise<void> {
-    for (const file of await this.#chosen(path)) await showingErrors(() => this.#ledger.accept(file.path));
+    for (const file of await this.#chosen(path)) await showingErrors(() => this.#tracker.accept(file.path));
   }
 
   async reject(path?: string): Promise<void> {
     const files = await this.#chosen(path);
     // This stores the review too, which a full disk must not turn into a bar to rejecting.
-    await Promise.allSettled(files.map((file) => this.#ledger.refresh(file.path)));
+    await Promise.allSettled(files.map((file) => this.#tracker.refresh(file.path)));
     if (!(await mayDropOthersEdits(files))) return;
-    for (const file of files) await showingErrors(() => this.#ledger.reject(file.path));
+    for (const file of files) await showingErrors(() => this.#tracker.reject(file.path));
 
     // A file can move back only once the one that took its place has.
     const moved = files.filter(({ move }) => move);
     while (moved.length > 0) {
       const free = moved.findIndex(({ move }) => !moved.some((other) => other.path === move?.from));
       for (const file of moved.splice(Math.max(0, free), 1))
-        await showingErrors(() => this.#ledger.rejectMove(file.path));
+        await showingErrors(() => this.#tracker.rejectMove(file.path));
     }
   }
 
@@ -77,8 +77,8 @@ export class ReviewActions implements Review {
   }
 
   async #chosen(path: string | undefined): Promise<PendingFile[]> {
-    await this.#ledger.settled();
-    return this.#ledger.pending.filter((file) => path === undefined || file.path === path);
+    await this.#tracker.settled();
+    return this.#tracker.pending.filter((file) => path === undefined || file.path === path);
   }
 }
 

@@ -1,7 +1,7 @@
 import type * as vscode from "vscode";
-import { History } from "../../files/history.ts";
-import { dataHome } from "../../paths.ts";
-import type { Workspace } from "../../tools/workspace.ts";
+import { History } from "../../review/history.ts";
+import { dataHome } from "../../base/paths.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
 import { EditorWorkspace } from "../workspace/editor-workspace.ts";
 import { Typing } from "../workspace/typing.ts";
 import { Writer } from "../workspace/writer.ts";
@@ -9,7 +9,7 @@ import { ReviewActions } from "./actions.ts";
 import type { Review } from "./api.ts";
 import { Approvals } from "./approvals.ts";
 import { registerReviewCommands } from "./commands.ts";
-import { Ledger } from "./ledger.ts";
+import { ReviewTracker } from "./tracker.ts";
 import { showLenses } from "./lenses.ts";
 import { showMarks } from "./marks.ts";
 import { Previews } from "./previews.ts";
@@ -19,17 +19,17 @@ import { Turns } from "./turns.ts";
 export interface Editing {
   readonly workspace: Workspace;
   readonly review: Review;
-  readonly ledger: Ledger;
+  readonly tracker: ReviewTracker;
   readonly approvals: Approvals;
 }
 
 export function activateEditing(context: vscode.ExtensionContext): Editing {
   const editing = assembleEditing(dataHome(), context);
-  const { ledger, review, approvals } = editing;
+  const { tracker, review, approvals } = editing;
   context.subscriptions.push(
-    showMarks(ledger),
-    showLenses(ledger),
-    registerReviewCommands(ledger, review, approvals),
+    showMarks(tracker),
+    showLenses(tracker),
+    registerReviewCommands(tracker, review, approvals),
   );
   return editing;
 }
@@ -41,11 +41,15 @@ export function assembleEditing(
 ): Editing {
   const history = new History(home);
   const typing = new Typing();
-  const ledger = new Ledger(new Writer(history, typing, workspaceState), typing, new ReviewStorage(home));
-  const previews = new Previews(ledger);
+  const tracker = new ReviewTracker(
+    new Writer(history, typing, workspaceState),
+    typing,
+    new ReviewStorage(home),
+  );
+  const previews = new Previews(tracker);
   const approvals = new Approvals(previews);
-  subscriptions.push(typing, ledger, previews);
+  subscriptions.push(typing, tracker, previews);
   history.prune().catch(console.error);
-  const review = new ReviewActions(ledger, new Turns(history, ledger));
-  return { workspace: new EditorWorkspace(ledger, approvals), review, ledger, approvals };
+  const review = new ReviewActions(tracker, new Turns(history, tracker));
+  return { workspace: new EditorWorkspace(tracker, approvals), review, tracker, approvals };
 }

@@ -1,5 +1,5 @@
 import type * as vscode from "vscode";
-import type { Origin } from "../../tools/workspace.ts";
+import type { Origin } from "../../workspace/workspace.ts";
 
 export interface ChangedFile {
   readonly path: string;

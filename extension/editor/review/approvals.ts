@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import { labelOf } from "../workspace/documents.ts";
-import { inert } from "./notify.ts";
+import { inert } from "../notify.ts";
 import type { Previews } from "./previews.ts";
 
 const DECLINED = "The user declined this change.";

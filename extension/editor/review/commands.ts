@@ -1,21 +1,21 @@
 import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
-import type { Change } from "../../edits/review.ts";
-import { visiblePart } from "../../edits/review.ts";
-import { resolveLinks } from "../../tools/confine.ts";
+import type { Change } from "../../review/changes.ts";
+import { visiblePart } from "../../review/changes.ts";
+import { resolveLinks } from "../../workspace/paths.ts";
 import { pathOf, uriOf } from "../workspace/documents.ts";
 import type { Review } from "./api.ts";
 import type { Approvals } from "./approvals.ts";
-import type { Ledger } from "./ledger.ts";
+import type { ReviewTracker } from "./tracker.ts";
 import { rangeOf } from "./marks.ts";
-import { showingErrors } from "./notify.ts";
+import { showingErrors } from "../notify.ts";
 import { showDiff } from "./previews.ts";
 
 /** Lenses and title buttons name the file, and lenses the change. Keys and the palette go by the cursor. */
 type Command = (uri: vscode.Uri | undefined, id: string | undefined) => unknown;
 
 export function registerReviewCommands(
-  ledger: Ledger,
+  tracker: ReviewTracker,
   review: Review,
   approvals: Approvals,
 ): vscode.Disposable {
@@ -24,7 +24,7 @@ export function registerReviewCommands(
     (uri, id) =>
       uri && run(resolveLinks(uri.fsPath), id);
   const onChange = (run: (path: string, id: string) => unknown) =>
-    onFile((path, id = changeAtCursor(ledger, path)?.id) =>
+    onFile((path, id = changeAtCursor(tracker, path)?.id) =>
       id ? run(path, id) : vscode.window.setStatusBarMessage("There is no DS4 change at the cursor.", 3000),
     );
   const answering =
@@ -35,11 +35,11 @@ export function registerReviewCommands(
   const commands: Record<string, Command> = {
     acceptChange: answering(
       true,
-      onChange((path, id) => ledger.accept(path, id)),
+      onChange((path, id) => tracker.accept(path, id)),
     ),
     rejectChange: answering(
       false,
-      onChange((path, id) => ledger.reject(path, id)),
+      onChange((path, id) => tracker.reject(path, id)),
     ),
     acceptFile: answering(
       true,
@@ -53,24 +53,24 @@ export function registerReviewCommands(
     rejectAll: () => review.reject(),
     showDiff: onFile((path) => review.showDiff(path)),
     showAllChanges: () => review.showDiff(),
-    nextChange: () => goToChange(ledger, 1),
-    previousChange: () => goToChange(ledger, -1),
+    nextChange: () => goToChange(tracker, 1),
+    previousChange: () => goToChange(tracker, -1),
   };
 
   let published: string[] | undefined;
   const publish = () => {
-    const paths = ledger.pending.flatMap(({ path }) => [path, uriOf(path).fsPath]);
+    const paths = tracker.pending.flatMap(({ path }) => [path, uriOf(path).fsPath]);
     if (isDeepStrictEqual(paths, published)) return;
     published = paths;
     void vscode.commands.executeCommand("setContext", "ds4.pendingPaths", paths);
     void vscode.commands.executeCommand("setContext", "ds4.hasPending", paths.length > 0);
   };
   return vscode.Disposable.from(
-    ledger.onDidChange(publish),
+    tracker.onDidChange(publish),
     ...Object.entries(commands).map(([name, run]) =>
       vscode.commands.registerCommand(`ds4.${name}`, (given: unknown, id: unknown) =>
         showingErrors(async () => {
-          await ledger.settled();
+          await tracker.settled();
           const uri = given instanceof vscode.Uri ? given : vscode.window.activeTextEditor?.document.uri;
           await run(uri, typeof id === "string" ? id : undefined);
         }),
@@ -79,22 +79,22 @@ export function registerReviewCommands(
   );
 }
 
-function changeAtCursor(ledger: Ledger, path: string): Change | undefined {
+function changeAtCursor(tracker: ReviewTracker, path: string): Change | undefined {
   const editor = vscode.window.activeTextEditor;
   if (!editor || pathOf(editor.document) !== path) return undefined;
   const isAtCursor = (change: Change) =>
     rangeOf(visiblePart(change), editor.document).contains(editor.selection.active);
-  return ledger.at(path)?.review.changes.find(isAtCursor);
+  return tracker.at(path)?.review.changes.find(isAtCursor);
 }
 
 /** Goes on through the other files, and round again. */
-async function goToChange(ledger: Ledger, direction: 1 | -1): Promise<void> {
+async function goToChange(tracker: ReviewTracker, direction: 1 | -1): Promise<void> {
   const editor = vscode.window.activeTextEditor;
   const here = {
     path: editor ? resolveLinks(editor.document.uri.fsPath) : "",
     line: editor?.selection.active.line ?? 0,
   };
-  const stops = ledger.pending.flatMap((file) => {
+  const stops = tracker.pending.flatMap((file) => {
     const lines = file.review.changes.map((change) => visiblePart(change).start);
     return (lines.length > 0 ? lines : [0]).map((line) => ({ file, line }));
   });

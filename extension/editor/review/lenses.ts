@@ -1,14 +1,14 @@
 import * as vscode from "vscode";
-import { visiblePart } from "../../edits/review.ts";
+import { visiblePart } from "../../review/changes.ts";
 import { labelOf, pathOf } from "../workspace/documents.ts";
-import type { Ledger } from "./ledger.ts";
+import type { ReviewTracker } from "./tracker.ts";
 import { rangeOf } from "./marks.ts";
 
 /** Accept and Reject above each pending change. */
-export function showLenses(ledger: Ledger): vscode.Disposable {
+export function showLenses(tracker: ReviewTracker): vscode.Disposable {
   const provideCodeLenses = async (document: vscode.TextDocument) => {
-    await ledger.settled();
-    const file = ledger.at(pathOf(document));
+    await tracker.settled();
+    const file = tracker.at(pathOf(document));
     if (!file) return [];
     const lens = (range: vscode.Range, title: string, command: string, id?: string) =>
       new vscode.CodeLens(range, { title, command: `ds4.${command}`, arguments: [document.uri, id] });
@@ -33,7 +33,7 @@ export function showLenses(ledger: Ledger): vscode.Disposable {
   };
   return vscode.languages.registerCodeLensProvider(
     { scheme: "file" },
-    { provideCodeLenses, onDidChangeCodeLenses: ledger.onDidChange },
+    { provideCodeLenses, onDidChangeCodeLenses: tracker.onDidChange },
   );
 }
 

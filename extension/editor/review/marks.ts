@@ -1,10 +1,10 @@
 import * as vscode from "vscode";
 import type { Span } from "../../edits/lines.ts";
 import { cut } from "../../edits/listing.ts";
-import { visiblePart } from "../../edits/review.ts";
-import { fenced } from "../../wording.ts";
+import { visiblePart } from "../../review/changes.ts";
+import { fenced } from "../../base/wording.ts";
 import { pathOf } from "../workspace/documents.ts";
-import type { Ledger } from "./ledger.ts";
+import type { ReviewTracker } from "./tracker.ts";
 
 type Part = ReturnType<typeof visiblePart>;
 
@@ -18,7 +18,7 @@ const color = (id: string) => new vscode.ThemeColor(id);
  * Marks pending changes in the editors. The stable API cannot put rows between a buffer's lines, so removed
  * lines are drawn struck through beside those that took their place, and in full on hover.
  */
-export function showMarks(ledger: Ledger): vscode.Disposable {
+export function showMarks(tracker: ReviewTracker): vscode.Disposable {
   const added = vscode.window.createTextEditorDecorationType({
     isWholeLine: true,
     backgroundColor: color("diffEditor.insertedLineBackground"),
@@ -51,8 +51,8 @@ export function showMarks(ledger: Ledger): vscode.Disposable {
   const draw = () => {
     for (const editor of vscode.window.visibleTextEditors) {
       const { document } = editor;
-      const parts = ledger.at(pathOf(document))?.review.changes.map(visiblePart) ?? [];
-      // The ledger stirs several times for each edit, and for every file under review.
+      const parts = tracker.at(pathOf(document))?.review.changes.map(visiblePart) ?? [];
+      // The tracker stirs several times for each edit, and for every file under review.
       const state = JSON.stringify([document.version, parts]);
       if (drawn.get(editor) === state) continue;
       drawn.set(editor, state);
@@ -75,7 +75,7 @@ export function showMarks(ledger: Ledger): vscode.Disposable {
     gapAbove,
     gapBelow,
     ghost,
-    ledger.onDidChange(draw),
+    tracker.onDidChange(draw),
     vscode.window.onDidChangeVisibleTextEditors(draw),
   );
 }

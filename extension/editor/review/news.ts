@@ -1,7 +1,7 @@
 import { cut } from "../../edits/listing.ts";
-import type { Change } from "../../edits/review.ts";
-import { creates, visiblePart } from "../../edits/review.ts";
-import { listed } from "../../wording.ts";
+import type { Change } from "../../review/changes.ts";
+import { creates, visiblePart } from "../../review/changes.ts";
+import { listed } from "../../base/wording.ts";
 
 const MAX_PLACES = 10;
 const MAX_NEWS = 20;

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import type * as vscode from "vscode";
-import type { StoredReview } from "../../edits/pending-file.ts";
-import { PendingFile } from "../../edits/pending-file.ts";
-import type { Change } from "../../edits/review.ts";
-import { contains } from "../../tools/confine.ts";
+import type { StoredReview } from "../../review/pending-file.ts";
+import { PendingFile } from "../../review/pending-file.ts";
+import type { Change } from "../../review/changes.ts";
+import { contains } from "../../workspace/paths.ts";
 import { documentAt, isInWorkspace, labelOf } from "../workspace/documents.ts";
 import type { OpenFile } from "../workspace/open-file.ts";
 import { inspect, inspectToChange } from "../workspace/open-file.ts";

@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { basename } from "node:path";
 import * as vscode from "vscode";
-import type { PendingFile } from "../../edits/pending-file.ts";
-import { baselineOf } from "../../edits/review.ts";
+import type { PendingFile } from "../../review/pending-file.ts";
+import { baselineOf } from "../../review/changes.ts";
 import { uriOf } from "../workspace/documents.ts";
 import { inspect } from "../workspace/open-file.ts";
-import type { Ledger } from "./ledger.ts";
+import type { ReviewTracker } from "./tracker.ts";
 
 const PREVIEW_SCHEME = "ds4-review";
 /** The manifest puts Accept and Reject in the title of diffs with this scheme. */
@@ -16,16 +16,16 @@ const ORIGINAL = "original";
 export class Previews implements vscode.TextDocumentContentProvider, vscode.Disposable {
   readonly #changed = new vscode.EventEmitter<vscode.Uri>();
   readonly onDidChange = this.#changed.event;
-  readonly #ledger: Ledger;
+  readonly #tracker: ReviewTracker;
   readonly #fixed = new Map<string, string>();
   readonly #registrations: vscode.Disposable;
 
-  constructor(ledger: Ledger) {
-    this.#ledger = ledger;
+  constructor(tracker: ReviewTracker) {
+    this.#tracker = tracker;
     this.#registrations = vscode.Disposable.from(
       vscode.workspace.registerTextDocumentContentProvider(PREVIEW_SCHEME, this),
       vscode.workspace.registerTextDocumentContentProvider(PROPOSAL_SCHEME, this),
-      ledger.onDidChange(() => {
+      tracker.onDidChange(() => {
         for (const { uri } of vscode.workspace.textDocuments)
           if (uri.scheme === PREVIEW_SCHEME && uri.query === ORIGINAL) this.#changed.fire(uri);
       }),
@@ -34,8 +34,8 @@ export class Previews implements vscode.TextDocumentContentProvider, vscode.Disp
 
   async provideTextDocumentContent({ fsPath, query }: vscode.Uri): Promise<string> {
     if (query !== ORIGINAL) return this.#fixed.get(query) ?? "";
-    await this.#ledger.settled();
-    const file = this.#ledger.at(fsPath);
+    await this.#tracker.settled();
+    const file = this.#tracker.at(fsPath);
     return (file ? baselineOf(file.review) : (await inspect(fsPath)).text) ?? "";
   }
 

@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import { appendFile, mkdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
-import type { StoredReview } from "../../edits/pending-file.ts";
-import { storedReview } from "../../edits/pending-file.ts";
-import { writeWhole } from "../../files/whole.ts";
-import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../../paths.ts";
+import type { StoredReview } from "../../review/pending-file.ts";
+import { storedReview } from "../../review/pending-file.ts";
+import { writeAtomic } from "../../base/write-atomic.ts";
+import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../../base/paths.ts";
 import { readStoredReviews, reviewFolder } from "./stored.ts";
 
 /** Keeps pending changes, and what sessions have yet to hear of them, across windows. */
@@ -21,7 +21,7 @@ export class ReviewStorage {
 
   async save(review: StoredReview): Promise<void> {
     await mkdir(this.#folder, { recursive: true, mode: OWNER_ONLY_FOLDER });
-    await writeWhole(this.#reviewPath(review.path), (file) => file.writeFile(JSON.stringify(review)));
+    await writeAtomic(this.#reviewPath(review.path), (file) => file.writeFile(JSON.stringify(review)));
   }
 
   async remove(path: string): Promise<void> {
@@ -33,7 +33,7 @@ export class ReviewStorage {
     await appendFile(this.#newsPath(session), `${line}\n`, { mode: OWNER_ONLY_FILE });
   }
 
-  async takeNews(session: string): Promise<string[]> {
+  async takeFeedback(session: string): Promise<string[]> {
     const news = await readFile(this.#newsPath(session), "utf8").catch(() => "");
     if (news) await rm(this.#newsPath(session));
     return news.split("\n").filter(Boolean);

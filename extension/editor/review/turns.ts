@@ -1,14 +1,14 @@
 import * as vscode from "vscode";
-import type { Transition } from "../../edits/undo.ts";
-import { undo } from "../../edits/undo.ts";
-import { messageOf } from "../../errors.ts";
-import type { History, Leg, Step, Version } from "../../files/history.ts";
-import type { Origin } from "../../tools/workspace.ts";
-import { listed } from "../../wording.ts";
+import type { Transition } from "../../review/undo.ts";
+import { undo } from "../../review/undo.ts";
+import { messageOf } from "../../base/errors.ts";
+import type { History, Leg, Step, Version } from "../../review/history.ts";
+import type { Origin } from "../../workspace/workspace.ts";
+import { listed } from "../../base/wording.ts";
 import { labelOf, uriOf } from "../workspace/documents.ts";
 import { codecFor } from "../workspace/open-file.ts";
-import type { Author, Ledger } from "./ledger.ts";
-import { inert } from "./notify.ts";
+import type { Author, ReviewTracker } from "./tracker.ts";
+import { inert } from "../notify.ts";
 
 type TextStep = Extract<Step, { path: string }>;
 type TurnState = "unchanged" | "changed" | "undone";
@@ -25,12 +25,12 @@ const MAX_LISTED = 5;
 /** Undoes turns. An undoing is recorded like a turn, so to redo is to undo that. */
 export class Turns {
   readonly #history: History;
-  readonly #ledger: Ledger;
+  readonly #tracker: ReviewTracker;
   readonly #atWork = new Set<string>();
 
-  constructor(history: History, ledger: Ledger) {
+  constructor(history: History, tracker: ReviewTracker) {
     this.#history = history;
-    this.#ledger = ledger;
+    this.#tracker = tracker;
   }
 
   /** Changes whenever some turn's state may have. */
@@ -56,7 +56,7 @@ export class Turns {
         MAX_LISTED,
       );
       const except = leftovers.length > 0 ? `, except ${describe(leftovers)}` : "";
-      await this.#ledger.tell(origin.session, `The user ${verb} one turn's changes to ${files}${except}.`);
+      await this.#tracker.tell(origin.session, `The user ${verb} one turn's changes to ${files}${except}.`);
       void report(leftovers);
     } finally {
       this.#atWork.delete(origin.turn);
@@ -85,7 +85,7 @@ export class Turns {
       } else {
         await takeBackTexts();
         await attempt(step.to, () =>
-          this.#ledger.move(step.to, step.from, leg, authorOf(leg)).then(() => []),
+          this.#tracker.move(step.to, step.from, leg, authorOf(leg)).then(() => []),
         );
       }
     }
@@ -104,7 +104,7 @@ export class Turns {
       author: authorOf(leg),
       form: steps.findLast(({ before }) => before)?.before,
     };
-    return (await this.#ledger.revise(path, (text) => undo(transitions, text), authorship)).collisions;
+    return (await this.#tracker.revise(path, (text) => undo(transitions, text), authorship)).collisions;
   }
 }
 

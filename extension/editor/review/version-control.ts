@@ -1,6 +1,6 @@
-import type { PendingFile } from "../../edits/pending-file.ts";
-import type { Head } from "../../files/git.ts";
-import { Repository } from "../../files/git.ts";
+import type { PendingFile } from "../../review/pending-file.ts";
+import type { Head } from "../../workspace/git.ts";
+import { Repository } from "../../workspace/git.ts";
 import { codecFor } from "../workspace/open-file.ts";
 
 /** Where a file's repository stands. */

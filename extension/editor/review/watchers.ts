@@ -1,6 +1,6 @@
 import { unwatchFile, watchFile } from "node:fs";
 import * as vscode from "vscode";
-import { Repository } from "../../files/git.ts";
+import { Repository } from "../../workspace/git.ts";
 
 const INTERVAL_MS = 500;
 

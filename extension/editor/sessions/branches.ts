@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import type { SessionStore } from "../../sessions/store.ts";
-import type { Origin } from "../../tools/workspace.ts";
+import type { Origin } from "../../workspace/workspace.ts";
 import type { Chat } from "../chat/chat.ts";
 import type { Conversation } from "../chat/conversation.ts";
 import type { Review } from "../review/api.ts";

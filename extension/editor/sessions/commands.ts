@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import type { Equipment } from "../../agent/equipment.ts";
+import type { Toolset } from "../../agent/toolset.ts";
 import { toMarkdown } from "../../sessions/markdown.ts";
 import type { Session } from "../../sessions/session.ts";
 import type { SessionStore } from "../../sessions/store.ts";
@@ -13,13 +13,13 @@ export class SessionCommands {
   readonly #store: SessionStore;
   readonly #chat: Chat;
   readonly #models: Models;
-  readonly #equipment: Equipment;
+  readonly #toolset: Toolset;
 
-  constructor(store: SessionStore, chat: Chat, models: Models, equipment: Equipment) {
+  constructor(store: SessionStore, chat: Chat, models: Models, toolset: Toolset) {
     this.#store = store;
     this.#chat = chat;
     this.#models = models;
-    this.#equipment = equipment;
+    this.#toolset = toolset;
   }
 
   async begin(): Promise<void> {
@@ -69,7 +69,7 @@ export class SessionCommands {
     if (!(await vscode.window.showWarningMessage("Delete this session?", { modal: true, detail }, "Delete")))
       return;
     await this.#chat.conversations.halt(id);
-    await this.#equipment.kitOf(id).jobs.stopAll();
+    await this.#toolset.resourcesOf(id).jobs.stopAll();
     await this.#store.delete(id);
     if (this.#chat.current.agent.session?.id === id) this.#chat.show();
     await this.#chat.forgetDeletedPrompts();

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
-import { sessionSetup } from "../../agent/agent.ts";
-import { messageOf } from "../../errors.ts";
+import { sessionSetup } from "../../agent/session-setup.ts";
+import { messageOf } from "../../base/errors.ts";
 import { DS4_SESSIONS_FOLDER, findDs4Sessions, importDs4Session } from "../../sessions/ds4-import.ts";
 import type { SessionStore } from "../../sessions/store.ts";
 import type { Chat } from "../chat/chat.ts";

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { SessionSummary } from "../../sessions/listing.ts";
-import type { RecentSession } from "../chat/protocol.ts";
+import type { RecentSession } from "../../core/state.ts";
 import { workspaceFolders } from "../settings.ts";
 import { age, plainLabel, size, tokenCount } from "./words.ts";
 

@@ -2,7 +2,7 @@
 import { join, relative } from "node:path";
 import * as vscode from "vscode";
 import * as z from "zod";
-import { contains, labelIn, resolveLinks } from "../../tools/confine.ts";
+import { contains, labelIn, resolveLinks } from "../../workspace/paths.ts";
 import { workspaceFolders } from "../settings.ts";
 
 const manifest = z.object({ activationEvents: z.array(z.string()) });

@@ -1,10 +1,17 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import { differences } from "../../edits/differences.ts";
-import { linesOf } from "../../edits/review.ts";
-import type { Changed, Origin, Request, Revision, TextFile, Workspace } from "../../tools/workspace.ts";
+import { linesOf } from "../../review/changes.ts";
+import type {
+  Changed,
+  Origin,
+  ChangeRequest,
+  Revision,
+  TextFile,
+  Workspace,
+} from "../../workspace/workspace.ts";
 import type { Approvals } from "../review/approvals.ts";
-import type { Ledger } from "../review/ledger.ts";
+import type { ReviewTracker } from "../review/tracker.ts";
 import { workspaceFolders } from "../settings.ts";
 import { documentAt, pathOf } from "./documents.ts";
 import { ErrorWatch } from "./error-watch.ts";
@@ -18,13 +25,13 @@ const UNSAVED = "The user has unsaved changes in this file, so it is not saved: 
 
 /** The files as the user sees them in the editor. Every change goes through review. */
 export class EditorWorkspace implements Workspace {
-  readonly #ledger: Ledger;
+  readonly #tracker: ReviewTracker;
   readonly #approvals: Approvals;
   /** By session, then by path. */
   readonly #errorWatches = new Map<string, Map<string, ErrorWatch>>();
 
-  constructor(ledger: Ledger, approvals: Approvals) {
-    this.#ledger = ledger;
+  constructor(tracker: ReviewTracker, approvals: Approvals) {
+    this.#tracker = tracker;
     this.#approvals = approvals;
   }
 
@@ -49,7 +56,7 @@ export class EditorWorkspace implements Workspace {
   async change<Result extends Revision>(
     path: string,
     revise: (text: string | undefined) => Result,
-    request: Request,
+    request: ChangeRequest,
   ): Promise<Changed<Result>> {
     const { session, turn } = request.origin;
     const watches = this.#errorWatches.get(session) ?? new Map<string, ErrorWatch>();
@@ -61,7 +68,7 @@ export class EditorWorkspace implements Workspace {
     return { revision, remarks: documentAt(path)?.isDirty ? [UNSAVED] : [] };
   }
 
-  async delete(path: string, request: Request): Promise<void> {
+  async delete(path: string, request: ChangeRequest): Promise<void> {
     const remove = (text: string | undefined) => {
       if (text === undefined) throw new Error(`${basename(path)} does not exist.`);
       refuseIfUnsaved(path);
@@ -70,15 +77,15 @@ export class EditorWorkspace implements Workspace {
     await this.#apply(path, remove, request);
   }
 
-  async move(from: string, to: string, { origin, signal }: Request): Promise<void> {
+  async move(from: string, to: string, { origin, signal }: ChangeRequest): Promise<void> {
     const isAgreed = this.#approvals.areRequired;
     if (isAgreed) await this.#approvals.askToMove(from, to, signal);
-    await this.#ledger.move(from, to, origin, isAgreed ? "user" : "agent");
+    await this.#tracker.move(from, to, origin, isAgreed ? "user" : "agent");
   }
 
-  async takeNews(session: string): Promise<string[]> {
+  async takeFeedback(session: string): Promise<string[]> {
     const errors = await this.takeErrors({ session });
-    return [...(await this.#ledger.takeNews(session)), ...errors];
+    return [...(await this.#tracker.takeFeedback(session)), ...errors];
   }
 
   async awaitChecks(origin: Origin): Promise<void> {
@@ -98,10 +105,10 @@ export class EditorWorkspace implements Workspace {
   async #apply<Result extends { text: string | undefined }>(
     path: string,
     revise: (text: string | undefined) => Result,
-    { origin, signal }: Request,
+    { origin, signal }: ChangeRequest,
   ): Promise<Result> {
     if (!this.#approvals.areRequired)
-      return this.#ledger.revise(path, revise, { origin, signal, author: "agent" });
+      return this.#tracker.revise(path, revise, { origin, signal, author: "agent" });
 
     // The user may edit the file while the preview is open. Their consent holds if the change is still the same.
     for (;;) {
@@ -115,7 +122,7 @@ export class EditorWorkspace implements Workspace {
         const revision = revise(text);
         return essenceOf(text, revision.text) === agreed ? { text: revision.text, revision } : { text };
       };
-      const { revision } = await this.#ledger.revise(path, ifAgreed, { origin, signal, author: "user" });
+      const { revision } = await this.#tracker.revise(path, ifAgreed, { origin, signal, author: "user" });
       if (revision) return revision;
     }
   }

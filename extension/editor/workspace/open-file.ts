@@ -1,10 +1,10 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
-import type { Codec } from "../../files/codec.ts";
-import { decodeFile } from "../../files/codec.ts";
-import type { DiskFile } from "../../files/disk.ts";
-import { loadFile, refuseIfTooLarge } from "../../files/disk.ts";
-import type { TextFile } from "../../tools/workspace.ts";
+import type { Codec } from "../../workspace/codec.ts";
+import { decodeFile } from "../../workspace/codec.ts";
+import type { DiskFile } from "../../workspace/disk.ts";
+import { loadFile, refuseIfTooLarge } from "../../workspace/disk.ts";
+import type { TextFile } from "../../workspace/workspace.ts";
 import { documentAt, uriOf } from "./documents.ts";
 
 /** A file at one moment, as the user has it. */

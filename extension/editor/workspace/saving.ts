@@ -1,7 +1,7 @@
 // Gets new text into a file without unsaved changes, so that the disk holds exactly the intended bytes.
 import { statfs } from "node:fs/promises";
 import * as vscode from "vscode";
-import { holds, loadFile, storeFile } from "../../files/disk.ts";
+import { holds, loadFile, storeFile } from "../../workspace/disk.ts";
 import { asBufferHolds, editBuffer } from "./buffer.ts";
 import type { Typing } from "./typing.ts";
 import { until } from "./until.ts";

@@ -1,7 +1,7 @@
 // A download's only state is its unfinished files, so it can go on after any restart, in any window.
 import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { tryLock } from "../../lock.ts";
+import { tryLock } from "../../base/lock.ts";
 import type { Offer } from "./catalogue.ts";
 import { downloadFolder } from "./places.ts";
 import { modelName } from "./shards.ts";

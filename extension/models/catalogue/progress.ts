@@ -1,4 +1,4 @@
-import { duration } from "../../wording.ts";
+import { duration } from "../../base/wording.ts";
 import { formatBytes } from "../machine/bytes.ts";
 
 export interface Progress {

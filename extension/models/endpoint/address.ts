@@ -1,4 +1,4 @@
-import type { Message } from "../../chat/messages.ts";
+import type { Message } from "../../dialects/messages.ts";
 
 /** A server's base address, from any of the ways that its docs or its log give it. */
 export function parseEndpoint(text: string): string {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { AssistantMessage } from "../../chat/messages.ts";
-import { unsaid } from "../../chat/messages.ts";
+import type { AssistantMessage } from "../../dialects/messages.ts";
+import { unsaid } from "../../dialects/messages.ts";
 import type { Model, ReplyEvent, ReplyRequest } from "../model.ts";
 import type { Server } from "./client.ts";
 import { Client, hasEndMark } from "./client.ts";
@@ -68,7 +68,7 @@ export class EndpointModel implements Model {
     return unsaid("stopped");
   }
 
-  anticipate(): void {
+  prefetch(): void {
     // Nothing is sent before the user sends it.
   }
 

@@ -1,7 +1,7 @@
 // The host has no tokenizer for a server's model. It goes by what the server counted before, and by
 // words: a token hardly ever holds two of them, so they are a floor under the true count.
-import { spokenText } from "../../chat/dialects/text.ts";
-import type { Conversation, Message } from "../../chat/messages.ts";
+import { spokenText } from "../../dialects/text.ts";
+import type { Conversation, Message } from "../../dialects/messages.ts";
 import type { ReplyRequest } from "../model.ts";
 
 /** Allows for the rare token, such as "don't", that does hold two words. */

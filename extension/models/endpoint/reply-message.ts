@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import type { AssistantMessage } from "../../chat/messages.ts";
-import { unsaid } from "../../chat/messages.ts";
+import type { AssistantMessage } from "../../dialects/messages.ts";
+import { unsaid } from "../../dialects/messages.ts";
 import type { ReplyEvent, ReplyRequest } from "../model.ts";
 import { estimateTokens, isCredible, promptCharacters, wasCut } from "./prompt-size.ts";
 import type { ReplyStream } from "./reply-stream.ts";

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { parse as parsePartialJson } from "partial-json";
 import * as z from "zod";
-import type { ReplyPart, ToolCall } from "../../chat/messages.ts";
-import { areRepeating, isRepeating } from "../../chat/repetition.ts";
+import type { ReplyPart, ToolCall } from "../../dialects/messages.ts";
+import { areRepeating, isRepeating } from "../../dialects/repetition.ts";
 
 const text = z.string().nullish();
 

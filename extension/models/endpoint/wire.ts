@@ -1,9 +1,9 @@
 // A conversation in the Chat Completions format. Each message is spelled the same whatever follows it,
 // so the server's prefix cache holds.
 import type { ChatCompletionMessageParam, ChatCompletionTool } from "openai/resources/chat/completions";
-import { spokenText } from "../../chat/dialects/text.ts";
-import type { AssistantMessage, Message, ToolSchema } from "../../chat/messages.ts";
-import { exchangesOf } from "../../chat/render.ts";
+import { spokenText } from "../../dialects/text.ts";
+import type { AssistantMessage, Message, ToolSchema } from "../../dialects/messages.ts";
+import { exchangesOf } from "../../dialects/render.ts";
 import type { ReplyRequest } from "../model.ts";
 
 export const WIRE_FORMAT = "openai-chat-completions";

@@ -3,8 +3,8 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { promisify } from "node:util";
-import type { Thinking } from "../../chat/messages.ts";
-import type { Installation } from "../../paths.ts";
+import type { Thinking } from "../../dialects/messages.ts";
+import type { Installation } from "../../base/paths.ts";
 
 /** Memory is in bytes. */
 export interface GpuFacts {

@@ -1,7 +1,7 @@
 // All that first run needs to know of this machine. It opens no connection.
 import { existsSync } from "node:fs";
 import { cpus, hostname } from "node:os";
-import type { Installation } from "../../paths.ts";
+import type { Installation } from "../../base/paths.ts";
 import type { FoundModel } from "../catalogue/found.ts";
 import { findModels } from "../catalogue/found.ts";
 import type { Capacity } from "../catalogue/recommend.ts";

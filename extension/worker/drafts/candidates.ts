@@ -1,4 +1,4 @@
-import { advance, ignore } from "../../chat/parsing/states.ts";
+import { advance, ignore } from "../../dialects/parsing/states.ts";
 import type { Vocabulary } from "../vocabulary.ts";
 import type { Match } from "./corpus.ts";
 import { GAP } from "./corpus.ts";

@@ -1,11 +1,11 @@
-import type { Conversation } from "../../chat/messages.ts";
+import type { Conversation } from "../../dialects/messages.ts";
 import type { LoadedModel } from "../load.ts";
 import type { Prompt } from "../prompt.ts";
 import { TokenCache } from "../token-cache.ts";
 import { candidatesAfter } from "./candidates.ts";
 import { DraftLength } from "./draft-length.ts";
 import type { Candidate } from "./odds.ts";
-import { Odds } from "./odds.ts";
+import { AcceptanceModel } from "./odds.ts";
 import type { Pass } from "./pass-costs.ts";
 import { PassCosts } from "./pass-costs.ts";
 import { Sources } from "./sources.ts";
@@ -41,7 +41,7 @@ export class Drafter {
   readonly #model: LoadedModel;
   readonly #cache: TokenCache;
   readonly #costs: PassCosts;
-  readonly #odds = new Odds();
+  readonly #odds = new AcceptanceModel();
   readonly #length = new DraftLength();
 
   constructor(model: LoadedModel) {

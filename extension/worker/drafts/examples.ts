@@ -1,6 +1,6 @@
-import type { Dialect, TextPart } from "../../chat/dialects/dialect.ts";
-import type { ToolSchema } from "../../chat/messages.ts";
-import { renderReply } from "../../chat/render.ts";
+import type { Dialect, TextPart } from "../../dialects/dialect.ts";
+import type { ToolSchema } from "../../dialects/messages.ts";
+import { renderReply } from "../../dialects/render.ts";
 
 /** Stands for a value, and is never drafted. */
 export const BLANK = "x";

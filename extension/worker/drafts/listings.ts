@@ -1,5 +1,5 @@
 // The files that the model has read, recovered from the numbered lines in its transcript.
-import type { Message } from "../../chat/messages.ts";
+import type { Message } from "../../dialects/messages.ts";
 import type { Header } from "../../edits/headers.ts";
 import type { Span } from "../../edits/lines.ts";
 import { lengthOf } from "../../edits/lines.ts";

@@ -32,7 +32,7 @@ export interface Candidate {
 }
 
 /** How likely this model is to sample each candidate: a softmax regression that learns from every token. */
-export class Odds {
+export class AcceptanceModel {
   readonly #weights = { ...STARTING_WEIGHTS };
 
   /** They add up to less than 1: some other token has a score of 0. */

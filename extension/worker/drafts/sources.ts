@@ -1,5 +1,5 @@
-import { plain } from "../../chat/dialects/dialect.ts";
-import type { Conversation } from "../../chat/messages.ts";
+import { plain } from "../../dialects/dialect.ts";
+import type { Conversation } from "../../dialects/messages.ts";
 import type { Header } from "../../edits/headers.ts";
 import type { Span } from "../../edits/lines.ts";
 import type { LoadedModel } from "../load.ts";

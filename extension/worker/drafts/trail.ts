@@ -1,8 +1,8 @@
 import { beginsHeader, LONGEST_HEADER, readHeader } from "../../edits/headers.ts";
 import type { Span } from "../../edits/lines.ts";
-import type { Token } from "../../chat/parsing/reply-reader.ts";
-import type { State } from "../../chat/parsing/states.ts";
-import { advance } from "../../chat/parsing/states.ts";
+import type { Token } from "../../dialects/parsing/reply-reader.ts";
+import type { State } from "../../dialects/parsing/states.ts";
+import { advance } from "../../dialects/parsing/states.ts";
 import { LONGEST_MATCH } from "./corpus.ts";
 import type { Sources } from "./sources.ts";
 

@@ -1,7 +1,7 @@
 // The real decode loop and drafter on a modelled device, where nothing is evaluated and a pass only has a cost.
 import assert from "node:assert/strict";
-import { sessionSetup } from "../../../extension/agent/agent.ts";
-import { trusted } from "../../../extension/chat/dialects/dialect.ts";
+import { sessionSetup } from "../../../extension/agent/session-setup.ts";
+import { trusted } from "../../../extension/dialects/dialect.ts";
 import { decode } from "../../../extension/worker/decode.ts";
 import { Drafter } from "../../../extension/worker/drafts/drafter.ts";
 import { WARM_UP_PASSES } from "../../../extension/worker/drafts/pass-costs.ts";

@@ -6,7 +6,7 @@ import { request } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { sessionSetup } from "../../../extension/agent/agent.ts";
+import { sessionSetup } from "../../../extension/agent/session-setup.ts";
 import { llamaSource } from "../../../scripts/lib/llama.ts";
 import { llamaServer } from "../../tools/llama-programs.ts";
 import { startPuppet, toolCalls } from "../../tools/puppet.ts";

@@ -4,13 +4,13 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Agent } from "../../../extension/agent/agent.ts";
-import { DiskWorkspace } from "../../../extension/cli/disk-workspace.ts";
-import { terminalEquipment } from "../../../extension/cli/equipment.ts";
+import { DiskWorkspace } from "../../../extension/review/disk-workspace.ts";
+import { terminalToolset } from "../../../extension/terminal/toolset.ts";
 import { FileText } from "../../../extension/edits/file-text.ts";
 import { showing } from "../../../extension/edits/shown.ts";
 import { LocalModel } from "../../../extension/models/local-model.ts";
 import { saveState } from "../../../extension/models/worker-control.ts";
-import { installationAt } from "../../../extension/paths.ts";
+import { installationAt } from "../../../extension/base/paths.ts";
 import type { LoadedModel } from "../../../extension/worker/load.ts";
 import { DIST } from "../../../scripts/lib/project.ts";
 import { toolCalls } from "../../tools/puppet.ts";
@@ -85,10 +85,10 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
   async function open(commit: Commit) {
     const { home, store, workspace } = terminal;
     const installation = installationAt(DIST);
-    const equipment = terminalEquipment({ allow: [], yes: true }, home, DIST);
+    const toolset = terminalToolset({ allow: [], yes: true }, home, DIST);
     const agent = new Agent({
       store,
-      equipment,
+      toolset,
       model: new LocalModel({
         home,
         installation,
@@ -106,7 +106,7 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
 
     const end = prefixLength + (await countTokens(tokenizer, prompt.attachment)) - 8;
     const [began, before] = [performance.now(), terminal.passes().length];
-    agent.anticipate(prompt);
+    agent.prefetch(prompt);
     // Two commits may start from the same lines, which are then still evaluated.
     const isNew = lastAttachment !== (lastAttachment = prompt.attachment);
     while (
@@ -125,7 +125,7 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
     terminal.script(toolCalls(...anchoredCalls(commit, "tag")));
     agent.subscribe(note);
     await agent.send(prompt);
-    await equipment.close();
+    await toolset.close();
     await save(agent.session.id);
     return { ...finish(), aheadMs };
   }

@@ -1,4 +1,4 @@
-import { trusted } from "../../../extension/chat/dialects/dialect.ts";
+import { trusted } from "../../../extension/dialects/dialect.ts";
 import { FileText } from "../../../extension/edits/file-text.ts";
 import { listLines } from "../../../extension/edits/listing.ts";
 import type { EditMode } from "../../../extension/edits/modes.ts";

@@ -9,7 +9,7 @@ import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import getPort from "get-port";
 import { stopWorker } from "../../../extension/models/worker-control.ts";
-import { installationAt } from "../../../extension/paths.ts";
+import { installationAt } from "../../../extension/base/paths.ts";
 import { DIST } from "../../../scripts/lib/project.ts";
 import { Folder } from "../../tools/folder.ts";
 import { llamaServer } from "../../tools/llama-programs.ts";

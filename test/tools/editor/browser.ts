@@ -5,7 +5,7 @@ import { pipeline } from "node:stream/promises";
 import { createBrotliDecompress } from "node:zlib";
 import { chromium, type Browser, type LaunchOptions } from "playwright-core";
 import { extract } from "tar";
-import { messageOf } from "../../../extension/errors.ts";
+import { messageOf } from "../../../extension/base/errors.ts";
 import { cached } from "../../../scripts/lib/cache.ts";
 import { download } from "../../../scripts/lib/downloads.ts";
 import { findProgram } from "../../../scripts/lib/programs.ts";

@@ -3,7 +3,7 @@ import { mkdir, mkdtemp, readdir, realpath, rm, symlink, writeFile } from "node:
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import type { Page } from "playwright-core";
-import { OWNER_ONLY_FOLDER } from "../../../extension/paths.ts";
+import { OWNER_ONLY_FOLDER } from "../../../extension/base/paths.ts";
 import { installExtension, profileFolders, startCodeServer } from "../../../scripts/lib/code-server.ts";
 import { ROOT } from "../../../scripts/lib/project.ts";
 import { run } from "../../../scripts/lib/run.ts";

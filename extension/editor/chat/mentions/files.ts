@@ -1,7 +1,7 @@
 import { basename, dirname, join } from "node:path";
 import * as vscode from "vscode";
-import { rootsOf } from "../../../tools/confine.ts";
-import { ripgrep } from "../../../tools/ripgrep.ts";
+import { rootsOf } from "../../../workspace/paths.ts";
+import { ripgrep } from "../../../workspace/ripgrep.ts";
 import { attachmentOf } from "../../inline/attachment.ts";
 import { workspaceFolders } from "../../settings.ts";
 import type { Mention } from "./mention.ts";

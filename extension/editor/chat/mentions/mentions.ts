@@ -1,5 +1,5 @@
 import fuzzysort from "fuzzysort";
-import type { Suggestion } from "../protocol.ts";
+import type { Suggestion } from "../../../core/state.ts";
 import type { Place } from "./files.ts";
 import { listPlaces, mentionPlace, openPlaces } from "./files.ts";
 import type { Mention } from "./mention.ts";

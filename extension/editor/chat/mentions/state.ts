@@ -2,7 +2,7 @@
 import * as vscode from "vscode";
 import { isSensitive } from "../../approvals/permissions.ts";
 import { workspaceFolders } from "../../settings.ts";
-import { diffOf } from "./git-diff.ts";
+import { diffOf } from "../../../workspace/git-diff.ts";
 import type { Mention } from "./mention.ts";
 import { textAttachment } from "./mention.ts";
 

@@ -1,0 +1,92 @@
+// What the model must know beyond the cached prefix. It is worked out from what the model still sees,
+// so whatever a compaction has dropped is told again.
+import { existsSync } from "node:fs";
+import { dirname, join, relative, sep } from "node:path";
+import { cut } from "../edits/listing.ts";
+import { messageOf } from "../base/errors.ts";
+import type { Entry, NewEntry, StoredMode } from "../sessions/entries.ts";
+import type { Session } from "../sessions/session.ts";
+import { contains, labelIn, resolveLinks, rootsOf } from "../workspace/paths.ts";
+import { PathRules } from "./approvals/paths.ts";
+import type { Environment } from "./environment.ts";
+
+export const INSTRUCTIONS_FILE = "AGENTS.md";
+const LONGEST_INSTRUCTIONS = 32_000;
+
+const MODE_NOTES = {
+  plan: "Plan mode is on. Edits and commands are refused. Look into the task, and answer with a plan.",
+  ask: "Plan mode is off. You may edit and run commands again.",
+};
+const USERS_OWN = "The user's standing instructions:";
+
+type Note = Extract<NewEntry, { role: "note" }>;
+type Surroundings = Pick<Environment, "workspace" | "toolset">;
+
+interface Instructions {
+  readonly heading: string;
+  readonly path: string;
+}
+
+/** The notes that are missing from a context, or out of date in it. */
+export async function missingInstructions(
+  { context, entries }: Pick<Session, "context" | "entries">,
+  mode: StoredMode,
+  surroundings: Surroundings,
+): Promise<Note[]> {
+  const notes: Note[] = [];
+  for (const { heading, path } of instructionFiles(context, surroundings)) {
+    const content = await readInstructions(path, surroundings);
+    const text = `${heading}\n${content}`;
+    const told = notesIn(context).findLast(({ instructions }) => instructions === heading);
+    if (content && told?.text !== text) notes.push({ role: "note", text, instructions: heading });
+  }
+  // A compaction may drop the note that began plan mode, and yet mention the mode in its summary.
+  const toldMode = notesIn(mode === "plan" ? context : entries).findLast((note) => note.mode)?.mode ?? "ask";
+  if (toldMode !== mode) notes.push({ role: "note", text: MODE_NOTES[mode], mode });
+  return notes;
+}
+
+function notesIn(entries: readonly Entry[]): Note[] {
+  return entries.filter((entry) => entry.role === "note");
+}
+
+/** The user's, each root's, and those of the folders around files that were read or changed, outermost first. */
+function instructionFiles(context: readonly Entry[], { workspace, toolset }: Surroundings): Instructions[] {
+  const roots = rootsOf(workspace.folders).map(({ path }) => path);
+  const touched = context.flatMap(({ role, shown = [] }) =>
+    shown.filter(({ read, edit }) => role === "user" || (read ?? edit)).map(({ path }) => dirname(path)),
+  );
+  const nested = [...new Set(touched)].flatMap((folder) =>
+    roots.flatMap((root) => foldersDownTo(folder, root)),
+  );
+  const rules = new PathRules(workspace.folders, toolset.home, toolset.permissions.excluded());
+
+  const projects = [...new Set([...roots, ...nested])].flatMap((folder) => {
+    const written = join(folder, INSTRUCTIONS_FILE);
+    if (!existsSync(written)) return [];
+    // Nobody is asked, so a link must not bring in what would ask.
+    const path = resolveLinks(written);
+    const heading = `Instructions for the files in and below the folder of ${labelIn(workspace.folders, written)}:`;
+    return rules.concerns({ path, written }, "read").length === 0 ? [{ heading, path }] : [];
+  });
+  const own = join(toolset.home, INSTRUCTIONS_FILE);
+  return [...(existsSync(own) ? [{ heading: USERS_OWN, path: resolveLinks(own) }] : []), ...projects];
+}
+
+/** A dependency's instructions are a stranger's words. */
+function foldersDownTo(folder: string, root: string): string[] {
+  const names = contains(root, folder) ? relative(root, folder).split(sep) : [];
+  const foreign = names.findIndex((name) => ["node_modules", "site-packages", "vendor"].includes(name));
+  const own = foreign < 0 ? names : names.slice(0, foreign);
+  return own.map((_, depth) => join(root, ...own.slice(0, depth + 1)));
+}
+
+async function readInstructions(path: string, { workspace }: Surroundings): Promise<string> {
+  try {
+    const text = (await workspace.read(path))?.text.replaceAll("\r\n", "\n").trim() ?? "";
+    const isCut = text.length > LONGEST_INSTRUCTIONS;
+    return isCut ? `${cut(text, LONGEST_INSTRUCTIONS)}\n[too long to show in full; read the rest]` : text;
+  } catch (error) {
+    return `[could not be read: ${messageOf(error)}]`;
+  }
+}

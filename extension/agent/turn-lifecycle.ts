@@ -1,0 +1,108 @@
+// What happens before a turn's first reply, and after its last.
+import type { ToolCall } from "../dialects/messages.ts";
+import { removeStaleTempFiles } from "../workspace/temp-files.ts";
+import type { Entry, NewEntry } from "../sessions/entries.ts";
+import type { Session, SessionWriter } from "../sessions/session.ts";
+import { ChangedFiles } from "../workspace/shell/changed-files.ts";
+import { labelIn } from "../workspace/paths.ts";
+import { listed } from "../base/wording.ts";
+import { PermissionChecker } from "./approvals/permission-checker.ts";
+import type { Mode } from "./approvals/question.ts";
+import { storedMode } from "./approvals/question.ts";
+import type { Questions } from "./approvals/questions.ts";
+import { missingInstructions } from "./instructions.ts";
+import type { Environment } from "./environment.ts";
+import type { Prompt } from "./prompts.ts";
+import { entryOf } from "./prompts.ts";
+import { withNamedFiles } from "./small-models.ts";
+import type { Turn } from "./turn.ts";
+
+const CUT_OFF = "Cut off before it reported back, and not run again. It may or may not have taken effect.";
+const MAX_FILES_KEPT = 200;
+const MAX_FILES_TOLD = 20;
+
+export interface Opening extends Pick<Turn, "queue" | "emit"> {
+  readonly session: Session;
+  readonly writer: SessionWriter;
+  readonly prompt: Prompt | undefined;
+  readonly questions: Questions;
+  readonly mode: () => Mode;
+  readonly signal: AbortSignal;
+}
+
+/** Mends what a crash left, and journals the prompt after its briefing, as `prefetch` expects. */
+export async function openTurn(environment: Environment, opening: Opening): Promise<Turn> {
+  const { session, writer, prompt } = opening;
+  const { folders } = environment.workspace;
+  const turn = assemble(environment, opening);
+
+  await removeStaleTempFiles(environment.toolset.home);
+  if (session.folders.length !== folders.length) await writer.set({ folders: [...folders] });
+  turn.emit({ type: "start", session: session.id });
+  for (const { id } of unansweredCalls(session.entries))
+    await turn.record({ role: "tool", callId: id, text: CUT_OFF, failed: true });
+  if (prompt) {
+    await turn.brief();
+    await turn.record(entryOf(turn.context.isSmallModel ? await withNamedFiles(prompt, turn) : prompt));
+  }
+  return turn;
+}
+
+export async function closeTurn({ changedFiles, context, record }: Turn): Promise<void> {
+  if (context.signal.aborted) await context.jobs.stopAll();
+  const changed = await changedFiles.settle();
+  if (changed.length === 0) return;
+  const labels = changed.map((path) => labelIn(context.workspace.folders, path));
+  const text = `Changed by commands: ${listed(labels, MAX_FILES_TOLD)}`;
+  await record({ role: "note", text, changedFiles: labels.slice(0, MAX_FILES_KEPT) });
+}
+
+function assemble(environment: Environment, opening: Opening): Turn {
+  const { model, workspace, installation, settings, toolset } = environment;
+  const { session, writer, prompt, questions, queue, mode, signal, emit } = opening;
+  const { home, permissions, language } = toolset;
+  const kit = toolset.resourcesOf(session.id);
+  const inline = prompt?.endAfterEdit ?? false;
+  const chosen = inline ? (prompt?.shown ?? []).map(({ path }) => path) : [];
+  const record = async (message: NewEntry) =>
+    emit({ type: "message", message: await writer.append(message) });
+
+  return {
+    session,
+    model,
+    // A session has the tools that it began with, less those that are not to be had here.
+    tools: toolset
+      .tools(session.header.editMode)
+      .filter((tool) => session.header.tools.some(({ name }) => name === tool.name)),
+    context: {
+      ...kit,
+      workspace,
+      ripgrep: installation.ripgrep,
+      grammars: installation.grammars,
+      language,
+      isSmallModel: settings().isSmallModel,
+      signal,
+    },
+    checker: new PermissionChecker({ ...kit, workspace, session, home, permissions, mode, chosen }),
+    queue,
+    changedFiles: new ChangedFiles(workspace.folders),
+    thinking: settings().thinking,
+    inline,
+    askAbout: (callId) => (inline ? undefined : (question) => questions.ask(callId, question, signal)),
+    async brief() {
+      const now = storedMode(mode());
+      if (session.mode !== now) await writer.set({ mode: now });
+      for (const note of await missingInstructions(session, now, environment)) await record(note);
+    },
+    record,
+    emit,
+  };
+}
+
+/** The calls that a crash left without a result. */
+function unansweredCalls(entries: readonly Entry[]): ToolCall[] {
+  const reply = entries.findLast((entry) => entry.role === "assistant");
+  if (!reply) return [];
+  const since = entries.slice(entries.lastIndexOf(reply));
+  return reply.calls.filter(({ id }) => !since.some((entry) => entry.role === "tool" && entry.callId === id));
+}

@@ -1,0 +1,90 @@
+// What a front end draws around the transcript. Types alone, so that the webview can import them.
+import type { Mode } from "../agent/approvals/question.ts";
+import type { Thinking } from "../dialects/messages.ts";
+
+export interface Status {
+  readonly hasFolder: boolean;
+  readonly model: ModelView;
+  readonly thinking: Thinking;
+  readonly mode: Mode;
+  readonly queue: readonly { readonly id: string; readonly text: string }[];
+  /** How many of the session's commands are running. */
+  readonly jobs: number;
+  /** The labels of what will go along with the next prompt. */
+  readonly chips: readonly string[];
+  /** The last turn lacks its end, and can be continued. */
+  readonly unfinished: boolean;
+  /** Another window or the command line runs a turn in this session. */
+  readonly isAtWorkElsewhere: boolean;
+  readonly usage?: { readonly tokens: number; readonly limit: number };
+}
+
+export interface Suggestion {
+  readonly label: string;
+  readonly detail: string;
+  readonly icon?: string;
+  /** Takes the place of what was typed. */
+  readonly text: string;
+  /** What to ask for when it is picked. Without this, the suggestion is a command. */
+  readonly mention?: string;
+}
+
+export interface ChangedFile {
+  readonly path: string;
+  readonly label: string;
+  readonly kind: string;
+  readonly added: number;
+  readonly removed: number;
+}
+
+export interface RecentSession {
+  readonly id: string;
+  readonly title: string;
+  readonly age: string;
+}
+
+export type UndoState = "unchanged" | "changed" | "undone";
+
+export type Activity =
+  | { readonly phase: "idle"; readonly ending?: "finished" | "stopped" | "failed" }
+  | { readonly phase: "starting" | "requesting" | "waiting" | "working" | "asking" }
+  | { readonly phase: "loading"; readonly fraction: number; readonly secondsLeft?: number }
+  | {
+      readonly phase: "prefill";
+      readonly done: number;
+      readonly total: number;
+      readonly cached: number;
+      readonly secondsLeft?: number;
+    }
+  | {
+      readonly phase: "replying" | "compacting";
+      readonly cached: number;
+      readonly tokensPerSecond?: number;
+      readonly estimated?: true;
+    };
+
+export interface ModelView {
+  /** The chosen model's name, or "" while there is none. */
+  readonly name: string;
+  /** The hosts, other than this machine, of the running turns and of the chosen model. */
+  readonly remoteHost?: string;
+  /** First run's steps, or a download that is under way. All of it is plain text. */
+  readonly cards: readonly Card[];
+}
+
+export interface Card {
+  readonly key: string;
+  readonly title: string;
+  readonly lines: readonly string[];
+  /** From 0 to 1. */
+  readonly progress?: number;
+  readonly problem?: string;
+  readonly actions: readonly CardAction[];
+}
+
+export interface CardAction {
+  /** What the panel sends back when the button is pressed. */
+  readonly id: string;
+  readonly label: string;
+  readonly primary?: boolean;
+}

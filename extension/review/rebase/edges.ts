@@ -1,0 +1,101 @@
+// What the user's edits at the edge of a pending change do to it. Where it is in doubt whose a line is, it is
+// theirs: Reject may then leave a line of the agent's, but takes none of the user's.
+import type { Difference } from "../../edits/differences.ts";
+import type { Piece, Versions } from "./dissect.ts";
+import type { Span } from "../../edits/lines.ts";
+import {
+  areEqual,
+  isBlank,
+  isTrivial,
+  lengthOf,
+  linesAt,
+  overlap,
+  withoutEnding,
+} from "../../edits/lines.ts";
+import type { Change, Touch } from "../changes.ts";
+import { isEmpty } from "../changes.ts";
+
+/** The changes, still in the old numbering, less what the edits take from them. Those `undone` are left out. */
+export function settleEdges(
+  changes: readonly Change[],
+  edits: readonly Piece[],
+  versions: Versions,
+  touched: Touch,
+): { remaining: Change[]; undone: Change[] } {
+  const remaining: Change[] = [];
+  const undone: Change[] = [];
+  let [first, last] = [0, 0];
+  for (const change of changes) {
+    while ((edits[first]?.before.end ?? Infinity) < change.start) first++;
+    while ((edits[last]?.before.start ?? Infinity) <= change.end) last++;
+    const touching = edits.slice(first, last);
+    const trimmed = touching.reduce((rest, edit) => yieldTo(edit, rest, versions, touched), change);
+    const left = touching.reduce((rest, edit) => withoutRestored(edit, rest, versions), trimmed);
+    if (left !== trimmed && isEmpty(left)) undone.push(change);
+    else remaining.push(left);
+  }
+  return { remaining, undone };
+}
+
+/**
+ * A change without the lines that an edit has made the user's. Of one that they cut out or pasted over with
+ * its surroundings, an empty one is left to mark the place.
+ */
+function yieldTo(edit: Piece, change: Change, versions: Versions, touched: Touch): Change {
+  const { before } = edit;
+  if (!overlap(before, change) || edit.isRework) return change;
+  const above = { start: change.start, end: before.start };
+  const below = { start: before.end, end: change.end };
+  const isBlankAt = (span: Span) => linesAt(span, versions.before).every(isBlank);
+
+  if (before.start < change.start || change.end < before.end) {
+    const rest = change.start < before.start ? above : below;
+    if (lengthOf(rest) > 0 && !isBlankAt(rest)) return { ...change, ...rest, touched };
+    return { ...change, start: before.start, end: before.start, original: [], touched };
+  }
+  // Nothing tells a blank line that the user opened beside the change from one that it begins or ends with.
+  if (!isBlankAt(before) || linesAt(edit.after, versions.after).every(isBlank)) return change;
+  if (isBlankAt(above)) return { ...change, ...below, touched };
+  return isBlankAt(below) ? { ...change, ...above, touched } : change;
+}
+
+/** A change without those of its original lines that an edit right beside it brings back among others. */
+function withoutRestored(edit: Piece, change: Change, versions: Versions): Change {
+  // A line that is being typed may read like an original one for a moment.
+  const isTyping = edit.isRework || (lengthOf(edit.before) === 1 && lengthOf(edit.after) === 1);
+  if (change.original.length === 0 || isTyping) return change;
+  const isBelow = edit.before.start === change.end;
+  if ((!isBelow && edit.before.end !== change.start) || bringsBack(edit, change, versions)) return change;
+  const added = linesAt(edit.after, versions.after);
+  const original = change.original.map(withoutEnding);
+  const asText = (lines: readonly string[]) => `\n${lines.join("\n")}\n`;
+
+  const restored = asText(added).includes(asText(original))
+    ? { start: 0, end: original.length }
+    : isBelow
+      ? { start: original.length - sharedRun(original, added), end: original.length }
+      : { start: 0, end: sharedRun(added, original) };
+  // Any pasted block may hold a blank line or a bracket.
+  if (linesAt(restored, original).every(isTrivial)) return change;
+  return { ...change, original: change.original.toSpliced(restored.start, lengthOf(restored)) };
+}
+
+/** Whether an insertion at the edge of a change consists of lines that the change removed there. */
+export function bringsBack({ before, after }: Difference, change: Change, versions: Versions): boolean {
+  if (lengthOf(before) > 0) return false;
+  const inserted = linesAt(after, versions.after);
+  const isInserted = (lines: readonly string[]) => areEqual(inserted, lines.map(withoutEnding));
+  return (
+    (before.start === change.start && isInserted(change.original.slice(0, inserted.length))) ||
+    (before.start === change.end && isInserted(change.original.slice(-inserted.length)))
+  );
+}
+
+/** The most lines that both end `first` and begin `second`. */
+function sharedRun(first: readonly string[], second: readonly string[]): number {
+  const start = first.findIndex((_, from) => {
+    for (let at = from; at < first.length; at++) if (first[at] !== second[at - from]) return false;
+    return true;
+  });
+  return start < 0 ? 0 : first.length - start;
+}

@@ -1,0 +1,34 @@
+import type { Difference } from "../../edits/differences.ts";
+import type { Span } from "../../edits/lines.ts";
+import { lengthOf, shifted } from "../../edits/lines.ts";
+
+/**
+ * Among repeated lines, a diff can put an insertion in several places. Moves each one that lies inside a change
+ * to the change's edge if it reads the same there, so that Reject keeps it. `lines` are those after the edits.
+ */
+export function slidOutOfChanges(
+  edits: readonly Difference[],
+  changes: readonly Span[],
+  lines: readonly string[],
+): Difference[] {
+  const result: Difference[] = [];
+  let next = 0;
+  for (const [index, { before, after }] of edits.entries()) {
+    while ((changes[next]?.end ?? Infinity) <= before.start) next++;
+    const change = changes[next];
+    const [floor, ceiling] = [result.at(-1)?.before.end ?? -1, edits[index + 1]?.before.start ?? Infinity];
+    const fits = (place: number) =>
+      floor < place && place < ceiling && readsTheSame(after, place - before.start, lines);
+    const isInside = change && lengthOf(before) === 0 && change.start < before.start;
+    const edge = isInside ? [change.start, change.end].find(fits) : undefined;
+    const by = (edge ?? before.start) - before.start;
+    result.push({ before: shifted(before, by), after: shifted(after, by) });
+  }
+  return result;
+}
+
+function readsTheSame({ start, end }: Span, by: number, lines: readonly string[]): boolean {
+  for (let offset = Math.min(0, by); offset < Math.max(0, by); offset++)
+    if (lines[start + offset] !== lines[end + offset]) return false;
+  return true;
+}

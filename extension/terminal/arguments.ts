@@ -1,0 +1,144 @@
+import { parseArgs } from "node:util";
+import type { Thinking } from "../dialects/messages.ts";
+import { THINKING_LEVELS } from "../dialects/messages.ts";
+import type { EditMode } from "../edits/modes.ts";
+import { EDIT_MODES } from "../edits/modes.ts";
+import { messageOf } from "../base/errors.ts";
+
+export const USAGE = `Usage:
+  ds4-code -p TEXT [--model FILE] [options]   Run one turn
+  ds4-code -p TEXT --endpoint URL --model NAME [options]
+                                              Run it on a server; a key goes in DS4_API_KEY
+  ds4-code models                             Show the devices, and the models that suit them
+  ds4-code download [ID] [--yes]              Download a model (default: the recommended one)
+  ds4-code list [--json]                      List the sessions
+  ds4-code strip ID                           Delete a session's saved KV state
+  ds4-code del ID                             Delete a session
+  ds4-code import FILE                        Import a ds4-agent session
+  ds4-code stop                               End the engine, and free its memory
+
+Options:
+  --cwd DIR          The workspace (default: the current folder)
+  --session ID       Continue a session; the start of its id is enough
+  --edit-mode MODE   tag, crc or replace, for a new session (default: what suits the model)
+  --ctx N            Tokens of context (default: what fits, or what the server reports)
+  --think LEVEL      off, on or max (default: on)
+  --nothink          The same as --think off
+  --gpu-layers N     Layers on the GPU; 0 runs on the CPU alone (default: as many as fit)
+  --cpu-experts N    Layers whose experts stay in main memory (default: those that do not fit)
+  --allow RULE       Allow commands that begin so, such as "npm test"; may be repeated
+  --yes              Allow whatever would ask
+  --json             Print one event on each line`;
+
+export class UsageError extends Error {}
+
+export interface PromptLine {
+  readonly kind: "prompt";
+  readonly text: string;
+  /** A file or, with an endpoint, a name. */
+  readonly model?: string;
+  readonly endpoint?: string;
+  readonly cwd: string;
+  readonly session?: string;
+  readonly editMode?: EditMode;
+  readonly contextSize: number;
+  readonly gpuLayers?: number;
+  readonly cpuExpertLayers?: number;
+  readonly thinking: Thinking;
+  readonly allow: readonly string[];
+  readonly yes: boolean;
+  readonly json: boolean;
+}
+
+export type CommandLine =
+  | { readonly kind: "list"; readonly json: boolean }
+  | { readonly kind: "stop" | "models" }
+  | { readonly kind: "download"; readonly target?: string; readonly yes: boolean }
+  | { readonly kind: "strip" | "del" | "import"; readonly target: string };
+
+const OPTIONS = {
+  prompt: { type: "string", short: "p" },
+  model: { type: "string" },
+  endpoint: { type: "string" },
+  cwd: { type: "string", default: "." },
+  session: { type: "string" },
+  "edit-mode": { type: "string" },
+  ctx: { type: "string" },
+  "gpu-layers": { type: "string" },
+  "cpu-experts": { type: "string" },
+  think: { type: "string", default: "on" },
+  nothink: { type: "boolean", default: false },
+  allow: { type: "string", multiple: true },
+  yes: { type: "boolean", default: false },
+  json: { type: "boolean", default: false },
+  help: { type: "boolean", short: "h" },
+} as const;
+
+export function parseCommandLine(args: string[]): PromptLine | CommandLine | { kind: "help" } {
+  const { values, positionals } = parse(args);
+  const { prompt: text, model, endpoint, cwd, session, nothink, allow = [], yes, json } = values;
+  if (values.help) return { kind: "help" };
+  if (text === undefined) return parseCommand(positionals, json, yes);
+
+  const editMode = EDIT_MODES.find((mode) => mode === values["edit-mode"]);
+  const thinking = nothink ? "off" : THINKING_LEVELS.find((level) => level === values.think);
+  if (positionals.length > 0)
+    throw new UsageError(`Unexpected "${positionals.join(" ")}". Put the prompt in quotes.`);
+  if (!text.trim()) throw new UsageError("The prompt is empty.");
+  if (model === "") throw new UsageError("--model is empty.");
+  if (endpoint !== undefined && !model)
+    throw new UsageError("--model is missing: it names the server's model.");
+  if (!thinking) throw new UsageError(`--think must be one of ${THINKING_LEVELS.join(", ")}.`);
+  if (!editMode && values["edit-mode"] !== undefined)
+    throw new UsageError(`--edit-mode must be one of ${EDIT_MODES.join(", ")}.`);
+  const count = (option: "ctx" | "gpu-layers" | "cpu-experts", unit: string) => {
+    const given = values[option];
+    if (given === undefined) return undefined;
+    if (!/^\d{1,8}$/.test(given)) throw new UsageError(`--${option} must be a number of ${unit}.`);
+    return Number(given);
+  };
+  return {
+    kind: "prompt",
+    text,
+    model,
+    endpoint,
+    cwd,
+    session,
+    editMode,
+    contextSize: count("ctx", "tokens") ?? 0,
+    gpuLayers: count("gpu-layers", "layers"),
+    cpuExpertLayers: count("cpu-experts", "layers"),
+    thinking,
+    allow,
+    yes,
+    json,
+  };
+}
+
+function parse(args: string[]) {
+  try {
+    return parseArgs({ args, options: OPTIONS, allowPositionals: true });
+  } catch (cause) {
+    throw new UsageError(messageOf(cause), { cause });
+  }
+}
+
+function parseCommand([kind, target, ...extra]: string[], json: boolean, yes: boolean): CommandLine {
+  switch (kind) {
+    case "list":
+    case "stop":
+    case "models":
+      if (target !== undefined) throw new UsageError(`${kind} takes no argument.`);
+      return { kind, json };
+    case "download":
+      if (extra.length > 0) throw new UsageError(`${kind} takes at most one argument.`);
+      return { kind, target, yes };
+    case "strip":
+    case "del":
+    case "import":
+      if (target === undefined || extra.length > 0) throw new UsageError(`${kind} takes one argument.`);
+      return { kind, target };
+    default:
+      throw new UsageError(kind ? `There is no command "${kind}".` : "Give a prompt with -p, or a command.");
+  }
+}

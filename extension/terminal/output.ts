@@ -1,0 +1,91 @@
+import { stripVTControlCharacters, styleText } from "node:util";
+import type { AgentEvent } from "../agent/events.ts";
+import type { Entry } from "../sessions/entries.ts";
+import { percent } from "../base/wording.ts";
+
+const LONGEST_SUMMARY = 100;
+
+export function printJson(event: AgentEvent): void {
+  // Token ids, snapshots and held edits are the journal's business.
+  const shown =
+    event.type === "message"
+      ? { ...event, message: { ...event.message, sampled: undefined, shown: undefined, held: undefined } }
+      : event;
+  console.log(JSON.stringify(shown));
+}
+
+/** Text from files and the model must not drive the terminal. */
+export function printable(text: string): string {
+  return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, "");
+}
+
+/** The model's answer goes to standard output, and all else to standard error. */
+export class TextPrinter {
+  /** The stream that was left in the middle of a line. */
+  #open: NodeJS.WriteStream | undefined;
+  #showsProgress = false;
+
+  print(event: AgentEvent): void {
+    if (event.type === "text") this.#write(process.stdout, event.text);
+    if (event.type === "reasoning") this.#write(process.stderr, event.text);
+    if (event.type === "loading") this.#progress(`Loading the model: ${percent(event.fraction)}`);
+    if (event.type === "prefill") this.#progress(`Reading: ${event.done} of ${event.total} tokens`);
+    if (event.type === "end") this.#endLine();
+    for (const remark of remarksOn(event)) this.#line(remark);
+  }
+
+  #write(stream: NodeJS.WriteStream, text: string): void {
+    if (stream !== this.#open) this.#endLine();
+    stream.write(stream === process.stdout ? printable(text) : styleText("dim", printable(text), { stream }));
+    this.#open = text.endsWith("\n") ? undefined : stream;
+  }
+
+  #line(text: string): void {
+    this.#endLine();
+    this.#write(process.stderr, `${text}\n`);
+  }
+
+  #progress(text: string): void {
+    if (!process.stderr.isTTY) return;
+    this.#endLine();
+    process.stderr.write(text);
+    this.#showsProgress = true;
+  }
+
+  #endLine(): void {
+    if (this.#showsProgress) process.stderr.write("\r\x1b[K");
+    this.#open?.write("\n");
+    this.#showsProgress = false;
+    this.#open = undefined;
+  }
+}
+
+function remarksOn(event: AgentEvent): string[] {
+  switch (event.type) {
+    case "start":
+      return [`Session ${event.session}`];
+    case "waiting":
+      return ["Waiting for another window or terminal…"];
+    case "compacting":
+      return ["Compacting the conversation…"];
+    case "restart":
+      return ["(The reply so far is void.)"];
+    case "notice":
+      return [event.text];
+    case "message":
+      return summarize(event.message);
+    default:
+      return [];
+  }
+}
+
+function summarize(entry: Entry): string[] {
+  const brief = (text: string) => text.split("\n", 1).join("").slice(0, LONGEST_SUMMARY);
+  if (entry.role === "tool" && entry.failed) return [`  ✗ ${entry.text.split("\n", 1).join("")}`];
+  if (entry.role === "note" && entry.changedFiles) return [entry.text];
+  if (entry.role !== "assistant") return [];
+  return entry.calls.map(({ name, arguments: values }) => {
+    const [subject = ""] = Object.values(values).filter((value) => typeof value === "string");
+    return `→ ${name} ${brief(subject)}`;
+  });
+}

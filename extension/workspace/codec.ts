@@ -1,0 +1,36 @@
+import { basename } from "node:path";
+import type { TextFile } from "./workspace.ts";
+
+/** One way between a file's bytes and its text. A byte order mark is part of the encoding, not of the text. */
+export interface Codec {
+  /** As VS Code names it, such as `utf8bom`. */
+  readonly encoding: string;
+  /** What the user can do about a file that is in another encoding. */
+  readonly advice: string;
+  decode(bytes: Uint8Array): Promise<string>;
+  encode(text: string): Promise<Uint8Array>;
+}
+
+export async function decodeFile(path: string, bytes: Buffer, codec: Codec): Promise<TextFile> {
+  const text = await codec.decode(bytes);
+  if (text.includes("\0")) throw new Error(`${basename(path)} is a binary file: it holds NUL bytes.`);
+  if (bytes.equals(await codec.encode(text))) return { text };
+  return {
+    text,
+    flaw: `${basename(path)} is not valid ${codec.encoding}, so an edit would damage it. ${codec.advice}`,
+  };
+}
+
+export async function encodeExactly(path: string, text: string, codec: Codec): Promise<Uint8Array> {
+  if (text.includes("\0")) throw new Error("The new text holds a NUL character, which a text file cannot.");
+  const bytes = await codec.encode(text);
+  const readBack = await codec.decode(bytes);
+  if (readBack === text) return bytes;
+
+  let at = 0;
+  while (text[at] === readBack[at]) at++;
+  const character = JSON.stringify(String.fromCodePoint(text.codePointAt(at) ?? 0));
+  throw new Error(
+    `${character} cannot be written in ${codec.encoding}, the encoding of ${basename(path)}. ${codec.advice}`,
+  );
+}

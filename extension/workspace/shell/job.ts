@@ -1,0 +1,106 @@
+import { readFile } from "node:fs/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Output } from "../outputs.ts";
+import { Ends } from "./ends.ts";
+import { failureLines } from "./failure-lines.ts";
+import { Log } from "./log.ts";
+import type { ProcessGroup } from "./process-group.ts";
+import { startGroup } from "./process-group.ts";
+
+/** Characters of output in one result. A failure is usually explained at the end. */
+const HEAD = 2000;
+const TAIL = 6000;
+const SHOW_EVERY_MS = 100;
+/** After the command itself has exited, how long its output is waited for before the rest counts as background. */
+const DRAIN_MS = 1000;
+
+export interface JobRequest {
+  readonly command: string;
+  readonly cwd: string;
+  readonly timeoutMs: number;
+  /** How long one call waits for the job. */
+  readonly patienceMs: number;
+}
+
+export interface JobState {
+  readonly isRunning: boolean;
+  readonly exitStatus?: number;
+  readonly cutShort?: "stopped" | "timed out";
+  readonly seconds: number;
+}
+
+/** One command, and the output that the model has yet to read. */
+export class Job {
+  readonly id: number;
+  readonly ended: Promise<void>;
+  readonly #output: Output;
+  readonly #log: Log;
+  readonly #patienceMs: number;
+  readonly #group: Promise<ProcessGroup>;
+  readonly #began = Date.now();
+  #state: Omit<JobState, "seconds"> = { isRunning: true };
+  #unread = new Ends(HEAD, TAIL);
+  #linesRead = 0;
+
+  constructor({ command, cwd, timeoutMs, patienceMs }: JobRequest, output: Output) {
+    this.id = output.number;
+    this.#output = output;
+    this.#patienceMs = patienceMs;
+    const log = (this.#log = new Log(output));
+    this.#group = startGroup(command, cwd, (text) => {
+      log.add(text);
+      this.#unread.add(text);
+    });
+    const timeout = setTimeout(() => void this.stop("timed out"), timeoutMs);
+    this.ended = this.#follow().finally(() => {
+      clearTimeout(timeout);
+      log.close();
+      this.#state = { ...this.#state, isRunning: false };
+    });
+  }
+
+  get state(): JobState {
+    return { ...this.#state, seconds: Math.round((Date.now() - this.#began) / 1000) };
+  }
+
+  /** Resolves when the command has exited, or has run for as long as one call waits. Throws if it cannot start. */
+  async wait(showOutput: (text: string) => void): Promise<void> {
+    const { exited } = await this.#group;
+    const done = new AbortController();
+    const after = (ms: number) => sleep(ms, undefined, done).catch(() => undefined);
+    let shown = "";
+    const showing = setInterval(() => {
+      const text = this.#unread.text();
+      if (text !== shown) showOutput((shown = text));
+    }, SHOW_EVERY_MS);
+    await Promise.race([this.ended, after(this.#patienceMs), exited.then(() => after(DRAIN_MS))]);
+    done.abort();
+    clearInterval(showing);
+  }
+
+  /** What was printed since the last time. */
+  async takeOutput(): Promise<string> {
+    const { name, path } = this.#output;
+    const [unread, first] = [this.#unread, this.#linesRead];
+    [this.#unread, this.#linesRead] = [new Ends(HEAD, TAIL), this.#log.lineCount];
+    if (unread.isWhole) return unread.text().trimEnd();
+    // A failure may be explained only in the part that is left out.
+    const log = await readFile(path, "utf8").catch(() => "");
+    const failures = failureLines(log.split("\n"), first, unread.text());
+    const among = failures.length > 0 ? `. Among them:\n${failures.join("\n")}` : "";
+    return unread.text(`; read or search the path ${name}${among}`).trimEnd();
+  }
+
+  async stop(cutShort: JobState["cutShort"] = "stopped"): Promise<void> {
+    if (this.#state.isRunning) this.#state = { cutShort, ...this.#state };
+    await (await this.#group.catch(() => undefined))?.stop();
+    await this.ended;
+  }
+
+  async #follow(): Promise<void> {
+    const group = await this.#group.catch(() => undefined);
+    const exitStatus = await group?.exited;
+    this.#state = { ...this.#state, exitStatus };
+    await group?.ended;
+  }
+}
