@@ -8,7 +8,7 @@ import type { Browsing } from "../workspace/web/browsing.ts";
 import type { ResolvedPath } from "../workspace/paths.ts";
 import type { LanguageServices } from "../workspace/language.ts";
 import type { Outputs } from "../workspace/outputs.ts";
-import type { Origin, Workspace } from "../workspace/workspace.ts";
+import type { ChangeRequest, Origin, Workspace } from "../workspace/workspace.ts";
 
 /** What a tool can do to the world. Approvals go by this, and never by a tool's name. */
 export type Effect = "read" | "edit" | "command" | "search" | "visit";
@@ -19,6 +19,8 @@ export interface PathAccess {
   readonly authorizePath: (given: string) => Promise<ResolvedPath>;
   /** Whether a file that the call came upon by itself, as a search does, may be shown without asking. */
   readonly mayShow: (path: string) => boolean;
+  /** Present if the user approves each change. Tools pass their whole context to the workspace, which calls it. */
+  readonly approve?: ChangeRequest["approve"];
 }
 
 export interface ToolContext extends PathAccess {
