@@ -9,7 +9,6 @@ import { hostTarget } from "./targets.ts";
 interface Manifest {
   name: string;
   version: string;
-  files: string[];
 }
 
 const manifest = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8")) as Manifest;
@@ -21,16 +20,14 @@ export function vsixPath(target = hostTarget()): string {
 
 /** Packs a finished build into a .vsix. */
 export async function packageExtension(vsix: string, dist = DIST, target = hostTarget()): Promise<void> {
-  // vsce walks the whole folder that it packs, and the checkout's cache is large.
+  // vsce walks the whole folder before it applies .vscodeignore, and the checkout's cache is large.
+  // So it runs in a copy of only the top-level paths that .vscodeignore lets through.
   const stage = await mkdtemp(join(tmpdir(), "ds4-vsix-"));
   try {
-    for (const path of manifest.files.filter((pattern) => !pattern.startsWith("!"))) {
-      await cp(path === "dist" ? dist : join(ROOT, path), join(stage, path), {
-        recursive: true,
-        filter: (file) => !file.endsWith(".map"),
-      });
-    }
-    const shipped = { ...manifest, files: undefined, scripts: undefined, devDependencies: undefined };
+    const included = readFileSync(join(ROOT, ".vscodeignore"), "utf8").match(/(?<=^!)[^/\s]+/gm) ?? [];
+    for (const path of [".vscodeignore", ...included])
+      await cp(path === "dist" ? dist : join(ROOT, path), join(stage, path), { recursive: true });
+    const shipped = { ...manifest, scripts: undefined, devDependencies: undefined };
     await writeFile(join(stage, "package.json"), JSON.stringify(shipped, null, 2));
     const flags = ["--no-dependencies", "--allow-missing-repository", "--no-rewrite-relative-links"];
     if (target.engine) flags.push("--target", target.name);
