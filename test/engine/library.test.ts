@@ -5,8 +5,8 @@ import { openModel, someTokens } from "../tools/engine.ts";
 import { tinyModel } from "../tools/models.ts";
 
 describe("the DS4 library", () => {
-  let engine, vocabulary;
-  before(async () => ({ engine, vocabulary } = await openModel(await tinyModel(), 1024)));
+  let engine, vocabulary, device;
+  before(async () => ({ engine, vocabulary, device } = await openModel(await tinyModel(), 1024)));
   after(() => engine.close());
   beforeEach(() => engine.clear());
 
@@ -92,10 +92,13 @@ describe("the DS4 library", () => {
   });
 
   it("cuts a pass short, and then refuses to build on it", async function () {
+    if (device !== "CPU") {
+      this.test.title += " (skipped: a GPU finishes its pass)";
+      this.skip();
+    }
     const pass = engine.evaluate(someTokens(500, 1), 1);
     engine.interrupt();
-    // A GPU finishes its pass.
-    if (await pass) this.skip();
+    assert.equal(await pass, false);
     await assert.rejects(engine.evaluate(someTokens(1, 1), 1), /spoiled/);
   });
 

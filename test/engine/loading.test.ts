@@ -8,6 +8,7 @@ import { installationAt } from "../../extension/base/paths.ts";
 import { findProgram } from "../../scripts/lib/programs.ts";
 import { DIST, ROOT } from "../../scripts/lib/project.ts";
 import { run } from "../../scripts/lib/run.ts";
+import { hostTarget } from "../../scripts/lib/targets.ts";
 import { BARE_ACCOUNT, startHub } from "../tools/hub.ts";
 import { setEnvironment } from "../tools/loopback.ts";
 import { hybridModel, plainModel, tinyModel, wideModel } from "../tools/models.ts";
@@ -77,7 +78,7 @@ describeWithPuppet("loading a model", () => {
     );
   });
 
-  itWith("the Vulkan plug-in", existsSync(join(DIST, "engine/libggml-vulkan.so")))(
+  itWith("a target that ships the Vulkan plug-in", hostTarget().engine?.vulkan)(
     "says why a GPU plug-in did not load",
     async () => {
       const product = productWith((name) => !/vulkan|cuda/.test(name));

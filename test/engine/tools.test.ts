@@ -32,7 +32,7 @@ describe("the system prompt with all built-in tools", () => {
   it("is the same bytes on another day, in another folder and for another user", () => {
     const script = `const Real = Date, later = Real.now() + 400 * 864e5;
       globalThis.Date = class extends Real { constructor(...given) { super(...(given.length ? given : [later])); } static now = () => later; };
-      const { sessionSetup } = await import(${JSON.stringify(join(ROOT, "extension/agent/agent.ts"))});
+      const { sessionSetup } = await import(${JSON.stringify(join(ROOT, "extension/agent/session-setup.ts"))});
       process.stdout.write(JSON.stringify(sessionSetup("tag", true)));`;
     const args = [
       "--import",
