@@ -5,7 +5,7 @@ import { ActivityLine } from "./activity-line.tsx";
 import { ChangedFiles } from "./changed-files.tsx";
 import { Composer } from "./composer/composer.tsx";
 import { Queue } from "./composer/queue.tsx";
-import { Standing } from "./composer/standing.tsx";
+import { Standing } from "./composer/status-notices.tsx";
 import { ask, onUpdate } from "./host.ts";
 import { Problem } from "./problem.tsx";
 import { INITIAL, reduce } from "./state.ts";

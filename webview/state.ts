@@ -1,4 +1,4 @@
-import { grow } from "../extension/core/transcript/growth.ts";
+import { grow } from "../extension/core/transcript/streaming.ts";
 import type { Activity, ChangedFile, Status } from "../extension/core/state.ts";
 import type { Item } from "../extension/core/transcript/items.ts";
 import type { Update } from "../extension/editor/chat/protocol.ts";

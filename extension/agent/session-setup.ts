@@ -1,5 +1,5 @@
 import type { EditMode } from "../edits/modes.ts";
-import { builtInTools } from "../tools/index.ts";
+import { builtInTools } from "../tools/providers.ts";
 import { describeTool } from "./calls.ts";
 import { SMALL_MODEL_PROMPT, toolsForSmallModel } from "./small-models.ts";
 

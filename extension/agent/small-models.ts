@@ -1,8 +1,8 @@
 // What a model of up to about two billion parameters needs in order to finish a small task. No larger one gets any of it.
 import type { ToolSchema } from "../dialects/messages.ts";
 import type { Shown } from "../edits/shown.ts";
-import { DEFAULT_LINES, showPage } from "../tools/read.ts";
-import { openFile } from "../tools/source.ts";
+import { DEFAULT_LINES, showPage } from "../tools/built-in/read.ts";
+import { openFile } from "../tools/files/open-file.ts";
 import { fenced } from "../base/wording.ts";
 import type { Prompt } from "./prompts.ts";
 import type { Turn } from "./turn.ts";

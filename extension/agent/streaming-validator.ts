@@ -1,5 +1,5 @@
 import type { ReplyEvent } from "../models/model.ts";
-import { withSuggestedName } from "../tools/near-names.ts";
+import { withSuggestedName } from "../tools/files/similar-paths.ts";
 import type { Tool, ToolContext, ToolResult } from "../tools/tool.ts";
 import { toolNamed } from "./arguments.ts";
 

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { FormerTexts } from "../edits/former-texts.ts";
 import { historyFolder } from "../sessions/files.ts";
 import type { EditMode } from "../edits/modes.ts";
-import { builtInTools } from "../tools/index.ts";
+import { builtInTools } from "../tools/providers.ts";
 import type { Tool } from "../tools/tool.ts";
 import { Jobs } from "../workspace/shell/jobs.ts";
 import type { LanguageServices } from "../workspace/language.ts";

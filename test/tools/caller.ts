@@ -11,7 +11,7 @@ import { shown } from "../../extension/edits/shown.ts";
 import { Snapshots } from "../../extension/edits/snapshots.ts";
 import { FatalToolError, messageOf } from "../../extension/base/errors.ts";
 import { installationAt } from "../../extension/base/paths.ts";
-import { builtInTools } from "../../extension/tools/index.ts";
+import { builtInTools } from "../../extension/tools/providers.ts";
 import type { LanguageServices } from "../../extension/workspace/language.ts";
 import type { Tool, ToolContext, ToolResult } from "../../extension/tools/tool.ts";
 import type { Origin, Workspace } from "../../extension/workspace/workspace.ts";

@@ -1,7 +1,7 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { copy } from "../copy.ts";
 import { ask } from "../host.ts";
-import { GrowingMarkdown } from "./growing.ts";
+import { GrowingMarkdown } from "./streaming.ts";
 import { parseReference, toHtml } from "./render.ts";
 
 export function Markdown({ text, growing }: { text: string; growing: boolean }) {

@@ -4,7 +4,7 @@ import { FoldButton, Icon } from "../controls.tsx";
 import { Approval } from "./approval.tsx";
 import { OpenWhole } from "./messages.tsx";
 import { Lines } from "./lines.tsx";
-import { lookOf } from "./tool-looks.tsx";
+import { lookOf } from "./call-views.tsx";
 
 const STATES = {
   sampling: "being written",

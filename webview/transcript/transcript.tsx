@@ -4,7 +4,7 @@ import type { Item, ReplyItem } from "../../extension/core/transcript/items.ts";
 import { IconButton } from "../controls.tsx";
 import { ask } from "../host.ts";
 import type { Trim } from "../state.ts";
-import { useFollowing } from "./following.ts";
+import { useFollowing } from "./auto-scroll.ts";
 import { Note, Notice } from "./messages.tsx";
 import { Prompt } from "./prompt.tsx";
 import { Reply } from "./reply.tsx";

@@ -1,7 +1,7 @@
 import type { ReplyPart } from "../../dialects/messages.ts";
 import type { Entry } from "../../sessions/entries.ts";
-import { changeCall, grow } from "./growth.ts";
-import { answered, itemOf, wholeCall } from "./entries.ts";
+import { changeCall, grow } from "./streaming.ts";
+import { answered, itemOf, wholeCall } from "./from-journal.ts";
 import type { Call, Item, NoticeItem, Placed, ReplyItem, TranscriptChange } from "./items.ts";
 
 const PAGE_ITEMS = 30;

@@ -1,12 +1,12 @@
 // A folder is moved or deleted file by file, so that each is approved, reviewed and undone like any other.
 import { readdir, rmdir } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf } from "../base/errors.ts";
-import { listed } from "../base/wording.ts";
-import type { ResolvedPath } from "../workspace/paths.ts";
-import { labelIn, rootsOf } from "../workspace/paths.ts";
-import type { ToolContext } from "./tool.ts";
-import { FatalToolError } from "../base/errors.ts";
+import { messageOf } from "../../base/errors.ts";
+import { listed } from "../../base/wording.ts";
+import type { ResolvedPath } from "../../workspace/paths.ts";
+import { labelIn, rootsOf } from "../../workspace/paths.ts";
+import type { ToolContext } from "../tool.ts";
+import { FatalToolError } from "../../base/errors.ts";
 
 const MAX_FILES = 1000;
 const MAX_NAMED = 5;

@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { cut } from "../edits/listing.ts";
-import { labelIn } from "../workspace/paths.ts";
-import { required } from "../workspace/language.ts";
-import { meansEverywhere } from "./list.ts";
-import type { Tool } from "./tool.ts";
+import { cut } from "../../edits/listing.ts";
+import { labelIn } from "../../workspace/paths.ts";
+import { required } from "../../workspace/language.ts";
+import { meansEverywhere } from "../built-in/list.ts";
+import type { Tool } from "../tool.ts";
 
 const MAX_PROBLEMS = 30;
 const MAX_MESSAGE = 200;

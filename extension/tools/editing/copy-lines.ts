@@ -1,13 +1,13 @@
 // `@copy` lines, which stand for lines that the model was shown, so that moving code costs no typing.
-import { copiedLines } from "../edits/anchored.ts";
-import { FileText } from "../edits/file-text.ts";
-import type { AnchoredMode, Copy } from "../edits/headers.ts";
-import { faultOf } from "../edits/headers.ts";
-import { indentOf, isBlank } from "../edits/lines.ts";
-import { Refusal } from "../edits/refusal.ts";
-import type { ResolvedPath } from "../workspace/paths.ts";
-import { locate } from "../workspace/paths.ts";
-import type { ToolContext } from "./tool.ts";
+import { copiedLines } from "../../edits/anchored.ts";
+import { FileText } from "../../edits/file-text.ts";
+import type { AnchoredMode, Copy } from "../../edits/headers.ts";
+import { faultOf } from "../../edits/headers.ts";
+import { indentOf, isBlank } from "../../edits/lines.ts";
+import { Refusal } from "../../edits/refusal.ts";
+import type { ResolvedPath } from "../../workspace/paths.ts";
+import { locate } from "../../workspace/paths.ts";
+import type { ToolContext } from "../tool.ts";
 
 const FORMS = { tag: "@copy PATH 10:tk-40:ab", crc: "@copy PATH 10-40" };
 

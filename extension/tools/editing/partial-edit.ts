@@ -1,10 +1,10 @@
 // Checks an edit while it is still being sampled, so that one that is bound to fail costs no more tokens.
-import { formatHunk } from "../edits/changes.ts";
-import type { Refusal } from "../edits/refusal.ts";
-import { describeRefusal, howToResend } from "./edit-results.ts";
-import type { EditRequest } from "./revise.ts";
-import { mayCreate, resolveRequest, targetOf } from "./revise.ts";
-import type { ToolContext, ToolResult } from "./tool.ts";
+import { formatHunk } from "../../edits/changes.ts";
+import type { Refusal } from "../../edits/refusal.ts";
+import { describeRefusal, howToResend } from "./results.ts";
+import type { EditRequest } from "./apply-edit.ts";
+import { mayCreate, resolveRequest, targetOf } from "./apply-edit.ts";
+import type { ToolContext, ToolResult } from "../tool.ts";
 
 /** What was last found in order during each reply, so that the file is not read again for every new line. */
 const lastPassed = new WeakMap<ToolContext, string>();

@@ -1,12 +1,12 @@
 // Where `find` or `search` did not look. A model that is told of no match believes that there is none.
 import { readdir, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { isFolder } from "../workspace/disk.ts";
-import { listed } from "../base/wording.ts";
-import { contains, labelIn, resolveLinks } from "../workspace/paths.ts";
-import type { Criteria, Scope } from "./project-files.ts";
-import { filesUnder, listFiles } from "./project-files.ts";
-import type { ToolContext } from "./tool.ts";
+import { isFolder } from "../../workspace/disk.ts";
+import { listed } from "../../base/wording.ts";
+import { contains, labelIn, resolveLinks } from "../../workspace/paths.ts";
+import type { Criteria, Scope } from "./search-scope.ts";
+import { filesUnder, listFiles } from "./search-scope.ts";
+import type { ToolContext } from "../tool.ts";
 
 const MAX_NAMED = 5;
 const MAX_COUNTED = 200;

@@ -1,26 +1,26 @@
 // The path that every change to a file's text takes, whichever tool or mode it comes from: resolve its parts,
 // doubt what looks like a slip, apply it, and hold whatever is sound but was not made.
-import { kindOf } from "../edits/file-kinds.ts";
-import { FileText } from "../edits/file-text.ts";
-import { AGAIN, readHeader } from "../edits/headers.ts";
-import type { EditPart, HeldEdit } from "../edits/held.ts";
-import type { Endings } from "../edits/hunks.ts";
-import { applyHunks, unifiedDiff } from "../edits/hunks.ts";
-import { endingOf, splitLines, usualEnding } from "../edits/lines.ts";
-import { cut } from "../edits/listing.ts";
-import type { EditMode } from "../edits/modes.ts";
-import { AlreadyMade, Refusal } from "../edits/refusal.ts";
-import type { Resolution, ResolvedPart, Target } from "../edits/resolve.ts";
-import { byPlace, notReplaced, resolveParts } from "../edits/resolve.ts";
-import { showingEdit } from "../edits/shown.ts";
-import type { Grammar } from "./syntax/grammars.ts";
-import { grammarFor } from "./syntax/grammars.ts";
-import type { ResolvedPath } from "../workspace/paths.ts";
-import type { Replacement } from "./doubts.ts";
-import { doubtsAbout } from "./doubts.ts";
-import { describeDoubts, describeEdit, describeHeld, describeRefusal } from "./edit-results.ts";
-import { doubtNewName } from "./near-names.ts";
-import type { ToolContext, ToolResult } from "./tool.ts";
+import { kindOf } from "../../edits/file-kinds.ts";
+import { FileText } from "../../edits/file-text.ts";
+import { AGAIN, readHeader } from "../../edits/headers.ts";
+import type { EditPart, HeldEdit } from "../../edits/held.ts";
+import type { Endings } from "../../edits/hunks.ts";
+import { applyHunks, unifiedDiff } from "../../edits/hunks.ts";
+import { endingOf, splitLines, usualEnding } from "../../edits/lines.ts";
+import { cut } from "../../edits/listing.ts";
+import type { EditMode } from "../../edits/modes.ts";
+import { AlreadyMade, Refusal } from "../../edits/refusal.ts";
+import type { Resolution, ResolvedPart, Target } from "../../edits/resolve.ts";
+import { byPlace, notReplaced, resolveParts } from "../../edits/resolve.ts";
+import { showingEdit } from "../../edits/shown.ts";
+import type { Grammar } from "../syntax/grammars.ts";
+import { grammarFor } from "../syntax/grammars.ts";
+import type { ResolvedPath } from "../../workspace/paths.ts";
+import type { Replacement } from "./warnings.ts";
+import { doubtsAbout } from "./warnings.ts";
+import { describeDoubts, describeEdit, describeHeld, describeRefusal } from "./results.ts";
+import { doubtNewName } from "../files/similar-paths.ts";
+import type { ToolContext, ToolResult } from "../tool.ts";
 
 /** What one call of `edit` or `write` asks for. */
 export interface EditRequest {

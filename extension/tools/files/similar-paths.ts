@@ -2,11 +2,11 @@
 import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, parse, sep } from "node:path";
-import { listed } from "../base/wording.ts";
-import type { ResolvedPath } from "../workspace/paths.ts";
-import { labelIn, locate, rootsOf } from "../workspace/paths.ts";
-import { listFiles } from "./project-files.ts";
-import type { ToolContext, ToolResult } from "./tool.ts";
+import { listed } from "../../base/wording.ts";
+import type { ResolvedPath } from "../../workspace/paths.ts";
+import { labelIn, locate, rootsOf } from "../../workspace/paths.ts";
+import { listFiles } from "./search-scope.ts";
+import type { ToolContext, ToolResult } from "../tool.ts";
 
 const MAX_OFFERED = 3;
 const MAX_FILES_COMPARED = 200_000;

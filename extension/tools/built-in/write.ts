@@ -1,12 +1,12 @@
 import * as z from "zod";
-import { AGAIN, isAgain } from "../edits/headers.ts";
-import type { EditMode } from "../edits/modes.ts";
-import type { ResolvedPath } from "../workspace/paths.ts";
-import { locate } from "../workspace/paths.ts";
-import { checkPartialEdit, isBeingWritten, UNFINISHED } from "./partial-edit.ts";
-import type { EditRequest } from "./revise.ts";
-import { holdEdit, reviseFile } from "./revise.ts";
-import type { Tool } from "./tool.ts";
+import { AGAIN, isAgain } from "../../edits/headers.ts";
+import type { EditMode } from "../../edits/modes.ts";
+import type { ResolvedPath } from "../../workspace/paths.ts";
+import { locate } from "../../workspace/paths.ts";
+import { checkPartialEdit, isBeingWritten, UNFINISHED } from "../editing/partial-edit.ts";
+import type { EditRequest } from "../editing/apply-edit.ts";
+import { holdEdit, reviseFile } from "../editing/apply-edit.ts";
+import type { Tool } from "../tool.ts";
 
 const parameters = z.strictObject({ path: z.string(), content: z.string() });
 

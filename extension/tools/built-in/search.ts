@@ -1,19 +1,19 @@
 // ripgrep runs twice: over the disk to find the files, then over their text as the workspace has it. So
 // every hit is numbered and tagged as a read would, whatever the file's encoding, line ends or unsaved changes.
 import * as z from "zod";
-import { FileText } from "../edits/file-text.ts";
-import { widened, withoutEnding } from "../edits/lines.ts";
-import { heading, listLines } from "../edits/listing.ts";
-import type { EditMode } from "../edits/modes.ts";
-import type { Shown } from "../edits/shown.ts";
-import { showing } from "../edits/shown.ts";
-import { messageOf } from "../base/errors.ts";
-import { contains, labelIn } from "../workspace/paths.ts";
-import { passedOver } from "./passed-over.ts";
-import type { Scope } from "./project-files.ts";
-import { listFiles, searchScopes } from "./project-files.ts";
-import { ripgrep } from "../workspace/ripgrep.ts";
-import type { Tool, ToolContext, ToolResult } from "./tool.ts";
+import { FileText } from "../../edits/file-text.ts";
+import { widened, withoutEnding } from "../../edits/lines.ts";
+import { heading, listLines } from "../../edits/listing.ts";
+import type { EditMode } from "../../edits/modes.ts";
+import type { Shown } from "../../edits/shown.ts";
+import { showing } from "../../edits/shown.ts";
+import { messageOf } from "../../base/errors.ts";
+import { contains, labelIn } from "../../workspace/paths.ts";
+import { passedOver } from "../files/skipped-files.ts";
+import type { Scope } from "../files/search-scope.ts";
+import { listFiles, searchScopes } from "../files/search-scope.ts";
+import { ripgrep } from "../../workspace/ripgrep.ts";
+import type { Tool, ToolContext, ToolResult } from "../tool.ts";
 
 const DEFAULT_RESULTS = 50;
 const MAX_RESULTS = 500;

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { labelIn } from "../workspace/paths.ts";
-import { passedOver } from "./passed-over.ts";
-import { listFiles, searchScopes } from "./project-files.ts";
-import type { Tool } from "./tool.ts";
+import { labelIn } from "../../workspace/paths.ts";
+import { passedOver } from "../files/skipped-files.ts";
+import { listFiles, searchScopes } from "../files/search-scope.ts";
+import type { Tool } from "../tool.ts";
 
 const MAX_LISTED = 200;
 const MAX_COUNTED = 10_000;

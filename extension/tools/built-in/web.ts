@@ -1,10 +1,10 @@
 import { closeSync, writeFileSync } from "node:fs";
 import * as z from "zod";
-import { cut } from "../edits/listing.ts";
-import { webAddress } from "../workspace/web/addresses.ts";
-import type { Page } from "../workspace/web/browser.ts";
-import type { Outputs } from "../workspace/outputs.ts";
-import type { Tool, ToolResult } from "./tool.ts";
+import { cut } from "../../edits/listing.ts";
+import { webAddress } from "../../workspace/web/addresses.ts";
+import type { Page } from "../../workspace/web/browser.ts";
+import type { Outputs } from "../../workspace/outputs.ts";
+import type { Tool, ToolResult } from "../tool.ts";
 
 const INLINE_LINES = 100;
 const INLINE_CHARACTERS = 10_000;

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import type { Job, JobState } from "../workspace/shell/job.ts";
-import type { Tool, ToolResult } from "./tool.ts";
-import { unsavedWarning } from "./unsaved.ts";
+import type { Job, JobState } from "../../workspace/shell/job.ts";
+import type { Tool, ToolResult } from "../tool.ts";
+import { unsavedWarning } from "../unsaved.ts";
 
 const DEFAULT_TIMEOUT_SEC = 3600;
 const DEFAULT_REFRESH_SEC = 60;

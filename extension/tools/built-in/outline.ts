@@ -1,14 +1,14 @@
 import * as z from "zod";
-import { heading, listLines } from "../edits/listing.ts";
-import type { EditMode } from "../edits/modes.ts";
-import type { Shown } from "../edits/shown.ts";
-import { showing } from "../edits/shown.ts";
-import type { Declaration } from "../workspace/language.ts";
-import { declarationsIn } from "./syntax/declarations.ts";
-import { grammarFor } from "./syntax/grammars.ts";
-import type { Source } from "./source.ts";
-import { openFile } from "./source.ts";
-import type { Tool, ToolContext } from "./tool.ts";
+import { heading, listLines } from "../../edits/listing.ts";
+import type { EditMode } from "../../edits/modes.ts";
+import type { Shown } from "../../edits/shown.ts";
+import { showing } from "../../edits/shown.ts";
+import type { Declaration } from "../../workspace/language.ts";
+import { declarationsIn } from "../syntax/declarations.ts";
+import { grammarFor } from "../syntax/grammars.ts";
+import type { Source } from "../files/open-file.ts";
+import { openFile } from "../files/open-file.ts";
+import type { Tool, ToolContext } from "../tool.ts";
 
 const LIMITS = { line: 120, total: 8000 };
 const MAX_DECLARATIONS = 120;

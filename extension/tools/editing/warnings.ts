@@ -1,12 +1,12 @@
 // An edit that can be made may still be a slip. These checks are guesses, so `@again` overrules them.
-import { doubtPlaceholder, doubtShortRange } from "../edits/edit-checks.ts";
-import type { Edited, Hunk } from "../edits/hunks.ts";
-import { applyHunks } from "../edits/hunks.ts";
-import { doubtMarkup, doubtStrayHeader } from "../edits/other-formats.ts";
-import type { Target } from "../edits/resolve.ts";
-import { resolveParts } from "../edits/resolve.ts";
-import type { Grammar } from "./syntax/grammars.ts";
-import { doubtSyntax } from "./syntax/syntax-check.ts";
+import { doubtPlaceholder, doubtShortRange } from "../../edits/edit-checks.ts";
+import type { Edited, Hunk } from "../../edits/hunks.ts";
+import { applyHunks } from "../../edits/hunks.ts";
+import { doubtMarkup, doubtStrayHeader } from "../../edits/other-formats.ts";
+import type { Target } from "../../edits/resolve.ts";
+import { resolveParts } from "../../edits/resolve.ts";
+import type { Grammar } from "../syntax/grammars.ts";
+import { doubtSyntax } from "../syntax/syntax-check.ts";
 
 export interface Replacement {
   readonly old: string;

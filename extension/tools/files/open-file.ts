@@ -1,7 +1,7 @@
-import type { Subject } from "../edits/anchored.ts";
-import { FileText } from "../edits/file-text.ts";
-import type { ResolvedPath } from "../workspace/paths.ts";
-import type { ToolContext } from "./tool.ts";
+import type { Subject } from "../../edits/anchored.ts";
+import { FileText } from "../../edits/file-text.ts";
+import type { ResolvedPath } from "../../workspace/paths.ts";
+import type { ToolContext } from "../tool.ts";
 
 /** A file that is open for showing. */
 export interface Source extends Subject {

@@ -1,17 +1,17 @@
 import * as z from "zod";
-import { FileText } from "../edits/file-text.ts";
-import { applyHunks, tally } from "../edits/hunks.ts";
-import { heading } from "../edits/listing.ts";
-import type { EditMode } from "../edits/modes.ts";
-import type { Shown } from "../edits/shown.ts";
-import { showingEdit } from "../edits/shown.ts";
-import { messageOf } from "../base/errors.ts";
-import type { ResolvedPath } from "../workspace/paths.ts";
-import type { Rewrite } from "../workspace/language.ts";
-import { required } from "../workspace/language.ts";
+import { FileText } from "../../edits/file-text.ts";
+import { applyHunks, tally } from "../../edits/hunks.ts";
+import { heading } from "../../edits/listing.ts";
+import type { EditMode } from "../../edits/modes.ts";
+import type { Shown } from "../../edits/shown.ts";
+import { showingEdit } from "../../edits/shown.ts";
+import { messageOf } from "../../base/errors.ts";
+import type { ResolvedPath } from "../../workspace/paths.ts";
+import type { Rewrite } from "../../workspace/language.ts";
+import { required } from "../../workspace/language.ts";
 import { findSymbol, symbolParameters } from "./symbols.ts";
-import type { Tool } from "./tool.ts";
-import { FatalToolError } from "../base/errors.ts";
+import type { Tool } from "../tool.ts";
+import { FatalToolError } from "../../base/errors.ts";
 
 const parameters = symbolParameters.extend({ to: z.string().min(1) });
 

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import type { EditMode } from "../edits/modes.ts";
+import type { EditMode } from "../../edits/modes.ts";
 import { DEFAULT_LINES, showPage } from "./read.ts";
-import { openFile } from "./source.ts";
-import type { Tool } from "./tool.ts";
+import { openFile } from "../files/open-file.ts";
+import type { Tool } from "../tool.ts";
 
 const parameters = z.strictObject({ count: z.int().min(1).optional() });
 

@@ -2,12 +2,12 @@
 import { existsSync } from "node:fs";
 import { basename, isAbsolute, join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
-import { isFolder } from "../workspace/disk.ts";
-import { Repository } from "../workspace/git.ts";
-import { contains, locate, rootsOf } from "../workspace/paths.ts";
-import { meansEverywhere } from "./list.ts";
-import { ripgrep } from "../workspace/ripgrep.ts";
-import type { ToolContext } from "./tool.ts";
+import { isFolder } from "../../workspace/disk.ts";
+import { Repository } from "../../workspace/git.ts";
+import { contains, locate, rootsOf } from "../../workspace/paths.ts";
+import { meansEverywhere } from "../built-in/list.ts";
+import { ripgrep } from "../../workspace/ripgrep.ts";
+import type { ToolContext } from "../tool.ts";
 
 /** A file or folder to look in. */
 export interface Scope {

@@ -3,9 +3,9 @@ import type { ComponentChildren } from "preact";
 import type { Call } from "../../extension/core/transcript/items.ts";
 import { LineCounts } from "../changed-files.tsx";
 import { count } from "../format.ts";
-import { Changes } from "./changes.tsx";
+import { Changes } from "./edit-preview.tsx";
 import { FileLink } from "./file-link.tsx";
-import { Hits, hitsIn } from "./hits.tsx";
+import { Hits, hitsIn } from "./matches.tsx";
 import { Lines } from "./lines.tsx";
 
 interface Look {

@@ -1,15 +1,15 @@
 import * as z from "zod";
-import type { Span } from "../edits/lines.ts";
-import { indicesOf, lengthOf, merged } from "../edits/lines.ts";
-import { heading, listLines, USUAL_LIMITS } from "../edits/listing.ts";
-import type { EditMode } from "../edits/modes.ts";
-import type { AnchorResolver } from "../edits/anchor-resolver.ts";
-import { showing } from "../edits/shown.ts";
-import { isFolder } from "../workspace/disk.ts";
+import type { Span } from "../../edits/lines.ts";
+import { indicesOf, lengthOf, merged } from "../../edits/lines.ts";
+import { heading, listLines, USUAL_LIMITS } from "../../edits/listing.ts";
+import type { EditMode } from "../../edits/modes.ts";
+import type { AnchorResolver } from "../../edits/anchor-resolver.ts";
+import { showing } from "../../edits/shown.ts";
+import { isFolder } from "../../workspace/disk.ts";
 import { firstLook } from "./outline.ts";
-import type { Source } from "./source.ts";
-import { openFile } from "./source.ts";
-import type { Tool, ToolResult } from "./tool.ts";
+import type { Source } from "../files/open-file.ts";
+import { openFile } from "../files/open-file.ts";
+import type { Tool, ToolResult } from "../tool.ts";
 
 export const DEFAULT_LINES = 500;
 const WHOLE_LIMITS = { line: 120_000, total: 120_000 };

@@ -1,14 +1,14 @@
 import * as z from "zod";
-import { widened } from "../edits/lines.ts";
-import { heading, listLines } from "../edits/listing.ts";
-import type { EditMode } from "../edits/modes.ts";
-import type { Shown } from "../edits/shown.ts";
-import { showing } from "../edits/shown.ts";
-import { labelIn, locate } from "../workspace/paths.ts";
-import type { SourceLocation } from "../workspace/language.ts";
-import { required } from "../workspace/language.ts";
-import { openFile } from "./source.ts";
-import type { Tool, ToolContext, ToolResult } from "./tool.ts";
+import { widened } from "../../edits/lines.ts";
+import { heading, listLines } from "../../edits/listing.ts";
+import type { EditMode } from "../../edits/modes.ts";
+import type { Shown } from "../../edits/shown.ts";
+import { showing } from "../../edits/shown.ts";
+import { labelIn, locate } from "../../workspace/paths.ts";
+import type { SourceLocation } from "../../workspace/language.ts";
+import { required } from "../../workspace/language.ts";
+import { openFile } from "../files/open-file.ts";
+import type { Tool, ToolContext, ToolResult } from "../tool.ts";
 
 const MAX_SPOTS = 50;
 const LIMITS = { line: 200, total: 10_000 };

@@ -1,9 +1,9 @@
 import { readdir } from "node:fs/promises";
 import * as z from "zod";
-import { hasCode } from "../base/errors.ts";
-import type { ResolvedPath } from "../workspace/paths.ts";
-import { rootsOf } from "../workspace/paths.ts";
-import type { Tool } from "./tool.ts";
+import { hasCode } from "../../base/errors.ts";
+import type { ResolvedPath } from "../../workspace/paths.ts";
+import { rootsOf } from "../../workspace/paths.ts";
+import type { Tool } from "../tool.ts";
 
 const MAX_ENTRIES = 300;
 

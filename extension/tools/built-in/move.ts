@@ -2,13 +2,13 @@ import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
 import * as z from "zod";
-import type { Shown } from "../edits/shown.ts";
-import { showingMove } from "../edits/shown.ts";
-import { isFolder } from "../workspace/disk.ts";
-import type { ResolvedPath } from "../workspace/paths.ts";
-import { contains, labelIn } from "../workspace/paths.ts";
-import { contentsOf, emptyFolder } from "./folders.ts";
-import type { Tool, ToolContext, ToolResult } from "./tool.ts";
+import type { Shown } from "../../edits/shown.ts";
+import { showingMove } from "../../edits/shown.ts";
+import { isFolder } from "../../workspace/disk.ts";
+import type { ResolvedPath } from "../../workspace/paths.ts";
+import { contains, labelIn } from "../../workspace/paths.ts";
+import { contentsOf, emptyFolder } from "../files/folders.ts";
+import type { Tool, ToolContext, ToolResult } from "../tool.ts";
 
 const parameters = z.strictObject({ path: z.string(), to: z.string() });
 

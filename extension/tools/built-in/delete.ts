@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { isFolder } from "../workspace/disk.ts";
-import { contentsOf, emptyFolder } from "./folders.ts";
-import type { Tool, ToolContext } from "./tool.ts";
+import { isFolder } from "../../workspace/disk.ts";
+import { contentsOf, emptyFolder } from "../files/folders.ts";
+import type { Tool, ToolContext } from "../tool.ts";
 
 const parameters = z.strictObject({ path: z.string() });
 
