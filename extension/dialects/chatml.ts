@@ -1,31 +1,32 @@
-import type { ToolMessage } from "./messages.ts";
-import type { Dialect, Input, TextPart } from "./dialect.ts";
-import { plain, trusted } from "./dialect.ts";
-import type { CallStyle } from "./qwen-calls.ts";
-import { coderCalls, jsonCalls, tagCalls } from "./qwen-calls.ts";
-import { resultText, spokenText } from "./text.ts";
+// The ChatML dialect, with each Qwen generation's way of describing and calling tools. The fixed wording is what the
+// models were trained on, so it has to stay exact.
+import type { Dialect, InputMessage, Markup, TextPart } from "./dialect.ts";
+import { escapeResult, plain, pythonJson, pythonStr, spokenText, trusted } from "./dialect.ts";
+import type { ToolMessage, ToolSchema } from "./messages.ts";
 
 const TURN_END = "<|im_end|>";
 const THINKING_START = "<think>\n";
 const THINKING_END = "\n</think>\n\n";
-/** As its makers run it. */
+/** The temperature that SmolLM2's makers recommend. */
 const SMOLLM2_TEMPERATURE = 0.2;
-/** Qwen3.8's words for its highest effort. Without any, it reasons at its medium one. */
+/** Qwen3.8's instruction for its highest reasoning effort. Without any instruction, it reasons at medium effort. */
 const MAX_EFFORT =
   "Reasoning effort is set to xhigh. Please think carefully through the task, validate key assumptions, " +
   "consider plausible alternatives, and prioritize correctness, consistency, and clarity in the final answer.";
 
-/** The variety of ChatML that a model's own chat template speaks. */
+/** Returns the variety of ChatML that a model uses, as told by the chat template in its file. */
 export function chatml(template: string, name: string): Dialect {
   const style = callStyle(template);
   const switchesThinking = template.includes("enable_thinking");
   const alwaysThinks = template.slice(template.lastIndexOf("add_generation_prompt")).includes("<think>");
-  // A model that was never trained on the tags around a result takes them for the way to answer.
+  // A model that was never trained on the tags around a result would imitate them in its own answers.
   const tagsResults = template.includes("<tool_response>");
   const hasMaxEffort = template.includes(MAX_EFFORT);
+  // These templates write only arrays and objects as JSON, and leave other values to Python.
+  const literal = template.includes("args_value is mapping") ? pythonStr : pythonJson;
 
   return {
-    markup: style.markup,
+    markup: { ...style.markup, literal },
     thinkingEnd: THINKING_END,
     turnEnd: TURN_END,
     sampling: { temperature: /smollm2/i.test(name) ? SMOLLM2_TEMPERATURE : 0.6, minP: 0.05 },
@@ -70,12 +71,146 @@ function userTurn(text: string): TextPart[] {
 function resultParts(
   style: CallStyle,
   message: ToolMessage,
-  before: Input | undefined,
-  after: Input | undefined,
+  before: InputMessage | undefined,
+  after: InputMessage | undefined,
 ): TextPart[] {
   return [
     trusted(`${before?.role === "tool" ? "" : "\n<|im_start|>user"}\n<tool_response>\n`),
-    plain(resultText(message.text, "tool_response")),
+    plain(escapeResult(message.text, "tool_response")),
     trusted(`\n</tool_response>${after?.role === "tool" ? "" : style.afterResults + TURN_END}`),
   ];
+}
+
+/** How one Qwen generation is told of its tools, and how it calls them. */
+interface CallStyle {
+  readonly markup: Omit<Markup, "literal">;
+  /** Whether the tools come before the system text. */
+  readonly toolsFirst: boolean;
+  /** What stands between the last result and the end of its turn. */
+  readonly afterResults: string;
+  toolsSection(tools: readonly ToolSchema[]): TextPart[];
+}
+
+const block = { open: "<tool_call>\n", separator: "\n<tool_call>\n", close: "" };
+
+const jsonMarkup: CallStyle["markup"] = {
+  ...block,
+  lead: (text) => (text ? "\n" : ""),
+  openCall: ['{"name": "', '", "arguments": {'],
+  closeCall: () => "}}\n</tool_call>",
+  openArgument: (isString, index) => [index > 0 ? ', "' : '"', isString ? '": "' : '": '],
+  closeArgument: (isString) => (isString ? '"' : ""),
+  quoting: "json",
+};
+
+const tagMarkup: CallStyle["markup"] = {
+  ...block,
+  lead: (text) => (text ? "\n\n" : ""),
+  openCall: ["<function=", ">\n"],
+  closeCall: () => "</function>\n</tool_call>",
+  openArgument: () => ["<parameter=", ">\n"],
+  closeArgument: () => "\n</parameter>\n",
+  quoting: "none",
+};
+
+/** Qwen2.5 and Qwen3, and any ChatML model whose template knows no calls. */
+const jsonCalls: CallStyle = {
+  markup: jsonMarkup,
+  toolsFirst: false,
+  afterResults: "",
+  toolsSection: (tools) => [
+    trusted(
+      "# Tools\n\nYou may call one or more functions to assist with the user query.\n\n" +
+        "You are provided with function signatures within <tools></tools> XML tags:\n",
+    ),
+    toolList(tools, asJson),
+    trusted(
+      "\n\nFor each function call, return a json object with function name and arguments within " +
+        '<tool_call></tool_call> XML tags:\n<tool_call>\n{"name": <function-name>, "arguments": <args-json-object>}\n</tool_call>',
+    ),
+  ],
+};
+
+/** Qwen3.5. */
+const tagCalls: CallStyle = {
+  markup: tagMarkup,
+  toolsFirst: true,
+  afterResults: "",
+  toolsSection: (tools) => [
+    trusted("# Tools\n\nYou have access to the following functions:\n\n"),
+    toolList(tools, asJson),
+    tagInstructions(
+      "function",
+      "This is the value for the second parameter\nthat can span\nmultiple lines",
+      "an inner <function=...></function> block must be nested within <tool_call></tool_call> XML tags",
+    ),
+  ],
+};
+
+/** Qwen3-Coder. */
+const coderCalls: CallStyle = {
+  markup: tagMarkup,
+  toolsFirst: false,
+  afterResults: "\n",
+  toolsSection: (tools) => [
+    trusted("# Tools\n\nYou have access to the following tools:\n\n"),
+    toolList(tools, asTags),
+    tagInstructions(
+      "tool",
+      "value_2",
+      "the tool calling block MUST begin with an opening <tool_call> tag and end with a closing </tool_call> tag.",
+    ),
+  ],
+};
+
+function toolList(tools: readonly ToolSchema[], describe: (tool: ToolSchema) => string): TextPart {
+  return plain(["<tools>", ...tools.map(describe), "</tools>"].join("\n"));
+}
+
+function asJson({ name, description, parameters }: ToolSchema): string {
+  return pythonJson({ type: "function", function: { name, description, parameters } });
+}
+
+function asTags(tool: ToolSchema): string {
+  const leaves = (fields: object) =>
+    Object.entries(fields)
+      .filter(([, value]) => value !== undefined)
+      .map(([tag, value]) => `<${tag}>${pythonStr(value)}</${tag}>`);
+  const branch = (tag: string, children: string[]) => [`<${tag}>`, ...children, `</${tag}>`].join("\n");
+  const trimmed = (text: unknown) => (typeof text === "string" ? text.trim() : undefined);
+  const { type, properties, ...keywords } = tool.parameters;
+  const parameters = Object.entries({ ...properties }).map(([name, { type, description, ...rest }]) => {
+    // A list of types is written as Python prints a list.
+    const types = type && pythonStr(type).replaceAll('"', "'");
+    return branch("parameter", leaves({ name, type: types, description: trimmed(description), ...rest }));
+  });
+  return branch("function", [
+    ...leaves({ name: tool.name, description: trimmed(tool.description) }),
+    branch("parameters", [...parameters, ...leaves(keywords)]),
+  ]);
+}
+
+function tagInstructions(noun: string, secondValue: string, format: string): TextPart {
+  return trusted(`
+
+If you choose to call a ${noun} ONLY reply in the following format with NO suffix:
+
+<tool_call>
+<function=example_function_name>
+<parameter=example_parameter_1>
+value_1
+</parameter>
+<parameter=example_parameter_2>
+${secondValue}
+</parameter>
+</function>
+</tool_call>
+
+<IMPORTANT>
+Reminder:
+- Function calls MUST follow the specified format: ${format}
+- Required parameters MUST be specified
+- You may provide optional reasoning for your function call in natural language BEFORE the function call, but NOT after
+- If there is no function call available, answer the question like normal with your current knowledge and do not tell the user about function calls
+</IMPORTANT>`);
 }

@@ -1,7 +1,7 @@
+// The dialect of DeepSeek V4, whose tool calls are written in DSML: XML-like tags that each hold a control token.
+import type { Dialect, InputMessage, Markup, TextPart } from "./dialect.ts";
+import { escapeResult, plain, pythonJson, spokenText, trusted } from "./dialect.ts";
 import type { ToolSchema } from "./messages.ts";
-import type { Dialect, Input, Markup, TextPart } from "./dialect.ts";
-import { plain, trusted } from "./dialect.ts";
-import { functionJson, pythonJson, resultText, spokenText } from "./text.ts";
 
 const DSML = "｜DSML｜";
 
@@ -10,10 +10,11 @@ const markup: Markup = {
   open: `<${DSML}tool_calls>\n`,
   separator: "",
   close: `</${DSML}tool_calls>`,
-  openCall: (name) => `<${DSML}invoke name="${name}">\n`,
+  openCall: [`<${DSML}invoke name="`, '">\n'],
   closeCall: (argumentCount) => `${argumentCount === 0 ? "\n" : ""}</${DSML}invoke>\n`,
-  openArgument: (name, isString) => `<${DSML}parameter name="${name}" string="${String(isString)}">`,
+  openArgument: (isString) => [`<${DSML}parameter name="`, `" string="${String(isString)}">`],
   closeArgument: () => `</${DSML}parameter>\n`,
+  literal: pythonJson,
   quoting: "control-token",
 };
 
@@ -57,7 +58,7 @@ Do not stop reasoning until you have independently verified the solution from mu
 `,
 };
 
-/** The releases of V4 differ only in their words for the highest effort. */
+/** The releases of V4 differ only in their instruction for the highest reasoning effort. */
 export function deepseek(release: keyof typeof MAX_EFFORT): Dialect {
   return {
     markup,
@@ -81,11 +82,17 @@ export function deepseek(release: keyof typeof MAX_EFFORT): Dialect {
 }
 
 function toolsSection(tools: readonly ToolSchema[]): TextPart[] {
-  const schemas = tools.map((tool) => `${pythonJson(functionJson(tool))}\n`).join("");
-  return [trusted(`\n\n${TOOLS_HEADER}`), plain(schemas), trusted(TOOLS_FOOTER)];
+  const schemas = tools.map(({ name, description, parameters }) =>
+    pythonJson({ name, description, parameters }),
+  );
+  return [
+    trusted(`\n\n${TOOLS_HEADER}`),
+    plain(schemas.map((schema) => `${schema}\n`).join("")),
+    trusted(TOOLS_FOOTER),
+  ];
 }
 
-function inputText(message: Input): string {
+function inputText(message: InputMessage): string {
   if (message.role !== "tool") return spokenText(message);
-  return `<tool_result>${resultText(message.text, "tool_result")}</tool_result>`;
+  return `<tool_result>${escapeResult(message.text, "tool_result")}</tool_result>`;
 }

@@ -1,6 +1,8 @@
-import type { AssistantMessage, Message, ToolSchema } from "./messages.ts";
+// A dialect is the way that one model family spells a conversation. This file has the interface, and the pieces of
+// text that several dialects share.
+import type { AssistantMessage, Message, NoteMessage, ToolSchema, UserMessage } from "./messages.ts";
 
-/** Only trusted text becomes control tokens. */
+/** A piece of a prompt. The tokenizer looks for control tokens only in `trusted` text. */
 export interface TextPart {
   readonly text: string;
   readonly trusted: boolean;
@@ -9,39 +11,77 @@ export interface TextPart {
 export const trusted = (text: string): TextPart => ({ text, trusted: true });
 export const plain = (text: string): TextPart => ({ text, trusted: false });
 
-export type Input = Exclude<Message, AssistantMessage>;
+export type InputMessage = Exclude<Message, AssistantMessage>;
 
-/** How a model family spells a conversation. */
 export interface Dialect {
   readonly markup: Markup;
   /** Ends the reasoning. The white space around its tag may be missing from a reply. */
   readonly thinkingEnd: string;
   readonly turnEnd: string;
   readonly sampling: { readonly temperature: number; readonly minP: number };
-  /** Whether the model reasons, when the user asks that it does or does not. */
+  /** Whether the model will reason, given the user's wish. Some models always do, and some never. */
   thinks(wanted: boolean): boolean;
-  /** Whether the model has words that make it reason at greater length. */
+  /** Whether the model was trained on an instruction that makes it reason at greater length. */
   readonly hasMaxEffort: boolean;
+  /** Renders the beginning of the prompt, up to the first message. */
   prefix(system: string, tools: readonly ToolSchema[], atMaxEffort?: boolean): TextPart[];
-  /** All that stands between two replies. `reminder` repeats the prefix's account of those tools. */
-  input(messages: readonly Input[], reminder?: readonly ToolSchema[]): TextPart[];
+  /** Renders all the messages between two replies. The tools in `reminder` are described again after them. */
+  input(messages: readonly InputMessage[], reminder?: readonly ToolSchema[]): TextPart[];
   replyStart(thinks: boolean): string;
 }
 
+/** The markup on both sides of a tool's or a parameter's name. */
+export type Delimiter = readonly [before: string, after: string];
+
 /** The delimiters of tool calls. Rendering, parsing and the limits on sampling all follow from these. */
 export interface Markup {
-  /** What stands between a reply's text and its calls. */
+  /** Returns what stands between a reply's text and its calls. */
   lead(text: string): string;
+  /** These three stand before the first call, between two calls, and after the last. */
   readonly open: string;
   readonly separator: string;
   readonly close: string;
-  openCall(name: string): string;
+  readonly openCall: Delimiter;
   closeCall(argumentCount: number): string;
-  openArgument(name: string, isString: boolean, index: number): string;
+  openArgument(isString: boolean, index: number): Delimiter;
   closeArgument(isString: boolean): string;
+  /** Writes an argument that is not a string. */
+  literal(value: unknown): string;
   /**
    * What keeps a string from ending early: JSON's escapes, a control token in its closing tag,
    * or nothing, in which case a string that holds that tag is refused.
    */
   readonly quoting: "json" | "control-token" | "none";
+}
+
+export function escapeString(markup: Markup, text: string): string {
+  return markup.quoting === "json" ? JSON.stringify(text).slice(1, -1) : text;
+}
+
+/** JSON spaced as Python writes it, which is what the models were trained on. */
+export function pythonJson(value: unknown): string {
+  // JSON strings hold no raw line break, so each one here is indentation.
+  return JSON.stringify(value, null, 1).replace(/,\n */g, ", ").replace(/\n */g, "");
+}
+
+/** A scalar as Python's `str` writes it, such as `True` or `None`. An array or object is written as JSON. */
+export function pythonStr(value: unknown): string {
+  if (typeof value === "boolean") return value ? "True" : "False";
+  if (value === null) return "None";
+  return typeof value === "string" ? value : pythonJson(value);
+}
+
+/** The text that the model reads for a prompt or a note. */
+export function spokenText(message: UserMessage | NoteMessage): string {
+  return message.role === "user" && message.attachment
+    ? `${message.attachment}\n\n${message.text}`
+    : message.text;
+}
+
+/** Escapes a tool result's closing tag, which may be ordinary text, so that the result cannot end itself and pose as the user. */
+export function escapeResult(text: string, tag: string): string {
+  const escaped = text.replaceAll(`</${tag}>`, `<\\/${tag}>`);
+  return escaped === text
+    ? text
+    : `${escaped}\n[Where this shows <\\/${tag}>, the real text has no backslash.]`;
 }

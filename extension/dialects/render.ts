@@ -1,11 +1,11 @@
-import type { Dialect, Input, Markup, TextPart } from "./dialect.ts";
-import { plain, trusted } from "./dialect.ts";
-import { pythonJson } from "./text.ts";
+// Renders past replies as text. A dialect renders the other messages itself.
+import type { Delimiter, Dialect, InputMessage, Markup, TextPart } from "./dialect.ts";
+import { escapeString, plain, trusted } from "./dialect.ts";
 import type { AssistantMessage, Message, ToolCall } from "./messages.ts";
 
-/** What the model was given, and its answer. The last exchange of a conversation has none yet. */
+/** The messages that the model was given, and its reply to them. A conversation's last exchange has no reply yet. */
 export interface Exchange {
-  readonly input: Input[];
+  readonly input: InputMessage[];
   reply?: AssistantMessage;
 }
 
@@ -23,7 +23,7 @@ export function exchangesOf(messages: readonly Message[]): Exchange[] {
   return exchanges;
 }
 
-/** A reply that this model did not sample, spelled as if it had. */
+/** Renders a reply whose sampled tokens cannot be used, such as another model's, as this model would have written it. */
 export function renderReply(dialect: Dialect, reply: AssistantMessage, thinks: boolean): TextPart[] {
   return [
     trusted(dialect.replyStart(thinks)),
@@ -44,27 +44,20 @@ function renderCalls(markup: Markup, { text, calls }: AssistantMessage): TextPar
 }
 
 function renderCall(markup: Markup, call: ToolCall): TextPart[] {
+  // Names are not trusted: a call from another model or an imported session may have any.
+  const named = ([before, after]: Delimiter, name: string) => [
+    trusted(before),
+    plain(escapeString(markup, name)),
+    trusted(after),
+  ];
   const entries = Object.entries(call.arguments);
   const each = entries.flatMap(([name, value], index) => {
     const isString = typeof value === "string";
     return [
-      trusted(markup.openArgument(identifier(name), isString, index)),
-      plain(isString ? quoted(markup, value) : pythonJson(value)),
+      ...named(markup.openArgument(isString, index), name),
+      plain(isString ? escapeString(markup, value) : markup.literal(value)),
       trusted(markup.closeArgument(isString)),
     ];
   });
-  return [
-    trusted(markup.openCall(identifier(call.name))),
-    ...each,
-    trusted(markup.closeCall(entries.length)),
-  ];
-}
-
-function quoted(markup: Markup, text: string): string {
-  return markup.quoting === "json" ? JSON.stringify(text).slice(1, -1) : text;
-}
-
-/** Names go into trusted text, and a call from elsewhere may have any. */
-function identifier(name: string): string {
-  return name.replace(/[^\w.-]/g, "_");
+  return [...named(markup.openCall, call.name), ...each, trusted(markup.closeCall(entries.length))];
 }

@@ -1,6 +1,7 @@
+// Detects a model that is stuck in a loop within one reply.
 import type { ToolCall } from "./messages.ts";
 
-/** A short phrase has to come more often than whole paragraphs do, before it is taken for a loop. */
+/** How often a passage of up to `longest` tokens has to repeat to count as a loop. */
 const PERIODS = [
   { longest: 256, repeats: 10 },
   { longest: 8192, repeats: 4 },
@@ -33,7 +34,7 @@ export function areRepeating(calls: readonly string[]): boolean {
   });
 }
 
-/** The same for equal calls, whatever the order of their arguments. */
+/** Returns a text that is the same for equal calls, whatever the order of their arguments. */
 export function callSignature(call: Omit<ToolCall, "id">): string {
   return JSON.stringify([call.name, Object.entries(call.arguments).sort(([a], [b]) => a.localeCompare(b))]);
 }

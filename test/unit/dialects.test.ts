@@ -24,6 +24,19 @@ const TOOLS = [
     description: "Go on.",
     parameters: { type: "object", properties: { count: { type: "integer" } } },
   },
+  {
+    name: "plot",
+    description: "Draw.\n",
+    parameters: {
+      type: "object",
+      properties: {
+        "x values": { type: "array", description: " Numbers. ", items: { type: "number" } },
+        style: { $ref: "#/$defs/style" },
+        größe: { anyOf: [{ type: "number" }, { type: "null" }], default: 1.5 },
+      },
+      $defs: { style: { type: "object" } },
+    },
+  },
 ];
 
 const user = (text) => ({ role: "user", text });
@@ -43,6 +56,11 @@ const ONE_PROMPT = [
   result("three"),
   reply("", ["search", { query: "x", mode: "regex" }]),
   result("four"),
+  reply("", [
+    "plot",
+    { "x values": [1, -2.5, []], style: { a: { b: null }, 'c"': [true, "é,\n x"] }, größe: 0.5 },
+  ]),
+  result("five"),
 ];
 const SEVERAL_PROMPTS = [
   ...ONE_PROMPT,
@@ -120,6 +138,27 @@ describe("dialects", () => {
       );
     });
   }
+
+  // The template engine of these tests prints such values as JavaScript does, so it is no reference for them.
+  it("write values as Python prints them, where a template leaves them to Python", async () => {
+    const coder = dialectFor("qwen", await officialTemplate("Qwen3-Coder"));
+    const messages = [user("Hi"), reply("", ["plot", { a: true, b: null, c: [false] }])];
+    assert.match(ours(coder, messages, false), /a>\nTrue\n.*b>\nNone\n.*c>\n\[false\]\n/s);
+    assert.match(
+      ours(dialectFor("qwen", "<|im_start|><function="), messages, false),
+      /a>\ntrue\n.*b>\nnull\n/s,
+    );
+
+    const properties = { a: { type: ["string", "null"], default: null }, b: true };
+    const tool = { name: "t", description: "", parameters: { properties, additionalProperties: false } };
+    assert.match(
+      coder
+        .prefix("", [tool])
+        .map(({ text }) => text)
+        .join(""),
+      /<type>\['string', 'null'\]<.*<default>None<.*<name>b<.*<additionalProperties>False</s,
+    );
+  });
 
   it("know V4's release by its name, where the file has no template", () => {
     assert.match(

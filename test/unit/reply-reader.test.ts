@@ -224,13 +224,13 @@ describe("reading a reply", () => {
         "values of the other kind",
         "JSON",
         json('"text": 7, "count": "2", "all": null'),
-        { text: 7, count: "2", all: null },
+        { text: 7, count: 2, all: null },
       ],
       [
         "a number as a string",
         "DSML",
         `${put}text" string="true">x</${D}parameter>\n<${D}parameter name="count" string="true">2</${D}parameter>\n</${D}invoke>\n</${D}tool_calls>`,
-        { ...x, count: "2" },
+        { ...x, count: 2 },
       ],
     ]) {
       it(`despite ${slip}`, () =>
@@ -304,4 +304,186 @@ describe("reading a reply", () => {
       assert.deepEqual({ place, calls }, { place: "ambiguous", calls: [] });
     });
   }
+});
+
+describe("a tool with any JSON Schema", () => {
+  const toolWith = (parameters) => [
+    { name: "srv/do it", description: "", parameters: { type: "object", ...parameters } },
+  ];
+  const $defs = {
+    "a/b c": { type: "array" },
+    tree: { type: "object", properties: { left: { $ref: "#/$defs/tree" } } },
+    loop: { anyOf: [{ $ref: "#/$defs/loop" }, { type: "null" }] },
+  };
+  const taking = (schema) => toolWith({ properties: { v: schema }, required: ["v"], $defs });
+  const say = (dialect, values) => sampled(dialect, { calls: [["srv/do it", values]] }, false);
+  const argumentsOf = (result) => result.calls?.[0]?.[1];
+  /** A call whose one argument is this text, marked as JSON. */
+  const sayRaw = (dialect, text) =>
+    say(dialect, { v: 7 }).map((part) => (part.text === "7" ? { ...part, text } : part));
+  const runs = Number(process.env.FUZZ_RUNS ?? 100);
+
+  // JSON has no -0 and no prototypes, which one trip through it takes away.
+  const plainJson = (arbitrary) => arbitrary.map((value) => JSON.parse(JSON.stringify(value)));
+  const anyJson = plainJson(
+    fc.oneof(fc.jsonValue({ stringUnit: "binary", maxDepth: 3 }), fc.array(anyText, { maxLength: 2 })),
+  );
+  const typeOf = (value) => (value === null ? "null" : Array.isArray(value) ? "array" : typeof value);
+
+  /** A schema, values that it takes, and JSON that it does not. */
+  const SCHEMAS = [
+    [{ type: "number" }, [0, -1.5, 1e21, 2.5e-7], ["1.", "01", "1e999", "NaN", "[1]", "null"]],
+    [{ type: "integer" }, [0, -12, Number.MAX_SAFE_INTEGER], ["1.5", "9007199254740993"]],
+    [
+      { type: "array", items: { type: "string" } },
+      [[], ["a", "\n</parameter>\n"]],
+      ["{}", "1", "[1,]", '["a\n"]', "[True]"],
+    ],
+    [{ type: "object" }, [{}, { a: { b: [1, null] } }], ["[]", "{a: 1}", '{"a"}', '{"a": 1,}']],
+    [{ type: "null" }, [null], ["0"]],
+    [{ type: ["boolean", "array", "null"] }, [true, [false], null], ["1"]],
+    [{ type: ["string", "null"] }, ["x", "12", "", null], []],
+    [{ anyOf: [{ type: "number" }, { type: "object" }] }, [1.5, { a: 1 }], ["[]"]],
+    [{ oneOf: [{ const: "1h" }, { type: "integer" }] }, ["1h", 1], []],
+    [{ anyOf: [{ const: 1.5 }, { type: "integer" }] }, [1.5, 1], ["true"]],
+    [
+      { enum: [1, 12, "a", "a\nb", 'é"🙂', "", "</think>", true, null, [1]] },
+      [1, 12, "a", "a\nb", 'é"🙂', "", "</think>", true, null, [1]],
+      [],
+    ],
+    [{ enum: [1, 12, "2", false] }, [1, 12, "2", false], ["13", "true"]],
+    [{ const: { a: 1 } }, [{ a: 1 }], ["1"]],
+    [{ $ref: "#/$defs/a~1b%20c" }, [[1]], ["{}"]],
+    [{ allOf: [{ description: "" }, { $ref: "#/$defs/tree" }] }, [{ left: { left: {} } }], ["[]"]],
+    ...[
+      {},
+      true,
+      { $ref: "#/$defs/loop" },
+      { $ref: "#/nowhere/%" },
+      { $ref: "other.json" },
+      { type: "date" },
+      { enum: [] },
+    ].map((schema) => [schema, ["x", 1.5, false, null, [{}], { a: "b" }], []]),
+  ];
+
+  for (const [name, dialect] of Object.entries(DIALECTS)) {
+    it(`gets any JSON value through ${name}, whole and as a stream, however the bytes are cut`, () => {
+      const property = fc.property(anyJson, fc.boolean(), anySizes, (v, isTyped, sizes) => {
+        // Tags do not mark strings, so only a schema can tell the string "1" from the number.
+        const needsType = name === "tags" && typeof v === "string";
+        const tools = taking(isTyped || needsType ? { type: typeOf(v) } : {});
+        const result = read(dialect, say(dialect, { v }), { sizes, tools });
+        assert.deepEqual(argumentsOf(result), { v });
+        const streamed = result.streamed
+          .flatMap((part) => (part.type === "argument" ? part.text : []))
+          .join("");
+        assert.deepEqual(typeof v === "string" ? streamed : JSON.parse(streamed), v);
+      });
+      fc.assert(property, { seed: 4, numRuns: runs });
+    });
+
+    it(`gets a call from damaged JSON in ${name} exactly if it still is an array or object`, () => {
+      const inserted = fc.constantFrom("", ...'[]{}",:\\-.e0 \nx', "null", "\\u", "é");
+      const property = fc.property(
+        anyJson,
+        fc.nat(),
+        fc.nat(2),
+        inserted,
+        anySizes,
+        (v, at, length, text, sizes) => {
+          const good = JSON.stringify({ a: [v] });
+          const from = 1 + (at % (good.length - 1));
+          const damaged = (good.slice(0, from) + text + good.slice(from + length)).toWellFormed().trimEnd();
+          let expected;
+          try {
+            expected = {
+              v: JSON.parse(damaged, (_, value) => (Math.abs(value) === Infinity ? assert.fail() : value)),
+            };
+          } catch {
+            expected = undefined;
+          }
+          const tools = taking({ type: ["object", "array"] });
+          assert.deepEqual(argumentsOf(read(dialect, sayRaw(dialect, damaged), { sizes, tools })), expected);
+        },
+      );
+      fc.assert(property, { seed: 5, numRuns: 3 * runs });
+    });
+
+    it(`gets the values that each kind of schema allows through ${name}, and no others`, () => {
+      for (const [schema, allowed, refused] of SCHEMAS) {
+        const [tools, message] = [taking(schema), JSON.stringify(schema)];
+        for (const v of allowed)
+          assert.deepEqual(
+            argumentsOf(read(dialect, say(dialect, { v }), { tools })),
+            { v },
+            `${message} ${v}`,
+          );
+        for (const text of refused)
+          assert.equal(
+            argumentsOf(read(dialect, sayRaw(dialect, text), { tools })),
+            undefined,
+            `${message} ${text}`,
+          );
+      }
+    });
+
+    it(`gets parameters with odd names through ${name}`, () => {
+      const odd = [
+        "a b",
+        "a",
+        "$x[0]",
+        "größe🙂",
+        'say "hi"',
+        "a>b",
+        "</think>",
+        "constructor",
+        "__proto__",
+        "changes",
+        "",
+      ];
+      const values = Object.fromEntries(odd.map((key) => [key, "text"]));
+      const properties = Object.fromEntries(odd.map((key) => [key, { type: "string" }]));
+      for (const additionalProperties of [false, true]) {
+        const tools = toolWith({ properties, required: odd, additionalProperties });
+        assert.deepEqual(argumentsOf(read(dialect, say(dialect, values), { tools })), values);
+      }
+    });
+
+    it(`gets undeclared parameters through ${name} only if the schema asks for them`, () => {
+      const values = { path: "a", file: [1], 日本: { b: 2 } };
+      const path = { type: "string" };
+      for (const [parameters, expected] of [
+        [{}, values],
+        [{ properties: { path }, additionalProperties: true }, values],
+        [{ properties: { path }, additionalProperties: { type: ["array", "object"] } }, values],
+        [{ properties: { path }, patternProperties: { ".": {} } }, values],
+        [{ properties: { path }, required: ["file", "日本"] }, values],
+        [
+          {
+            $ref: "#/$defs/a",
+            $defs: { a: { properties: { path, file: {} } } },
+            anyOf: [{ properties: { 日本: {} } }],
+          },
+          values,
+        ],
+        [{ properties: { path }, additionalProperties: { type: "array" } }, undefined],
+        [{ properties: { path } }, undefined],
+        [{ additionalProperties: false }, undefined],
+      ]) {
+        const result = read(dialect, say(dialect, values), { tools: toolWith(parameters) });
+        assert.deepEqual(argumentsOf(result), expected, JSON.stringify(parameters));
+      }
+      const twice = say(dialect, { a: 1, b: 2 }).map((part) =>
+        part.text === "b" ? { ...part, text: "a" } : part,
+      );
+      assert.equal(argumentsOf(read(dialect, twice, { tools: toolWith({}) })), undefined);
+    });
+  }
+
+  it("lets a character begin only if it can become one that is allowed", () => {
+    const parts = (v) => say(DIALECTS.DSML, { v });
+    const tools = taking({ enum: ["é"] });
+    assert.match(read(DIALECTS.DSML, parts("日"), { tools }).refusedAfter, /string="true">$/);
+    assert.match(read(DIALECTS.DSML, parts("è"), { tools }).refusedAfter, /string="true">\ufffd$/);
+  });
 });

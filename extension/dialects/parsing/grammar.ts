@@ -1,22 +1,36 @@
+// Builds the parser for one reply, from a dialect's delimiters and the tools' schemas.
 import { mayBeginChanges } from "../../edits/headers.ts";
-import type { Dialect, Markup } from "../dialect.ts";
+import type { Delimiter, Dialect, Markup } from "../dialect.ts";
+import { escapeString, pythonStr } from "../dialect.ts";
 import type { ToolSchema } from "../messages.ts";
 import { ALTERNATIVES, synonymsOf } from "../synonyms.ts";
-import type { Branch, Emit, Enter, Finding, Glyph, State } from "./states.ts";
+import { jsonString, jsonValue } from "./json.ts";
+import type { AllowedValues, Scalar, ToolParameters } from "./schema.ts";
+import { isAllowed, parametersOf } from "./schema.ts";
+import type { Branch, Enter, Glyph, ParseEvent, State } from "./states.ts";
 import { advance, choice, either, freeText, skipNewlines } from "./states.ts";
-import { integer, jsonString, withFirstLine } from "./values.ts";
 
-/** Splits trusted text as the model's vocabulary does. */
+/** Splits trusted text into the control tokens that it spells in the model's vocabulary, and the characters between. */
 export type Spell = (text: string) => Glyph[];
 
-type Property = ToolSchema["parameters"]["properties"][string];
+/** A call that is being read. */
+interface OpenCall extends ToolParameters {
+  readonly tool: string;
+  /** The parameters that it has so far. */
+  readonly given: readonly string[];
+}
+
+/** How to read one argument's value. */
+interface ValueSyntax {
+  /** Whether the markup around the value is that of a string. */
+  readonly isString: boolean;
+  readonly allowed: AllowedValues;
+  readonly decode: (text: string) => unknown;
+}
 
 const AMBIGUOUS: State = { place: "ambiguous", step: () => AMBIGUOUS };
 
-const NULL = ["null", "None"];
-const BOOLEANS = ["true", "false", "True", "False"];
-
-/** The start of a reply in which only whole calls of `tools`, with their own parameters, can be written. */
+/** Returns the first state of a reply in which only whole calls of `tools`, with their own parameters, can be written. */
 export function replyGrammar(
   dialect: Dialect,
   tools: readonly ToolSchema[],
@@ -25,14 +39,14 @@ export function replyGrammar(
 ): State {
   const calls = new CallGrammar(dialect.markup, tools, spell);
   const text = freeText("text", tools.length > 0 ? calls.openings() : []);
-  if (!thinks) return text;
-
   const { thinkingEnd } = dialect;
   const afterThinking = thinkingEnd.endsWith("\n") ? skipNewlines(text) : text;
-  return freeText(
+  const reasoning = freeText(
     "reasoning",
     [thinkingEnd.trimEnd(), thinkingEnd.trim()].map((tag) => [spell(tag), () => afterThinking]),
   );
+  const wideCharacters = [...new Set(JSON.stringify(tools).match(/\P{ASCII}/gu))];
+  return { ...(thinks ? reasoning : text), wideCharacters };
 }
 
 class CallGrammar {
@@ -46,7 +60,7 @@ class CallGrammar {
     this.#spell = spell;
   }
 
-  /** What ends a reply's text and begins its calls. */
+  /** The delimiters that end a reply's text and begin its calls. */
   openings(): Branch[] {
     return ["\n\n", "\n", ""].map((lead) => [
       this.#spell(lead + this.#markup.open.trimEnd()),
@@ -55,10 +69,11 @@ class CallGrammar {
   }
 
   #calls(lead: string): Branch[] {
-    return this.#tools.flatMap((tool) =>
-      this.#delimiter(lead + this.#markup.openCall(tool.name), (emit) => {
-        emit({ type: "call", name: tool.name });
-        return choice(this.#arguments(tool, []));
+    const [before, after] = this.#markup.openCall;
+    return this.#tools.flatMap(({ name, parameters }) =>
+      this.#delimiter([lead + before, after], name, (emit) => {
+        emit({ type: "call", name });
+        return choice(this.#arguments({ ...parametersOf(parameters), tool: name, given: [] }));
       }),
     );
   }
@@ -67,7 +82,7 @@ class CallGrammar {
     const { separator, close, quoting } = this.#markup;
     if (close) {
       const complete: State = { place: "complete", step: () => undefined };
-      const endings = [close, `${close}\n`].flatMap((text) => this.#delimiter(text, () => complete));
+      const endings = [close, `${close}\n`].map((text): Branch => [this.#spell(text), () => complete]);
       return choice([...this.#calls(separator), ...endings]);
     }
     // Where each call is a block of its own, text may follow it. A closing tag in that text shows that the
@@ -77,118 +92,192 @@ class CallGrammar {
     return skipNewlines(freeText("text", [...this.openings(), ...strayCloser]));
   }
 
-  /** Any parameter that is not `given` yet, or the call's end once the required ones are. */
-  #arguments(tool: ToolSchema, given: readonly string[]): Branch[] {
-    const { properties, required = [] } = tool.parameters;
-    const names = Object.keys(properties);
-    const branches = Object.entries(properties)
-      .filter(([name]) => !given.includes(name))
-      .flatMap(([name, property]) => {
-        const following = () => this.#arguments(tool, [...given, name]);
-        const spellings = [name, ...synonymsOf(name, names)].map((spelling) => ({ spelling, name }));
-        const alternatives = (ALTERNATIVES[name] ?? []).map((other) => ({ spelling: other, name: other }));
-        return [...spellings, ...alternatives].flatMap(({ spelling, name }) =>
-          this.#argument(spelling, given.length, property, (isString, emit) => {
-            emit({ type: "argument", name, isString });
-            const value = this.#value(property, isString, !required.includes(name), following);
-            if (name !== "changes") return value;
-            // Only the header's form is held to. Its numbers and tags stay the model's own, since they are the check.
-            return withFirstLine(value, (line) => mayBeginChanges(line, "crc" in properties ? "crc" : "tag"));
-          }),
-        );
-      });
+  /** Any parameter that the call does not have yet, or the call's end once it has the required ones. */
+  #arguments(call: OpenCall): Branch[] {
+    const { declared, required, additional, given } = call;
+    const named = [...declared].flatMap(([name, allowed]) => this.#argument(call, name, allowed));
+    const branches = additional ? this.#argumentOfAnyName(call, named, additional) : named;
     if (!required.every((name) => given.includes(name))) return branches;
-    const end = emitting({ type: "called" }, () => this.#afterCall());
-    return [...branches, ...this.#delimiter(this.#markup.closeCall(given.length), end)];
+    const end = emitting({ type: "call-end" }, () => this.#afterCall());
+    return [...branches, ...this.#delimiter([this.#markup.closeCall(given.length), ""], "", end)];
   }
 
-  /** A value may be marked as the other kind than it is, as a number in quotes is. The tool's schema converts it. */
-  #argument(
-    name: string,
-    index: number,
-    property: Property,
-    enter: (isString: boolean, emit: Emit) => State,
-  ): Branch[] {
-    const isText = property.type === "string";
-    const opening = (isString: boolean) => this.#markup.openArgument(name, isString, index);
-    const kinds = opening(true) === opening(false) ? [isText] : [isText, !isText];
-    return kinds.flatMap((isString) => this.#delimiter(opening(isString), (emit) => enter(isString, emit)));
+  /** Reads a name up to a character that may end it, and then parses it again as if the tool had declared that name. */
+  #argumentOfAnyName(call: OpenCall, named: readonly Branch[], allowed: AllowedValues): Branch[] {
+    const [before] = this.#markup.openArgument(true, call.given.length);
+    const afterName = (name: string): State => ({
+      place: "markup",
+      step: (glyph, emit) => {
+        if (/^[^"\\>\p{Cc}]$/u.test(glyph)) return afterName(name + glyph);
+        const own = call.declared.has(name) ? [] : this.#argument(call, name, allowed);
+        return advance(choice([...named, ...own]), [...this.#spell(before), ...name.split(""), glyph], emit);
+      },
+    });
+    return this.#delimiter([before, ""], "", () => afterName(""));
   }
 
-  #value(property: Property, isString: boolean, isOptional: boolean, following: () => Branch[]): State {
-    const closer = this.#markup.closeArgument(isString);
-    const closed = () => choice([[this.#spell(closer), () => choice(following())]]);
-    const oneOf = (words: readonly unknown[]) =>
-      choice(words.map(String).map((text) => [this.#spell(text), emitting({ type: "value", text }, closed)]));
-    const nothing = isOptional ? NULL : [];
+  #argument(call: OpenCall, name: string, allowed: AllowedValues): Branch[] {
+    const { declared, required, given } = call;
+    if (given.includes(name)) return [];
+    const following = () => choice(this.#arguments({ ...call, given: [...given, name] }));
+    const opening = (isString: boolean) => this.#markup.openArgument(isString, given.length);
+    const marksStrings = opening(true).join() !== opening(false).join();
+    const alternative = ALTERNATIVES.get(name) ?? name;
+    const otherNames = call.additional ? [] : [...synonymsOf(name, [...declared.keys()]), alternative];
 
-    if (Array.isArray(property.enum)) return oneOf(isString ? property.enum : NULL);
-    if (property.type === "boolean") return oneOf([...BOOLEANS, ...nothing]);
-    if (property.type === "integer" || (property.type === "string" && !isString))
-      return either(integer(closed()), oneOf(nothing));
-    if (property.type !== "string")
-      throw new Error(`Parameters of type ${String(property.type)} have no grammar.`);
+    return valueSyntaxes(allowed, !required.includes(name), marksStrings).flatMap((syntax) =>
+      [name, ...otherNames.filter((other) => !declared.has(other))].flatMap((written) =>
+        this.#delimiter(opening(syntax.isString), written, (emit) => {
+          emit({ type: "argument", name: written === alternative ? written : name, decode: syntax.decode });
+          const value = this.#value(syntax, following());
+          if (call.tool !== "edit" || name !== "changes") return value;
+          // Only the form of the first header is enforced. Its numbers and tags must be the model's own choice,
+          // because they are the evidence that it has seen the lines.
+          return checkingFirstLine(value, (line) =>
+            mayBeginChanges(line, declared.has("crc") ? "crc" : "tag"),
+          );
+        }),
+      ),
+    );
+  }
 
-    switch (this.#markup.quoting) {
-      case "json":
-        return jsonString(() => choice(following()));
-      case "control-token":
-        return freeText("string", [[this.#spell(closer), () => choice(following())]]);
-      case "none":
-        return this.#unquotedString(closer, following);
+  #value({ isString, allowed: { types, constants } }: ValueSyntax, next: State): State {
+    const { quoting } = this.#markup;
+    const closer = this.#spell(this.#markup.closeArgument(isString));
+    if (types.includes("string")) {
+      if (quoting === "none") return this.#unquotedString(next);
+      return quoting === "json" ? jsonString(next, false) : freeText("string", [[closer, () => next]]);
     }
+    const spellings = new Set(constants.flatMap((constant) => [String(constant), pythonStr(constant)]));
+    const words = [...spellings].map((text): Branch => [
+      [...escapeString(this.#markup, text).split(""), ...closer],
+      emitting({ type: "value", text }, () => next),
+    ]);
+    return either(jsonValue(types, choice([[closer, () => next]])), choice(words));
   }
 
   /**
    * Without quoting, a value ends where markup goes on: at its closing tag on a line of its own or, if that tag is
    * missing or inside a line, at the next parameter or at the call's end. Any other closing tag is content.
    */
-  #unquotedString(closer: string, following: () => Branch[]): State {
-    const rest = (certainAt: string) => unlessContent(choice(following()), certainAt);
-    const [nextArgument = ""] = this.#markup.openArgument("\0", true, 0).split("\0");
+  #unquotedString(next: State): State {
+    const closer = this.#markup.closeArgument(true);
+    const [nextArgument] = this.#markup.openArgument(true, 0);
     const callEnd = this.#markup.closeCall(1);
     const markupAfter = (lead: string) =>
       [nextArgument, callEnd].map((tag): Branch => [
         this.#spell(lead + tag),
-        (emit) => advance(rest(">"), this.#spell(tag), emit) ?? AMBIGUOUS,
+        (emit) => advance(markupOrAmbiguous(next, ">"), this.#spell(tag), emit) ?? AMBIGUOUS,
       ]);
-    // These are the tags of a call that has lost all its other closing ones.
+    // The tags around a whole call show up inside a value when the model has left out all the other closing tags.
     const outer = [this.#markup.open.trimEnd(), callEnd.slice(callEnd.lastIndexOf("\n") + 1)]
       .filter((tag) => this.#spell(tag).length === 1)
       .map((tag): Branch => [this.#spell(`\n${tag}`), () => AMBIGUOUS]);
     return freeText("string", [
-      [this.#spell(closer.trimEnd()), () => skipNewlines(rest("=>"))],
+      [this.#spell(closer.trimEnd()), () => skipNewlines(markupOrAmbiguous(next, "=>"))],
       ...["\n", closer.trimStart(), closer.trim()].flatMap(markupAfter),
       ...outer,
     ]);
   }
 
-  /** JSON may also come without the spaces that Python writes. */
-  #delimiter(text: string, enter: Enter): Branch[] {
-    const spellings = this.#markup.quoting === "json" ? new Set([text, text.replaceAll(" ", "")]) : [text];
-    return [...spellings].map((spelling) => [this.#spell(spelling), enter]);
+  /** The name is untrusted, so it never spells a control token. JSON may come without the spaces that Python writes. */
+  #delimiter(around: Delimiter, name: string, enter: Enter): Branch[] {
+    const compact = around.map((text) => text.replaceAll(" ", ""));
+    const glyphs = escapeString(this.#markup, name).split("");
+    return (this.#markup.quoting === "json" ? [around, compact] : [around]).map(
+      ([before = "", after = ""]) => [[...this.#spell(before), ...glyphs, ...this.#spell(after)], enter],
+    );
   }
 }
 
 /**
- * Without quoting, a closing tag that is not followed by another tag was meant as content.
- * Forcing markup there would cut the value short unnoticed, so the reply ends instead.
- * After one of the characters in `certainAt`, it can only be markup.
+ * The ways in which a parameter's value may be written. Mistakes that have one meaning are among them: a number or
+ * boolean marked as a string, an integer for a string, and null for an optional parameter.
  */
-function unlessContent(markup: State, certainAt: string): State {
+function valueSyntaxes(schema: AllowedValues, isOptional: boolean, marksStrings: boolean): ValueSyntax[] {
+  const takesText = schema.types.includes("string");
+  const words = schema.constants.filter((each) => typeof each === "string");
+  const literals: Scalar[] = schema.constants.filter((each) => typeof each !== "string");
+  const types = schema.types.map((type) => (type === "string" ? "integer" : type));
+  // The parser chooses between a type and a constant at the first character, which all numbers may share.
+  if (types.includes("integer") && literals.some((each) => typeof each === "number")) types.push("number");
+  const constants = isOptional ? [...literals, null] : literals;
+
+  if (!marksStrings) {
+    // Text that also reads as another allowed value, as `1` or `null` may, is taken as that value.
+    const isFree = takesText || (words.length > 0 && types.length > 0);
+    const decode = (text: string) => {
+      const value = words.includes(text) ? undefined : parseLiteral(text);
+      return value === undefined || typeof value === "string" || (isFree && !isAllowed(value, schema))
+        ? text
+        : value;
+    };
+    const allowed = { types: isFree ? ["string"] : types, constants: [...words, ...constants] };
+    return [{ isString: isFree, allowed, decode }];
+  }
+  const numeric = types.filter((type) => type === "integer" || type === "number");
+  const quoted: ValueSyntax =
+    takesText || words.length > 0
+      ? { isString: true, allowed: { types: takesText ? ["string"] : [], constants: words }, decode: String }
+      : {
+          isString: true,
+          allowed: { types: numeric, constants: numeric.length > 0 ? constants : literals },
+          decode: parseLiteral,
+        };
+  return [quoted, { isString: false, allowed: { types, constants }, decode: parseLiteral }].filter(
+    ({ allowed }) => allowed.types.length + allowed.constants.length > 0,
+  );
+}
+
+/** Parses JSON, or Python's `True`, `False` or `None`. Returns undefined for any other text. */
+function parseLiteral(text: string): unknown {
+  const constant = [true, false, null].find((each) => pythonStr(each) === text);
+  try {
+    return constant === undefined ? JSON.parse(text) : constant;
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * Without quoting, a closing tag that is not followed by another tag was meant as content. Forcing markup there would
+ * cut the value short unnoticed, so the reply becomes ambiguous instead. After one of the characters in `certainAt`,
+ * the text can only be markup, and is enforced as usual.
+ */
+function markupOrAmbiguous(markup: State, certainAt: string): State {
   return {
     place: markup.place,
     step(glyph, emit) {
       const next = markup.step(glyph, emit);
       if (!next) return AMBIGUOUS;
-      return certainAt.includes(glyph) ? next : unlessContent(next, certainAt);
+      return certainAt.includes(glyph) ? next : markupOrAmbiguous(next, certainAt);
     },
   };
 }
 
-function emitting(finding: Finding, next: () => State): Enter {
+/** Restricts a string: its first line that is not blank must pass `mayBegin` after every character. */
+function checkingFirstLine(string: State, mayBegin: (line: string) => boolean, soFar = ""): State {
+  return {
+    ...string,
+    step(glyph, emit) {
+      const events: ParseEvent[] = [];
+      const next = string.step(glyph, (event) => events.push(event));
+      if (!next) return undefined;
+      const text = soFar + events.map((event) => (event.type === "value" ? event.text : "")).join("");
+      const line = /^\s*\S.*\n/.exec(text)?.[0];
+      // An escape or a closing tag cannot be taken back once it has begun, so the line has to be whole by then.
+      const isEnding = next.place !== "string" || Boolean(next.buffered);
+      if (!mayBegin(line ?? (isEnding ? `${text}\n` : text))) return undefined;
+      events.forEach(emit);
+      const hasEnded = events.some(({ type }) => type !== "value");
+      return line || hasEnded ? next : checkingFirstLine(next, mayBegin, text);
+    },
+  };
+}
+
+function emitting(event: ParseEvent, next: () => State): Enter {
   return (emit) => {
-    emit(finding);
+    emit(event);
     return next();
   };
 }

@@ -1,80 +1,80 @@
 import { randomUUID } from "node:crypto";
-import { StringDecoder } from "node:string_decoder";
-import type { AssistantMessage, ReplyPart } from "../messages.ts";
+import type { AssistantMessage, ReplyPart, ToolCall } from "../messages.ts";
 import { areRepeating } from "../repetition.ts";
-import type { Finding, Glyph, Place, State } from "./states.ts";
+import type { Emit, Glyph, ParseEvent, ReplyRegion, State } from "./states.ts";
 import { advance, ignore } from "./states.ts";
 
 export interface Token {
   readonly bytes: Uint8Array;
-  /** A control token's spelling as one glyph; else the text, with U+FFFD for a part of a character. */
+  /** A control token's spelling as one glyph. For any other token its text, with U+FFFD for a part of a character. */
   readonly glyphs: string | readonly [Glyph];
 }
 
-interface Call {
+interface ParsedCall {
   readonly name: string;
-  readonly values: { name: string; isString: boolean; text: string }[];
+  readonly values: (Extract<ParseEvent, { type: "argument" }> & { text: string })[];
 }
 
-/** Reads one reply token by token, and tells which tokens may come next. */
+/** The first bytes of a UTF-8 character at the end of some bytes, which are read as Latin-1. */
+const PARTIAL_CHARACTER = /([\xc2-\xf4]|[\xe0-\xf4][\x80-\xbf]|[\xf0-\xf4][\x80-\xbf]{2})$/;
+const NO_BYTES = Buffer.alloc(0);
+
+/** Parses one reply token by token, and tells which tokens may come next. */
 export class ReplyReader {
   readonly #onPart: (part: ReplyPart) => void;
-  readonly #decoder = new StringDecoder();
+  readonly #wideCharacters: readonly string[];
   #state: State;
-  /** Ahead of `#state` while a character is incomplete. The grammar treats all such characters alike. */
-  #stateAhead: State;
-  readonly #said = { reasoning: "", text: "" };
-  readonly #calls: Call[] = [];
+  /** The bytes of a character that the latest tokens have only begun. The parser gets it once it is whole. */
+  #partial: Buffer = NO_BYTES;
+  readonly #prose = { reasoning: "", text: "" };
+  readonly #calls: ParsedCall[] = [];
   #tokens = 0;
-  #hasEnoughCalls = false;
   #tokensBeforeCalls = 0;
+  #hasEnoughCalls = false;
 
   constructor(grammar: State, onPart: (part: ReplyPart) => void) {
-    this.#state = this.#stateAhead = grammar;
+    this.#state = grammar;
+    this.#wideCharacters = grammar.wideCharacters ?? [];
     this.#onPart = onPart;
   }
 
-  get place(): Place {
-    return this.#stateAhead.place;
+  get place(): ReplyRegion {
+    return this.#state.place;
   }
 
-  /** Whether the latest token has finished a call, and only more copies of the calls would follow. */
+  /** Whether the latest token has finished a call, and the model has begun to repeat its calls in a loop. */
   get hasEnoughCalls(): boolean {
     return this.#hasEnoughCalls;
   }
 
   allows(token: Token): boolean {
-    return token.glyphs.length > 0 && advance(this.#stateAhead, token.glyphs, ignore) !== undefined;
+    return token.glyphs.length > 0 && this.#after(token, ignore) !== undefined;
   }
 
   take(token: Token): void {
-    const glyphs =
-      typeof token.glyphs === "string"
-        ? this.#decoder.write(token.bytes)
-        : [...this.#decoder.end().split(""), ...token.glyphs];
-    const findings: Finding[] = [];
-    const ahead = advance(this.#stateAhead, token.glyphs, ignore);
-    const state = advance(this.#state, glyphs, (finding) => findings.push(finding));
-    if (!ahead || !state) throw new Error("The grammar does not allow this token here.");
-    [this.#stateAhead, this.#state] = [ahead, state];
+    const events: ParseEvent[] = [];
+    const next = this.#after(token, (event) => events.push(event));
+    if (!next) throw new Error("The grammar does not allow this token here.");
+    [this.#state, this.#partial] = next;
 
     this.#tokens++;
-    const spoke = findings.some(({ type }) => type === "text");
-    const isBeforeCalls = this.#calls.length === 0 && (spoke || (this.#inProse && !state.held));
+    const hasText = events.some(({ type }) => type === "text");
+    const isBeforeCalls = this.#calls.length === 0 && (hasText || (this.#inProse && !this.#state.buffered));
     if (isBeforeCalls) this.#tokensBeforeCalls = this.#tokens;
     this.#hasEnoughCalls = false;
-    for (const finding of joinTexts(findings)) this.#note(finding);
+    for (const event of joinTexts(events)) this.#handle(event);
   }
 
-  /** What the reply amounts to if it ends here, and how many of its tokens that takes. Unfinished calls are dropped. */
+  /** Returns the reply if it ends here, and how many of its tokens to keep. If a call is unfinished, all are dropped. */
   finish(withCalls: boolean): Pick<AssistantMessage, "reasoning" | "text" | "calls"> & { tokens: number } {
-    const { place, held } = this.#state;
-    if (held && (place === "reasoning" || place === "text")) this.#note({ type: place, text: held });
+    const { place, buffered } = this.#state;
+    if (buffered && (place === "reasoning" || place === "text"))
+      this.#handle({ type: place, text: buffered });
     const hasCalls = this.#calls.length > 0;
     const keepsCalls =
-      withCalls && hasCalls && (this.#inProse || this.place === "complete" || this.#hasEnoughCalls);
+      withCalls && hasCalls && (this.#inProse || place === "complete" || this.#hasEnoughCalls);
     return {
-      ...this.#said,
+      ...this.#prose,
       calls: keepsCalls ? this.#calls.map(toToolCall) : [],
       tokens: keepsCalls || (this.#inProse && !hasCalls) ? this.#tokens : this.#tokensBeforeCalls,
     };
@@ -84,53 +84,66 @@ export class ReplyReader {
     return this.place === "reasoning" || this.place === "text";
   }
 
-  #note(finding: Finding): void {
+  /** Returns what `#state` and `#partial` would be after the token, or undefined if the grammar does not allow it. */
+  #after(token: Token, emit: Emit): [State, Buffer] | undefined {
+    const [glyphs, partial] = wholeCharacters(this.#partial, token);
+    const state = advance(this.#state, glyphs, emit);
+    if (!state || partial.length === 0) return state && [state, partial];
+    // A character may begin only if it can be finished. U+FFFD stands for all that the grammar does not tell apart.
+    const completions = this.#wideCharacters.filter((each) => Buffer.from(each).indexOf(partial) === 0);
+    return ["\ufffd", ...completions].some((each) => advance(state, each, ignore))
+      ? [state, partial]
+      : undefined;
+  }
+
+  #handle(event: ParseEvent): void {
     const values = this.#calls.at(-1)?.values;
     const value = values?.at(-1);
-    switch (finding.type) {
+    switch (event.type) {
       case "call":
-        this.#calls.push({ name: finding.name, values: [] });
-        this.#onPart(finding);
+        this.#calls.push({ name: event.name, values: [] });
+        this.#onPart(event);
         break;
-      case "called":
+      case "call-end":
         this.#hasEnoughCalls = areRepeating(this.#calls.map((call) => JSON.stringify(call)));
         break;
       case "argument":
-        values?.push({ name: finding.name, isString: finding.isString, text: "" });
+        values?.push({ ...event, text: "" });
         break;
       case "value":
         if (!value) break;
-        value.text += finding.text;
-        this.#onPart({ type: "argument", name: value.name, text: finding.text });
+        value.text += event.text;
+        this.#onPart({ type: "argument", name: value.name, text: event.text });
         break;
       default:
-        this.#said[finding.type] += finding.text;
-        this.#onPart({ type: finding.type, text: finding.text });
+        this.#prose[event.type] += event.text;
+        this.#onPart({ type: event.type, text: event.text });
     }
   }
 }
 
-function joinTexts(findings: readonly Finding[]): Finding[] {
-  const joined: Finding[] = [];
-  for (const finding of findings) {
+/** Decodes a token that follows the `partial` bytes. Returns its glyphs, and the bytes that it leaves undecoded. */
+function wholeCharacters(partial: Buffer, { bytes, glyphs }: Token): [ArrayLike<Glyph>, Buffer] {
+  if (typeof glyphs !== "string") return [[...partial.toString().split(""), ...glyphs], NO_BYTES];
+  if (partial.length === 0 && !glyphs.endsWith("\ufffd")) return [glyphs, NO_BYTES];
+  const all = Buffer.concat([partial, bytes]);
+  const end = PARTIAL_CHARACTER.exec(all.toString("latin1"))?.index ?? all.length;
+  return [all.toString("utf8", 0, end), all.subarray(end)];
+}
+
+/** The parser emits single characters, and a listener wants one part for each token. */
+function joinTexts(events: readonly ParseEvent[]): ParseEvent[] {
+  const joined: ParseEvent[] = [];
+  for (const event of events) {
     const last = joined.at(-1);
-    if (last?.type === finding.type && "text" in last && "text" in finding) {
-      joined[joined.length - 1] = { ...last, text: last.text + finding.text };
-    } else {
-      joined.push(finding);
-    }
+    if (last?.type === event.type && "text" in last && "text" in event)
+      joined[joined.length - 1] = { ...last, text: last.text + event.text };
+    else joined.push(event);
   }
   return joined;
 }
 
-/** Models also spell these as Python does. */
-function literalOf(text: string): unknown {
-  return JSON.parse(text.toLowerCase().replace("none", "null"));
-}
-
-function toToolCall({ name, values }: Call): AssistantMessage["calls"][number] {
-  const entries = values.map(
-    ({ name, isString, text }) => [name, isString ? text : literalOf(text)] as const,
-  );
+function toToolCall({ name, values }: ParsedCall): ToolCall {
+  const entries = values.map(({ name, decode, text }) => [name, decode(text)] as const);
   return { id: randomUUID(), name, arguments: Object.fromEntries(entries) };
 }

@@ -1,34 +1,40 @@
-// The building blocks of a reply's grammar. A state never changes, so trying a token on it costs nothing:
-// the parser is also the judge of what may be sampled.
+// The building blocks of a reply's parser. States are immutable, so a token can be tried on one without any effect.
+// That lets the same parser decide which tokens may be sampled.
 
-/** One UTF-16 unit of ordinary text, or the whole spelling of a control token. */
+/** The parser's unit of input: one UTF-16 code unit of ordinary text, or the whole spelling of a control token. */
 export type Glyph = string;
 
 export const isControl = (glyph: Glyph): boolean => glyph.length > 1;
 
-/** `ambiguous` and `complete` are the two ways in which markup ends. */
-export type Place = "reasoning" | "text" | "markup" | "string" | "complete" | "ambiguous";
+/**
+ * The part of a reply that a state is in. `string` is the inside of a string value, and `markup` any other part of a
+ * call. `complete` follows a closed block of calls. `ambiguous` means that a value's end cannot be told from its text.
+ */
+export type ReplyRegion = "reasoning" | "text" | "markup" | "string" | "complete" | "ambiguous";
 
-export type Finding =
+export type ParseEvent =
   | { readonly type: "reasoning" | "text" | "value"; readonly text: string }
   | { readonly type: "call"; readonly name: string }
-  /** The latest call is whole. */
-  | { readonly type: "called" }
-  | { readonly type: "argument"; readonly name: string; readonly isString: boolean };
+  | { readonly type: "call-end" }
+  /** The `value` events that follow are this argument's text, and `decode` turns all of that text into its value. */
+  | { readonly type: "argument"; readonly name: string; readonly decode: (text: string) => unknown };
 
-export type Emit = (finding: Finding) => void;
+export type Emit = (event: ParseEvent) => void;
 
 export interface State {
-  readonly place: Place;
-  /** Text that is kept back, as it may turn out to begin a delimiter. */
-  readonly held?: string;
-  /** The state after `glyph`, or nothing if it cannot come here. */
+  readonly place: ReplyRegion;
+  /** Text that is not emitted yet, because it may turn out to begin a delimiter. */
+  readonly buffered?: string;
+  /** Only on a grammar's first state: the characters beyond ASCII that its names and constants are spelled with. */
+  readonly wideCharacters?: readonly string[];
+  /** Returns the state after `glyph`, or undefined if that glyph cannot come here. */
   step(glyph: Glyph, emit: Emit): State | undefined;
 }
 
+/** Makes a state when the parser gets there, which lets a grammar be recursive. */
 export type Enter = (emit: Emit) => State;
 
-/** A delimiter, and what follows it. */
+/** A delimiter, and the state that follows it. */
 export type Branch = readonly [glyphs: readonly Glyph[], enter: Enter];
 
 export const ignore: Emit = () => undefined;
@@ -39,7 +45,7 @@ export function advance(from: State, glyphs: ArrayLike<Glyph>, emit: Emit): Stat
   return state;
 }
 
-/** Exactly one of the branches: the longest, where one begins another. */
+/** Reads one branch's delimiter. Where one delimiter begins another, the longer is followed as long as it matches. */
 export function choice(branches: readonly Branch[]): State {
   const finished = branches.find(([glyphs]) => glyphs.length === 0)?.[1];
   return {
@@ -59,14 +65,15 @@ function continueWith(branches: readonly Branch[], emit: Emit): State {
   return first && branches.every(([glyphs]) => glyphs.length === 0) ? first[1](emit) : choice(branches);
 }
 
-/** Any ordinary text, up to one of the delimiters. A control token commits to its delimiter. */
+/** Reads any ordinary text, up to one of the delimiters. Once a control token has come, its delimiter must follow. */
 export function freeText(place: "reasoning" | "text" | "string", delimiters: readonly Branch[]): State {
   const type = place === "string" ? "value" : place;
-  const holding = (held: readonly Glyph[]): State => ({
+  const buffering = (buffer: readonly Glyph[]): State => ({
     place,
-    held: held.join(""),
+    buffered: buffer.join(""),
     step(glyph, emit) {
-      const seen = [...held, glyph];
+      const seen = [...buffer, glyph];
+      // Keeps the longest tail that could begin a delimiter, and emits the text before it.
       for (let released = 0; released <= seen.length; released++) {
         const tail = seen.slice(released);
         const matching = delimiters.filter(([glyphs]) => tail.every((one, index) => glyphs[index] === one));
@@ -76,17 +83,21 @@ export function freeText(place: "reasoning" | "text" | "string", delimiters: rea
         if (released > 0) emit({ type, text: seen.slice(0, released).join("") });
         const rest = matching.map(([glyphs, enter]): Branch => [glyphs.slice(tail.length), enter]);
         const committed = isControl(glyph) || rest.some(([glyphs]) => glyphs.length === 0);
-        return committed ? continueWith(rest, emit) : holding(tail);
+        return committed ? continueWith(rest, emit) : buffering(tail);
       }
       return undefined;
     },
   });
-  return holding([]);
+  return buffering([]);
 }
 
-/** The first of two states that takes the next glyph. */
-export function either(first: State, second: State): State {
-  return { place: first.place, step: (glyph, emit) => first.step(glyph, emit) ?? second.step(glyph, emit) };
+/** Goes on with the first of the states that takes the next glyph. */
+export function either(first: State, ...others: State[]): State {
+  return {
+    place: first.place,
+    step: (glyph, emit) =>
+      others.reduce((next, other) => next ?? other.step(glyph, emit), first.step(glyph, emit)),
+  };
 }
 
 export function skipNewlines(next: State): State {

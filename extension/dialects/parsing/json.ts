@@ -1,0 +1,99 @@
+// The parser states of JSON values. They emit a value's JSON text as it is read, and `next` reads what follows it.
+import type { Glyph, State } from "./states.ts";
+import { either, isControl } from "./states.ts";
+
+const INTEGER = /^-?(0|[1-9]\d*)$/;
+const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$/;
+const ESCAPE = /^\\(["\\/bfnrt]|u[\da-fA-F]{4})$/;
+const PARTIAL_ESCAPE = /^\\(u[\da-fA-F]{0,3})?$/;
+
+/** A number, an array or an object, of those that `types` names. An array or object may hold any JSON. */
+export function jsonValue(types: readonly string[], next: State): State {
+  const container = valueText((glyph) => {
+    if (glyph === "[" && types.includes("array")) return members(anyValue, "]", next);
+    return glyph === "{" && types.includes("object") ? members(keyAndValue, "}", next) : undefined;
+  });
+  if (types.includes("number")) return either(container, number(isNumber, next));
+  return types.includes("integer") ? either(container, number(isInteger, next)) : container;
+}
+
+/**
+ * The inside of a string and its closing quote. A string that is a whole argument is emitted with its escapes decoded,
+ * and may hold raw line breaks, which small models write. One that `isNested` in an array or object is strict JSON.
+ */
+export function jsonString(next: State, isNested: boolean): State {
+  const inside: State = {
+    place: "string",
+    step(glyph, emit) {
+      if (isControl(glyph) || (isNested && glyph < " ")) return undefined;
+      const state = glyph === '"' ? next : glyph === "\\" ? escape(glyph) : inside;
+      if (isNested || state === inside) emit({ type: "value", text: glyph });
+      return state;
+    },
+  };
+  const escape = (soFar: string): State => ({
+    place: "markup",
+    step(glyph, emit) {
+      const text = soFar + glyph;
+      if (!ESCAPE.test(text)) return PARTIAL_ESCAPE.test(text) ? escape(text) : undefined;
+      emit({ type: "value", text: isNested ? text.slice(1) : (JSON.parse(`"${text}"`) as string) });
+      return inside;
+    },
+  });
+  return inside;
+}
+
+function anyValue(next: State): State {
+  const literals = ["true", "false", "null"].map((literal) => word(literal, next));
+  return either(
+    jsonValue(["number", "array", "object"], next),
+    word('"', jsonString(next, true)),
+    ...literals,
+  );
+}
+
+function keyAndValue(next: State): State {
+  return word('"', jsonString(spaces(word(":", spaces(anyValue(next)))), true));
+}
+
+/** The inside of an array or object, and its closing bracket. */
+function members(member: (next: State) => State, bracket: string, next: State): State {
+  const comma = valueText((glyph) => (glyph === "," ? spaces(member(afterMember)) : undefined));
+  const afterMember: State = spaces(either(word(bracket, next), comma));
+  return spaces(either(word(bracket, next), member(afterMember)));
+}
+
+const isNumber = (text: string) => NUMBER.test(text) && Number.isFinite(Number(text));
+const isInteger = (text: string) => INTEGER.test(text) && Number.isSafeInteger(Number(text));
+
+function number(isValid: (text: string) => boolean, next: State, soFar = ""): State {
+  // A text such as `-`, `1.` or `1e+` is one digit short of a number.
+  const longer = valueText((glyph) =>
+    isValid(soFar + glyph) || isValid(`${soFar}${glyph}0`) ? number(isValid, next, soFar + glyph) : undefined,
+  );
+  return isValid(soFar) ? either(longer, next) : longer;
+}
+
+function word(text: string, next: State): State {
+  return text ? valueText((glyph) => (glyph === text[0] ? word(text.slice(1), next) : undefined)) : next;
+}
+
+function spaces(next: State): State {
+  const state: State = either(
+    valueText((glyph) => (/^[ \t\r\n]$/.test(glyph) ? state : undefined)),
+    next,
+  );
+  return state;
+}
+
+/** Takes each glyph for which `transition` gives a state, and emits it as part of the value. */
+function valueText(transition: (glyph: Glyph) => State | undefined): State {
+  return {
+    place: "markup",
+    step(glyph, emit) {
+      const next = transition(glyph);
+      if (next) emit({ type: "value", text: glyph });
+      return next;
+    },
+  };
+}
