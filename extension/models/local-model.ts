@@ -1,31 +1,28 @@
 import { CancellationTokenSource, ResponseError } from "vscode-jsonrpc/node";
+import type { Installation } from "../base/paths.ts";
 import type { AssistantMessage } from "../dialects/messages.ts";
 import { unsaid } from "../dialects/messages.ts";
-import type { Installation } from "../base/paths.ts";
-import type { Model, ReplyEvent, ReplyRequest } from "./model.ts";
-import { identifyModel } from "./model-file.ts";
-import type { EngineSettings } from "../worker/protocol.ts";
-import * as protocol from "../worker/protocol.ts";
-import { prefetch } from "./worker-control.ts";
-import type { Link } from "./worker-link.ts";
-import { reachWorker, workerLog } from "./worker-link.ts";
+import { identifyModel } from "../worker/shared/model-file.ts";
+import type { EngineSettings } from "../worker/shared/protocol.ts";
+import * as protocol from "../worker/shared/protocol.ts";
+import type { Model, ReplyListener, ReplyRequest } from "./model.ts";
+import type { Link } from "./worker-client.ts";
+import { withWorker, connectOrStartWorker, workerLog } from "./worker-client.ts";
 
 export interface LocalModelOptions {
   readonly home: string;
   readonly installation: Installation;
-  /** Asked for at the start of each turn. */
+  /** Called at the start of each turn, so that changed settings never apply in the middle of one. */
   readonly settings: () => EngineSettings;
 }
 
 interface Turn {
   readonly settings: EngineSettings;
-  link?: Link;
+  worker?: Link;
   hasRestarted?: boolean;
 }
 
-type OnEvent = (event: ReplyEvent) => void;
-
-/** Replies from the user's worker, which is started when it is first needed. */
+/** Gets replies from the worker. It starts the worker when needed, and restarts it once in a turn if it crashes. */
 export class LocalModel implements Model {
   readonly #options: LocalModelOptions;
   readonly #turns = new Map<string, Turn>();
@@ -34,19 +31,19 @@ export class LocalModel implements Model {
     this.#options = options;
   }
 
-  async reply(request: ReplyRequest, onEvent: OnEvent, signal: AbortSignal): Promise<AssistantMessage> {
+  async reply(request: ReplyRequest, onEvent: ReplyListener, signal: AbortSignal): Promise<AssistantMessage> {
     const turn = this.#turns.get(request.session) ?? { settings: this.#options.settings() };
     this.#turns.set(request.session, turn);
     for (;;) {
-      const link = (turn.link ??= await this.#connect(turn, onEvent, signal));
-      if (!link || signal.aborted) return unsaid("stopped");
+      const worker = (turn.worker ??= await this.#connect(turn, onEvent, signal));
+      if (!worker || signal.aborted) return unsaid("stopped");
       try {
-        return await ask(link, turn.settings, request, onEvent, signal);
+        return await requestReply(worker, turn.settings, request, onEvent, signal);
       } catch (error) {
         const code = error instanceof ResponseError ? error.code : undefined;
         if (code === protocol.FAILED) throw error;
-        link.connection.dispose();
-        turn.link = undefined;
+        worker.connection.dispose();
+        turn.worker = undefined;
         if (code !== protocol.RETIRED) this.#onCrash(turn, onEvent, error);
       }
     }
@@ -54,12 +51,14 @@ export class LocalModel implements Model {
 
   prefetch(request: ReplyRequest): void {
     const settings = this.#turns.get(request.session)?.settings ?? this.#options.settings();
-    // The request itself will report whatever is wrong.
-    prefetch(this.#options.home, settings, request).catch(() => undefined);
+    // Errors are ignored here, because the real request will report them.
+    withWorker(this.#options.home, ({ connection }) =>
+      connection.sendRequest(protocol.prefetch, { settings, request }),
+    ).catch(() => undefined);
   }
 
   endTurn(session: string): void {
-    this.#turns.get(session)?.link?.connection.dispose();
+    this.#turns.get(session)?.worker?.connection.dispose();
     this.#turns.delete(session);
   }
 
@@ -67,19 +66,19 @@ export class LocalModel implements Model {
     for (const session of this.#turns.keys()) this.endTurn(session);
   }
 
-  async #connect(turn: Turn, onEvent: OnEvent, signal: AbortSignal): Promise<Link | undefined> {
+  async #connect(turn: Turn, onEvent: ReplyListener, signal: AbortSignal): Promise<Link | undefined> {
     const { home, installation } = this.#options;
-    // A wrong path is no reason to start a worker.
+    // This throws for a wrong path, before a worker is started in vain.
     await identifyModel(turn.settings.path);
-    const link = await reachWorker(home, installation, () => onEvent({ type: "waiting" }), signal);
-    // Between replies, a worker may go without anything being lost.
-    void link?.closed.then(() => {
-      if (turn.link === link) turn.link = undefined;
+    const worker = await connectOrStartWorker(home, installation, () => onEvent({ type: "waiting" }), signal);
+    // If the worker exits between two replies, nothing is lost and the next reply connects again.
+    void worker?.closed.then(() => {
+      if (turn.worker === worker) turn.worker = undefined;
     });
-    return link;
+    return worker;
   }
 
-  #onCrash(turn: Turn, onEvent: OnEvent, cause: unknown): void {
+  #onCrash(turn: Turn, onEvent: ReplyListener, cause: unknown): void {
     if (turn.hasRestarted) {
       const log = workerLog(this.#options.home);
       throw new Error(
@@ -96,11 +95,11 @@ export class LocalModel implements Model {
   }
 }
 
-async function ask(
+async function requestReply(
   { connection }: Link,
   settings: EngineSettings,
   request: ReplyRequest,
-  onEvent: OnEvent,
+  onEvent: ReplyListener,
   signal: AbortSignal,
 ): Promise<AssistantMessage> {
   const cancellation = new CancellationTokenSource();

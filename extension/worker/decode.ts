@@ -1,91 +1,95 @@
+// The decode loop: samples a reply token by token, and verifies a draft in each forward pass.
 import { trusted } from "../dialects/dialect.ts";
 import type { AssistantMessage, ReplyPart } from "../dialects/messages.ts";
 import { ReplyReader } from "../dialects/parsing/reply-reader.ts";
 import type { State } from "../dialects/parsing/states.ts";
 import { isRepeating } from "../dialects/repetition.ts";
-import type { ReplyEvent } from "../models/model.ts";
-import type { Drafts } from "./drafts/drafter.ts";
-import type { LoadedModel } from "./load.ts";
+import { sampleTokens } from "./constrained-sampling.ts";
+import type { ReplyDrafter } from "./drafts/drafter.ts";
 import type { KvSequence } from "./kv-sequence.ts";
-import { pickTokens } from "./token-picker.ts";
+import type { LoadedModel } from "./load.ts";
+import type { ReplyEvent } from "./shared/protocol.ts";
 
-export interface Decoding {
+export interface DecodeOptions {
   readonly model: LoadedModel;
-  /** Has logits after the prompt. */
-  readonly timeline: KvSequence;
+  /** The prompt must already be evaluated in it, with logits for the last token. */
+  readonly sequence: KvSequence;
   readonly grammar: State;
-  readonly drafts: Drafts;
+  readonly drafts: ReplyDrafter;
   readonly maxTokens: number;
   readonly emit: (event: ReplyEvent) => void;
   readonly signal: AbortSignal;
 }
 
-/** Its tokens make a whole turn, however it ended. */
-export type Decoded = Omit<AssistantMessage, "role" | "sampled" | "usage"> & { tokens: number[] };
+/** `tokens` always ends with the dialect's end of turn, even if the reply was cut off. */
+export type DecodedReply = Omit<AssistantMessage, "role" | "sampled" | "usage"> & { tokens: number[] };
 
 type Ending = AssistantMessage["ending"];
 
 const REPORT_INTERVAL_MS = 250;
-/** A file may well repeat itself for longer than prose does. */
+/** How many tokens must repeat before a reply is ended. A file in a call may repeat itself for longer than prose. */
 const REPETITION_SPAN = { prose: 512, calls: 8192 };
 const REPETITION_CHECK_INTERVAL = 32;
 
-export function decode(decoding: Decoding): Promise<Decoded> {
-  return new Decoder(decoding).run();
+export function decode(options: DecodeOptions): Promise<DecodedReply> {
+  return new Decoder(options).run();
 }
 
 class Decoder {
-  readonly #job: Decoding;
+  readonly #options: DecodeOptions;
   readonly #reader: ReplyReader;
   readonly #tokens: number[] = [];
-  readonly #unsent: ReplyPart[] = [];
+  readonly #unreported: ReplyPart[] = [];
   readonly #began = performance.now();
   #reasoningMs: number | undefined;
   #reportedAt = -Infinity;
   #hasCheckpoint = false;
 
-  constructor(job: Decoding) {
-    this.#job = job;
-    this.#reader = new ReplyReader(job.grammar, (part) => this.#unsent.push(part));
+  constructor(options: DecodeOptions) {
+    this.#options = options;
+    this.#reader = new ReplyReader(options.grammar, (part) => this.#unreported.push(part));
   }
 
-  async run(): Promise<Decoded> {
-    const { timeline, drafts, maxTokens } = this.#job;
+  async run(): Promise<DecodedReply> {
+    const { sequence, drafts, maxTokens } = this.#options;
     let step = await this.#sample([]);
     while (!step.ending) {
       await this.#checkpointAfterReasoning();
       const draft = drafts.next(maxTokens - this.#tokens.length);
       const pass = Int32Array.of(...step.pending, ...draft);
       const began = performance.now();
-      const evaluating = timeline.evaluate(pass, draft.length + 1);
-      // While the pass runs, this costs no time.
+      const evaluating = sequence.evaluate(pass, draft.length + 1);
+      // The pass runs on another thread, so reporting here does not slow down decoding.
       this.#report();
       await evaluating;
       const ms = performance.now() - began;
 
       step = await this.#sample(draft);
-      timeline.dropLast(draft.length - step.confirmed);
-      drafts.record({ size: pass.length, ms, gained: step.confirmed + 1 });
+      sequence.dropLast(draft.length - step.accepted);
+      drafts.record({ size: pass.length, ms, generated: step.accepted + 1 });
     }
     return this.#finish(step.ending);
   }
 
-  /** Samples from each output of the last pass in turn, for as long as that gives what was drafted. */
+  /**
+   * Verifies a draft: samples from each output of the last pass in turn, until a sample differs from the draft.
+   * `pending` holds the newly sampled tokens, which the next pass has to evaluate.
+   */
   async #sample(
     draft: readonly number[],
-  ): Promise<{ confirmed: number; pending: Int32Array; ending?: Ending }> {
-    for (let confirmed = 0; ; confirmed++) {
-      const pending = await pickTokens(this.#job.model, this.#reader, confirmed);
-      if (!pending) return { confirmed, pending: new Int32Array(), ending: "unfinished-call" };
-      const ending = pending.length === 0 ? this.#endingByChoice() : this.#take(pending);
-      if (ending || pending.length > 1 || pending[0] !== draft[confirmed])
-        return { confirmed, pending, ending };
+  ): Promise<{ accepted: number; pending: Int32Array; ending?: Ending }> {
+    for (let accepted = 0; ; accepted++) {
+      const pending = await sampleTokens(this.#options.model, this.#reader, accepted);
+      if (!pending) return { accepted, pending: new Int32Array(), ending: "unfinished-call" };
+      const ending = pending.length === 0 ? this.#endingAtEndOfTurn() : this.#take(pending);
+      if (ending || pending.length > 1 || pending[0] !== draft[accepted])
+        return { accepted, pending, ending };
     }
   }
 
-  /** Returns why the reply must end after these, if it must. */
+  /** Appends sampled tokens to the reply. Returns the reason if the reply must end after them. */
   #take(tokens: Int32Array): Ending | undefined {
-    const { model, drafts, maxTokens, signal } = this.#job;
+    const { model, drafts, maxTokens, signal } = this.#options;
     if (this.#reader.place === "reasoning") this.#reasoningMs = Math.round(performance.now() - this.#began);
     for (const token of tokens) {
       this.#reader.take(model.vocabulary.token(token));
@@ -103,40 +107,40 @@ class Decoder {
     return isRepeating(this.#tokens, span) ? "repeating" : undefined;
   }
 
-  #endingByChoice(): Ending {
+  #endingAtEndOfTurn(): Ending {
     const { place } = this.#reader;
     return place === "markup" || place === "string" ? "unfinished-call" : "complete";
   }
 
-  /** Dropping an unfinished call comes back to here, so the reasoning stays evaluated. */
+  /** If an unfinished call has to be dropped, the state returns to here and the reasoning is not evaluated again. */
   async #checkpointAfterReasoning(): Promise<void> {
     if (this.#hasCheckpoint || this.#reader.place === "reasoning") return;
     this.#hasCheckpoint = true;
-    await this.#job.timeline.checkpoint();
+    await this.#options.sequence.checkpoint();
   }
 
   #report(): void {
-    for (const part of this.#unsent.splice(0)) this.#job.emit(part);
+    for (const part of this.#unreported.splice(0)) this.#options.emit(part);
     if (performance.now() - this.#reportedAt < REPORT_INTERVAL_MS) return;
     this.#reportedAt = performance.now();
-    this.#job.emit({ type: "decoded", tokens: this.#tokens.length });
+    this.#options.emit({ type: "decoded", tokens: this.#tokens.length });
   }
 
-  async #finish(ending: Ending): Promise<Decoded> {
-    const { dialect, engine, vocabulary } = this.#job.model;
-    const { tokens: kept, ...said } = this.#reader.finish(ending === "complete");
+  async #finish(ending: Ending): Promise<DecodedReply> {
+    const { dialect, engine, vocabulary } = this.#options.model;
+    const { tokens: kept, ...content } = this.#reader.finish(ending === "complete");
     this.#report();
     // A reply that was ended among repeated calls has not closed their block.
     const callsEnd = this.#reader.hasEnoughCalls && ending === "complete" ? dialect.markup.close : "";
     const closing = (this.#reader.place === "reasoning" ? dialect.thinkingEnd : callsEnd) + dialect.turnEnd;
     const tokens = this.#tokens.slice(0, kept);
-    // The start of a stray closing tag would only be imitated.
+    // If the "</" of a stray closing tag stayed in the history, the model would imitate it.
     const last = vocabulary.text(tokens.at(-1) ?? 0);
-    if (ending === "unfinished-call" && last.endsWith("</") && said.text.endsWith(last)) {
+    if (ending === "unfinished-call" && last.endsWith("</") && content.text.endsWith(last)) {
       tokens.pop();
-      said.text = said.text.slice(0, -last.length);
+      content.text = content.text.slice(0, -last.length);
     }
     tokens.push(...(await engine.tokenize([trusted(closing)])));
-    return { ...said, reasoningMs: this.#reasoningMs, ending, tokens };
+    return { ...content, reasoningMs: this.#reasoningMs, ending, tokens };
   }
 }

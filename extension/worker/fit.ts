@@ -1,14 +1,14 @@
-// Chooses the context, or refuses the model, before anything is allocated. The library places the layers.
+// Chooses a context size that fits in memory, or refuses the model, before anything is allocated.
 import type { Footprint, Gpu } from "../../native/ds4.d.ts";
-import { formatBytes, GIB } from "../models/machine/bytes.ts";
-import type { Memory } from "../models/machine/memory.ts";
+import { formatBytes, GIB } from "../base/bytes.ts";
+import type { Memory } from "./shared/memory.ts";
 
 export interface FitRequest {
-  /** 0 takes what fits. */
+  /** The size that the user asked for, or 0 to have one chosen. */
   readonly contextSize: number;
   readonly trainedContextSize: number;
-  /** Whether the user says what goes to the GPUs, so that nothing is moved off them to make room. */
-  readonly isPlacedByHand: boolean;
+  /** Whether the user has set how many layers go to the GPUs. If so, none is moved off them to make room. */
+  readonly hasManualPlacement: boolean;
   readonly memory: Memory;
   readonly gpus: readonly Gpu[];
   readonly measure: (contextSize: number) => Promise<Footprint>;
@@ -21,46 +21,46 @@ export interface Fit {
   readonly notice?: string;
 }
 
-/** Its message gives the numbers. */
+/** Its message says how much memory is needed and how much is free. */
 export class DoesNotFitError extends Error {}
 
 const DEFAULT_CONTEXT = 100_000;
-/** Down to this, a shorter context is better than layers on the CPU. */
+/** The context is shortened down to this size before any layer is moved to the CPU. */
 const WORKING_CONTEXT = 32_768;
 const LEAST_CONTEXT = 8192;
-/** Even to measure a context takes some memory for each of its tokens. */
+/** Larger contexts are refused outright, because even measuring one allocates memory for each of its tokens. */
 const LONGEST_CONTEXT = 2 ** 21;
 const CONTEXT_STEP = 4096;
-/** Left over where the context is ours to choose, unless a working one needs it. The library leaves as much on each GPU. */
-const SPARE = GIB;
+/** Memory to leave free when choosing the context, if a working context allows it. The addon leaves as much per GPU. */
+const MARGIN = GIB;
 
-/** One kind of memory: how much of it a footprint takes, and how much there is. */
-interface Pool {
+/** Main memory, GPU memory, or the two together. `taken` gives the part of a footprint that lands in it. */
+interface MemoryPool {
   readonly name: string;
   readonly free: number;
   taken(footprint: Footprint): number;
 }
 
 export async function fit(request: FitRequest): Promise<Fit> {
-  const { contextSize: chosen, trainedContextSize, gpus, isPlacedByHand } = request;
+  const { contextSize: chosen, trainedContextSize, gpus, hasManualPlacement } = request;
   if (chosen > LONGEST_CONTEXT)
-    throw new Error(`a context can have at most ${count(LONGEST_CONTEXT)} tokens`);
+    throw new Error(`a context can have at most ${formatCount(LONGEST_CONTEXT)} tokens`);
   const wanted = chosen || Math.min(DEFAULT_CONTEXT, trainedContextSize);
   const full = await request.measure(wanted);
   const pools = poolsFor(request, full);
   const fits = (footprint: Footprint, spare = 0) =>
     pools.every((pool) => pool.taken(footprint) <= pool.free - spare);
   const staysOnGpus = (footprint: Footprint) =>
-    isPlacedByHand || footprint.onGpus === 0 || footprint.onGpus <= roomOnGpus(full, gpus);
+    hasManualPlacement || footprint.onGpus === 0 || footprint.onGpus <= roomOnGpus(full, gpus);
   const shareOf = (footprint: Footprint) =>
     footprint.onGpus === 0 ? "none" : staysOnGpus(footprint) ? "all" : "some";
-  if (chosen ? fits(full) : fits(full, SPARE) && staysOnGpus(full))
+  if (chosen ? fits(full) : fits(full, MARGIN) && staysOnGpus(full))
     return { contextSize: wanted, onGpus: shareOf(full) };
 
   const least = Math.min(LEAST_CONTEXT, wanted);
-  const at = between(least, await request.measure(least), wanted, full);
-  const sizes = sizesDown(wanted, least);
-  const roomy = sizes.filter((size) => size >= WORKING_CONTEXT && fits(at(size), SPARE));
+  const at = interpolateFootprint(least, await request.measure(least), wanted, full);
+  const sizes = descendingSizes(wanted, least);
+  const roomy = sizes.filter((size) => size >= WORKING_CONTEXT && fits(at(size), MARGIN));
   const contextSize =
     roomy.find((size) => staysOnGpus(at(size))) ??
     roomy[0] ??
@@ -69,22 +69,24 @@ export async function fit(request: FitRequest): Promise<Fit> {
   if (chosen || contextSize === undefined) {
     const refused = chosen || least;
     const largest = sizes.find((size) => fits(at(size)));
-    const way = largest ? `A context of ${count(largest)} tokens would fit` : "Choose a smaller model";
-    throw new DoesNotFitError(`${shortage(pools, at(refused), refused)}. ${way}`);
+    const advice = largest
+      ? `A context of ${formatCount(largest)} tokens would fit`
+      : "Choose a smaller model";
+    throw new DoesNotFitError(`${describeShortage(pools, at(refused), refused)}. ${advice}`);
   }
-  const notice = `The context is ${count(contextSize)} tokens, to fit in the memory that is free.`;
+  const notice = `The context is ${formatCount(contextSize)} tokens, to fit in the memory that is free.`;
   return { contextSize, onGpus: shareOf(at(contextSize)), ...(contextSize < wanted && { notice }) };
 }
 
 function roomOnGpus({ freeOnGpus }: Footprint, gpus: readonly Gpu[]): number {
-  return Math.max(0, freeOnGpus - SPARE * gpus.length);
+  return Math.max(0, freeOnGpus - MARGIN * gpus.length);
 }
 
-function poolsFor({ memory, gpus, isPlacedByHand }: FitRequest, footprint: Footprint): Pool[] {
+function poolsFor({ memory, gpus, hasManualPlacement }: FitRequest, footprint: Footprint): MemoryPool[] {
   const name = `of ${memory.isLimited ? "this container's " : ""}${formatBytes(memory.total)}`;
   const main = { name, free: memory.free, taken: sizeOf };
   if (footprint.onGpus === 0 || gpus.some(({ integrated }) => integrated)) return [main];
-  if (!isPlacedByHand)
+  if (!hasManualPlacement)
     return [{ ...main, name: `${name} and the GPU's`, free: memory.free + roomOnGpus(footprint, gpus) }];
   return [
     { name: "on the GPU", free: footprint.freeOnGpus, taken: ({ onGpus }) => onGpus },
@@ -97,7 +99,7 @@ function sizeOf({ weights, context }: Footprint): number {
 }
 
 /** A footprint grows with the context in a straight line, so two measurements give all the others. */
-function between(least: number, small: Footprint, most: number, large: Footprint) {
+function interpolateFootprint(least: number, small: Footprint, most: number, large: Footprint) {
   return (size: number): Footprint => {
     const share = most === least ? 0 : (size - least) / (most - least);
     const mix = (part: "context" | "onGpus") => small[part] + share * (large[part] - small[part]);
@@ -105,15 +107,15 @@ function between(least: number, small: Footprint, most: number, large: Footprint
   };
 }
 
-function sizesDown(most: number, least: number): number[] {
+function descendingSizes(most: number, least: number): number[] {
   const sizes = [most];
   for (let size = (Math.ceil(most / CONTEXT_STEP) - 1) * CONTEXT_STEP; size >= least; size -= CONTEXT_STEP)
     sizes.push(size);
   return sizes;
 }
 
-function shortage(pools: readonly Pool[], footprint: Footprint, contextSize: number): string {
-  const parts = `${formatBytes(footprint.weights)} of weights, and ${formatBytes(footprint.context)} for a context of ${count(contextSize)} tokens`;
+function describeShortage(pools: readonly MemoryPool[], footprint: Footprint, contextSize: number): string {
+  const parts = `${formatBytes(footprint.weights)} of weights, and ${formatBytes(footprint.context)} for a context of ${formatCount(contextSize)} tokens`;
   const lacking = pools
     .filter((pool) => pool.taken(footprint) > pool.free)
     .map(
@@ -123,6 +125,6 @@ function shortage(pools: readonly Pool[], footprint: Footprint, contextSize: num
   return `it does not fit in memory. With ${parts}, ${lacking.join(", and ")}`;
 }
 
-function count(tokens: number): string {
+function formatCount(tokens: number): string {
   return tokens.toLocaleString("en");
 }

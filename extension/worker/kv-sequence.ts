@@ -1,19 +1,20 @@
 import type { Engine, Scope } from "../../native/ds4.d.ts";
-import type { KvState } from "./kv-file.ts";
-import type { Checkpoint } from "./checkpoints.ts";
-import { LANDMARK_LIMIT, withCheckpoint } from "./checkpoints.ts";
+import type { Checkpoint, KvState } from "./shared/kv-file.ts";
 
 export interface Prefill {
   readonly tokens: Int32Array;
-  readonly landmarks: readonly number[];
-  /** How far to go. Logits are kept only at the very end of `tokens`. */
+  readonly branchPoints: readonly number[];
+  /** The length to stop at. Logits are computed only for the very last of `tokens`. */
   readonly until: number;
   readonly signal: AbortSignal;
   /** Called with the new length after each pass. */
   readonly onPass: (length: number) => Promise<void> | void;
 }
 
-/** The engine's state: which tokens it holds, and the points that it can go back to. */
+/**
+ * Tracks which tokens are in the engine's KV cache. Models with recurrent or compressed state cannot be truncated
+ * at any position, so for them it also keeps checkpoints to rewind to.
+ */
 export class KvSequence {
   readonly #engine: Engine;
   readonly #batchSize: number;
@@ -29,33 +30,33 @@ export class KvSequence {
     return this.#tokens.length;
   }
 
-  /** How many of `target`'s tokens need no work, starting from the live state or from a saved one. */
-  reusable(
+  /** Returns how many leading tokens of `target` can be reused from the live state, or from `saved` if given. */
+  reusableLength(
     target: Int32Array,
     saved?: { tokens: Int32Array; checkpoints: readonly { length: number }[] },
   ): number {
     const { tokens, checkpoints } = saved ?? { tokens: this.#tokens, checkpoints: this.#checkpoints };
-    const shared = sharedLength(tokens, target);
+    const shared = commonPrefixLength(tokens, target);
     if (shared === tokens.length || this.#engine.truncatesAnywhere) return shared;
     return checkpoints.findLast(({ length }) => length <= shared)?.length ?? 0;
   }
 
-  /** Goes back until the state is a beginning of `target`, and no further than it must. */
+  /** Rewinds until the state is a prefix of `target`, dropping as few tokens as possible. */
   async rewindFor(target: Int32Array): Promise<void> {
-    const shared = sharedLength(this.#tokens, target);
+    const shared = commonPrefixLength(this.#tokens, target);
     if (shared > 0 && this.#engine.truncate(shared)) this.#keep(shared);
     else await this.#restoreCheckpoint(shared);
   }
 
   /** Evaluates the rest of `tokens`. Returns false if it was stopped first. */
-  async prefill({ tokens, landmarks, until, signal, onPass }: Prefill): Promise<boolean> {
-    const stops = [...new Set([...landmarks.slice(0, 1), ...landmarks.slice(1 - LANDMARK_LIMIT)])];
-    // Only a read-ahead stops short of the end, which the user may still change.
-    const isUnsent = until < tokens.length;
+  async prefill({ tokens, branchPoints, until, signal, onPass }: Prefill): Promise<boolean> {
+    const stops = [...new Set([...branchPoints.slice(0, 1), ...branchPoints.slice(1 - MAX_BRANCH_POINTS)])];
+    // Only a prefetch stops before the end of the prompt, which the user may still change.
+    const isPrefetch = until < tokens.length;
     while (this.length < until && !signal.aborted) {
       // An interrupted pass spoils the state, so each one starts from a checkpoint.
-      await this.checkpoint(stops.includes(this.length), isUnsent);
-      const stop = stops.find((landmark) => landmark > this.length) ?? tokens.length;
+      await this.checkpoint(stops.includes(this.length), isPrefetch);
+      const stop = stops.find((branchPoint) => branchPoint > this.length) ?? tokens.length;
       const end = Math.min(stop, until, this.length + this.#batchSize);
       if (await this.evaluate(tokens.subarray(this.length, end), end === tokens.length ? 1 : 0, signal))
         await onPass(end);
@@ -63,7 +64,7 @@ export class KvSequence {
     return this.length >= until;
   }
 
-  /** One pass. If it does not finish, the state is that of the latest checkpoint. */
+  /** Runs one forward pass. Returns false if it was interrupted, and the state may then be the latest checkpoint's. */
   async evaluate(tokens: Int32Array, outputs: number, signal?: AbortSignal): Promise<boolean> {
     if (signal?.aborted) return false;
     const interrupt = () => {
@@ -81,21 +82,21 @@ export class KvSequence {
     }
   }
 
-  /** Takes back the end of the last pass. */
+  /** Removes rejected draft tokens from the end of the last pass. */
   dropLast(count: number): void {
     if (!this.#engine.truncate(this.length - count)) throw new Error(`${count} tokens cannot be taken back.`);
     this.#keep(this.length - count);
   }
 
-  async checkpoint(isLandmark = false, isUnsent = false): Promise<void> {
+  async checkpoint(isBranchPoint = false, isPrefetch = false): Promise<void> {
     const { length } = this;
     if (this.#engine.truncatesAnywhere || length === 0) return;
     const latest = this.#checkpoints.at(-1);
-    if (latest?.length === length && (latest.isLandmark || !isLandmark)) return;
+    if (latest?.length === length && (latest.isBranchPoint || !isBranchPoint)) return;
     const state = await this.#copy("checkpoint");
-    this.#checkpoints = withCheckpoint(this.#checkpoints, { length, isLandmark, state }, isUnsent);
-    // A restore packs V4's attention window anew, which changes how later sums round. Going on from the
-    // packed form makes a later return here, or a restore from disk, exact to the bit.
+    this.#checkpoints = withCheckpoint(this.#checkpoints, { length, isBranchPoint, state }, isPrefetch);
+    // Restoring a state repacks DeepSeek V4's attention window, which changes how later sums round. Continuing from
+    // the restored form makes a later rewind to here, or a restore from disk, exact to the bit.
     await this.#restoreCheckpoint(length);
   }
 
@@ -107,7 +108,7 @@ export class KvSequence {
     };
   }
 
-  /** If it fails, the timeline is empty. */
+  /** Replaces the live state with a saved one. If that fails, the sequence is empty. */
   async import({ tokens, checkpoints, state }: KvState): Promise<void> {
     this.#keep(0);
     await this.#engine.restoreState("whole", state, tokens.length);
@@ -140,10 +141,45 @@ export class KvSequence {
   }
 }
 
-/** No state holds logits, so the target's last token never counts: it has to be evaluated. */
-export function sharedLength(tokens: ArrayLike<number>, target: Int32Array): number {
+/** The target's last token is never counted: no state holds logits, so that token must be evaluated again. */
+export function commonPrefixLength(tokens: ArrayLike<number>, target: Int32Array): number {
   const limit = Math.min(tokens.length, target.length - 1);
   let length = 0;
   while (length < limit && tokens[length] === target[length]) length++;
   return length;
+}
+
+export const MAX_BRANCH_POINTS = 8;
+/** How many checkpoints that are not branch points are kept, during a reply and during a prefetch. */
+const RECENT_LIMITS = {
+  /** Enough to rewind by two prefill passes, to the reply's start, or to the end of its reasoning. */
+  reply: 3,
+  /** Enough to rewind past the open editor's lines, which come last in a prompt and change as the user moves about. */
+  prefetch: 10,
+};
+
+/** Adds the newest checkpoint, and keeps the set bounded. */
+export function withCheckpoint(
+  checkpoints: readonly Checkpoint[],
+  added: Checkpoint,
+  isPrefetch = false,
+): Checkpoint[] {
+  const all = [...checkpoints, added];
+  const branchPoints = all.filter(({ isBranchPoint }) => isBranchPoint);
+  const recent = all
+    .filter(({ isBranchPoint }) => !isBranchPoint)
+    .slice(-RECENT_LIMITS[isPrefetch ? "prefetch" : "reply"]);
+  const dropped = branchPoints.length > MAX_BRANCH_POINTS ? cheapestToDrop(branchPoints) : undefined;
+  return all.filter((checkpoint) =>
+    checkpoint.isBranchPoint ? checkpoint !== dropped : recent.includes(checkpoint),
+  );
+}
+
+/** Picks the branch point between the closest neighbours. The first and the latest two are always kept. */
+function cheapestToDrop(branchPoints: readonly Checkpoint[]): Checkpoint | undefined {
+  const losses = branchPoints.slice(1, -2).map((checkpoint, index) => ({
+    checkpoint,
+    gap: (branchPoints[index + 2]?.length ?? 0) - (branchPoints[index]?.length ?? 0),
+  }));
+  return losses.sort((a, b) => a.gap - b.gap)[0]?.checkpoint;
 }

@@ -1,37 +1,41 @@
+// Loads the native addon and llama.cpp's backend plug-ins, and reads the headers of model files through it.
 import { existsSync } from "node:fs";
+import { realpath } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { availableParallelism } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import type { Gpu, Hardware, Library } from "../../native/ds4.d.ts";
+import type { Dialect } from "../dialects/dialect.ts";
+import { dialectFor } from "../dialects/index.ts";
 
 export interface Kernels {
   readonly library: Library;
   readonly threads: number;
   readonly plugins: readonly string[];
   readonly gpus: readonly Gpu[];
-  /** Why a GPU goes unused, or runs on a slower plug-in. `isAskedFor` counts as a sign that there is one. */
+  /** Explains why a GPU is unused or on a slower plug-in, if so. `isAskedFor` means that the user expects a GPU. */
   gpuProblem(isAskedFor?: boolean): Promise<string | undefined>;
 }
 
-/** The best first, each with the files whose presence shows that the machine has a GPU for it. */
+/** The GPU plug-ins, best first. If any of the `markerFiles` exists, the machine has a GPU for that plug-in. */
 const GPU_PLUGINS = [
-  { name: "Metal", file: "libggml-metal.so", signs: ["/System/Library/Frameworks/Metal.framework"] },
-  { name: "CUDA", file: "libggml-cuda.so", signs: ["/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so.1"] },
-  { name: "Vulkan", file: "libggml-vulkan.so", signs: ["/dev/dri/renderD128", "/dev/nvidiactl"] },
+  { name: "Metal", file: "libggml-metal.so", markerFiles: ["/System/Library/Frameworks/Metal.framework"] },
+  { name: "CUDA", file: "libggml-cuda.so", markerFiles: ["/dev/nvidiactl", "/usr/lib/wsl/lib/libcuda.so.1"] },
+  { name: "Vulkan", file: "libggml-vulkan.so", markerFiles: ["/dev/dri/renderD128", "/dev/nvidiactl"] },
 ];
 
 export function loadLibrary(folder: string): Library {
   return createRequire(import.meta.url)(join(folder, "ds4.node")) as Library;
 }
 
-/** Loads the addon in `folder` and its plug-ins. Once in a process. */
+/** Loads the addon in `folder` and its plug-ins. Call it only once in a process. */
 export async function loadKernels(folder: string): Promise<Kernels> {
   const library = loadLibrary(folder);
   const found = await library.loadPlugins(folder);
   const hardware = {
     ...found,
-    plugins: found.plugins.map(usualName),
-    gpus: found.gpus.map((gpu) => ({ ...gpu, plugin: usualName(gpu.plugin) })),
+    plugins: found.plugins.map(displayName),
+    gpus: found.gpus.map((gpu) => ({ ...gpu, plugin: displayName(gpu.plugin) })),
   };
   return {
     ...hardware,
@@ -42,7 +46,7 @@ export async function loadKernels(folder: string): Promise<Kernels> {
   };
 }
 
-function usualName(plugin: string): string {
+function displayName(plugin: string): string {
   return plugin === "MTL" ? "Metal" : plugin;
 }
 
@@ -54,17 +58,17 @@ async function gpuProblem(
 ): Promise<string | undefined> {
   const inUse = gpus[0]?.plugin;
   const reasons: string[] = [];
-  for (const { name, file, signs } of GPU_PLUGINS) {
+  for (const { name, file, markerFiles } of GPU_PLUGINS) {
     if (name === inUse) break;
     const path = join(folder, file);
-    const hasItsGpu = signs.some((sign) => existsSync(sign));
+    const hasItsGpu = markerFiles.some((marker) => existsSync(marker));
     if (!existsSync(path)) {
       if (hasItsGpu) reasons.push(`This build has no ${name} plug-in.`);
     } else if (hasItsGpu || (isAskedFor && !inUse)) {
       reasons.push(
         plugins.includes(name)
-          ? `The ${name} plug-in found no GPU${brief(errors)}.`
-          : `The ${name} plug-in did not load${brief(await library.explainPlugin(path))}.`,
+          ? `The ${name} plug-in found no GPU${firstLogLine(errors)}.`
+          : `The ${name} plug-in did not load${firstLogLine(await library.explainPlugin(path))}.`,
       );
     }
   }
@@ -73,7 +77,28 @@ async function gpuProblem(
 }
 
 /** The first line of a log, without the name of the function that wrote it. */
-function brief(log: string): string {
+function firstLogLine(log: string): string {
   const line = log.trim().split("\n", 1).join("");
   return line && `: ${line.replace(/^\w+: (failed to load [^:]*: )?/, "")}`;
+}
+
+export interface ModelHeader {
+  readonly architecture: string;
+  readonly dialect?: Dialect;
+  readonly layers: number;
+  readonly trainedContextSize: number;
+}
+
+export async function readModelHeader(library: Library, path: string): Promise<ModelHeader> {
+  const metadata = await library.readMetadata(path);
+  const architecture = String(metadata["general.architecture"] ?? "unnamed");
+  // The name may be on either side of a symbolic link: on the target for ds4, on the link in Hugging Face's cache.
+  const target = basename(await realpath(path));
+  const names = [metadata["general.name"], basename(path), target.endsWith(".gguf") ? target : ""];
+  return {
+    architecture,
+    dialect: dialectFor(architecture, String(metadata["tokenizer.chat_template"] ?? ""), names.join(" ")),
+    layers: Number(metadata[`${architecture}.block_count`] ?? 0),
+    trainedContextSize: Number(metadata[`${architecture}.context_length`] ?? Infinity),
+  };
 }

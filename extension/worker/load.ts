@@ -1,13 +1,14 @@
+// Loads a model with the context size, batch size and placement that suit the machine.
 import type { Engine, LoadOptions } from "../../native/ds4.d.ts";
-import type { Dialect } from "../dialects/dialect.ts";
+import { GIB } from "../base/bytes.ts";
 import { messageOf } from "../base/errors.ts";
-import { GIB } from "../models/machine/bytes.ts";
-import { ds4Advice, findDs4 } from "../models/machine/ds4-process.ts";
-import { readMemory } from "../models/machine/memory.ts";
-import type { EngineSettings } from "./protocol.ts";
+import type { Dialect } from "../dialects/dialect.ts";
 import { DoesNotFitError, fit } from "./fit.ts";
 import type { Kernels } from "./library.ts";
-import { readHeader } from "./model-header.ts";
+import { readModelHeader } from "./library.ts";
+import { ds4Advice, findDs4 } from "./shared/ds4-process.ts";
+import { readMemory } from "./shared/memory.ts";
+import type { EngineSettings } from "./shared/protocol.ts";
 import { Vocabulary } from "./vocabulary.ts";
 
 export interface LoadedModel {
@@ -16,32 +17,29 @@ export interface LoadedModel {
   readonly vocabulary: Vocabulary;
   readonly contextSize: number;
   readonly batchSize: number;
-  /** The longest draft. */
+  /** How many tokens of a pass can be taken back, and thus the length of the longest draft. */
   readonly rollbackLimit: number;
   /** Such as `CPU`, `Metal` or `CUDA + CPU`. */
   readonly device: string;
-  /** What the user should know of how it was loaded. */
+  /** Messages for the user about the load, such as why the context is shorter than usual. */
   readonly notices: readonly string[];
 }
 
 const BATCH_SIZE = 512;
-/** CUDA reads nearly twice as fast in these, and still quickly enough for Stop, which cannot cut its passes short. */
+/** CUDA prefills nearly twice as fast with this size. Its passes cannot be interrupted, but these still end soon. */
 const LARGE_BATCH_SIZE = 2048;
 export const ROLLBACK_LIMITS = {
-  /** With the token before it, a pass of 8: CUDA's quick kernels take no more. */
+  /** With the sampled token before the draft, this makes a pass of 8, the most that CUDA's fast kernels take. */
   gpu: 7,
-  /** Every pass copies a snapshot for each token of the limit, which longer drafts do not earn back. */
+  /** Every pass copies one snapshot for each token of this limit, which longer drafts do not earn back on a CPU. */
   cpu: 3,
 };
-const THROUGH_A_SERVER =
+const USE_A_SERVER =
   'Run it in a server instead, and connect to that with "DS4: Connect to a Server" or --endpoint';
 
-/** What llama.cpp logs, and what that means to a user. */
-const CAUSES: readonly (readonly [RegExp, string])[] = [
-  [
-    /unknown model architecture: '(.*)'/,
-    `this engine does not run its architecture, $1. ${THROUGH_A_SERVER}`,
-  ],
+/** Patterns in llama.cpp's log, each with its explanation for the user. */
+const LOAD_ERRORS: readonly (readonly [RegExp, string])[] = [
+  [/unknown model architecture: '(.*)'/, `this engine does not run its architecture, $1. ${USE_A_SERVER}`],
   [
     /not within the file bounds|failed to read|end of file|exceeds remaining/i,
     "it is cut short or damaged. Download it again",
@@ -64,12 +62,8 @@ export async function loadModel(
   } catch (cause) {
     const holder = cause instanceof DoesNotFitError ? await findDs4() : undefined;
     const advice = holder ? ` ${ds4Advice(holder)}` : "";
-    throw new Error(
-      `The model file ${settings.path} cannot be loaded: ${explain(messageOf(cause))}.${advice}`,
-      {
-        cause,
-      },
-    );
+    const reason = explainLoadError(messageOf(cause));
+    throw new Error(`The model file ${settings.path} cannot be loaded: ${reason}.${advice}`, { cause });
   }
 }
 
@@ -79,10 +73,10 @@ async function fitAndLoad(
   onProgress: (fraction: number) => void,
 ): Promise<LoadedModel> {
   const { library, threads, gpus } = kernels;
-  const { architecture, dialect, layers, trainedContextSize } = await readHeader(library, path);
+  const { architecture, dialect, layers, trainedContextSize } = await readModelHeader(library, path);
   if (!dialect) {
     throw new Error(
-      `it is a ${architecture} model that speaks neither DeepSeek V4's format nor ChatML. ${THROUGH_A_SERVER}`,
+      `it is a ${architecture} model that speaks neither DeepSeek V4's format nor ChatML. ${USE_A_SERVER}`,
     );
   }
   const optionsFor = (contextSize: number) => ({
@@ -97,15 +91,15 @@ async function fitAndLoad(
   const { contextSize, onGpus, notice } = await fit({
     contextSize: wanted,
     trainedContextSize,
-    isPlacedByHand: gpuLayers !== undefined || cpuExpertLayers !== undefined,
+    hasManualPlacement: gpuLayers !== undefined || cpuExpertLayers !== undefined,
     memory: await readMemory(),
     gpus,
     measure: (size) => library.measure(optionsFor(size)),
   });
   const sharesWork = onGpus === "some" || (gpuLayers ?? layers) < layers || Boolean(cpuExpertLayers);
   const gpu = onGpus === "none" ? undefined : gpus[0]?.plugin;
-  const usual = { ...optionsFor(contextSize), ...(!gpu && { rollbackLimit: ROLLBACK_LIMITS.cpu }) };
-  const options = gpu && !sharesWork ? await tunedForGpu(kernels, usual) : usual;
+  const defaults = { ...optionsFor(contextSize), ...(!gpu && { rollbackLimit: ROLLBACK_LIMITS.cpu }) };
+  const options = gpu && !sharesWork ? await tunedForGpu(kernels, defaults) : defaults;
   const engine = await library.load(options, onProgress);
   const gpuProblem = gpuLayers === 0 ? undefined : await kernels.gpuProblem(gpuLayers !== undefined);
   return {
@@ -120,20 +114,20 @@ async function fitAndLoad(
   };
 }
 
-/** For a model that is all on the GPUs. */
-async function tunedForGpu({ library, gpus }: Kernels, usual: LoadOptions): Promise<LoadOptions> {
+/** Adjusts the options for a model that lies entirely on the GPUs. */
+async function tunedForGpu({ library, gpus }: Kernels, defaults: LoadOptions): Promise<LoadOptions> {
   // The CPU only looks up embeddings, and more threads would spin in the way of the one that samples.
-  const options = { ...usual, threads: 1 };
+  const options = { ...defaults, threads: 1 };
   if (!gpus.every(({ plugin, integrated }) => plugin === "CUDA" && !integrated)) return options;
-  const large = { ...options, batchSize: Math.min(LARGE_BATCH_SIZE, usual.contextSize) };
+  const large = { ...options, batchSize: Math.min(LARGE_BATCH_SIZE, defaults.contextSize) };
   const { onGpus, freeOnGpus } = await library.measure(large);
   return onGpus + 2 * GIB * gpus.length <= freeOnGpus ? large : options;
 }
 
-function explain(log: string): string {
-  for (const [sign, meaning] of CAUSES) {
-    const found = sign.exec(log)?.[0];
-    if (found) return found.replace(sign, meaning);
+function explainLoadError(log: string): string {
+  for (const [pattern, meaning] of LOAD_ERRORS) {
+    const found = pattern.exec(log)?.[0];
+    if (found) return found.replace(pattern, meaning);
   }
   return log
     .replace(/^\w+: /, "")

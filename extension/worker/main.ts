@@ -1,4 +1,5 @@
-// The engine process. A host starts it as `node worker.js HOME`, and it outlives that host.
+// The worker: the one process of a user that holds a model in memory. A host (an editor window or the command line)
+// starts it as `node worker.js HOME`, and it outlives that host.
 import { once } from "node:events";
 import { chmod, rm } from "node:fs/promises";
 import type { Socket } from "node:net";
@@ -7,23 +8,19 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ResponseError } from "vscode-jsonrpc/node";
 import { messageOf } from "../base/errors.ts";
 import { tryLock } from "../base/lock.ts";
-import * as protocol from "./protocol.ts";
 import { installationAt, OWNER_ONLY_FILE } from "../base/paths.ts";
-import type { Client } from "./service.ts";
-import { RetiredError, Service } from "./service.ts";
+import { WorkerService } from "./service.ts";
+import * as protocol from "./shared/protocol.ts";
 
-/** For requests that were still waiting to hear that they came too late. */
+/** A pause before exiting, so that queued requests can still be answered with `RETIRED`. */
 const LAST_ANSWERS_MS = 30;
 
-function serve(service: Service, socket: Socket): void {
+function serve(service: WorkerService, socket: Socket): void {
   const connection = protocol.connectionOver(socket);
   const gone = new AbortController();
-  const client: Client = {
-    emit(event) {
-      // A host that has just gone needs no events.
-      if (!gone.signal.aborted)
-        connection.sendNotification(protocol.replyEvent, event).catch(() => undefined);
-    },
+  const client: protocol.ReplyListener = (event) => {
+    // A host that has just disconnected needs no events.
+    if (!gone.signal.aborted) connection.sendNotification(protocol.replyEvent, event).catch(() => undefined);
   };
   connection.onDispose(() => {
     gone.abort();
@@ -52,10 +49,7 @@ function serve(service: Service, socket: Socket): void {
 }
 
 function toResponse(error: unknown): never {
-  throw new ResponseError(
-    error instanceof RetiredError ? protocol.RETIRED : protocol.FAILED,
-    messageOf(error),
-  );
+  throw error instanceof ResponseError ? error : new ResponseError(protocol.FAILED, messageOf(error));
 }
 
 async function main(home: string): Promise<void> {
@@ -63,9 +57,9 @@ async function main(home: string): Promise<void> {
   if (!release) return;
 
   const path = await protocol.socketPath(home);
-  const service = new Service(home, installationAt(import.meta.dirname).engine);
+  const service = new WorkerService(home, installationAt(import.meta.dirname).engine);
   const server = createServer((socket) => serve(service, socket));
-  // With the lock in hand, a socket that is there is a dead worker's.
+  // This process holds the lock, so any socket at this path was left by a dead worker.
   await rm(path, { force: true });
   await once(server.listen(path), "listening");
   await chmod(path, OWNER_ONLY_FILE);

@@ -1,10 +1,9 @@
-// Answers models/machine/probe.ts: `node probe.js devices`, or `node probe.js models FILE...`.
-import { THINKING_LEVELS } from "../dialects/messages.ts";
+// A short-lived process that prints facts as JSON: `node probe.js devices`, or `node probe.js models FILE...`.
 import { messageOf } from "../base/errors.ts";
-import type { Devices, ModelFacts } from "../models/machine/probe.ts";
 import { installationAt } from "../base/paths.ts";
-import { loadKernels, loadLibrary } from "./library.ts";
-import { readHeader } from "./model-header.ts";
+import { THINKING_LEVELS } from "../dialects/messages.ts";
+import { loadKernels, loadLibrary, readModelHeader } from "./library.ts";
+import type { Devices, ModelFacts } from "./shared/protocol.ts";
 
 const { engine } = installationAt(import.meta.dirname);
 
@@ -15,7 +14,7 @@ async function devices(): Promise<Devices> {
 }
 
 async function modelFacts(path: string): Promise<ModelFacts> {
-  const dialect = (await readHeader(loadLibrary(engine), path).catch(() => undefined))?.dialect;
+  const dialect = (await readModelHeader(loadLibrary(engine), path).catch(() => undefined))?.dialect;
   if (!dialect) return null;
   const has = { off: !dialect.thinks(false), on: dialect.thinks(true), max: dialect.hasMaxEffort };
   return { thinkingLevels: THINKING_LEVELS.filter((level) => has[level]) };

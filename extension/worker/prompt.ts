@@ -4,27 +4,28 @@ import type { AssistantMessage } from "../dialects/messages.ts";
 import { replyGrammar } from "../dialects/parsing/grammar.ts";
 import type { State } from "../dialects/parsing/states.ts";
 import { exchangesOf, renderReply } from "../dialects/render.ts";
-import type { ReplyRequest } from "../models/model.ts";
 import type { LoadedModel } from "./load.ts";
+import type { ReplyRequest } from "./shared/protocol.ts";
 import { TokenCache } from "./token-cache.ts";
 
 export interface Prompt {
   readonly tokens: Int32Array;
-  /** The system text and the tools, which other sessions share. */
+  /** The number of tokens in the system prompt and the tools, which other sessions share. */
   readonly prefixLength: number;
-  /** The places that the user may go back to: the prefix's end, and just before each of their later messages. */
-  readonly landmarks: readonly number[];
-  /** Where the last reply ends, or 0. */
+  /** The positions that the user may fork or retry from: the end of the prefix, and before each later user message. */
+  readonly branchPoints: readonly number[];
+  /** The position where the last reply ends, or 0 if there is none. */
   readonly answeredLength: number;
   /** Where the new reply's own turn begins. */
   readonly replyStart: number;
-  /** What may follow. */
+  /** The parser's initial state, which decides what tokens the reply may contain. */
   readonly grammar: State;
 }
 
+/** The model is reminded of its tools after this many tokens. */
 const REMINDER_INTERVAL = 50_000;
 
-/** Turns conversations into tokens. A conversation that has grown gives the same tokens, and more. */
+/** Renders and tokenizes conversations. When a conversation grows, its earlier tokens stay exactly the same. */
 export class PromptBuilder {
   readonly #model: LoadedModel;
   readonly #cache: TokenCache;
@@ -37,28 +38,28 @@ export class PromptBuilder {
   async build({ system, tools, messages, thinking, textLimit }: ReplyRequest): Promise<Prompt> {
     const { dialect, vocabulary } = this.#model;
     const thinks = dialect.thinks(thinking !== "off");
-    const stretches: Int32Array[] = [];
+    const segments: { offset: number; tokens: Int32Array }[] = [];
     let length = 0;
     const add = (tokens: Int32Array) => {
-      stretches.push(tokens);
+      segments.push({ offset: length, tokens });
       length += tokens.length;
     };
-    // Stretches meet at control tokens, so they tokenize apart as they would together.
+    // Segments meet at control tokens, so tokenizing them one by one gives the same result as all at once.
     const addText = async (parts: TextPart[]) => add(await this.#cache.tokenize(parts));
 
     await addText(dialect.prefix(system, tools, thinking === "max"));
     const prefixLength = length;
-    const landmarks = [prefixLength];
+    const branchPoints = [prefixLength];
     let answeredLength = 0;
     let remindedAt = 0;
     for (const { input, reply } of exchangesOf(messages)) {
-      // One token early, which is where the live state stands: a reply's last token is never evaluated with it.
-      if (length > prefixLength && input.some(({ role }) => role === "user")) landmarks.push(length - 1);
+      // The live state is one token short here, because a reply's last token is evaluated with the next prompt.
+      if (length > prefixLength && input.some(({ role }) => role === "user")) branchPoints.push(length - 1);
       const reminds = length - remindedAt >= REMINDER_INTERVAL;
       if (reminds) remindedAt = length;
       await addText(dialect.input(input, reminds ? tools : undefined));
       if (!reply) break;
-      const sampled = this.#sampledHere(reply);
+      const sampled = this.#reusableTokens(reply);
       if (sampled) add(sampled);
       else await addText(renderReply(dialect, reply, thinks));
       answeredLength = length;
@@ -73,10 +74,12 @@ export class PromptBuilder {
       ),
     ]);
 
+    const tokens = new Int32Array(length);
+    for (const segment of segments) tokens.set(segment.tokens, segment.offset);
     return {
-      tokens: concatenate(stretches, length),
+      tokens,
       prefixLength,
-      landmarks,
+      branchPoints,
       answeredLength,
       replyStart,
       grammar: replyGrammar(dialect, textLimit === undefined ? tools : [], replyThinks, (text) =>
@@ -85,19 +88,10 @@ export class PromptBuilder {
     };
   }
 
-  #sampledHere({ sampled }: AssistantMessage): Int32Array | undefined {
+  /** Returns the tokens that were sampled for a past reply, if this model has the same tokenizer. */
+  #reusableTokens({ sampled }: AssistantMessage): Int32Array | undefined {
     return sampled?.tokenizer === this.#model.vocabulary.fingerprint
       ? Int32Array.from(sampled.tokens)
       : undefined;
   }
-}
-
-function concatenate(stretches: readonly Int32Array[], length: number): Int32Array {
-  const tokens = new Int32Array(length);
-  let at = 0;
-  for (const stretch of stretches) {
-    tokens.set(stretch, at);
-    at += stretch.length;
-  }
-  return tokens;
 }

@@ -1,8 +1,8 @@
-export interface Job<Result> {
+interface Job<Result> {
   run(): Promise<Result>;
   readonly urgent?: boolean;
-  /** Brief, or quick to give way: nobody is told that they wait for it. */
-  readonly isChore?: boolean;
+  /** Marks a job that is brief or can be preempted. A user who waits for such a job is not told so. */
+  readonly isBackground?: boolean;
   /** While this is false, later jobs go ahead. */
   readonly isReady?: () => boolean;
   /** Withdraws the job if it has not started, and rejects with the signal's reason. */
@@ -14,14 +14,14 @@ interface Waiting {
   start(): Promise<void>;
 }
 
-/** Gives the engine to one job at a time, in the order of asking, urgent ones first. */
+/** Runs one job at a time on the engine: urgent jobs first, and otherwise in the order of arrival. */
 export class Scheduler {
   readonly #waiting = new Set<Waiting>();
   #running: Job<unknown> | undefined;
 
-  /** Whether nothing but chores is running or could start. */
+  /** Whether only background jobs are running or ready to run. */
   get isIdle(): boolean {
-    return [this.#running, ...this.#ready().map(({ job }) => job)].every((job) => !job || job.isChore);
+    return [this.#running, ...this.#ready().map(({ job }) => job)].every((job) => !job || job.isBackground);
   }
 
   run<Result>(job: Job<Result>): Promise<Result> {
@@ -37,12 +37,12 @@ export class Scheduler {
       const waiting = { job, start };
       job.signal?.addEventListener("abort", withdraw, { once: true });
       this.#waiting.add(waiting);
-      this.reconsider();
+      this.runNext();
     });
   }
 
-  /** To be called when a waiting job may have become ready. */
-  reconsider(): void {
+  /** Starts the next ready job unless one is running. Call it whenever a waiting job may have become ready. */
+  runNext(): void {
     if (this.#running) return;
     const ready = this.#ready();
     const next = ready.find(({ job }) => job.urgent) ?? ready[0];
@@ -51,7 +51,7 @@ export class Scheduler {
     this.#running = next.job;
     void next.start().finally(() => {
       this.#running = undefined;
-      this.reconsider();
+      this.runNext();
     });
   }
 

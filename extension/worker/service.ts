@@ -1,23 +1,16 @@
 /// <reference lib="es2024.promise" />
+import { ResponseError } from "vscode-jsonrpc/node";
+import { GIB } from "../base/bytes.ts";
 import type { AssistantMessage } from "../dialects/messages.ts";
 import { unsaid } from "../dialects/messages.ts";
-import type { ReplyEvent, ReplyRequest } from "../models/model.ts";
-import { identifyModel } from "../models/model-file.ts";
-import type { EngineSettings, Resident } from "./protocol.ts";
-import { GIB } from "../models/machine/bytes.ts";
 import type { Kernels } from "./library.ts";
 import { loadKernels } from "./library.ts";
 import { loadModel } from "./load.ts";
-import { ReadAhead } from "./read-ahead.ts";
-import { Replier } from "./replier.ts";
+import { Prefetch, ReplyGenerator } from "./reply-generator.ts";
 import { Scheduler } from "./scheduler.ts";
-
-/** One turn of one host. */
-export interface Client {
-  emit(event: ReplyEvent): void;
-}
-
-export class RetiredError extends Error {}
+import { identifyModel } from "./shared/model-file.ts";
+import type { EngineSettings, ReplyListener, ReplyRequest, Resident } from "./shared/protocol.ts";
+import { RETIRED } from "./shared/protocol.ts";
 
 const IDLE_SAVE_MS = 20_000;
 const DEFAULT_IDLE_MINUTES = 30;
@@ -26,20 +19,22 @@ const DEFAULT_DISK_BUDGET_GIB = 20;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Shares one model in memory among all of a user's windows and terminals. */
-export class Service {
+export class WorkerService {
   readonly #home: string;
   readonly #engineFolder: string;
   readonly #scheduler = new Scheduler();
   readonly #stopping = new AbortController();
-  /** The turns that are under way on the loaded model. */
-  readonly #turns = new Set<Client>();
-  readonly #readAheads = new Set<ReadAhead>();
+  /** The turns under way on the loaded model. Each is one connection, represented by its listener. */
+  readonly #turns = new Set<ReplyListener>();
+  readonly #prefetches = new Set<Prefetch>();
   #kernels: Promise<Kernels> | undefined;
-  #loaded: { key: string; replier: Replier; resident: Resident } | undefined;
+  #loaded: { key: string; generator: ReplyGenerator; resident: Resident } | undefined;
   #idleMinutes = DEFAULT_IDLE_MINUTES;
   #idleTimers: NodeJS.Timeout[] = [];
   #hasEnded = false;
   readonly #ending = Promise.withResolvers<undefined>();
+  /** Resolves when the service has saved its state and takes no more requests. */
+  readonly ended = this.#ending.promise;
 
   constructor(home: string, engineFolder: string) {
     this.#home = home;
@@ -47,17 +42,12 @@ export class Service {
     this.#restartIdleTimers();
   }
 
-  /** Resolves when the service has saved its state and takes no more requests. */
-  get ended(): Promise<void> {
-    return this.#ending.promise;
-  }
-
   get resident(): Resident | undefined {
     return this.#loaded?.resident;
   }
 
   async reply(
-    client: Client,
+    client: ReplyListener,
     settings: EngineSettings,
     request: ReplyRequest,
     cancel: AbortSignal,
@@ -65,13 +55,13 @@ export class Service {
     const signal = AbortSignal.any([cancel, this.#stopping.signal]);
     const model = await identifyModel(settings.path);
     const key = keyOf(model, settings);
-    await this.#yieldReadAhead(key, request);
+    await this.#preemptPrefetches(key, request);
     if (cancel.aborted) return unsaid("stopped");
     if (key !== this.#loaded?.key) this.leave(client);
     const isReady = () => key === this.#loaded?.key || this.#turns.size === 0;
-    if (!this.#scheduler.isIdle || !isReady()) client.emit({ type: "waiting" });
+    if (!this.#scheduler.isIdle || !isReady()) client({ type: "waiting" });
 
-    // A stop is answered at once, even while a model loads. The load goes on, for the next request.
+    // A cancelled request is answered at once, even while the model loads. The load continues for the next request.
     const loading = Promise.withResolvers<AssistantMessage>();
     let isReplying = false;
     const giveUp = () => {
@@ -80,20 +70,20 @@ export class Service {
     signal.addEventListener("abort", giveUp);
 
     const run = async () => {
-      if (this.#hasEnded) throw new RetiredError();
+      if (this.#hasEnded) throw new ResponseError(RETIRED, "");
       if (signal.aborted) return unsaid("stopped");
       this.#turns.add(client);
-      const replier = await this.#replierFor(key, model, settings, client);
-      replier.cache.budget = (settings.diskBudgetGiB ?? DEFAULT_DISK_BUDGET_GIB) * GIB;
+      const generator = await this.#generatorFor(key, model, settings, client);
+      generator.cache.budget = (settings.diskBudgetGiB ?? DEFAULT_DISK_BUDGET_GIB) * GIB;
       isReplying = true;
-      return replier.reply(request, (event) => client.emit(event), signal);
+      return generator.reply(request, client, signal);
     };
     const replied = this.#scheduler.run({ run, isReady, urgent: request.urgent, signal }).finally(() => {
-      // A listener would keep the signal, and with it the whole conversation, for ever.
+      // If this listener stayed, the signal and the whole conversation would never be garbage collected.
       signal.removeEventListener("abort", giveUp);
       this.#idleMinutes = settings.idleMinutes ?? DEFAULT_IDLE_MINUTES;
       this.#restartIdleTimers();
-      void this.#withReplier((replier) => replier.autosave());
+      void this.#withGenerator((generator) => generator.autosave());
     });
     const message = await Promise.race([loading.promise, replied]);
     if (this.#stopping.signal.aborted && message.ending === "stopped")
@@ -101,39 +91,40 @@ export class Service {
     return message;
   }
 
-  /** Never loads a model, and never displaces a turn that is under way. */
+  /** Prefills a request ahead of time. It never loads a model, nor evicts the state of a turn that is under way. */
   async prefetch(settings: EngineSettings, request: ReplyRequest): Promise<void> {
     const key = keyOf(await identifyModel(settings.path), settings);
-    await this.#yieldReadAhead(key, request);
+    await this.#preemptPrefetches(key, request);
     if (!this.#scheduler.isIdle) return;
-    const ahead = new ReadAhead();
-    this.#readAheads.add(ahead);
-    await this.#withReplier(async (replier) => {
-      const isFree = this.#turns.size === 0 || replier.cache.holds(request.session);
-      if (key === this.#loaded?.key && isFree) await replier.readAhead(request, ahead);
-    }).finally(() => this.#readAheads.delete(ahead));
+    const prefetch = new Prefetch();
+    this.#prefetches.add(prefetch);
+    await this.#withGenerator(async (generator) => {
+      const isFree = this.#turns.size === 0 || generator.cache.holds(request.session);
+      if (key === this.#loaded?.key && isFree) await generator.prefetch(request, prefetch);
+    }).finally(() => this.#prefetches.delete(prefetch));
     this.#restartIdleTimers();
   }
 
-  leave(client: Client): void {
+  /** Marks the end of a client's turn, after which another model may be loaded. */
+  leave(client: ReplyListener): void {
     this.#turns.delete(client);
-    this.#scheduler.reconsider();
+    this.#scheduler.runNext();
   }
 
   async save(session: string, evenIfStripped: boolean): Promise<void> {
-    const cache = this.#loaded?.replier.cache;
+    const cache = this.#loaded?.generator.cache;
     if (cache?.holds(session))
-      await this.#withReplier((replier) => replier.cache.save(evenIfStripped && cache.holds(session)));
+      await this.#withGenerator((generator) => generator.cache.save(evenIfStripped && cache.holds(session)));
     await cache?.flush();
     const failure = cache?.takeFailure();
     if (failure) throw new Error(failure);
   }
 
   async forget(session: string): Promise<void> {
-    await this.#loaded?.replier.cache.forget(session);
+    await this.#loaded?.generator.cache.forget(session);
   }
 
-  /** Ends once no turn is under way. */
+  /** Shuts the service down once no turn is under way. */
   retire(): void {
     this.#end(() => this.#turns.size === 0);
   }
@@ -143,51 +134,56 @@ export class Service {
     this.#end(() => true);
   }
 
-  async #yieldReadAhead(key?: string, request?: ReplyRequest): Promise<void> {
-    if (this.#readAheads.size === 0) return;
-    const replier = key === this.#loaded?.key ? this.#loaded?.replier : undefined;
-    const prompt = request && (await replier?.promptFor(request));
-    for (const ahead of this.#readAheads) ahead.giveWay(prompt?.tokens);
+  async #preemptPrefetches(key?: string, request?: ReplyRequest): Promise<void> {
+    if (this.#prefetches.size === 0) return;
+    const generator = key === this.#loaded?.key ? this.#loaded?.generator : undefined;
+    const prompt = request && (await generator?.promptFor(request));
+    for (const prefetch of this.#prefetches) prefetch.preempt(prompt?.tokens);
   }
 
   #end(isReady: () => boolean): void {
-    void this.#yieldReadAhead();
+    void this.#preemptPrefetches();
     const run = async () => {
       this.#hasEnded = true;
-      // Whoever waited for these turns is told to ask the next worker.
+      // Requests that waited for these turns become ready, and are answered with `RETIRED`.
       this.#turns.clear();
       await this.#unload().finally(() => this.#ending.resolve(undefined));
     };
-    void this.#scheduler.run({ run, isReady, isChore: true });
+    void this.#scheduler.run({ run, isReady, isBackground: true });
   }
 
-  async #replierFor(key: string, model: string, settings: EngineSettings, client: Client): Promise<Replier> {
-    if (this.#loaded?.key === key) return this.#loaded.replier;
-    client.emit({ type: "loading", fraction: 0 });
+  async #generatorFor(
+    key: string,
+    model: string,
+    settings: EngineSettings,
+    client: ReplyListener,
+  ): Promise<ReplyGenerator> {
+    if (this.#loaded?.key === key) return this.#loaded.generator;
+    client({ type: "loading", fraction: 0 });
     await this.#unload();
     const kernels = await (this.#kernels ??= loadKernels(this.#engineFolder));
     let isLoading = true;
     const loaded = await loadModel(kernels, settings, (fraction) => {
-      if (isLoading) client.emit({ type: "loading", fraction });
+      if (isLoading) client({ type: "loading", fraction });
     });
     isLoading = false;
-    for (const text of loaded.notices) client.emit({ type: "notice", text });
-    const replier = new Replier(loaded, this.#home, { model, build: kernels.library.build });
+    for (const text of loaded.notices) client({ type: "notice", text });
+    const generator = new ReplyGenerator(loaded, this.#home, { model, build: kernels.library.build });
     const resident = { path: settings.path, device: loaded.device, contextSize: loaded.contextSize };
-    this.#loaded = { key, replier, resident };
-    return replier;
+    this.#loaded = { key, generator, resident };
+    return generator;
   }
 
   async #unload(): Promise<void> {
-    const replier = this.#loaded?.replier;
+    const generator = this.#loaded?.generator;
     this.#loaded = undefined;
-    await replier?.close();
+    await generator?.close();
   }
 
-  #withReplier(work: (replier: Replier) => Promise<void>): Promise<void> {
+  #withGenerator(work: (generator: ReplyGenerator) => Promise<void>): Promise<void> {
     return this.#scheduler.run({
-      run: async () => this.#loaded && work(this.#loaded.replier),
-      isChore: true,
+      run: async () => this.#loaded && work(this.#loaded.generator),
+      isBackground: true,
     });
   }
 
@@ -202,8 +198,8 @@ export class Service {
         Math.min(ms, LONGEST_TIMER_MS),
       );
     this.#idleTimers = [
-      whenIdle(IDLE_SAVE_MS, () => void this.#withReplier((replier) => replier.cache.save())),
-      // A turn may wait for its user all night. Its state is saved, and it goes on with the next worker.
+      whenIdle(IDLE_SAVE_MS, () => void this.#withGenerator((generator) => generator.cache.save())),
+      // This does not wait for open turns, which may wait for their user all night. They continue on the next worker.
       whenIdle(this.#idleMinutes * 60_000, () => {
         this.#end(() => true);
       }),

@@ -1,38 +1,39 @@
 /// <reference lib="es2024.arraybuffer" />
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { rm, utimes } from "node:fs/promises";
+import { mkdir, readdir, rm, stat, statfs, utimes } from "node:fs/promises";
 import { join } from "node:path";
+import { GIB } from "../base/bytes.ts";
 import { hasCode, messageOf, whyNotWritten } from "../base/errors.ts";
-import type { ReplyRequest } from "../models/model.ts";
-import { journalPath, KV_SUFFIX, kvPath, prefixesFolder } from "../sessions/files.ts";
-import type { KvMaker, KvState } from "./kv-file.ts";
-import { KvReader, writeKvFile } from "./kv-file.ts";
-import { makeRoom } from "./disk-budget.ts";
-import type { Prompt } from "./prompt.ts";
+import { OWNER_ONLY_FOLDER } from "../base/paths.ts";
+import { journalPath, KV_SUFFIX, kvPath, prefixesFolder, sessionsFolder } from "../sessions/files.ts";
 import type { KvSequence } from "./kv-sequence.ts";
+import type { Prompt } from "./prompt.ts";
+import type { KvOrigin, KvState } from "./shared/kv-file.ts";
+import { KvReader, writeKvFile } from "./shared/kv-file.ts";
+import type { ReplyRequest } from "./shared/protocol.ts";
 
-/** A larger state is read only once the one on its way out has left memory. */
+/** A state larger than this is loaded only after the pending write has finished, so memory does not hold both. */
 const LARGEST_SECOND_COPY = 1 << 30;
 
-/** Moves the timeline's state to and from the disk, as sessions take turns on it. */
+/** Saves the KV state to disk and restores it, as sessions take turns on the engine. */
 export class StateCache {
-  /** Bytes that all KV files may take together. */
+  /** The most bytes that all KV files together may take. */
   budget = Infinity;
   readonly #home: string;
-  readonly #maker: KvMaker;
-  readonly #timeline: KvSequence;
-  /** Whose state is live, and since when it has differed from their file. */
+  readonly #origin: KvOrigin;
+  readonly #sequence: KvSequence;
+  /** The session whose state is in the engine, and since when that state has differed from its file. */
   #live: { session: string; unsavedSince?: number } | undefined;
   #writing = Promise.resolve();
   #writingTo: string | undefined;
-  #shortfall: string | undefined;
+  #missReason: string | undefined;
   #failure: string | undefined;
 
-  constructor(home: string, maker: KvMaker, timeline: KvSequence) {
+  constructor(home: string, origin: KvOrigin, sequence: KvSequence) {
     this.#home = home;
-    this.#maker = maker;
-    this.#timeline = timeline;
+    this.#origin = origin;
+    this.#sequence = sequence;
   }
 
   get unsavedForMs(): number {
@@ -43,7 +44,7 @@ export class StateCache {
     return this.#live?.session === session;
   }
 
-  /** Makes the timeline the longest beginning of `prompt` that can be had without evaluating. */
+  /** Loads the longest cached prefix of `prompt`: from the live state, a session's file or the system prompt's file. */
   async prepare({ session, forkedFrom }: ReplyRequest, prompt: Prompt): Promise<void> {
     if (!this.holds(session)) {
       const continuesLive = forkedFrom !== undefined && this.holds(forkedFrom);
@@ -52,30 +53,30 @@ export class StateCache {
       const whyNot = await this.#restoreIfBetter(kvPath(this.#home, session), prompt);
       if (whyNot && forkedFrom && !continuesLive)
         await this.#restoreIfBetter(kvPath(this.#home, forkedFrom), prompt);
-      this.#shortfall = whyNot ?? "its state was last saved at an earlier point";
+      this.#missReason = whyNot ?? "its state was last saved at an earlier point";
     }
-    if (this.#timeline.reusable(prompt.tokens) < prompt.prefixLength) {
+    if (this.#sequence.reusableLength(prompt.tokens) < prompt.prefixLength) {
       await this.#restoreIfBetter(this.#prefixPath(prompt), prompt);
     }
-    await this.#timeline.rewindFor(prompt.tokens);
+    await this.#sequence.rewindFor(prompt.tokens);
   }
 
-  /** Once after the live session has changed: why its state falls short of its conversation, if it does. */
-  takeShortfall(): string | undefined {
-    const shortfall = this.#shortfall;
-    this.#shortfall = undefined;
-    return shortfall;
+  /** Returns the likely reason for a cache miss after a change of session, and clears it. */
+  takeMissReason(): string | undefined {
+    const missReason = this.#missReason;
+    this.#missReason = undefined;
+    return missReason;
   }
 
   markUnsaved(): void {
-    // A session that has yet to begin has no file.
+    // A prefetch for a session that does not exist yet has the id "", and no file.
     if (this.#live?.session) this.#live.unsavedSince ??= performance.now();
   }
 
-  /** Copies the live session's state. It is written while the engine goes on. */
+  /** Saves the live state in the background if it has changed, or with `evenIfStripped`, if its file was deleted. */
   async save(evenIfStripped = false): Promise<void> {
     const live = this.#live;
-    if (!live?.session || this.#timeline.length === 0) return;
+    if (!live?.session || this.#sequence.length === 0) return;
     const { session, unsavedSince } = live;
     const path = kvPath(this.#home, session);
     if (unsavedSince === undefined && (!evenIfStripped || existsSync(path))) return;
@@ -87,12 +88,12 @@ export class StateCache {
     });
   }
 
-  /** For when the timeline holds the prompt's prefix and no more. */
+  /** Saves the state for other sessions with this system prompt. The sequence must hold exactly the prefix. */
   savePrefix(prompt: Prompt): Promise<void> {
     return this.#write(this.#prefixPath(prompt));
   }
 
-  /** Lets a session's file stay deleted, until its state changes again. */
+  /** Marks a session as saved, so that its deleted file is not written again until its state changes. */
   async forget(session: string): Promise<void> {
     if (this.holds(session)) this.#live = { session };
     await this.#writing;
@@ -102,21 +103,21 @@ export class StateCache {
     return this.#writing;
   }
 
-  /** Why a write failed, once. */
+  /** Returns the message of the last failed write, and clears it. */
   takeFailure(): string | undefined {
     const failure = this.#failure;
     this.#failure = undefined;
     return failure;
   }
 
-  /** Resolves once the state is copied. One write runs at a time, so memory holds one copy on its way out. */
+  /** Resolves once the state is copied out of the engine. Writes run one at a time, so only one copy is in memory. */
   async #write(path: string, afterwards?: (isWritten: boolean) => Promise<void>): Promise<void> {
-    const copied = this.#writing.then(() => this.#timeline.export());
+    const copied = this.#writing.then(() => this.#sequence.export());
     const store = async (saved: KvState) => {
       const size = saved.checkpoints.reduce((sum, { state }) => sum + state.length, saved.state.length);
       try {
         await makeRoom(this.#home, path, size, this.budget);
-        await writeKvFile(path, this.#maker, saved);
+        await writeKvFile(path, this.#origin, saved);
         this.#failure = undefined;
         return true;
       } finally {
@@ -136,21 +137,24 @@ export class StateCache {
     await Promise.allSettled([copied]);
   }
 
-  /** Resolves with why the file is not used, unless it is or the live state is as good. */
+  /** Restores a file if more of the prompt can be reused from it. Returns the reason if the file is unusable. */
   async #restoreIfBetter(path: string, { tokens: target }: Prompt): Promise<string | undefined> {
     if (path === this.#writingTo) await this.#writing;
     try {
       return await KvReader.open(path, async (reader, header) => {
-        if (header.model !== this.#maker.model) return "its saved state belongs to another model";
-        if (header.build !== this.#maker.build)
+        if (header.model !== this.#origin.model) return "its saved state belongs to another model";
+        if (header.build !== this.#origin.build)
           return "its saved state comes from another version of the engine";
         const tokens = await reader.tokens(header);
-        const reusable = this.#timeline.reusable(target, { tokens, checkpoints: header.checkpoints });
-        if (reusable <= this.#timeline.reusable(target)) return undefined;
+        const reusableLength = this.#sequence.reusableLength(target, {
+          tokens,
+          checkpoints: header.checkpoints,
+        });
+        if (reusableLength <= this.#sequence.reusableLength(target)) return undefined;
 
         if (header.stateSize > LARGEST_SECOND_COPY) await this.#writing;
         const states = await reader.states(header);
-        await this.#timeline.import({ tokens, ...states });
+        await this.#sequence.import({ tokens, ...states });
         free(states.state);
         await utimes(path, new Date(), new Date()).catch(() => undefined);
         return undefined;
@@ -164,13 +168,53 @@ export class StateCache {
 
   #prefixPath({ tokens, prefixLength }: Prompt): string {
     const hash = createHash("sha1")
-      .update(JSON.stringify(this.#maker))
+      .update(JSON.stringify(this.#origin))
       .update(tokens.subarray(0, prefixLength));
     return join(prefixesFolder(this.#home), hash.digest("hex") + KV_SUFFIX);
   }
 }
 
-/** Gives gigabytes back now, and not when the garbage collector gets to them. */
+/** Frees a buffer of perhaps gigabytes at once, without waiting for the garbage collector. */
 function free(bytes: Uint8Array<ArrayBuffer>): void {
   bytes.buffer.transfer(0);
+}
+
+const FREE_SPACE_FLOOR = 2 * GIB;
+
+/**
+ * Deletes the least recently used KV files until one of `size` bytes fits at `path`. If that cannot make enough
+ * room, it deletes nothing and throws.
+ */
+export async function makeRoom(home: string, path: string, size: number, budget: number): Promise<void> {
+  const files = (await Promise.all([sessionsFolder(home), prefixesFolder(home)].map(kvFilesIn))).flat();
+  const { bavail, bsize } = await statfs(home);
+  const total = (some: typeof files) => some.reduce((sum, file) => sum + file.size, 0);
+  const others = files.filter((file) => file.path !== path).sort((a, b) => a.usedAt - b.usedAt);
+
+  let overBudget = total(others) + size - budget;
+  // The old file at `path` stays until the new one is whole, unless its space is needed.
+  let shortOfSpace = FREE_SPACE_FLOOR + size - bavail * bsize;
+  if (size > budget) throw new Error("it is larger than the disk budget for saved states");
+  if (shortOfSpace > total(files))
+    throw new Error(`the disk would have less than ${FREE_SPACE_FLOOR / GIB} GiB free`);
+
+  for (const file of [...others, ...files.filter((file) => file.path === path)]) {
+    if (overBudget <= 0 && shortOfSpace <= 0) return;
+    await rm(file.path, { force: true });
+    overBudget -= file.size;
+    shortOfSpace -= file.size;
+  }
+}
+
+/** Also deletes temporary files. Only one worker runs and it writes one file at a time, so a killed one left them. */
+async function kvFilesIn(folder: string): Promise<{ path: string; size: number; usedAt: number }[]> {
+  await mkdir(folder, { recursive: true, mode: OWNER_ONLY_FOLDER });
+  const files = [];
+  for (const name of await readdir(folder)) {
+    const path = join(folder, name);
+    if (name.includes(`${KV_SUFFIX}.`) && name.endsWith(".tmp")) await rm(path, { force: true });
+    const found = name.endsWith(KV_SUFFIX) && (await stat(path).catch(() => undefined));
+    if (found) files.push({ path, size: found.size, usedAt: found.mtimeMs });
+  }
+  return files;
 }

@@ -4,10 +4,10 @@ import type { TextPart } from "../dialects/dialect.ts";
 /** Enough for several long sessions that take turns. */
 const MOST_CHARACTERS = 16_000_000;
 
-/** Remembers the tokens of recent texts, as each request repeats nearly all of the last. */
+/** An LRU cache in front of the tokenizer, since each request repeats nearly all of the previous one. */
 export class TokenCache {
   readonly #engine: Pick<Engine, "tokenize">;
-  /** The least recently used first. */
+  /** The map's order of insertion is the order of use, with the oldest first. */
   readonly #tokens = new Map<string, Promise<Int32Array>>();
   #characters = 0;
 

@@ -3,9 +3,9 @@ import type { TokenTable } from "../../native/ds4.d.ts";
 import type { Token } from "../dialects/parsing/reply-reader.ts";
 import type { Glyph } from "../dialects/parsing/states.ts";
 
-/** What each token id stands for. */
+/** Maps token ids to their bytes and text, and knows which of them are control tokens. */
 export class Vocabulary {
-  /** Sampled ids carry over to any model with the same fingerprint. */
+  /** A hash of the vocabulary. Stored token ids are valid for any model with the same one. */
   readonly fingerprint: string;
   readonly #bytes: Buffer;
   readonly #ends: Int32Array;

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { EDIT_MODES } from "../../extension/edits/modes.ts";
-import { readHeader } from "../../extension/worker/model-header.ts";
+import { readModelHeader } from "../../extension/worker/library.ts";
 import { llamaSource } from "../../scripts/lib/llama.ts";
 import { ROOT } from "../../scripts/lib/project.ts";
 import { builtKernels } from "../tools/engine.ts";
@@ -78,7 +78,7 @@ const modelFlags = [
 /** The peer's server samples as our engine does, unless `--peer-flags` say otherwise. */
 async function servePeer() {
   const { library, threads } = await builtKernels();
-  const { temperature, minP } = (await readHeader(library, model)).dialect.sampling;
+  const { temperature, minP } = (await readModelHeader(library, model)).dialect.sampling;
   const template = values["peer-template"];
   return serve([
     ...["--model", model],

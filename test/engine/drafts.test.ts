@@ -44,12 +44,12 @@ describe("sampling with drafts, and no puppet", () => {
     const passes = [];
     const drafts = { accept() {}, next: () => propose(draws.length), record: (pass) => passes.push(pass) };
     await model.engine.clear();
-    const timeline = new KvSequence(model.engine, model.batchSize);
-    await timeline.evaluate(PROMPT, 1);
+    const sequence = new KvSequence(model.engine, model.batchSize);
+    await sequence.evaluate(PROMPT, 1);
     const { signal } = new AbortController();
     const job = {
       model: { ...model, engine },
-      timeline,
+      sequence,
       grammar: replyGrammar(model.dialect, [], false, (text) => model.vocabulary.spell(text)),
       drafts,
       maxTokens: LENGTH,
@@ -86,7 +86,8 @@ describe("sampling with drafts, and no puppet", () => {
         likely.slice(at, at + 6).map((token, index) => ((at + index) % 7 === 6 ? 500 : token)),
       );
       assert.ok(
-        passes.some(({ gained }) => gained > 1) && passes.some(({ size, gained }) => gained < size),
+        passes.some(({ generated }) => generated > 1) &&
+          passes.some(({ size, generated }) => generated < size),
         "drafts were both taken and refused",
       );
 

@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CATALOGUE } from "../../extension/models/catalogue/catalogue.ts";
-import { probeModels } from "../../extension/models/machine/probe.ts";
+import { probeModels } from "../../extension/models/machine.ts";
 import { installationAt } from "../../extension/base/paths.ts";
 import { findProgram } from "../../scripts/lib/programs.ts";
 import { DIST, ROOT } from "../../scripts/lib/project.ts";

@@ -28,7 +28,7 @@ for (const [name, path, open] of MODELS) {
     }
 
     it("would notice one token that was not taken back", async () => {
-      const keep = (seed) => (timeline) => timeline.evaluate(someTokens(1, seed), 1);
+      const keep = (seed) => (sequence) => sequence.evaluate(someTokens(1, seed), 1);
       assert.ok(largestDifference(await logitsAfter(model, keep(1)), await logitsAfter(model, keep(2))) > 0);
     });
 
@@ -62,11 +62,11 @@ describe("a state that was saved with long drafts", () => {
       const saved = await source.export();
 
       async function logitsFrom({ engine, batchSize }, length) {
-        const timeline = new KvSequence(engine, batchSize);
-        await timeline.import(saved);
-        await timeline.rewindFor(Int32Array.of(...saved.tokens.subarray(0, length), 0));
-        assert.equal(timeline.length, length);
-        await timeline.evaluate(someTokens(20, 3), 1);
+        const sequence = new KvSequence(engine, batchSize);
+        await sequence.import(saved);
+        await sequence.rewindFor(Int32Array.of(...saved.tokens.subarray(0, length), 0));
+        assert.equal(sequence.length, length);
+        await sequence.evaluate(someTokens(20, 3), 1);
         return engine.logits(0);
       }
       for (const length of [202, 200])

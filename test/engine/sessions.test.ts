@@ -11,7 +11,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { journalPath, kvPath } from "../../extension/sessions/files.ts";
-import { makeRoom } from "../../extension/worker/disk-budget.ts";
+import { makeRoom } from "../../extension/worker/state-cache.ts";
 import { hybridModel, plainModel, tinyModel } from "../tools/models.ts";
 import { describeWithPuppet } from "../tools/puppet.ts";
 import { messagesOf, noticesOf, prefillOf, Terminal, tokenCount } from "../tools/terminal.ts";

@@ -19,11 +19,11 @@ describe("the engine on a trained model", function () {
   after(() => model.engine.close());
 
   /** One reply at temperature 1. The model is made to begin it with `opening`. A seed gives the same draws again. */
-  async function reply(timeline, drafter, request, opening, seed) {
+  async function reply(sequence, drafter, request, opening, seed) {
     const prompt = await new PromptBuilder(model).build({ thinking: "off", ...request });
     const { signal } = new AbortController();
-    await timeline.rewindFor(prompt.tokens);
-    await timeline.prefill({ ...prompt, until: prompt.tokens.length, signal, onPass() {} });
+    await sequence.rewindFor(prompt.tokens);
+    await sequence.prefill({ ...prompt, until: prompt.tokens.length, signal, onPass() {} });
     const dictated = [...(await model.engine.tokenize([{ text: opening, trusted: true }]))];
     const draws = fc.sample(fc.noBias(fc.nat(2 ** 30 - 1)), { seed, numRuns: 1000 });
     const engine = {
@@ -39,7 +39,7 @@ describe("the engine on a trained model", function () {
     const began = performance.now();
     const job = {
       model: { ...model, engine },
-      timeline,
+      sequence,
       grammar: prompt.grammar,
       drafts: await drafter.begin(request, prompt),
       maxTokens: 250,
@@ -49,7 +49,7 @@ describe("the engine on a trained model", function () {
     return { ...(await decode(job)), ms: performance.now() - began };
   }
 
-  async function newTimeline() {
+  async function newSequence() {
     await model.engine.clear();
     return new KvSequence(model.engine, model.batchSize);
   }
@@ -65,11 +65,11 @@ describe("the engine on a trained model", function () {
   });
 
   it("makes only valid calls, once a call has been begun for it", async () => {
-    const [timeline, drafter, setup] = [await newTimeline(), new Drafter(model), sessionSetup("tag")];
+    const [sequence, drafter, setup] = [await newSequence(), new Drafter(model), sessionSetup("tag")];
     const calls = [];
     for (let round = 0; round < 10; round++) {
       const request = { ...setup, messages: [{ role: "user", text: "Read the file src/lock.ts." }] };
-      calls.push(...(await reply(timeline, drafter, request, model.dialect.markup.open, round)).calls);
+      calls.push(...(await reply(sequence, drafter, request, model.dialect.markup.open, round)).calls);
     }
     console.log(`      ${calls.length} calls in 10 replies, such as ${JSON.stringify(calls[0])}`);
     assert.ok(calls.length > 0);
@@ -97,11 +97,11 @@ describe("the engine on a trained model", function () {
         tokens: 0,
         ms: 0,
       }));
-      const timeline = await newTimeline();
+      const sequence = await newSequence();
       for (const [seed, [text, opening]] of Array(10).fill(prompts).flat().entries()) {
         for (const side of seed % 2 ? sides : sides.toReversed()) {
           const { tokens, ms } = await reply(
-            timeline,
+            sequence,
             side.drafter,
             { system: "", tools: [], messages: [{ role: "user", text }] },
             opening,

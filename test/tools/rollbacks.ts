@@ -5,7 +5,7 @@ import type { LoadedModel } from "../../extension/worker/load.ts";
 import { KvSequence } from "../../extension/worker/kv-sequence.ts";
 import { someTokens } from "./engine.ts";
 
-type Run = (timeline: KvSequence, model: LoadedModel) => Promise<void>;
+type Run = (sequence: KvSequence, model: LoadedModel) => Promise<void>;
 
 /** Long enough for V4's ring of attention cells to wrap. */
 const START = someTokens(811, 1);
@@ -16,47 +16,47 @@ const joined = (...parts: Int32Array[]) => Int32Array.from(parts.flatMap((part) 
 /** A pass of the same shape on both sides, since the shape changes the rounding. */
 const draftAndDrop =
   (seed: number, dropped: number): Run =>
-  async (timeline) => {
-    await timeline.evaluate(joined(KEPT, someTokens(dropped, seed)), dropped + 1);
-    timeline.dropLast(dropped);
+  async (sequence) => {
+    await sequence.evaluate(joined(KEPT, someTokens(dropped, seed)), dropped + 1);
+    sequence.dropLast(dropped);
   };
 
 const dropEachLength =
   (seed: number): Run =>
-  async (timeline, model) => {
+  async (sequence, model) => {
     for (let dropped = 1; dropped <= model.rollbackLimit; dropped++)
-      await draftAndDrop(seed + dropped, dropped)(timeline, model);
+      await draftAndDrop(seed + dropped, dropped)(sequence, model);
   };
 
-const saveAndRestore: Run = async (timeline, { engine }) => {
-  const saved = await timeline.export();
+const saveAndRestore: Run = async (sequence, { engine }) => {
+  const saved = await sequence.export();
   await engine.clear();
   await engine.evaluate(someTokens(100, 9), 0);
-  await timeline.import(saved);
+  await sequence.import(saved);
 };
 
-const wanderAndRewind: Run = async (timeline) => {
-  const { tokens } = await timeline.export();
-  await timeline.checkpoint();
-  await timeline.evaluate(someTokens(400, 4), 1);
-  for (const token of someTokens(5, 5)) await timeline.evaluate(Int32Array.of(token), 1);
-  await timeline.rewindFor(joined(tokens, NEXT));
-  assert.equal(timeline.length, tokens.length);
+const wanderAndRewind: Run = async (sequence) => {
+  const { tokens } = await sequence.export();
+  await sequence.checkpoint();
+  await sequence.evaluate(someTokens(400, 4), 1);
+  for (const token of someTokens(5, 5)) await sequence.evaluate(Int32Array.of(token), 1);
+  await sequence.rewindFor(joined(tokens, NEXT));
+  assert.equal(sequence.length, tokens.length);
 };
 
 const nothing: Run = () => Promise.resolve();
 const inTurn =
   (...runs: Run[]): Run =>
-  async (timeline, model) => {
-    for (const run of runs) await run(timeline, model);
+  async (sequence, model) => {
+    for (const run of runs) await run(sequence, model);
   };
 
 /** For each kind, the run with the rollback and the run to compare it with. */
 export const ROLLBACKS: Record<string, readonly [Run, Run]> = {
   "dropping a draft of one token": [draftAndDrop(6, 1), draftAndDrop(7, 1)],
   "dropping the longest draft": [
-    (timeline, model) => draftAndDrop(6, model.rollbackLimit)(timeline, model),
-    (timeline, model) => draftAndDrop(7, model.rollbackLimit)(timeline, model),
+    (sequence, model) => draftAndDrop(6, model.rollbackLimit)(sequence, model),
+    (sequence, model) => draftAndDrop(7, model.rollbackLimit)(sequence, model),
   ],
   "dropping drafts in pass after pass": [dropEachLength(0), dropEachLength(10)],
   "rewinding 405 tokens": [wanderAndRewind, nothing],
@@ -70,23 +70,23 @@ export const ROLLBACKS: Record<string, readonly [Run, Run]> = {
     draftAndDrop(7, 3),
   ],
   "rewinding after a restore": [
-    async (timeline, model) => {
-      await timeline.checkpoint(true);
-      await timeline.evaluate(someTokens(200, 4), 1);
-      await saveAndRestore(timeline, model);
-      await timeline.rewindFor(joined(START, NEXT));
+    async (sequence, model) => {
+      await sequence.checkpoint(true);
+      await sequence.evaluate(someTokens(200, 4), 1);
+      await saveAndRestore(sequence, model);
+      await sequence.rewindFor(joined(START, NEXT));
     },
     nothing,
   ],
   "a Stop in the middle of a pass": [
-    async (timeline) => {
+    async (sequence) => {
       const stop = new AbortController();
-      await timeline.checkpoint();
-      const pass = timeline.evaluate(someTokens(500, 4), 1, stop.signal);
+      await sequence.checkpoint();
+      const pass = sequence.evaluate(someTokens(500, 4), 1, stop.signal);
       await sleep(3);
       stop.abort();
       await pass;
-      await timeline.rewindFor(joined(START, NEXT));
+      await sequence.rewindFor(joined(START, NEXT));
     },
     nothing,
   ],
@@ -95,16 +95,22 @@ export const ROLLBACKS: Record<string, readonly [Run, Run]> = {
 /** The logits after a common start, `run`, and a common continuation. */
 export async function logitsAfter(model: LoadedModel, run: Run): Promise<Float32Array> {
   await model.engine.clear();
-  const timeline = new KvSequence(model.engine, model.batchSize);
+  const sequence = new KvSequence(model.engine, model.batchSize);
   const append = async (more: Int32Array) => {
-    const tokens = joined((await timeline.export()).tokens, more);
+    const tokens = joined((await sequence.export()).tokens, more);
     const { signal } = new AbortController();
-    await timeline.prefill({ tokens, until: tokens.length, landmarks: [], signal, onPass: () => undefined });
+    await sequence.prefill({
+      tokens,
+      until: tokens.length,
+      branchPoints: [],
+      signal,
+      onPass: () => undefined,
+    });
   };
   await append(START);
-  await run(timeline, model);
+  await run(sequence, model);
   await append(NEXT);
-  await timeline.evaluate(KEPT.subarray(0, 1), 1);
+  await sequence.evaluate(KEPT.subarray(0, 1), 1);
   return model.engine.logits(0);
 }
 

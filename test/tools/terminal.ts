@@ -16,7 +16,7 @@ import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import type { AgentEvent } from "../../extension/agent/events.ts";
-import { stopWorker } from "../../extension/models/worker-control.ts";
+import { stopWorker } from "../../extension/models/worker-client.ts";
 import type { Entry } from "../../extension/sessions/entries.ts";
 import { SessionStore } from "../../extension/sessions/store.ts";
 import { DIST } from "../../scripts/lib/project.ts";

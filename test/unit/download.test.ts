@@ -14,25 +14,24 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { CATALOGUE } from "../../extension/models/catalogue/catalogue.ts";
 import { downloadModel } from "../../extension/models/catalogue/download.ts";
-import { copyOf, findModels } from "../../extension/models/catalogue/found.ts";
+import { copyOf, downloadFolder, findModels } from "../../extension/models/catalogue/installed-models.ts";
 import {
   discardDownload,
   partialPath,
   unfinishedBytes,
-} from "../../extension/models/catalogue/partial-files.ts";
-import { downloadFolder } from "../../extension/models/catalogue/places.ts";
+} from "../../extension/models/catalogue/download-state.ts";
 import { BARE_ACCOUNT, startHub } from "../tools/hub.ts";
 import { setEnvironment, startProxy } from "../tools/loopback.ts";
 
-const offer = CATALOGUE.at(-1);
-const NAME = `${offer.file}.gguf`;
+const entry = CATALOGUE.at(-1);
+const NAME = `${entry.file}.gguf`;
 const BYTES = randomBytes(300_000);
 
 describe("models on this machine", () => {
   let home, hub, restore, folder;
   beforeEach(async () => {
     home = mkdtempSync(join(tmpdir(), "ds4-"));
-    folder = downloadFolder(home, offer);
+    folder = downloadFolder(home, entry);
     hub = await startHub({ [NAME]: BYTES, "mmproj-F16.gguf": Buffer.from("other") });
     restore = setEnvironment({ ...BARE_ACCOUNT, HOME: home, HF_ENDPOINT: `${hub.url}/` });
   });
@@ -43,7 +42,7 @@ describe("models on this machine", () => {
   });
 
   const download = (options) =>
-    downloadModel(offer, { home, signal: new AbortController().signal, onProgress() {}, ...options });
+    downloadModel(entry, { home, signal: new AbortController().signal, onProgress() {}, ...options });
   function write(path, content = "GGUF") {
     mkdirSync(dirname(join(home, path)), { recursive: true });
     writeFileSync(join(home, path), content);
@@ -63,7 +62,7 @@ describe("models on this machine", () => {
 
   it("resume where a download was paused, and look like a model only when whole", async () => {
     await pauseAtThird();
-    assert.deepEqual([await unfinishedBytes(home, offer), await findModels(home)], [100_000, []]);
+    assert.deepEqual([await unfinishedBytes(home, entry), await findModels(home)], [100_000, []]);
     assert.deepEqual(readFileSync(await download()), BYTES);
     assert.deepEqual(
       hub.transfers.map(({ range }) => range),
@@ -92,7 +91,7 @@ describe("models on this machine", () => {
   });
 
   it("come in shards, of which the first is last", async () => {
-    const names = [1, 2, 3].map((number) => `${offer.file}-0000${number}-of-00003.gguf`);
+    const names = [1, 2, 3].map((number) => `${entry.file}-0000${number}-of-00003.gguf`);
     hub.manners.files = Object.fromEntries(names.map((name) => [`Q4/${name}`, randomBytes(100_000)]));
     await pauseAt(200_000);
     assert.deepEqual([existsSync(join(folder, names[0])), await findModels(home)], [false, []]);
@@ -102,7 +101,7 @@ describe("models on this machine", () => {
     assert.equal(hub.transfers.filter(({ path }) => path.endsWith(names[2])).length, 1);
     assert.deepEqual(
       (await findModels(home)).map(({ name, bytes }) => [name, bytes]),
-      [[offer.file, 300_000]],
+      [[entry.file, 300_000]],
     );
   });
 
@@ -164,10 +163,10 @@ describe("models on this machine", () => {
     let first;
     await new Promise((onProgress) => (first = download({ signal: pause.signal, onProgress })));
     await assert.rejects(download(), /another window/);
-    await assert.rejects(discardDownload(home, offer), /another window/);
+    await assert.rejects(discardDownload(home, entry), /another window/);
     pause.abort();
     await first;
-    await discardDownload(home, offer);
+    await discardDownload(home, entry);
     assert.deepEqual(readdirSync(folder), []);
   });
 

@@ -1,26 +1,25 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { readHeader } from "../../extension/edits/headers.ts";
-import { LANDMARK_LIMIT, withCheckpoint } from "../../extension/worker/checkpoints.ts";
-import { Corpus } from "../../extension/worker/drafts/corpus.ts";
-import { DraftLength } from "../../extension/worker/drafts/draft-length.ts";
-import { listingsIn, rowsNamedBy, textOf } from "../../extension/worker/drafts/listings.ts";
-import { AcceptanceModel, TRAITS } from "../../extension/worker/drafts/odds.ts";
-import { PassCosts } from "../../extension/worker/drafts/pass-costs.ts";
+import { MAX_BRANCH_POINTS, withCheckpoint } from "../../extension/worker/kv-sequence.ts";
+import { NgramIndex } from "../../extension/worker/drafts/ngram-index.ts";
+import { DraftLengthPolicy, PassCostModel } from "../../extension/worker/drafts/draft-length.ts";
+import { findListings, rowsForHeader, textOf } from "../../extension/worker/drafts/sources.ts";
+import { AcceptanceModel, FEATURES } from "../../extension/worker/drafts/acceptance-model.ts";
 import { isRepeating } from "../../extension/dialects/repetition.ts";
 
 describe("drafts", () => {
   it("find where the latest tokens occurred, and how many of them match", () => {
     const tokens = fc.array(fc.nat(3), { minLength: 1, maxLength: 12 });
     const property = fc.property(tokens, tokens, (text, history) => {
-      const corpus = new Corpus(16);
-      const start = corpus.addText(text);
+      const ngrams = new NgramIndex(16);
+      const start = ngrams.addText(text);
       const lengthBefore = (end) => history.findLastIndex((id, at) => id !== text[end - history.length + at]);
       const expected = text
         .map((_, end) => ({ position: start + end, length: history.length - 1 - lengthBefore(end) }))
         .filter(({ length }) => length > 0);
       assert.deepEqual(
-        corpus.matches(history).sort((a, b) => a.position - b.position),
+        ngrams.matches(history).sort((a, b) => a.position - b.position),
         expected,
       );
     });
@@ -28,9 +27,9 @@ describe("drafts", () => {
   });
 
   it("know the lines that a header names, without their anchors", () => {
-    const [rows] = listingsIn([{ role: "tool", text: "10:tk a\n11:hm   b\n12:ns c\n[more]" }]);
+    const [rows] = findListings([{ role: "tool", text: "10:tk a\n11:hm   b\n12:ns c\n[more]" }]);
     const named = (header) => {
-      const span = readHeader(header) && rowsNamedBy(readHeader(header), rows);
+      const span = readHeader(header) && rowsForHeader(readHeader(header), rows);
       return span && textOf(rows.slice(span.start, span.end));
     };
     assert.deepEqual(["@11:hm-12:ns", "@10:tk+", "@12:ns-90:aa", "@11:qq", "@Override"].map(named), [
@@ -43,28 +42,30 @@ describe("drafts", () => {
   });
 
   it("come to doubt a kind of guess that keeps failing", () => {
-    const odds = new AcceptanceModel();
-    const absent = Object.fromEntries(TRAITS.map((name) => [name, 0]));
-    const candidates = [{ token: 1, traits: { ...absent, inCode: 1, length: 3, lengthInText: 3, share: 1 } }];
-    assert.ok(odds.of(candidates)[0] > 0.7);
-    for (let count = 0; count < 30; count++) odds.learn(candidates, 2);
-    assert.ok(odds.of(candidates)[0] < 0.2);
+    const acceptance = new AcceptanceModel();
+    const absent = Object.fromEntries(FEATURES.map((name) => [name, 0]));
+    const candidates = [
+      { token: 1, features: { ...absent, inCode: 1, length: 3, lengthInText: 3, share: 1 } },
+    ];
+    assert.ok(acceptance.predict(candidates)[0] > 0.7);
+    for (let count = 0; count < 30; count++) acceptance.learn(candidates, 2);
+    assert.ok(acceptance.predict(candidates)[0] < 0.2);
   });
 
   /** The time per token on a modelled device, where each guess is right with the same chance. */
   function timePerToken(costOf, chance, surcharge = 0) {
-    const [costs, length] = [new PassCosts(7), new DraftLength()];
+    const [costs, length] = [new PassCostModel(7), new DraftLengthPolicy()];
     const chances = Array.from({ length: 7 }, (_, index) => chance ** (index + 1));
     const sizes = [];
     let [time, tokens] = [0, 0];
     for (let pass = 0; pass < 2000; pass++) {
       const guessed = pass % 10 < 4 ? [] : chances;
       const size = 1 + length.choose(guessed, costs.current);
-      const gained = guessed.slice(0, size - 1).reduce((sum, each) => sum + each, 1);
+      const generated = guessed.slice(0, size - 1).reduce((sum, each) => sum + each, 1);
       const cost = costOf(size) + (sizes.slice(-2).every((before) => before === size) ? 0 : surcharge);
-      costs.record({ size, ms: 40 * cost, gained });
+      costs.record({ size, ms: 40 * cost, generated });
       sizes.push(size);
-      [time, tokens] = [time + cost, tokens + gained];
+      [time, tokens] = [time + cost, tokens + generated];
     }
     return time / tokens;
   }
@@ -87,13 +88,15 @@ describe("drafts", () => {
     const share = fc.integer({ min: 1, max: 100 }).map((percent) => percent / 100);
     const seven = fc.array(share, { minLength: 7, maxLength: 7 });
     const property = fc.property(seven, seven, share, (rises, steps, token) => {
-      const byDraft = rises.reduce((all, rise) => [...all, all.at(-1) + rise], [1]);
+      const byDraftLength = rises.reduce((all, rise) => [...all, all.at(-1) + rise], [1]);
       const chances = steps.reduce((all, step) => [...all, all.at(-1) * Math.sqrt(step)], [1]);
-      const costs = { byDraft, token, unsteady: 0 };
-      const stop = chances.findIndex((chance, length) => !new DraftLength().mayGrow(length, chance, costs));
+      const costs = { byDraftLength, token, warmUp: 0 };
+      const stop = chances.findIndex(
+        (chance, length) => !new DraftLengthPolicy().mayGrow(length, chance, costs),
+      );
       // Guesses that are too faint for any device are given up on purpose.
       fc.pre(chances[stop] >= 0.05);
-      assert.ok(new DraftLength().choose(chances.slice(1), costs) <= stop);
+      assert.ok(new DraftLengthPolicy().choose(chances.slice(1), costs) <= stop);
     });
     fc.assert(property, { seed: 8, numRuns: 500 });
   });
@@ -109,11 +112,11 @@ describe("the worker's bookkeeping", () => {
       fc.array(fc.tuple(fc.integer({ min: 1, max: 900 }), fc.boolean()), { maxLength: 60, size: "max" }),
       (steps) => {
         let length = 0;
-        const all = steps.map(([step, isLandmark]) => ({ length: (length += step), isLandmark }));
+        const all = steps.map(([step, isBranchPoint]) => ({ length: (length += step), isBranchPoint }));
         const kept = all.reduce((before, added) => withCheckpoint(before, added), []);
-        const landmarks = all.filter(({ isLandmark }) => isLandmark);
-        assert.ok(kept.length <= LANDMARK_LIMIT + 3);
-        for (const wanted of [...landmarks.slice(0, 1), ...landmarks.slice(-2), ...all.slice(-1)])
+        const branchPoints = all.filter(({ isBranchPoint }) => isBranchPoint);
+        assert.ok(kept.length <= MAX_BRANCH_POINTS + 3);
+        for (const wanted of [...branchPoints.slice(0, 1), ...branchPoints.slice(-2), ...all.slice(-1)])
           assert.ok(kept.includes(wanted));
       },
     );

@@ -5,7 +5,7 @@ import { parseEndpoint, questionBeforeSending } from "../../extension/models/end
 import { Consent } from "../../extension/models/endpoint/consent.ts";
 import { EndpointModel } from "../../extension/models/endpoint/endpoint-model.ts";
 import { ReplyStream } from "../../extension/models/endpoint/reply-stream.ts";
-import { wireMessages } from "../../extension/models/endpoint/wire.ts";
+import { toChatMessages } from "../../extension/models/endpoint/request-body.ts";
 import { setEnvironment, startProxy } from "../tools/loopback.ts";
 import { callDeltas, fails, says, startScriptedServer, streams } from "../tools/scripted-server.ts";
 
@@ -367,7 +367,7 @@ describe("what goes to a server", () => {
   });
 
   it("has each result straight after its call", () => {
-    const sent = wireMessages("", [
+    const sent = toChatMessages("", [
       user("Hi."),
       reply(),
       { role: "note", text: "Moved." },

@@ -3,10 +3,9 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import fc from "fast-check";
-import { CATALOGUE } from "../../extension/models/catalogue/catalogue.ts";
-import { estimateSpeed, recommend } from "../../extension/models/catalogue/recommend.ts";
-import { GIB } from "../../extension/models/machine/bytes.ts";
-import { pinnedOnMac, withinCgroup } from "../../extension/models/machine/memory.ts";
+import { CATALOGUE, estimateSpeed, recommend } from "../../extension/models/catalogue/catalogue.ts";
+import { GIB } from "../../extension/base/bytes.ts";
+import { pinnedOnMac, withinCgroup } from "../../extension/worker/shared/memory.ts";
 import { DoesNotFitError, fit } from "../../extension/worker/fit.ts";
 
 const memory = (total, free = total * 0.9) => ({ total: total * GIB, free: free * GIB, isLimited: false });
@@ -72,7 +71,7 @@ describe("fitting a model", () => {
     return fit({
       contextSize: 0,
       trainedContextSize: 262_144,
-      isPlacedByHand: false,
+      hasManualPlacement: false,
       memory,
       gpus,
       measure,
@@ -124,7 +123,7 @@ describe("fitting a model", () => {
   });
 
   it("holds layers that the user placed against the GPU's own memory", async () => {
-    await assert.rejects(fitting(16, pc(64, 12), { isPlacedByHand: true }), /12 GiB on the GPU is free/);
+    await assert.rejects(fitting(16, pc(64, 12), { hasManualPlacement: true }), /12 GiB on the GPU is free/);
   });
 
   it("refuses exactly what does not fit with the least context, and never overfills", async () => {

@@ -1,26 +1,29 @@
-import { GIB } from "../machine/bytes.ts";
+// The models that can be downloaded, and which of them to recommend for a machine.
+import { GIB } from "../../base/bytes.ts";
+import type { Memory } from "../../worker/shared/memory.ts";
+import type { Devices } from "../../worker/shared/protocol.ts";
 
-/** A model that first run can offer. Exact sizes and checksums come from the hub, with the download. */
+/** A model that can be downloaded. Its exact size and checksum come from Hugging Face when it is. */
 export interface Offer {
-  /** For the command line. */
+  /** The name that `ds4-code download` takes. */
   readonly id: string;
   readonly name: string;
   readonly repository: string;
   /** The file's name, without `.gguf` or the number of a shard. */
   readonly file: string;
-  /** Rounded, from the publisher's listing. */
+  /** The approximate size, from the publisher's listing. */
   readonly bytes: number;
   readonly contextBytesPerToken: number;
   /** Roughly how much of the weights is read for each token, where that is not all of them. */
   readonly activeBytes?: number;
-  /** In tokens a second. Where it would be slower, a later model serves better. */
+  /** In tokens a second. If the model would be slower than this, a later entry is recommended instead. */
   readonly leastSpeed?: number;
 }
 
 const GB = 1e9;
 const KIB = 1024;
 
-/** The most capable first. */
+/** The entries are ordered from the most capable to the least. */
 export const CATALOGUE: readonly Offer[] = [
   {
     id: "v4-flash-q4",
@@ -94,3 +97,68 @@ export const CATALOGUE: readonly Offer[] = [
     contextBytesPerToken: 32 * KIB,
   },
 ];
+
+export interface Capacity {
+  readonly memory: Memory;
+  readonly gpus: Devices["gpus"];
+}
+
+const WORKING_CONTEXT = 32_768;
+const BUFFERS = GIB;
+/** The editor, a browser and a build need memory too, whatever is free just now. */
+const RESERVE = { share: 0.2, least: 2.5 * GIB, most: 10 * GIB };
+
+/** Typical memory bandwidth in GB/s. It limits the speed of decoding, which reaches `EFFICIENCY` of it. */
+const BANDWIDTH = { cpu: 60, discrete: 500 };
+const INTEGRATED_BANDWIDTH: readonly (readonly [RegExp, number])[] = [
+  [/Apple .* Ultra/, 800],
+  [/Apple .* Max/, 400],
+  [/GB10|Radeon.* 80[56]0S/, 260],
+  [/Apple .* Pro/, 200],
+  [/Apple/, 100],
+];
+const EFFICIENCY = 0.6;
+
+/** The most capable model that fits in free memory with a working context, and is not too slow there. */
+export function recommend(capacity: Capacity): Offer | undefined {
+  return CATALOGUE.find(
+    (entry) => fits(entry, capacity) && estimateSpeed(entry, capacity) >= (entry.leastSpeed ?? 0),
+  );
+}
+
+export function memoryNeeded({ bytes, contextBytesPerToken }: Offer): number {
+  return bytes + contextBytesPerToken * WORKING_CONTEXT + BUFFERS;
+}
+
+export function fits(entry: Offer, capacity: Capacity): boolean {
+  const { total, free } = capacity.memory;
+  const reserve = Math.min(RESERVE.most, Math.max(RESERVE.least, total * RESERVE.share));
+  return memoryNeeded(entry) <= Math.min(free, total - reserve) + freeVram(capacity.gpus);
+}
+
+/** Returns the capacity that the machine would have with nothing else running. */
+export function whenIdle({ memory, gpus }: Capacity): Capacity {
+  return {
+    memory: { ...memory, free: memory.total },
+    gpus: gpus.map((gpu) => ({ ...gpu, free: gpu.total })),
+  };
+}
+
+/** Estimates tokens a second from the memory bandwidth that is typical of such devices. */
+export function estimateSpeed(entry: Offer, { gpus }: Capacity): number {
+  const integrated = gpus.find((gpu) => gpu.integrated)?.name ?? "";
+  const main = INTEGRATED_BANDWIDTH.find(([name]) => name.test(integrated))?.[1] ?? BANDWIDTH.cpu;
+  const onGpus = Math.min(1, freeVram(gpus) / memoryNeeded(entry));
+  const secondsPerGb = onGpus / BANDWIDTH.discrete + (1 - onGpus) / main;
+  return EFFICIENCY / (secondsPerGb * ((entry.activeBytes ?? entry.bytes) / 1e9));
+}
+
+export function describeSpeed(entry: Offer, capacity: Capacity): string {
+  const speed = estimateSpeed(entry, capacity);
+  const round = (value: number) => (value < 12 ? Math.max(1, Math.round(value)) : Math.round(value / 5) * 5);
+  return `roughly ${round(speed * 0.7)} to ${round(speed * 1.3)} tokens a second`;
+}
+
+function freeVram(gpus: Devices["gpus"]): number {
+  return gpus.reduce((sum, { integrated, free }) => sum + (integrated ? 0 : free), 0);
+}

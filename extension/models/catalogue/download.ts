@@ -3,22 +3,22 @@ import { createReadStream } from "node:fs";
 import { mkdir, open, rename, rm, statfs, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { formatBytes, MIB } from "../../base/bytes.ts";
 import { hasCode } from "../../base/errors.ts";
 import { OWNER_ONLY_FOLDER } from "../../base/paths.ts";
-import { formatBytes, MIB } from "../machine/bytes.ts";
 import { rootCause } from "../network.ts";
 import type { Offer } from "./catalogue.ts";
+import type { DownloadProgress } from "./download-state.ts";
+import { filesOnDisk, isPartial, partialPath, sizeOf, withDownloadLock } from "./download-state.ts";
 import type { HubAccess, HubFile } from "./hub.ts";
 import { Hub, HubRefusal } from "./hub.ts";
-import { filesOnDisk, isPartial, partialPath, sizeOf, withDownloadLock } from "./partial-files.ts";
-import { downloadFolder } from "./places.ts";
-import type { Progress } from "./progress.ts";
+import { downloadFolder } from "./installed-models.ts";
 
 export interface DownloadOptions extends HubAccess {
   readonly home: string;
-  /** Pauses the download. */
+  /** Aborting it pauses the download, which keeps its partial files. */
   readonly signal: AbortSignal;
-  readonly onProgress: (progress: Progress) => void;
+  readonly onProgress: (progress: DownloadProgress) => void;
 }
 
 interface Part {
@@ -27,18 +27,18 @@ interface Part {
   readonly partial: string;
 }
 
-type Report = (phase: Progress["phase"], bytes: number) => void;
+type Report = (phase: DownloadProgress["phase"], bytes: number) => void;
 
-/** Left free, so that sessions and the user's own work can still be saved. */
+/** This much of the disk is left free, so that sessions and the user's own work can still be saved. */
 const SPARE_DISK = 512 * MIB;
-/** Between attempts that bring no new byte. */
+/** The pauses between attempts that receive nothing. After the last one, the download fails. */
 const RETRY_PAUSES_MS = [200, 1000, 3000];
 
-/** Resolves with the path to load, or with nothing once paused. Import it lazily. */
-export async function downloadModel(offer: Offer, options: DownloadOptions): Promise<string | undefined> {
-  const folder = downloadFolder(options.home, offer);
+/** Downloads or resumes a model. Returns the path to load, or undefined if it was paused. Import it lazily. */
+export async function downloadModel(entry: Offer, options: DownloadOptions): Promise<string | undefined> {
+  const folder = downloadFolder(options.home, entry);
   try {
-    return await withDownloadLock(options.home, offer, () => download(offer, folder, options));
+    return await withDownloadLock(options.home, entry, () => download(entry, folder, options));
   } catch (cause) {
     if (options.signal.aborted) return undefined;
     if (!hasCode(cause, "ENOSPC", "EDQUOT")) throw cause;
@@ -46,15 +46,15 @@ export async function downloadModel(offer: Offer, options: DownloadOptions): Pro
   }
 }
 
-async function download(offer: Offer, folder: string, options: DownloadOptions): Promise<string | undefined> {
+async function download(entry: Offer, folder: string, options: DownloadOptions): Promise<string | undefined> {
   const { home, signal, onProgress } = options;
   const hub = await Hub.open(options, signal);
-  const parts = (await hub.filesOf(offer)).map((file): Part => {
+  const parts = (await hub.filesOf(entry)).map((file): Part => {
     const path = join(folder, basename(file.path));
     return { file, path, partial: partialPath(path, file.sha256) };
   });
   await mkdir(folder, { recursive: true, mode: OWNER_ONLY_FOLDER });
-  for (const path of await filesOnDisk(home, offer)) {
+  for (const path of await filesOnDisk(home, entry)) {
     if (isPartial(path) && !parts.some(({ partial }) => partial === path)) await rm(path);
   }
 
@@ -66,14 +66,14 @@ async function download(offer: Offer, folder: string, options: DownloadOptions):
     toFetch += part.file.bytes - ((await sizeOf(part.partial)) ?? 0);
   }
   await requireRoom(folder, toFetch);
-  // Each has its mark from the start, so that a stop between two shards still shows as unfinished.
+  // All partial files are created at the start, so that a pause between two shards still shows as unfinished.
   for (const { partial } of missing) await writeFile(partial, "", { flag: "a" });
 
   const total = bytesOf(parts);
   let finished = total - bytesOf(missing);
-  // The first shard is the one that is opened, so it comes last: until then nothing looks like a model.
+  // The first shard is fetched last, because its presence makes the files look like a usable model.
   for (const part of missing.reverse()) {
-    await fetchPart(hub, offer, part, signal, (phase, bytes) =>
+    await fetchPart(hub, entry, part, signal, (phase, bytes) =>
       onProgress({ phase, done: finished + bytes, total }),
     );
     finished += part.file.bytes;
@@ -93,10 +93,10 @@ async function requireRoom(folder: string, bytes: number): Promise<void> {
   );
 }
 
-/** A file gets its real name only once it is whole, checked and on the disk. */
+/** Fetches one file, and gives it its real name only once it is complete, verified and synced to disk. */
 async function fetchPart(
   hub: Hub,
-  offer: Offer,
+  entry: Offer,
   part: Part,
   signal: AbortSignal,
   report: Report,
@@ -116,7 +116,7 @@ async function fetchPart(
 
   const output = await open(partial, "a");
   const fetchRest = async () => {
-    const { offset, body } = await hub.read(offer, file, length);
+    const { offset, body } = await hub.read(entry, file, length);
     if (offset !== length) {
       await output.truncate(0);
       [hash, length] = [createHash("sha256"), 0];
@@ -130,7 +130,7 @@ async function fetchPart(
     if (length < file.bytes) throw new Error("the file ended early");
   };
   try {
-    if (length < file.bytes) await persistently(fetchRest, () => length, hub.host, signal);
+    if (length < file.bytes) await retryWhileProgressing(fetchRest, () => length, hub.host, signal);
     await output.sync();
   } finally {
     await output.close();
@@ -144,7 +144,7 @@ async function fetchPart(
 }
 
 /** Tries again after a network failure, for as long as that gets any further. */
-async function persistently(
+async function retryWhileProgressing(
   attempt: () => Promise<void>,
   reached: () => number,
   host: string,

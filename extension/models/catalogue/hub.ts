@@ -1,14 +1,14 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { HubApiError, listFiles } from "@huggingface/hub";
+import { modelName, shardsOf } from "../../worker/shared/model-file.ts";
 import type { Fetch } from "../network.ts";
-import { fetchOver, rootCause } from "../network.ts";
+import { createFetch, rootCause } from "../network.ts";
 import type { Offer } from "./catalogue.ts";
-import { huggingFaceHome } from "./places.ts";
-import { modelName, shardsOf } from "./shards.ts";
+import { huggingFaceHome } from "./installed-models.ts";
 
 export interface HubAccess {
-  /** In place of the one that Hugging Face's own tools would use. */
+  /** Overrides the access token that Hugging Face's own tools would use. */
   readonly token?: string;
   readonly proxy?: string;
 }
@@ -19,14 +19,14 @@ export interface HubFile {
   readonly sha256: string;
 }
 
-/** The hub has said no, so asking again will not help. */
+/** The hub has refused the request, so a retry will not help. */
 export class HubRefusal extends Error {
   wantsToken = false;
 }
 
-const PATIENCE_MS = 60_000;
+const IDLE_TIMEOUT_MS = 60_000;
 
-/** Hugging Face, or the mirror that `HF_ENDPOINT` names. */
+/** A client for Hugging Face, or for the mirror that `HF_ENDPOINT` names. */
 export class Hub {
   readonly #url: string;
   readonly #token: string | undefined;
@@ -40,7 +40,7 @@ export class Hub {
     if (!/^https?:\/\//.test(url) || !URL.canParse(url))
       throw new Error("HF_ENDPOINT must be an address that begins with http:// or https://.");
     const chosen = [token, HF_TOKEN, stored].map((each) => each?.trim()).find(Boolean);
-    return new Hub(url, chosen, fetchOver({ proxy, patienceMs: PATIENCE_MS }), signal);
+    return new Hub(url, chosen, createFetch({ proxy, idleTimeoutMs: IDLE_TIMEOUT_MS }), signal);
   }
 
   private constructor(url: string, token: string | undefined, fetch: Fetch, signal: AbortSignal) {
@@ -54,7 +54,7 @@ export class Hub {
     return new URL(this.#url).host;
   }
 
-  /** The offer's file, or all of its shards in order. */
+  /** Lists an entry's file, or all of its shards in order. */
   async filesOf({ repository, file }: Offer): Promise<HubFile[]> {
     const listed = new Map<string, HubFile>();
     const fetch = ((url: string) => this.#get(url)) as Fetch;
@@ -82,7 +82,7 @@ export class Hub {
     });
   }
 
-  /** A file's bytes from `wanted` on, or from 0 where a mirror cannot do that. */
+  /** Streams a file from the offset `wanted`. If a mirror ignores the range, the returned `offset` is 0. */
   async read({ repository }: Offer, { path }: HubFile, wanted: number) {
     const url = `${this.#url}/${repository}/resolve/main/${path.split("/").map(encodeURIComponent).join("/")}`;
     const { ok, status, body } = await this.#get(url, { range: `bytes=${wanted}-` });

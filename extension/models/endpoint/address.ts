@@ -1,6 +1,6 @@
 import type { Message } from "../../dialects/messages.ts";
 
-/** A server's base address, from any of the ways that its docs or its log give it. */
+/** Normalizes a server's address to its base URL. It accepts a bare origin, or the full `/chat/completions` URL. */
 export function parseEndpoint(text: string): string {
   const given = text.trim();
   const url = URL.canParse(given) ? new URL(given) : undefined;
@@ -12,13 +12,13 @@ export function parseEndpoint(text: string): string {
   return url.origin + (path ? path.replace(/\/chat\/completions$/, "") : "/v1");
 }
 
-/** The host that text is sent to, unless that is this machine. */
+/** Returns the server's host, or undefined if the server is on this machine. */
 export function remoteHostOf(endpoint: string): string | undefined {
   const { hostname, host } = new URL(endpoint);
   return /^(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])$/.test(hostname) ? undefined : host;
 }
 
-/** What to ask the user first, if these messages would leave the machine for a server that is new to them. */
+/** Returns the question to ask if these messages would go to a remote server that has not seen them before. */
 export function questionBeforeSending(
   endpoint: string,
   messages: readonly Message[],
@@ -32,7 +32,7 @@ export function questionBeforeSending(
 function beganElsewhere(endpoint: string, messages: readonly Message[]): boolean {
   const reply = messages.findLast((message) => message.role === "assistant");
   if (reply) return !reply.served || new URL(reply.served.endpoint).origin !== new URL(endpoint).origin;
-  // A summary, an import or a prompt that got no answer has no reply to go by.
+  // Without a reply to show where it began, anything more than a single new prompt counts as from elsewhere.
   const prompts = messages.filter(({ role }) => role === "user");
   return prompts.length > 1 || messages.some((message) => "compaction" in message || "imported" in message);
 }

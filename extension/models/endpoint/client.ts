@@ -1,11 +1,11 @@
 import type { APIError } from "openai";
 import { OpenAI } from "openai";
 import * as z from "zod";
-import { fetchOver } from "../network.ts";
+import { createFetch } from "../network.ts";
 import { remoteHostOf } from "./address.ts";
 
 export interface Server {
-  /** As `parseEndpoint` gives it. */
+  /** The base URL, as `parseEndpoint` returns it. */
   readonly endpoint: string;
   readonly key?: string;
   readonly proxy?: string;
@@ -26,7 +26,7 @@ const listing = z.object({
   data: z.array(
     z.object({
       id: z.string(),
-      // In turn: ds4-server, vLLM and SGLang, and llama-server.
+      // These three fields are the context size as given by ds4-server, by vLLM and SGLang, and by llama-server.
       context_length: size,
       max_model_len: size,
       meta: z.object({ n_ctx: size }).optional().catch(undefined),
@@ -35,20 +35,16 @@ const listing = z.object({
 });
 
 /** The responses whose stream has come to its `[DONE]`. */
-const marked = new WeakSet<Response>();
+export const finishedResponses = new WeakSet<Response>();
 
-export function hasEndMark(response: Response): boolean {
-  return marked.has(response);
-}
-
-/** The library hides the mark that ends a stream, so it is looked for on the way there. */
-function watched(response: Response): Response {
+/** The OpenAI client hides the `[DONE]` event, so this copy of the response watches for it in the raw bytes. */
+function watchForDone(response: Response): Response {
   if (!response.ok || !response.body) return response;
   let tail = "";
   const watcher = new TransformStream<Uint8Array, Uint8Array>({
     transform(bytes, next) {
       tail = (tail + Buffer.from(bytes.subarray(-TAIL_BYTES)).toString()).slice(-TAIL_BYTES);
-      if (/^data: ?\[DONE\]/m.test(tail)) marked.add(copy);
+      if (/^data: ?\[DONE\]/m.test(tail)) finishedResponses.add(copy);
       next.enqueue(bytes);
     },
   });
@@ -59,8 +55,8 @@ function watched(response: Response): Response {
 export class Client extends OpenAI {
   constructor({ endpoint, key, proxy }: Server) {
     if (key && !/^[ -~]+$/.test(key)) throw new Error("The key holds characters that no key can have.");
-    // A long prompt may be read for many minutes before the first byte. Stop is always at hand.
-    const fetch = fetchOver({ proxy: remoteHostOf(endpoint) ? proxy : false, patienceMs: 0 });
+    // There is no timeout, since a long prompt may take many minutes before the first byte. The user can always stop.
+    const fetch = createFetch({ proxy: remoteHostOf(endpoint) ? proxy : false, idleTimeoutMs: 0 });
     const headers = { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) };
     super({
       baseURL: endpoint,
@@ -70,7 +66,7 @@ export class Client extends OpenAI {
       logLevel: "off",
       // The client's own headers would carry whatever the environment holds for OpenAI to this server,
       // and a redirect would carry the conversation to a host that the user has not agreed to.
-      fetch: async (url, init) => watched(await fetch(url, { ...init, headers, redirect: "manual" })),
+      fetch: async (url, init) => watchForDone(await fetch(url, { ...init, headers, redirect: "manual" })),
     });
   }
 
@@ -82,7 +78,7 @@ export class Client extends OpenAI {
     }));
   }
 
-  /** SGLang and older vLLM do not nest an error under `error`, and the client would drop its words. */
+  /** SGLang and older vLLM do not nest an error under `error`, so the client would lose its message. */
   protected override makeStatusError(
     status: number,
     body: unknown,

@@ -5,9 +5,9 @@ type Sending = Pick<ReplyRequest, "session" | "messages">;
 
 /** Decides when the user has to agree before a session goes to a server. */
 export class Consent {
-  /** The origin that each session was last handed to, or "" for the engine. A turn that fails leaves no reply to tell. */
+  /** The origin that each session was last sent to, or "" for the local engine. Failed turns store no such record. */
   readonly #destinations = new Map<string, string>();
-  /** Each session's latest yes. It lasts until the next reply, so that Try Again does not ask twice. */
+  /** Each session's latest agreement. It lasts until the next reply, so that Try Again does not ask twice. */
   readonly #agreements = new Map<string, string>();
 
   readonly #since = Date.now();
@@ -16,7 +16,7 @@ export class Consent {
     this.#destinations.set(session, "");
   }
 
-  /** Whether the session may go there, after a question if it takes one. */
+  /** Returns whether the session may be sent to `endpoint`, and asks the user first if that is needed. */
   async allows(
     { session, messages }: Sending,
     endpoint: string,
@@ -35,7 +35,7 @@ export class Consent {
     return true;
   }
 
-  /** Whether an unanswered first prompt is from before this window, which then cannot know where it was meant to go. */
+  /** Whether the session has only unanswered prompts from before this window opened, whose destination is unknown. */
   #wasSentBefore(messages: Sending["messages"]): boolean {
     const isOld = (message: object) => "time" in message && Number(message.time) < this.#since;
     return messages.every(({ role }) => role !== "assistant") && messages.some(isOld);

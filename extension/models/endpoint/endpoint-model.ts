@@ -1,31 +1,29 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AssistantMessage } from "../../dialects/messages.ts";
 import { unsaid } from "../../dialects/messages.ts";
-import type { Model, ReplyEvent, ReplyRequest } from "../model.ts";
+import type { Model, ReplyListener, ReplyRequest } from "../model.ts";
 import type { Server } from "./client.ts";
-import { Client, hasEndMark } from "./client.ts";
-import type { Failure } from "./failures.ts";
+import { Client, finishedResponses } from "./client.ts";
+import type { RequestFailure } from "./failures.ts";
 import { classify } from "./failures.ts";
 import { estimateTokens } from "./prompt-size.ts";
 import { FINISH_REASONS, messageFrom } from "./reply-message.ts";
 import { ReplyStream } from "./reply-stream.ts";
-import { textAlone, thinkingSwitches, wireMessages, wireTools } from "./wire.ts";
+import { thinkingFields, toChatMessages, toChatTools } from "./request-body.ts";
 
 export interface EndpointSettings extends Server {
   readonly model: string;
-  /** 0 takes what the server reports. */
+  /** With 0, the size that the server reports is used. */
   readonly contextSize: number;
 }
 
-type OnEvent = (event: ReplyEvent) => void;
-
-/** For a server that reports none. One that has less says so when it is reached. */
+/** The context size of a server that reports none. If it has less, its overflow error corrects this. */
 const ASSUMED_CONTEXT = 100_000;
 const RETRY_PAUSES_MS = [500, 2000];
 const LONGEST_WAIT_MS = 60_000;
 const REPORT_INTERVAL_MS = 250;
 
-/** Replies from an OpenAI-compatible server. Import it lazily: its client is large. */
+/** Gets replies from an OpenAI-compatible server. Import it lazily, because its client library is large. */
 export class EndpointModel implements Model {
   readonly #settings: EndpointSettings;
   readonly #client: Client;
@@ -39,7 +37,7 @@ export class EndpointModel implements Model {
     this.#client = new Client(settings);
   }
 
-  async reply(request: ReplyRequest, onEvent: OnEvent, signal: AbortSignal): Promise<AssistantMessage> {
+  async reply(request: ReplyRequest, onEvent: ReplyListener, signal: AbortSignal): Promise<AssistantMessage> {
     await this.#learnLimit(signal);
     const tokens = estimateTokens(request, this.#settings.endpoint);
     const outOfRoom = (limit: number) => ({ ...unsaid("out-of-room"), usage: { tokens, limit } });
@@ -60,7 +58,7 @@ export class EndpointModel implements Model {
       }
       if (failure.kind === "invalid" && this.#dropRefusedField(request, failure.message, onEvent)) continue;
       const usual = pauses.shift();
-      const pause = failure.kind === "passing" && usual ? (failure.waitMs ?? usual) : Infinity;
+      const pause = failure.kind === "transient" && usual ? (failure.waitMs ?? usual) : Infinity;
       if (pause > LONGEST_WAIT_MS) throw new Error(failure.message);
       onEvent({ type: "notice", text: `Asking again in ${Math.ceil(pause / 1000)} s. ${failure.message}` });
       await sleep(pause, undefined, { signal }).catch(() => undefined);
@@ -69,7 +67,7 @@ export class EndpointModel implements Model {
   }
 
   prefetch(): void {
-    // Nothing is sent before the user sends it.
+    // A server must receive nothing until the user sends it.
   }
 
   endTurn(): void {
@@ -86,20 +84,20 @@ export class EndpointModel implements Model {
   async #learnLimit(signal: AbortSignal): Promise<void> {
     if (this.#hasListed) return;
     this.#hasListed = true;
-    // Whatever is wrong, the request itself will show.
+    // Errors are ignored here, because the real request will report them.
     const models = await this.#client.servedModels(signal).catch(() => []);
     // A server with one model may answer to any name.
     const model = models.length === 1 ? models[0] : models.find(({ id }) => id === this.#settings.model);
     this.#reportedLimit = model?.contextSize ?? this.#reportedLimit;
   }
 
-  /** Resolves with nothing if the reply came to its end, or was stopped. */
+  /** Streams one attempt into `stream`. Returns its failure, or undefined if the reply ended or was stopped. */
   async #receive(
     request: ReplyRequest,
     stream: ReplyStream,
-    onEvent: OnEvent,
+    onEvent: ReplyListener,
     signal: AbortSignal,
-  ): Promise<Failure | undefined> {
+  ): Promise<RequestFailure | undefined> {
     const { system, messages, tools, textLimit } = request;
     let error: unknown;
     let reportedAt = -Infinity;
@@ -107,9 +105,10 @@ export class EndpointModel implements Model {
       const sent = this.#client.chat.completions.create(
         {
           model: this.#settings.model,
-          messages: wireMessages(system, messages),
-          tools: wireTools(tools),
-          ...(textLimit !== undefined && textAlone(textLimit)),
+          messages: toChatMessages(system, messages),
+          tools: toChatTools(tools),
+          // DeepSeek's API and Ollama document only `max_tokens`, the older name of the limit.
+          ...(textLimit !== undefined && { tool_choice: "none", max_tokens: textLimit }),
           ...Object.fromEntries(this.#optionalFields(request)),
           stream: true,
           stream_options: { include_usage: true },
@@ -124,8 +123,8 @@ export class EndpointModel implements Model {
         reportedAt = performance.now();
         onEvent({ type: "decoded", tokens: stream.estimatedTokens, estimated: true });
       }
-      // Some servers give no reason, but the mark shows that the reply is whole.
-      if (hasEndMark(response)) stream.finishReason ??= "stop";
+      // Some servers send no finish reason, but `[DONE]` shows that the reply is complete.
+      if (finishedResponses.has(response)) stream.finishReason ??= "stop";
     } catch (caught) {
       error = caught;
     }
@@ -136,12 +135,12 @@ export class EndpointModel implements Model {
   }
 
   #optionalFields(request: ReplyRequest): [string, unknown][] {
-    return Object.entries(thinkingSwitches(request)).filter(
+    return Object.entries(thinkingFields(request)).filter(
       (field) => !this.#refused.has(JSON.stringify(field)),
     );
   }
 
-  #dropRefusedField(request: ReplyRequest, complaint: string, onEvent: OnEvent): boolean {
+  #dropRefusedField(request: ReplyRequest, complaint: string, onEvent: ReplyListener): boolean {
     const field = this.#optionalFields(request).find(([name]) =>
       new RegExp(`\\b${name.replaceAll("_", ".")}\\b`, "i").test(complaint),
     );

@@ -1,14 +1,14 @@
-// What each way that a request can fail means for the turn.
+// Sorts a server's errors by what to do about them: compact, retry, drop a field, or give up.
 import { APIConnectionError, APIError } from "openai";
 import { rootCause } from "../network.ts";
 import type { Server } from "./client.ts";
 
-export type Failure = { readonly message: string } &
+export type RequestFailure = { readonly message: string } &
   /** The prompt is too long. `limit` is the context size, where the server says. */
   (
     | { readonly kind: "overflow"; readonly limit?: number }
-    /** Asking again may help. `waitMs` is what the server asks for. */
-    | { readonly kind: "passing"; readonly waitMs?: number }
+    /** A retry may succeed. `waitMs` is the server's Retry-After. */
+    | { readonly kind: "transient"; readonly waitMs?: number }
     /** `invalid` may be about a field that this server does not take. */
     | { readonly kind: "invalid" | "unauthorized" | "final" }
   );
@@ -20,19 +20,19 @@ const LIMIT = /"n_ctx":(\d+)|context length (?:is (?:only )?|of |\()(\d+)/;
 const TEMPLATE_ERROR = /jinja|reasoning.effort/i;
 const LONGEST_QUOTE = 400;
 
-export function classify(error: unknown, { endpoint, key }: Server): Failure {
+export function classify(error: unknown, { endpoint, key }: Server): RequestFailure {
   const quote = (text: string) => (key ? text.replaceAll(key, "[key]") : text).slice(0, LONGEST_QUOTE);
-  const failure = <Kind extends Failure["kind"]>(kind: Kind, what: string) => ({
+  const failure = <Kind extends RequestFailure["kind"]>(kind: Kind, what: string) => ({
     kind,
     message: `The server at ${new URL(endpoint).host} ${what}`,
   });
   const cause = quote(rootCause(error));
   if (error instanceof APIConnectionError) {
     return /other side closed|ECONNRESET|EPIPE/.test(cause)
-      ? failure("passing", "closed the connection.")
+      ? failure("transient", "closed the connection.")
       : failure("final", `cannot be reached: ${cause}.`);
   }
-  if (!isApiError(error)) return failure("passing", `broke off its reply: ${cause}.`);
+  if (!isApiError(error)) return failure("transient", `broke off its reply: ${cause}.`);
 
   const { status = 500, headers } = error;
   const body = JSON.stringify(error.error ?? error.message);
@@ -42,8 +42,8 @@ export function classify(error: unknown, { endpoint, key }: Server): Failure {
     return { ...failure("overflow", `has no room. ${said}`), limit: Number(field ?? words) || undefined };
   }
   if (status === 401 || status === 403) {
-    const way = 'Give one with "DS4: Connect to a Server", or in DS4_API_KEY on the command line';
-    return failure("unauthorized", `${key ? "refused the key" : "needs a key"}. ${way}. ${said}`);
+    const advice = 'Give one with "DS4: Connect to a Server", or in DS4_API_KEY on the command line';
+    return failure("unauthorized", `${key ? "refused the key" : "needs a key"}. ${advice}. ${said}`);
   }
   if (status === 404) return failure("final", `knows no such model or address (${endpoint}). ${said}`);
   if (status < 400) {
@@ -52,7 +52,7 @@ export function classify(error: unknown, { endpoint, key }: Server): Failure {
   }
   if (status === 429 || status === 408 || (status >= 500 && !TEMPLATE_ERROR.test(body))) {
     const what = `${status === 429 ? "is limiting requests" : "failed"}. ${said}`;
-    return { ...failure("passing", what), waitMs: retryAfterMs(headers?.get("retry-after")) };
+    return { ...failure("transient", what), waitMs: retryAfterMs(headers?.get("retry-after")) };
   }
   return failure("invalid", `refused the request. ${said}`);
 }

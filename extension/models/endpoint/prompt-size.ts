@@ -1,23 +1,19 @@
-// The host has no tokenizer for a server's model. It goes by what the server counted before, and by
-// words: a token hardly ever holds two of them, so they are a floor under the true count.
-import { spokenText } from "../../dialects/text.ts";
+// Estimates a prompt's tokens, since there is no tokenizer for a server's model. The estimate scales the server's
+// last count. Without one it counts words, which give a lower bound because a token hardly ever holds two.
 import type { Conversation, Message } from "../../dialects/messages.ts";
+import { spokenText } from "../../dialects/text.ts";
 import type { ReplyRequest } from "../model.ts";
 
 /** Allows for the rare token, such as "don't", that does hold two words. */
 const TOKENS_PER_WORD = 0.8;
-/** Some gateways fill in usage with placeholders. No context is as short as this. */
-const LEAST_CREDIBLE_COUNT = 256;
-/** What a change of thinking level may take out of a template's preamble. */
+/** Some gateways report placeholder counts. No real prompt is shorter than this. */
+export const LEAST_CREDIBLE_COUNT = 256;
+/** The most tokens that a change of thinking level may remove from the start of a chat template. */
 const PREAMBLE_TOKENS = 128;
 
 export function promptCharacters({ system, tools, messages }: Conversation): number {
   const texts = messages.flatMap((message) => [...textsOf(message), reasoningOf(message)]);
   return sum([system, JSON.stringify(tools), ...texts].map(({ length }) => length));
-}
-
-export function isCredible(promptTokens: number): boolean {
-  return promptTokens >= LEAST_CREDIBLE_COUNT;
 }
 
 export function estimateTokens(conversation: Conversation, endpoint: string): number {
@@ -26,8 +22,8 @@ export function estimateTokens(conversation: Conversation, endpoint: string): nu
   return Math.round((counted.tokens * promptCharacters(conversation)) / counted.characters);
 }
 
-/** Whether a server that counted `promptTokens` cannot have read the whole conversation. */
-export function wasCut(
+/** Whether the server's count is so low that it must have silently dropped part of the conversation. */
+export function wasTruncated(
   request: ReplyRequest,
   endpoint: string,
   model: string,
@@ -36,8 +32,8 @@ export function wasCut(
   const { system, messages, textLimit } = request;
   if (promptTokens < leastTokens(system, messages)) return true;
 
-  // A conversation that has only grown must count for more than it did, which shows a small cut too.
-  // Asked for text alone, though, a server may leave out the tools, and another model counts differently.
+  // A conversation that has only grown must have more tokens than before, which reveals small cuts too. This does not
+  // hold for another model, or for a text-only request, from which a server may leave out the tools.
   const counted = lastCounted(request, endpoint);
   if (counted?.model !== model || textLimit !== undefined) return false;
   const [before, since] = [messages.slice(0, counted.index), messages.slice(counted.index)];

@@ -1,39 +1,33 @@
 import { createHash } from "node:crypto";
 import type { AssistantMessage } from "../../dialects/messages.ts";
 import { unsaid } from "../../dialects/messages.ts";
-import type { ReplyEvent, ReplyRequest } from "../model.ts";
-import { estimateTokens, isCredible, promptCharacters, wasCut } from "./prompt-size.ts";
+import type { ReplyListener, ReplyRequest } from "../model.ts";
+import { estimateTokens, LEAST_CREDIBLE_COUNT, promptCharacters, wasTruncated } from "./prompt-size.ts";
 import type { ReplyStream } from "./reply-stream.ts";
-import { WIRE_FORMAT, wireTools } from "./wire.ts";
+import { WIRE_FORMAT, toChatTools } from "./request-body.ts";
 
-/** Those that end a reply. Any other, such as DeepSeek's `insufficient_system_resource`, breaks it off. */
+/** The finish reasons of a complete reply. Any other, such as `insufficient_system_resource`, is a failure. */
 export const FINISH_REASONS = ["stop", "tool_calls", "length", "content_filter"] as const;
 
-interface Source {
-  readonly endpoint: string;
-  readonly model: string;
-  readonly limit: number;
-}
-
-/** The message for a stream that has ended or was stopped. Throws if nothing of it may be kept. */
+/** Builds the message for a stream that has ended or was stopped. Throws if the reply has to be discarded. */
 export function messageFrom(
   stream: ReplyStream,
   request: ReplyRequest,
-  { endpoint, model: requested, limit }: Source,
-  onEvent: (event: ReplyEvent) => void,
+  { endpoint, model: requested, limit }: { endpoint: string; model: string; limit: number },
+  onEvent: ReplyListener,
   signal: AbortSignal,
 ): AssistantMessage {
   if (signal.aborted && stream.isEmpty) return unsaid("stopped");
   const { reasoning, reasoningMs, reasoningField, text } = stream;
   const model = stream.model ?? requested;
-  const counted = stream.usage && isCredible(stream.usage.prompt) ? stream.usage : undefined;
+  const counted = stream.usage && stream.usage.prompt >= LEAST_CREDIBLE_COUNT ? stream.usage : undefined;
   const discard = (why: string) => {
     onEvent({ type: "restart" });
     return new Error(`The server at ${new URL(endpoint).host} ${why}`);
   };
   if (stream.finishReason === "content_filter")
     throw discard("withheld the reply: its content filter stopped it.");
-  if (counted && wasCut(request, endpoint, model, counted.prompt)) {
+  if (counted && wasTruncated(request, endpoint, model, counted.prompt)) {
     throw discard(
       `cut the conversation to ${counted.prompt.toLocaleString("en")} tokens, so its reply was dropped. ` +
         "Give it a longer context (for Ollama, OLLAMA_CONTEXT_LENGTH), and put that size in ds4.contextSize or --ctx.",
@@ -53,7 +47,7 @@ export function messageFrom(
       model,
       wire: WIRE_FORMAT,
       reasoningField,
-      tools: fingerprint(wireTools(request.tools)),
+      tools: hash(toChatTools(request.tools)),
       promptCharacters: promptCharacters(request),
       promptTokens: counted?.prompt,
     },
@@ -65,7 +59,7 @@ function outcomeOf(
   stream: ReplyStream,
   { messages, textLimit }: ReplyRequest,
   isFull: boolean,
-  onEvent: (event: ReplyEvent) => void,
+  onEvent: ReplyListener,
 ): Pick<AssistantMessage, "ending" | "calls"> {
   const without = (ending: AssistantMessage["ending"]) => ({ ending, calls: [] });
   if (stream.isRepeating) return without("repeating");
@@ -81,6 +75,6 @@ function outcomeOf(
   return calls ? { ending: "complete", calls } : without("malformed-call");
 }
 
-function fingerprint(value: unknown): string {
+function hash(value: unknown): string {
   return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 16);
 }

@@ -7,7 +7,7 @@ import { areRepeating, isRepeating } from "../../dialects/repetition.ts";
 const text = z.string().nullish();
 
 const callArguments = z.record(z.string(), z.unknown());
-/** Some servers send the object itself, where the format has its JSON. */
+/** The format calls for a JSON string here, but some servers send the object itself. */
 const argumentsJson = z.union([text, callArguments.transform((values) => JSON.stringify(values))]).optional();
 
 const callDelta = z.object({
@@ -29,19 +29,19 @@ const chunk = z.object({
   choices: z.array(z.object({ finish_reason: text, delta: delta.nullish() })).nullish(),
 });
 
-interface GrowingCall {
+interface PartialCall {
   readonly index: number | undefined;
   id: string;
   name: string;
   json: string;
-  /** How much of the JSON had arrived when its values were last shown, and how much of each was. */
+  /** The length of `json` when its values were last emitted, and how many characters of each value have been. */
   shownUpTo: number;
   readonly shown: Map<string, number>;
 }
 
-/** Arguments are read anew only when they have grown by this share, which keeps a long call linear. */
+/** Arguments are parsed again only when they have grown by this share, so a long call takes linear time. */
 const REREAD_SHARE = 1 / 64;
-/** In characters. A file may well repeat itself for longer than prose does. */
+/** How many characters must repeat before a reply is ended. A file in a call may repeat for longer than prose. */
 const REPETITION_SPAN = { prose: 2048, calls: 32_768 };
 /** In tokens. */
 const REPETITION_CHECK_INTERVAL = 64;
@@ -49,7 +49,7 @@ const REPETITION_CHECK_INTERVAL = 64;
 const LONGEST_TOKEN = 12;
 const CHARACTERS_PER_TOKEN = 4;
 
-/** Puts a reply together from a server's chunks, and shows it as it grows. Its text is only ever text. */
+/** Assembles a reply from a server's chunks, and emits its parts as they grow. Text is never parsed for calls. */
 export class ReplyStream {
   reasoning = "";
   reasoningField: string | undefined;
@@ -59,11 +59,11 @@ export class ReplyStream {
   finishReason: string | undefined;
   usage: { prompt: number; reply: number } | undefined;
   isRepeating = false;
-  /** The calls are whole, and only more copies of them would follow. */
+  /** Set when the model has begun to repeat its calls, so the rest of the stream can be dropped. */
   hasEnoughCalls = false;
-  /** A server counts the tokens only at the end. */
+  /** The running estimate of the reply's tokens, since a server reports its count only at the end. */
   estimatedTokens = 0;
-  readonly #calls: GrowingCall[] = [];
+  readonly #calls: PartialCall[] = [];
   readonly #emit: (part: ReplyPart) => void;
   #began: number | undefined;
   #checkedAt = 0;
@@ -94,14 +94,14 @@ export class ReplyStream {
       this.text += part.content;
       this.#emit({ type: "text", text: part.content });
     }
-    for (const call of part?.tool_calls ?? []) if (!this.hasEnoughCalls) this.#growCall(call);
+    for (const call of part?.tool_calls ?? []) if (!this.hasEnoughCalls) this.#appendToCall(call);
     if (part) this.estimatedTokens += tokensIn(part);
     if (this.estimatedTokens - this.#checkedAt < REPETITION_CHECK_INTERVAL) return;
     this.#checkedAt = this.estimatedTokens;
     this.isRepeating = this.#repeats();
   }
 
-  /** All the calls, each with an id that is not `taken`, or nothing if the arguments of any are no object. */
+  /** Returns the calls, with ids that are not in `taken`, or undefined if any has no name or invalid arguments. */
   calls(taken: Iterable<string>): ToolCall[] | undefined {
     const ids = new Set(taken);
     const calls: ToolCall[] = [];
@@ -130,7 +130,7 @@ export class ReplyStream {
     this.#emit({ type: "reasoning", text: words });
   }
 
-  #growCall({ index, id, function: part }: z.infer<typeof callDelta>): void {
+  #appendToCall({ index, id, function: part }: z.infer<typeof callDelta>): void {
     let call = this.#calls.findLast((each) => each.index === (index ?? undefined));
     // Some servers give every call the same index, or none.
     if (!call || (id && call.id && id !== call.id && part?.name)) {
@@ -146,7 +146,7 @@ export class ReplyStream {
     if (isDue && call.name && call === this.#calls.at(-1)) this.#showArguments(call);
   }
 
-  #showArguments(call: GrowingCall): void {
+  #showArguments(call: PartialCall): void {
     call.shownUpTo = call.json.length;
     for (const [name, value] of Object.entries(objectIn(call.json, parsePartialJson) ?? {})) {
       const shown = call.shown.get(name) ?? 0;

@@ -1,105 +1,161 @@
+// Proposes candidates for a draft's next token, each with the features that `AcceptanceModel` scores.
+import type { Token } from "../../dialects/parsing/reply-reader.ts";
+import type { State } from "../../dialects/parsing/states.ts";
 import { advance, ignore } from "../../dialects/parsing/states.ts";
+import { beginsHeader, LONGEST_HEADER, readHeader } from "../../edits/headers.ts";
+import type { Span } from "../../edits/lines.ts";
 import type { Vocabulary } from "../vocabulary.ts";
-import type { Match } from "./corpus.ts";
-import { GAP } from "./corpus.ts";
-import type { Candidate } from "./odds.ts";
-import type { Sources } from "./sources.ts";
-import type { Trail } from "./trail.ts";
-import { sceneOf } from "./trail.ts";
+import type { Candidate } from "./acceptance-model.ts";
+import type { NgramMatch } from "./ngram-index.ts";
+import { NO_TOKEN, MAX_MATCH_LENGTH } from "./ngram-index.ts";
+import type { DraftSources } from "./sources.ts";
 
-/** A tally of the matches that one token followed. */
-class Support {
-  readonly token: number;
-  votes = 0;
-  /** Those longer than one token. */
-  strongVotes = 0;
-  longest = 0;
-  fromAnchors = false;
-  fromOldLines = false;
-  fromReply = false;
-
-  constructor(token: number) {
-    this.token = token;
-  }
+/** What the drafter knows about a reply after some tokens, whether those were sampled or only drafted. */
+export interface DraftContext {
+  readonly state: State;
+  /** The latest tokens, which are looked up in the n-gram index. */
+  readonly history: readonly number[];
+  /** Inside a tool call's argument: the start of its current line, and the number of lines before that one. */
+  readonly line: string;
+  readonly lines: number;
+  /** Inside an edit's hunk: where the replaced lines lie in the index, and the line where the new ones begin. */
+  readonly hunk?: Span & { readonly firstLine: number };
 }
 
-/** Further into a long hunk, the corpus's index finds the matches. */
+/** The kind of text being written. `value` is an argument's first line, and `header` is a hunk's header. */
+type Region = "prose" | "markup" | "value" | "header" | "code";
+
+export function initialContext(prompt: Int32Array, state: State): DraftContext {
+  return { state, history: Array.from(prompt.subarray(-MAX_MATCH_LENGTH)), line: "", lines: 0 };
+}
+
+function regionOf({ state: { place }, line, lines }: DraftContext): Region {
+  if (place === "reasoning" || place === "text") return "prose";
+  if (place !== "string") return "markup";
+  if (beginsHeader(line)) return "header";
+  return lines === 0 ? "value" : "code";
+}
+
+/** Returns the context after one more token. If the grammar rejects the token, the parser's state stays the same. */
+export function appendToken(
+  context: DraftContext,
+  id: number,
+  { glyphs }: Token,
+  sources: DraftSources,
+): DraftContext {
+  let { line, lines, hunk } = context;
+  const state = advance(context.state, glyphs, (finding) => {
+    if (finding.type === "argument") [line, lines, hunk] = ["", 0, undefined];
+    if (finding.type !== "value") return;
+    const ended = (line + finding.text).split("\n");
+    line = (ended.pop() ?? "").slice(0, LONGEST_HEADER);
+    lines += ended.length;
+    for (const header of ended.flatMap((each) => readHeader(each) ?? [])) {
+      const old = sources.spanForHeader(header);
+      hunk = old && { ...old, firstLine: lines };
+    }
+  });
+  const history = [...context.history.slice(1 - MAX_MATCH_LENGTH), id];
+  return { state: state ?? context.state, history, line, lines, hunk };
+}
+
+/** Counts the n-gram matches that propose one token, and notes where they lie. */
+interface MatchTally {
+  readonly token: number;
+  votes: number;
+  /** The matches that are longer than one token. */
+  strongVotes: number;
+  longest: number;
+  fromAnchors?: boolean;
+  fromOldLines?: boolean;
+  fromReply?: boolean;
+}
+
+/** Only this many of a hunk's old tokens are scanned. Matches beyond them are left to the n-gram index. */
 const OLD_TOKENS_SEARCHED = 256;
-/** A header says as much about what follows it as a match of this length. */
-const HEADER_WORTH = 3;
+/** A hunk's header predicts the text after it about as well as an n-gram match of this length. */
+const HEADER_MATCH_LENGTH = 3;
 
-/** The tokens that may come next and have followed the same ones before, each with what speaks for it. */
-export function candidatesAfter(trail: Trail, sources: Sources, vocabulary: Vocabulary): Candidate[] {
-  const isAllowed = ({ token }: Support) =>
-    token !== GAP &&
-    (advance(trail.state, vocabulary.token(token).glyphs, ignore)?.place ?? "ambiguous") !== "ambiguous";
-  const supports = supportsAfter(trail, sources).filter(isAllowed);
-  const allVotes = supports.reduce((sum, { votes }) => sum + votes, 0);
-  const bestLength = Math.log1p(Math.max(...supports.map(({ longest }) => longest)));
-  const scene = sceneOf(trail);
-  const endsInWord = /\w$/.test(vocabulary.text(trail.history.at(-1) ?? 0));
+/** Returns the tokens that have followed the reply's latest tokens elsewhere, and that the grammar allows here. */
+export function findCandidates(
+  context: DraftContext,
+  sources: DraftSources,
+  vocabulary: Vocabulary,
+): Candidate[] {
+  const isAllowed = ({ token }: MatchTally) =>
+    token !== NO_TOKEN &&
+    (advance(context.state, vocabulary.token(token).glyphs, ignore)?.place ?? "ambiguous") !== "ambiguous";
+  const tallies = tallyMatches(context, sources).filter(isAllowed);
+  const allVotes = tallies.reduce((sum, { votes }) => sum + votes, 0);
+  const bestLength = Math.log1p(Math.max(...tallies.map(({ longest }) => longest)));
+  const region = regionOf(context);
+  const endsInWord = /\w$/.test(vocabulary.text(context.history.at(-1) ?? 0));
 
-  return supports.map((support) => {
-    const { token } = support;
+  return tallies.map((tally) => {
+    const { token } = tally;
     const text = vocabulary.text(token);
-    const length = Math.log1p(support.longest);
-    const traits = {
-      inProse: Number(scene === "prose"),
-      inMarkup: Number(scene === "markup"),
-      inValue: Number(scene === "value"),
-      inHeader: Number(scene === "header"),
-      inCode: Number(scene === "code"),
+    const length = Math.log1p(tally.longest);
+    const features = {
+      inProse: Number(region === "prose"),
+      inMarkup: Number(region === "markup"),
+      inValue: Number(region === "value"),
+      inHeader: Number(region === "header"),
+      inCode: Number(region === "code"),
       length,
-      lengthInText: scene === "code" || scene === "prose" ? length : 0,
-      shortfall: bestLength - length,
-      share: support.votes / allVotes,
-      strongVotes: Math.log1p(support.strongVotes),
-      fromAnchors: Number(scene === "header" && support.fromAnchors),
-      fromOldLines: Number(support.fromOldLines),
-      fromReply: Number(scene === "code" && support.fromReply),
+      lengthInText: region === "code" || region === "prose" ? length : 0,
+      belowLongest: bestLength - length,
+      share: tally.votes / allVotes,
+      strongVotes: Math.log1p(tally.strongVotes),
+      fromAnchors: Number(region === "header" && tally.fromAnchors === true),
+      fromOldLines: Number(tally.fromOldLines === true),
+      fromReply: Number(region === "code" && tally.fromReply === true),
       isControl: Number(vocabulary.isControl(token)),
-      endsWord: Number(endsInWord && /^\w/.test(text)),
+      continuesWord: Number(endsInWord && /^\w/.test(text)),
       hasDigit: Number(/\d/.test(text)),
       endsLine: Number(text.includes("\n")),
     };
-    return { token, traits };
+    return { token, features };
   });
 }
 
-function supportsAfter(trail: Trail, sources: Sources): Support[] {
-  const supports = new Map<number, Support>();
-  const vote = ({ position, length }: Match) => {
-    const token = sources.corpus.at(position);
-    const support = supports.get(token) ?? new Support(token);
-    supports.set(token, support);
-    support.votes++;
-    support.strongVotes += Number(length > 1);
-    support.longest = Math.max(support.longest, length);
-    return support;
+function tallyMatches(context: DraftContext, sources: DraftSources): MatchTally[] {
+  const tallies = new Map<number, MatchTally>();
+  const vote = ({ position, length }: NgramMatch) => {
+    const token = sources.ngrams.at(position);
+    const tally = tallies.get(token) ?? { token, votes: 0, strongVotes: 0, longest: 0 };
+    tallies.set(token, tally);
+    tally.votes++;
+    tally.strongVotes += Number(length > 1);
+    tally.longest = Math.max(tally.longest, length);
+    return tally;
   };
-  for (const match of sources.corpus.matches(trail.history)) {
-    const support = vote(match);
-    support.fromAnchors ||= sources.isInAnchors(match.position);
-    support.fromReply ||= sources.isInReply(match.position);
+  for (const match of sources.ngrams.matches(context.history)) {
+    const tally = vote(match);
+    tally.fromAnchors ||= sources.isInAnchors(match.position);
+    tally.fromReply ||= sources.isInReply(match.position);
   }
-  for (const match of matchesInOldLines(trail, sources)) vote(match).fromOldLines = true;
-  return [...supports.values()];
+  for (const match of matchesInOldLines(context, sources)) vote(match).fromOldLines = true;
+  return [...tallies.values()];
 }
 
-function matchesInOldLines({ hunk, history, line, lines }: Trail, { corpus }: Sources): Match[] {
+/** An edit mostly repeats the lines that it replaces, so those are searched directly. */
+function matchesInOldLines(
+  { hunk, history, line, lines }: DraftContext,
+  { ngrams }: DraftSources,
+): NgramMatch[] {
   if (!hunk) return [];
-  const matches: Match[] = [];
+  const matches: NgramMatch[] = [];
   for (
     let position = hunk.start;
     position < Math.min(hunk.end, hunk.start + OLD_TOKENS_SEARCHED);
     position++
   ) {
-    // Until the new lines part from the old ones, the header stands for all that came before them.
+    // While the new lines still repeat the old ones, the header counts as part of the match.
     const copied = position - hunk.start;
-    const length = corpus.lengthAt(position, history);
-    const isFaithful = lines === hunk.after && length >= copied && (copied > 0 || line === "");
-    if (isFaithful || length > 0)
-      matches.push({ position, length: isFaithful ? copied + HEADER_WORTH : length });
+    const length = ngrams.matchLengthAt(position, history);
+    const isUnchanged = lines === hunk.firstLine && length >= copied && (copied > 0 || line === "");
+    if (isUnchanged || length > 0)
+      matches.push({ position, length: isUnchanged ? copied + HEADER_MATCH_LENGTH : length });
   }
   return matches;
 }

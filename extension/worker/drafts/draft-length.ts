@@ -1,49 +1,161 @@
-import type { Costs } from "./pass-costs.ts";
-import { WARM_UP_PASSES } from "./pass-costs.ts";
+// Decides how long a draft should be. Each drafted token makes its forward pass slower, and each accepted one saves
+// a pass, so the best length depends on timings that are measured as the engine runs.
+export interface PassTiming {
+  readonly size: number;
+  readonly ms: number;
+  /** How many tokens the pass added to the reply: the accepted part of its draft, plus one. */
+  readonly generated: number;
+}
 
-/** The weight of the latest pass in the running gains. */
-const RECENCY = 1 / 24;
-/** Another length must promise this much of the time per token before it becomes the usual one. */
-const WORTH_A_CHANGE = 0.95;
-/** No device makes a guess worth its place at a lower chance. */
-const FAINTEST_CHANCE = 0.05;
+/** The unit is the time of a warm pass that evaluates a single token. */
+export interface RelativeCosts {
+  /** The cost of a warm pass, indexed by the length of its draft. */
+  readonly byDraftLength: readonly number[];
+  /** The extra cost of the first passes after a change of size, for which a GPU must record its work again. */
+  readonly warmUp: number;
+  /** The recent average cost of a generated token, which is what an accepted draft token saves. */
+  readonly token: number;
+}
 
-/**
- * Chooses how many tokens to draft: as many as are expected to save more than they cost. Where changing a pass's
- * size is dear, it keeps to the length that has lately been best, even with nothing to fill it with.
- */
-export class DraftLength {
-  /** The tokens that a pass would lately have given, by the length of its draft. */
-  readonly #gains: number[] = [];
-  #usual = 0;
+/** Older timings are dropped, so that a size which once looked slow is tried again. */
+const MAX_TIMINGS = 1000;
+const MEDIAN_WINDOW = 41;
+/** Costs are estimated again after `interval` passes, or after `share` of the stored timings if that is more. */
+const REESTIMATE = { interval: 8, share: 1 / 32 };
+/** What one more token adds to a pass until that has been measured. It lies between a GPU's and a CPU's figure. */
+const ASSUMED_TOKEN_COST = 0.3;
+/** Times that differ by less than this share may differ by chance. */
+const NOISE = 0.2;
+/** A pass is warm if this many passes of the same size came directly before it. */
+export const WARM_UP_PASSES = 2;
 
-  /** Whether a draft of `length` could gain from more guesses, none of which is likelier than `chance`. */
-  mayGrow(length: number, chance: number, { byDraft, token }: Costs): boolean {
-    if (chance < FAINTEST_CHANCE) return false;
-    const [sunk = 0, ...longer] = byDraft.slice(length);
-    return length < this.#usual || longer.some((cost, index) => chance * token * (index + 1) > cost - sunk);
+/** Estimates from measured times what a forward pass of each size costs on this device. */
+export class PassCostModel {
+  readonly #passes: (PassTiming & { isWarm: boolean })[] = [];
+  current: RelativeCosts;
+  #passesSinceEstimate = 0;
+
+  constructor(longestDraft: number) {
+    const byDraftLength = Array.from(
+      { length: longestDraft + 1 },
+      (_, drafted) => 1 + ASSUMED_TOKEN_COST * drafted,
+    );
+    this.current = { byDraftLength, warmUp: 0, token: 1 };
   }
 
-  /** `chances` has each guess's chance of being right along with all before it. */
-  choose(chances: readonly number[], costs: Costs): number {
+  record(pass: PassTiming): void {
+    const isWarm = this.#passes.slice(-WARM_UP_PASSES).every(({ size }) => size === pass.size);
+    this.#passes.push({ ...pass, isWarm });
+    if (this.#passes.length > MAX_TIMINGS) this.#passes.shift();
+    if (++this.#passesSinceEstimate < Math.max(REESTIMATE.interval, REESTIMATE.share * this.#passes.length))
+      return;
+    this.#passesSinceEstimate = 0;
+    this.current = this.#estimate() ?? this.current;
+  }
+
+  #estimate(): RelativeCosts | undefined {
+    const samples = this.current.byDraftLength.map(() => ({ warm: [] as number[], warmUp: [] as number[] }));
+    for (const { size, ms, isWarm } of this.#passes) samples[size - 1]?.[isWarm ? "warm" : "warmUp"].push(ms);
+    const sizes = samples.map(({ warm, warmUp }) => ({
+      warm: typicalTime(warm),
+      warmUp: typicalTime(warmUp),
+    }));
+
+    const gaps = sizes.flatMap(({ warm, warmUp }) => {
+      if (!warm || !warmUp) return [];
+      return warmUp > warm * (1 + NOISE) ? warmUp - warm : 0;
+    });
+    const surcharge = median(gaps) ?? 0;
+    const measured = sizes.flatMap(({ warm, warmUp }, drafted) => {
+      const ms = warm ?? (warmUp && Math.max(warmUp - surcharge, warmUp / 3));
+      return ms ? [{ drafted, ms }] : [];
+    });
+    const times = interpolate(measured, sizes.length);
+    const [plain] = times;
+    if (!plain) return undefined;
+
+    const total = (of: (pass: PassTiming) => number) => this.#passes.reduce((sum, pass) => sum + of(pass), 0);
+    const perToken =
+      total(({ size }) => times[size - 1] ?? plain * size) / total(({ generated }) => generated);
+    return {
+      byDraftLength: times.map((ms) => ms / plain),
+      warmUp: surcharge / plain,
+      token: Math.min(1, perToken / plain),
+    };
+  }
+}
+
+/** Needs two samples, because the first pass of a size may include one-time work such as compiling a kernel. */
+function typicalTime(times: readonly number[]): number | undefined {
+  return times.length < 2 ? undefined : median(times.slice(-MEDIAN_WINDOW));
+}
+
+function median(numbers: readonly number[]): number | undefined {
+  return numbers.toSorted((a, b) => a - b)[(numbers.length - 1) >> 1];
+}
+
+/**
+ * Fills in a time for the draft lengths that have not been measured. Longer ones get an optimistic estimate so that
+ * they are tried: kernels work in tiles, and 8 tokens may cost no more than 6.
+ */
+function interpolate(measured: readonly { drafted: number; ms: number }[], count: number): number[] {
+  const [shortest] = measured;
+  if (!shortest) return [];
+  const plain = shortest.ms / (1 + ASSUMED_TOKEN_COST * shortest.drafted);
+  return Array.from({ length: count }, (_, drafted) => {
+    const below = measured.findLast((size) => size.drafted <= drafted) ?? { drafted: 0, ms: plain };
+    const above = measured.find((size) => size.drafted > drafted);
+    const rise = above ? (above.ms - below.ms) / (above.drafted - below.drafted) : ASSUMED_TOKEN_COST * plain;
+    return below.ms + rise * (drafted - below.drafted);
+  });
+}
+
+/** The weight of the latest pass in the moving averages. */
+const SMOOTHING = 1 / 24;
+/** Another length becomes the default only if its time per token is below this share of the default's. */
+const SWITCH_THRESHOLD = 0.95;
+/** A draft token that is less likely than this is not worth evaluating on any device. */
+const MIN_PROBABILITY = 0.05;
+
+/**
+ * Chooses the draft length with the best expected saving. Where a change of pass size is expensive, it keeps to the
+ * length that has lately been best, even if the draft must then be padded.
+ */
+export class DraftLengthPolicy {
+  /** For each draft length, the moving average of the tokens that a pass is expected to generate. */
+  readonly #gains: number[] = [];
+  #defaultLength = 0;
+
+  /** Whether it could pay to extend a draft of `length` by tokens that are at most this likely to be accepted. */
+  mayGrow(length: number, probability: number, { byDraftLength, token }: RelativeCosts): boolean {
+    if (probability < MIN_PROBABILITY) return false;
+    const [sunk = 0, ...longer] = byDraftLength.slice(length);
+    return (
+      length < this.#defaultLength ||
+      longer.some((cost, index) => probability * token * (index + 1) > cost - sunk)
+    );
+  }
+
+  /** Returns the length to use. `probabilities[i]` is the probability that draft tokens 0 to i are all accepted. */
+  choose(probabilities: readonly number[], costs: RelativeCosts): number {
     let expected = 1;
-    const options = costs.byDraft.map((cost, length) => {
-      expected += chances[length - 1] ?? 0;
+    const options = costs.byDraftLength.map((cost, length) => {
+      expected += probabilities[length - 1] ?? 0;
       const gain = (this.#gains[length] =
-        RECENCY * expected + (1 - RECENCY) * (this.#gains[length] ?? expected));
+        SMOOTHING * expected + (1 - SMOOTHING) * (this.#gains[length] ?? expected));
       return { length, profit: expected * costs.token - cost, timePerToken: cost / gain };
     });
 
     const best = options.reduce((a, b) => (b.timePerToken < a.timePerToken ? b : a));
     if (
-      best.timePerToken < WORTH_A_CHANGE * (options[this.#usual]?.timePerToken ?? Infinity) ||
+      best.timePerToken < SWITCH_THRESHOLD * (options[this.#defaultLength]?.timePerToken ?? Infinity) ||
       best.length === 0
     ) {
-      this.#usual = best.length;
+      this.#defaultLength = best.length;
     }
-    const detour = costs.unsteady * (1 + WARM_UP_PASSES);
+    const switchCost = costs.warmUp * (1 + WARM_UP_PASSES);
     const net = ({ length, profit }: (typeof options)[number]) =>
-      profit - (length === this.#usual ? 0 : detour);
+      profit - (length === this.#defaultLength ? 0 : switchCost);
     return options.reduce((a, b) => (net(b) > net(a) ? b : a)).length;
   }
 }

@@ -2,93 +2,94 @@ import type { Conversation } from "../../dialects/messages.ts";
 import type { LoadedModel } from "../load.ts";
 import type { Prompt } from "../prompt.ts";
 import { TokenCache } from "../token-cache.ts";
-import { candidatesAfter } from "./candidates.ts";
-import { DraftLength } from "./draft-length.ts";
-import type { Candidate } from "./odds.ts";
-import { AcceptanceModel } from "./odds.ts";
-import type { Pass } from "./pass-costs.ts";
-import { PassCosts } from "./pass-costs.ts";
-import { Sources } from "./sources.ts";
-import type { Trail } from "./trail.ts";
-import { extended, trailAfterPrompt } from "./trail.ts";
+import type { Candidate } from "./acceptance-model.ts";
+import { AcceptanceModel } from "./acceptance-model.ts";
+import type { DraftContext } from "./candidates.ts";
+import { findCandidates, appendToken, initialContext } from "./candidates.ts";
+import type { PassTiming } from "./draft-length.ts";
+import { DraftLengthPolicy, PassCostModel } from "./draft-length.ts";
+import { DraftSources } from "./sources.ts";
 
-/** The drafts of one reply. */
-export interface Drafts {
-  /** The tokens that are worth evaluating after those accepted so far. */
-  next(most: number): number[];
-  /** Learns what was sampled. */
+/** Drafts tokens for one reply. */
+export interface ReplyDrafter {
+  /** Returns the draft to evaluate after the tokens sampled so far. It has at most `limit` tokens. */
+  next(limit: number): number[];
+  /** Reports a token that the model has sampled, whether it was drafted or not. */
   accept(token: number): void;
-  /** Learns what a pass cost. */
-  record(pass: Pass): void;
+  /** Reports how long a forward pass took. */
+  record(pass: PassTiming): void;
 }
 
-interface Guess {
+interface DraftToken {
   readonly token: number;
-  /** That it is right, along with all guesses before it. */
-  readonly chance: number;
-  /** What it was chosen from. */
+  /** The probability that this token and all before it in the draft are accepted. */
+  readonly probability: number;
+  /** The candidates that it was chosen from, kept for training the acceptance model. */
   readonly candidates: readonly Candidate[];
 }
 
-/** Any token will do to keep a pass at its size. */
+/** An arbitrary token id that fills up a draft when the size of the passes should not change. */
 const PADDING = 100;
 
 /**
- * Guesses how replies go on, so that one pass can check several tokens. A guess only decides what is
- * evaluated ahead of time: every token is still sampled from the model's own logits.
+ * Speculative decoding by prompt lookup: drafts the next tokens by copying from earlier text, so that one forward
+ * pass can verify several. Every token is still sampled from the model's own logits, so the distribution is exact.
  */
 export class Drafter {
   readonly #model: LoadedModel;
   readonly #cache: TokenCache;
-  readonly #costs: PassCosts;
-  readonly #odds = new AcceptanceModel();
-  readonly #length = new DraftLength();
+  readonly #costs: PassCostModel;
+  readonly #acceptance = new AcceptanceModel();
+  readonly #length = new DraftLengthPolicy();
 
   constructor(model: LoadedModel) {
     this.#model = model;
     this.#cache = new TokenCache(model.engine);
-    this.#costs = new PassCosts(model.rollbackLimit);
+    this.#costs = new PassCostModel(model.rollbackLimit);
   }
 
-  async begin(conversation: Conversation, { tokens, grammar }: Prompt): Promise<Drafts> {
+  async begin(conversation: Conversation, { tokens, grammar }: Prompt): Promise<ReplyDrafter> {
     const { vocabulary, rollbackLimit } = this.#model;
-    const sources = await Sources.gather(this.#model, this.#cache, conversation, tokens);
-    let trail = trailAfterPrompt(tokens, grammar);
-    let guesses: Guess[] = [];
+    const sources = await DraftSources.gather(this.#model, this.#cache, conversation, tokens);
+    let context = initialContext(tokens, grammar);
+    let proposed: DraftToken[] = [];
     return {
-      next: (most) => {
-        guesses = this.#guess(trail, sources, Math.min(most, rollbackLimit));
-        const chances = guesses.map(({ chance }) => chance);
-        const length = Math.min(most, this.#length.choose(chances, this.#costs.current));
-        return Array.from({ length }, (_, index) => guesses[index]?.token ?? PADDING);
+      next: (limit) => {
+        proposed = this.#propose(context, sources, Math.min(limit, rollbackLimit));
+        const probabilities = proposed.map(({ probability }) => probability);
+        const length = Math.min(limit, this.#length.choose(probabilities, this.#costs.current));
+        return Array.from({ length }, (_, index) => proposed[index]?.token ?? PADDING);
       },
       accept: (token) => {
-        const guess = guesses.shift();
-        if (guess) this.#odds.learn(guess.candidates, token);
-        if (guess?.token !== token) guesses = [];
-        sources.corpus.add(token);
-        trail = extended(trail, token, vocabulary.token(token), sources);
+        const drafted = proposed.shift();
+        if (drafted) this.#acceptance.learn(drafted.candidates, token);
+        if (drafted?.token !== token) proposed = [];
+        sources.ngrams.add(token);
+        context = appendToken(context, token, vocabulary.token(token), sources);
       },
       record: (pass) => this.#costs.record(pass),
     };
   }
 
-  #guess(from: Trail, sources: Sources, most: number): Guess[] {
+  #propose(from: DraftContext, sources: DraftSources, limit: number): DraftToken[] {
     const { vocabulary } = this.#model;
-    const guesses: Guess[] = [];
-    let [trail, chance] = [from, 1];
-    while (guesses.length < most && this.#length.mayGrow(guesses.length, chance, this.#costs.current)) {
-      const candidates = candidatesAfter(trail, sources, vocabulary);
-      const chances = this.#odds.of(candidates);
-      const best = Math.max(...chances);
-      const token = candidates[chances.indexOf(best)]?.token;
+    const proposed: DraftToken[] = [];
+    let [context, probability] = [from, 1];
+    while (
+      proposed.length < limit &&
+      this.#length.mayGrow(proposed.length, probability, this.#costs.current)
+    ) {
+      const candidates = findCandidates(context, sources, vocabulary);
+      const probabilities = this.#acceptance.predict(candidates);
+      const best = Math.max(...probabilities);
+      const token = candidates[probabilities.indexOf(best)]?.token;
       if (token === undefined) break;
-      trail = extended(trail, token, vocabulary.token(token), sources);
-      // The end of the reasoning begins a pass, so that a checkpoint can be taken there.
-      if (from.state.place === "reasoning" && trail.state.place !== "reasoning") break;
-      chance *= best;
-      guesses.push({ token, chance, candidates });
+      context = appendToken(context, token, vocabulary.token(token), sources);
+      // A draft stops before the end of the reasoning, because a checkpoint is taken there, between two passes.
+      if (from.state.place === "reasoning" && context.state.place !== "reasoning") break;
+      probability *= best;
+      proposed.push({ token, probability, candidates });
     }
-    return guesses;
+    return proposed;
   }
 }

@@ -4,7 +4,7 @@ import { sessionSetup } from "../../../extension/agent/session-setup.ts";
 import { trusted } from "../../../extension/dialects/dialect.ts";
 import { decode } from "../../../extension/worker/decode.ts";
 import { Drafter } from "../../../extension/worker/drafts/drafter.ts";
-import { WARM_UP_PASSES } from "../../../extension/worker/drafts/pass-costs.ts";
+import { WARM_UP_PASSES } from "../../../extension/worker/drafts/draft-length.ts";
 import type { LoadedModel } from "../../../extension/worker/load.ts";
 import { ROLLBACK_LIMITS } from "../../../extension/worker/load.ts";
 import { PromptBuilder } from "../../../extension/worker/prompt.ts";
@@ -56,7 +56,7 @@ export async function rehearse(rehearsals, model: LoadedModel, { share, surcharg
 
   for (const { request, prompt, reply } of rehearsals) {
     let [length, firstOutput] = [0, 0];
-    const timeline = {
+    const sequence = {
       evaluate(tokens, outputs) {
         length += tokens.length;
         firstOutput = length - outputs + 1;
@@ -78,7 +78,7 @@ export async function rehearse(rehearsals, model: LoadedModel, { share, surcharg
     };
     const { ending } = await decode({
       model: { ...model, engine },
-      timeline,
+      sequence,
       grammar: prompt.grammar,
       drafts: { ...drafts, record },
       maxTokens: Infinity,

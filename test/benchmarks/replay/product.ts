@@ -9,7 +9,7 @@ import { terminalToolset } from "../../../extension/terminal/toolset.ts";
 import { FileText } from "../../../extension/edits/file-text.ts";
 import { showing } from "../../../extension/edits/shown.ts";
 import { LocalModel } from "../../../extension/models/local-model.ts";
-import { saveState } from "../../../extension/models/worker-control.ts";
+import { saveState } from "../../../extension/models/worker-client.ts";
 import { installationAt } from "../../../extension/base/paths.ts";
 import type { LoadedModel } from "../../../extension/worker/load.ts";
 import { DIST } from "../../../scripts/lib/project.ts";
@@ -33,7 +33,7 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
   let lastAttachment = "";
 
   /** Notes when events come. The passes are read afterwards, so that measuring takes no time from the turn. */
-  function timeline() {
+  function sequence() {
     const moments = [];
     const before = terminal.passes().length;
     const note = (event) => moments.push({ event, at: performance.now() });
@@ -70,7 +70,7 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
   }
 
   async function cold(commit: Commit) {
-    const { note, finish } = timeline();
+    const { note, finish } = sequence();
     terminal.script(
       toolCalls(searchCall(commit)),
       toolCalls(...readCalls(commit)),
@@ -121,7 +121,7 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
     }
     const aheadMs = performance.now() - began;
 
-    const { note, finish } = timeline();
+    const { note, finish } = sequence();
     terminal.script(toolCalls(...anchoredCalls(commit, "tag")));
     agent.subscribe(note);
     await agent.send(prompt);

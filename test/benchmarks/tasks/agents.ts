@@ -8,7 +8,7 @@ import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import getPort from "get-port";
-import { stopWorker } from "../../../extension/models/worker-control.ts";
+import { stopWorker } from "../../../extension/models/worker-client.ts";
 import { installationAt } from "../../../extension/base/paths.ts";
 import { DIST } from "../../../scripts/lib/project.ts";
 import { Folder } from "../../tools/folder.ts";

@@ -2,14 +2,14 @@ import { plain, trusted } from "../dialects/dialect.ts";
 import type { ReplyReader } from "../dialects/parsing/reply-reader.ts";
 import type { LoadedModel } from "./load.ts";
 
-const MOST_SINGLE_REFUSALS = 32;
+const MAX_REJECTIONS = 32;
 
 /**
- * Samples what comes next in a reply, from one output of the last pass: the model's own choice wherever the grammar allows it.
- * Resolves with no tokens when the model ends its turn, which it always may, and with nothing when it closes a call
- * that it never opened.
+ * Samples the next token from one output of the last pass, within the reply's grammar. The result holds several
+ * tokens if a misplaced control token was replaced, and none if the model ends its turn, which is always allowed.
+ * It is undefined if the model closes a call that it never opened.
  */
-export async function pickTokens(
+export async function sampleTokens(
   model: LoadedModel,
   reader: ReplyReader,
   output: number,
@@ -20,7 +20,7 @@ export async function pickTokens(
   let id = engine.sample(output, { ...dialect.sampling, random: Math.random() });
   if (!isAllowed(id)) {
     const meant = vocabulary.isControl(id)
-      ? await whatWasMeant(model, reader, vocabulary.text(id))
+      ? await reinterpretControlToken(model, reader, vocabulary.text(id))
       : undefined;
     if (meant) return meant;
     if (vocabulary.isControl(id) && reader.place === "text") return undefined;
@@ -30,8 +30,8 @@ export async function pickTokens(
 }
 
 /**
- * Draws as if every token that is not allowed were masked. Asking about the whole vocabulary takes as long as
- * several passes, so at first only the tokens that come up are asked about.
+ * Samples as if every disallowed token were masked. Checking the whole vocabulary against the grammar takes as long
+ * as several passes, so this first tries rejection sampling, which checks only the tokens that are drawn.
  */
 export function sampleAllowed(
   { engine, dialect, vocabulary }: LoadedModel,
@@ -41,7 +41,7 @@ export function sampleAllowed(
   const sample = (mask: Uint8Array, temperature = dialect.sampling.temperature) =>
     engine.sample(output, { ...dialect.sampling, temperature, random: Math.random() }, mask);
   const mask = new Uint8Array(vocabulary.size).fill(1);
-  for (let refusals = 0; refusals < MOST_SINGLE_REFUSALS; refusals++) {
+  for (let rejections = 0; rejections < MAX_REJECTIONS; rejections++) {
     // Min-p is measured from the likeliest token, so that one must be allowed before any is drawn.
     const likeliest = sample(mask, 0);
     const id = isAllowed(likeliest) ? sample(mask) : likeliest;
@@ -51,8 +51,8 @@ export function sampleAllowed(
   return sample(mask.map((_, id) => Number(isAllowed(id))));
 }
 
-/** A control token out of place often has a plain meaning. */
-async function whatWasMeant(
+/** Returns the tokens to use in place of a control token that the grammar rejects, if its intent is clear. */
+async function reinterpretControlToken(
   model: LoadedModel,
   reader: ReplyReader,
   spelling: string,
@@ -62,9 +62,9 @@ async function whatWasMeant(
   const opensCalls = markup.open.includes(spelling);
   const closesCalls = markup.closeCall(1).includes(spelling);
 
-  // The model wants to act: its thinking is closed, and it decides again.
+  // The model opens a call while it is reasoning. End the reasoning, and let it decide again.
   if (reader.place === "reasoning" && opensCalls) return engine.tokenize([trusted(dialect.thinkingEnd)]);
-  // The model quotes the token, as it must to edit a file that spells it.
+  // The model is quoting the token, as it must to edit a file that contains it. Spell it in plain tokens.
   const inProse = reader.place === "reasoning" || reader.place === "text";
   if (reader.place === "string" || (inProse && !opensCalls && !closesCalls))
     return engine.tokenize([plain(spelling)]);

@@ -1,37 +1,42 @@
-// A conversation in the Chat Completions format. Each message is spelled the same whatever follows it,
-// so the server's prefix cache holds.
+// Converts a conversation to the Chat Completions format. A message is always written the same way, whatever
+// follows it, so that the server's prefix cache stays valid.
 import type { ChatCompletionMessageParam, ChatCompletionTool } from "openai/resources/chat/completions";
-import { spokenText } from "../../dialects/text.ts";
 import type { AssistantMessage, Message, ToolSchema } from "../../dialects/messages.ts";
 import { exchangesOf } from "../../dialects/render.ts";
+import { spokenText } from "../../dialects/text.ts";
 import type { ReplyRequest } from "../model.ts";
 
 export const WIRE_FORMAT = "openai-chat-completions";
 
-export function wireTools(tools: readonly ToolSchema[]): ChatCompletionTool[] {
+export function toChatTools(tools: readonly ToolSchema[]): ChatCompletionTool[] {
   return tools.map(({ name, description, parameters: { type, properties, required, ...rest } }) => ({
     type: "function",
     function: { name, description, parameters: { type, properties, required, ...rest } },
   }));
 }
 
-export function wireMessages(system: string, messages: readonly Message[]): ChatCompletionMessageParam[] {
+export function toChatMessages(system: string, messages: readonly Message[]): ChatCompletionMessageParam[] {
   // Results must follow their calls directly, even where a note was journalled between them.
   const ordered = exchangesOf(messages).flatMap(({ input, reply }) => [
     ...input.filter(({ role }) => role === "tool"),
     ...input.filter(({ role }) => role !== "tool"),
     ...(reply ? [reply] : []),
   ]);
-  return [{ role: "system", content: system }, ...ordered.map(wireMessage)];
+  return [{ role: "system", content: system }, ...ordered.map(toChatMessage)];
 }
 
-function wireMessage(message: Message): ChatCompletionMessageParam {
-  if (message.role === "assistant") return wireReply(message);
+function toChatMessage(message: Message): ChatCompletionMessageParam {
+  if (message.role === "assistant") return toAssistantMessage(message);
   if (message.role === "tool") return { role: "tool", tool_call_id: message.callId, content: message.text };
   return { role: "user", content: spokenText(message) };
 }
 
-function wireReply({ text, reasoning, calls, served }: AssistantMessage): ChatCompletionMessageParam {
+function toAssistantMessage({
+  text,
+  reasoning,
+  calls,
+  served,
+}: AssistantMessage): ChatCompletionMessageParam {
   // With tools, DeepSeek's API refuses a history in which any reply lacks its `reasoning_content`.
   const thoughts = {
     reasoning_content: reasoning,
@@ -50,13 +55,8 @@ function wireReply({ text, reasoning, calls, served }: AssistantMessage): ChatCo
   };
 }
 
-/** DeepSeek's API and Ollama document only the older name of the limit. */
-export function textAlone(tokens: number): Record<string, unknown> {
-  return { tool_choice: "none", max_tokens: tokens };
-}
-
-/** No one switch is standard. A server passes over those that it does not know, or names them in an error. */
-export function thinkingSwitches({ thinking, textLimit }: ReplyRequest): Record<string, unknown> {
+/** No field for thinking is standard, so all are sent. A server ignores unknown ones, or names them in an error. */
+export function thinkingFields({ thinking, textLimit }: ReplyRequest): Record<string, unknown> {
   const level = textLimit === undefined ? thinking : "off";
   const thinks = level !== "off";
   return {

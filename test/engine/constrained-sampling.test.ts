@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { sampleAllowed } from "../../extension/worker/token-picker.ts";
+import { sampleAllowed } from "../../extension/worker/constrained-sampling.ts";
 import { openModel, someTokens } from "../tools/engine.ts";
 import { tinyModel } from "../tools/models.ts";
 

@@ -1,60 +1,57 @@
+import { duration } from "../base/wording.ts";
 import type { AssistantMessage } from "../dialects/messages.ts";
 import { unsaid } from "../dialects/messages.ts";
-import type { ReplyEvent, ReplyRequest } from "../models/model.ts";
-import type { KvMaker } from "./kv-file.ts";
-import { duration } from "../base/wording.ts";
 import { decode } from "./decode.ts";
 import { Drafter } from "./drafts/drafter.ts";
+import { KvSequence, commonPrefixLength } from "./kv-sequence.ts";
 import type { LoadedModel } from "./load.ts";
 import type { Prompt } from "./prompt.ts";
 import { PromptBuilder } from "./prompt.ts";
-import type { ReadAhead } from "./read-ahead.ts";
+import type { KvOrigin } from "./shared/kv-file.ts";
+import type { ReplyEvent, ReplyListener, ReplyRequest } from "./shared/protocol.ts";
 import { StateCache } from "./state-cache.ts";
-import { KvSequence } from "./kv-sequence.ts";
-
-type Emit = (event: ReplyEvent) => void;
 
 /** Kept free for the tokens that close a reply which is cut off. */
 const CLOSING_TOKENS = 24;
-/** The end of an unfinished input may merge with what is added to it. */
-const UNSETTLED_TOKENS = 4;
+/** The last few tokens of an unfinished input may change when more text is appended to it. */
+const UNSTABLE_TAIL_TOKENS = 4;
 const AUTOSAVE_INTERVAL_MS = 5 * 60_000;
 
-/** Answers requests on one loaded model, one at a time. */
-export class Replier {
+/** Generates replies on one loaded model, one at a time: builds the prompt, restores the cache, prefills, decodes. */
+export class ReplyGenerator {
   readonly cache: StateCache;
   readonly #model: LoadedModel;
-  readonly #timeline: KvSequence;
+  readonly #sequence: KvSequence;
   readonly #prompts: PromptBuilder;
   readonly #built = new WeakMap<ReplyRequest, Promise<Prompt>>();
   readonly #drafter: Drafter;
   #wasAtMaxEffort = false;
 
-  constructor(model: LoadedModel, home: string, maker: KvMaker) {
+  constructor(model: LoadedModel, home: string, origin: KvOrigin) {
     this.#model = model;
-    this.#timeline = new KvSequence(model.engine, model.batchSize);
+    this.#sequence = new KvSequence(model.engine, model.batchSize);
     this.#prompts = new PromptBuilder(model);
     this.#drafter = new Drafter(model);
-    this.cache = new StateCache(home, maker, this.#timeline);
+    this.cache = new StateCache(home, origin, this.#sequence);
   }
 
-  async reply(request: ReplyRequest, emit: Emit, signal: AbortSignal): Promise<AssistantMessage> {
+  async reply(request: ReplyRequest, emit: ReplyListener, signal: AbortSignal): Promise<AssistantMessage> {
     const model = this.#model;
     const { textLimit } = request;
     const prompt = await this.promptFor(request);
     const usage = { tokens: prompt.tokens.length, limit: model.contextSize };
     const room = this.#roomAfter(prompt, request);
     if (room < (textLimit ?? 1)) return { ...unsaid("out-of-room"), usage };
-    // The drafter gets ready while the engine reads.
-    const [isReached, drafts] = await Promise.all([
-      this.#reach(request, prompt, emit, signal),
+    // The drafter builds its index while the engine prefills.
+    const [isPrefilled, drafts] = await Promise.all([
+      this.#prefillAndReport(request, prompt, emit, signal),
       this.#drafter.begin(request, prompt),
     ]);
-    if (!isReached) return unsaid("stopped");
+    if (!isPrefilled) return unsaid("stopped");
 
-    const { tokens, ...said } = await decode({
+    const { tokens, ...content } = await decode({
       model,
-      timeline: this.#timeline,
+      sequence: this.#sequence,
       grammar: prompt.grammar,
       drafts,
       maxTokens: textLimit ?? room,
@@ -65,7 +62,7 @@ export class Replier {
     if (failure) emit({ type: "notice", text: failure });
     return {
       role: "assistant",
-      ...said,
+      ...content,
       sampled: {
         tokenizer: model.vocabulary.fingerprint,
         tokens: [...prompt.tokens.subarray(prompt.replyStart), ...tokens],
@@ -74,15 +71,15 @@ export class Replier {
     };
   }
 
-  async readAhead(request: ReplyRequest, ahead: ReadAhead): Promise<void> {
+  async prefetch(request: ReplyRequest, prefetch: Prefetch): Promise<void> {
     const prompt = await this.promptFor(request);
-    if (this.#roomAfter(prompt, request) < 1 || ahead.signal.aborted) return;
-    const until = Math.max(prompt.prefixLength, prompt.replyStart - UNSETTLED_TOKENS);
-    ahead.begin(() =>
-      prompt.tokens.subarray(0, Math.min(until, this.#timeline.length + this.#model.batchSize)),
+    if (this.#roomAfter(prompt, request) < 1 || prefetch.signal.aborted) return;
+    const until = Math.max(prompt.prefixLength, prompt.replyStart - UNSTABLE_TAIL_TOKENS);
+    prefetch.begin(() =>
+      prompt.tokens.subarray(0, Math.min(until, this.#sequence.length + this.#model.batchSize)),
     );
     await this.cache.prepare(request, prompt);
-    await this.#prefill(prompt, until, ahead.signal, () => ahead.endPass());
+    await this.#prefill(prompt, until, prefetch.signal, () => prefetch.endPass());
   }
 
   promptFor(request: ReplyRequest): Promise<Prompt> {
@@ -91,7 +88,7 @@ export class Replier {
     return prompt;
   }
 
-  /** For between replies, when the host is busy with the calls. */
+  /** Saves the state if it has long been unsaved. This runs between replies, while the host runs the tool calls. */
   async autosave(): Promise<void> {
     if (this.cache.unsavedForMs >= AUTOSAVE_INTERVAL_MS) await this.cache.save();
   }
@@ -106,25 +103,30 @@ export class Replier {
     return Math.floor(this.#model.contextSize * (1 - headroom)) - CLOSING_TOKENS - tokens.length;
   }
 
-  /** Makes the engine's state match the prompt, and tells the user how that goes. */
-  async #reach(request: ReplyRequest, prompt: Prompt, emit: Emit, signal: AbortSignal): Promise<boolean> {
+  /** Brings the KV cache up to the end of the prompt, and reports the progress. Returns false if it was stopped. */
+  async #prefillAndReport(
+    request: ReplyRequest,
+    prompt: Prompt,
+    emit: ReplyListener,
+    signal: AbortSignal,
+  ): Promise<boolean> {
     await this.cache.prepare(request, prompt);
-    const cached = this.#timeline.length;
+    const cached = this.#sequence.length;
     const total = prompt.tokens.length - cached;
     const isAtMaxEffort = request.thinking === "max";
     const newEffort =
       isAtMaxEffort === this.#wasAtMaxEffort ? undefined : "the level of thinking has changed";
     this.#wasAtMaxEffort = isAtMaxEffort;
-    const shortfall = this.cache.takeShortfall() ?? newEffort;
-    // A state never holds the tokens that closed the last reply.
-    let why = cached < prompt.answeredLength - UNSETTLED_TOKENS ? shortfall : undefined;
+    const missReason = this.cache.takeMissReason() ?? newEffort;
+    // Even a perfect cache lacks the tokens that closed the last reply, so those do not count as a miss.
+    let why = cached < prompt.answeredLength - UNSTABLE_TAIL_TOKENS ? missReason : undefined;
     const began = performance.now();
 
     emit({ type: "prefill", done: 0, total, cached });
     return this.#prefill(prompt, prompt.tokens.length, signal, (length) => {
       const done = length - cached;
       emit({ type: "prefill", done, total, cached });
-      // The first pass tells how fast this machine reads.
+      // The first pass shows how fast this machine prefills, which gives the estimate in the notice.
       if (why) emit(rereadingNotice(why, total, ((performance.now() - began) * total) / done));
       why = undefined;
     });
@@ -136,7 +138,7 @@ export class Replier {
     signal: AbortSignal,
     onPass: (length: number) => void,
   ): Promise<boolean> {
-    return this.#timeline.prefill({
+    return this.#sequence.prefill({
       ...prompt,
       until,
       signal,
@@ -152,4 +154,32 @@ export class Replier {
 function rereadingNotice(why: string, tokens: number, ms: number): ReplyEvent {
   const text = `The model is reading this conversation again, because ${why}: ${tokens.toLocaleString("en")} tokens, about ${duration(ms / 1000)}.`;
   return { type: "notice", text };
+}
+
+/** Controls the prefill of a request that the user has not sent yet. Any later request preempts it. */
+export class Prefetch {
+  readonly #stop = new AbortController();
+  /** Set once the prefill runs. Returns the prompt up to the end of the current pass. */
+  #tokensInFlight: (() => Int32Array) | undefined;
+  #isLastPass = false;
+
+  get signal(): AbortSignal {
+    return this.#stop.signal;
+  }
+
+  begin(tokensInFlight: () => Int32Array): void {
+    this.#tokensInFlight = tokensInFlight;
+  }
+
+  endPass(): void {
+    if (this.#isLastPass) this.#stop.abort();
+  }
+
+  /** Stops the prefill at once, or after the current pass if the `wanted` prompt begins with the same tokens. */
+  preempt(wanted: Int32Array | undefined): void {
+    const tokensInFlight = this.#tokensInFlight?.();
+    if (tokensInFlight && wanted && commonPrefixLength(tokensInFlight, wanted) === tokensInFlight.length)
+      this.#isLastPass = true;
+    else this.#stop.abort();
+  }
 }

@@ -1,0 +1,100 @@
+// Gathers what is needed to choose a model for this machine, without any network access.
+import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
+import { cpus, hostname } from "node:os";
+import { promisify } from "node:util";
+import { formatBytes } from "../base/bytes.ts";
+import type { Installation } from "../base/paths.ts";
+import type { Ds4Process } from "../worker/shared/ds4-process.ts";
+import { findDs4 } from "../worker/shared/ds4-process.ts";
+import { readMemory } from "../worker/shared/memory.ts";
+import type { Devices, ModelFacts } from "../worker/shared/protocol.ts";
+import type { Capacity } from "./catalogue/catalogue.ts";
+import type { FoundModel } from "./catalogue/installed-models.ts";
+import { findModels } from "./catalogue/installed-models.ts";
+
+export interface Survey extends Devices, Capacity {
+  /** The models on this machine that the engine can chat with. */
+  readonly found: readonly FoundModel[];
+  readonly ds4?: Ds4Process;
+}
+
+/** Limits the search, since the header of each model file has to be read. */
+const MOST_MODELS = 40;
+
+export async function surveyMachine(home: string, installation: Installation): Promise<Survey> {
+  if (!hasEngine(installation)) throw new Error(whyNoEngine());
+  const [devices, memory, ds4, found] = await Promise.all([
+    probe<Devices>(installation, ["devices"]),
+    readMemory(),
+    findDs4(),
+    usableModels(home, installation),
+  ]);
+  return { ...devices, memory, ds4, found };
+}
+
+async function usableModels(home: string, installation: Installation): Promise<FoundModel[]> {
+  const files = (await findModels(home)).slice(0, MOST_MODELS);
+  if (files.length === 0) return [];
+  // If a file crashes the probe, all are kept: loading the bad one will tell the user what is wrong.
+  const facts = await probeModels(
+    installation,
+    files.map(({ path }) => path),
+  ).catch(() => undefined);
+  return files.filter((_, index) => facts?.[index] !== null);
+}
+
+/** Names the machine that the engine runs on, which need not be the one that the user sits at. */
+export function machineName(editorRemote?: string): string {
+  const { WSL_DISTRO_NAME, SSH_CONNECTION } = process.env;
+  const isContainer =
+    (editorRemote ?? "").includes("container") ||
+    existsSync("/.dockerenv") ||
+    existsSync("/run/.containerenv");
+  if (isContainer) return `The container ${hostname()}`;
+  if (WSL_DISTRO_NAME) return `${WSL_DISTRO_NAME} in WSL on ${hostname()}`;
+  if (editorRemote === "ssh-remote" || SSH_CONNECTION) return `${hostname()}, over SSH`;
+  return editorRemote ? `The remote machine ${hostname()}` : `This machine, ${hostname()}`;
+}
+
+export function describeHardware({ memory, gpus, threads }: Devices & Capacity): string[] {
+  const amount = ({ free, total }: { free: number; total: number }) =>
+    `${formatBytes(free)} free of ${formatBytes(total)}`;
+  return [
+    `Memory: ${amount(memory)}${memory.isLimited ? " (a container's limit)" : ""}`,
+    `CPU: ${cpus()[0]?.model.trim() ?? process.arch}, ${threads} ${threads === 1 ? "core" : "cores"}`,
+    ...gpus.map((gpu) => `GPU: ${gpu.name} (${gpu.plugin})${gpu.integrated ? "" : `, ${amount(gpu)}`}`),
+    ...(gpus.length === 0 ? ["GPU: none"] : []),
+  ];
+}
+
+const TIMEOUT_MS = 60_000;
+
+export function hasEngine({ engine }: Installation): boolean {
+  return existsSync(engine);
+}
+
+export function whyNoEngine(): string {
+  const advice =
+    process.platform === "win32"
+      ? "To run a model on this PC, open the folder in WSL and install DS4 Code there."
+      : "The engine runs on Apple silicon and on Linux.";
+  return `This build of DS4 Code has no engine, and works with a server. ${advice}`;
+}
+
+export function probeModels(installation: Installation, paths: readonly string[]): Promise<ModelFacts[]> {
+  return probe(installation, ["models", ...paths]);
+}
+
+/** Runs worker/probe.ts in a process of its own, so that a crash in a driver cannot end a conversation. */
+async function probe<Answer>({ node, probe: script, engine }: Installation, args: string[]): Promise<Answer> {
+  // The probe must not run in the workspace, because llama.cpp also loads libraries from the current folder.
+  const options = { cwd: engine, env: { ...process.env, NODE_OPTIONS: undefined }, timeout: TIMEOUT_MS };
+  const { stdout } = await promisify(execFile)(node, [script, ...args], options).catch((cause: unknown) => {
+    const { stderr, signal } = cause as { stderr?: string; signal?: string };
+    const reason = stderr?.trim().split("\n").at(-1) ?? "";
+    throw new Error(`The engine does not start here: ${reason || (signal ?? "it is damaged")}`, { cause });
+  });
+  // The answer is the last line, since a GPU driver may print something of its own first.
+  return JSON.parse(stdout.slice(stdout.lastIndexOf("\n") + 1)) as Answer;
+}

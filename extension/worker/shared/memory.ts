@@ -1,0 +1,67 @@
+// Measures the memory that a model could use. Node's own figures count a container's or a Mac's file cache as
+// taken, so a model would seem not to fit just because it had been downloaded or used before.
+import { execFile } from "node:child_process";
+import { readFile } from "node:fs/promises";
+import { freemem, totalmem } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+
+/** Main memory, in bytes. */
+export interface Memory {
+  readonly total: number;
+  /** What a model can have, once the system has dropped its caches. */
+  readonly free: number;
+  /** Whether a container's limit, rather than the machine, sets the total. */
+  readonly isLimited: boolean;
+}
+
+const CGROUP_VERSIONS = [
+  { line: /^0::(.*)/m, mount: "", limit: "memory.max", usage: "memory.current", cache: "" },
+  {
+    line: /^\d+:memory:(.*)/m,
+    mount: "memory",
+    limit: "memory.limit_in_bytes",
+    usage: "memory.usage_in_bytes",
+    cache: "total_",
+  },
+];
+
+export async function readMemory(): Promise<Memory> {
+  const machine = { total: totalmem(), free: freemem(), isLimited: false };
+  if (process.platform !== "darwin")
+    return withinCgroup(machine, await textOf("/proc/self/cgroup"), "/sys/fs/cgroup");
+  const { stdout } = await promisify(execFile)("/usr/bin/vm_stat");
+  return { ...machine, free: machine.total - pinnedOnMac(stdout) };
+}
+
+/** Returns the bytes that macOS cannot free, from the output of `vm_stat`. It compresses or swaps out all the rest. */
+export function pinnedOnMac(vmStat: string): number {
+  const pages = numberAfter("Pages wired down:", vmStat) + numberAfter("occupied by compressor:", vmStat);
+  return pages * numberAfter("page size of", vmStat);
+}
+
+/** Applies the limits of a process's control group and of each group above it. */
+export async function withinCgroup(machine: Memory, membership: string, root: string): Promise<Memory> {
+  let memory = machine;
+  for (const { line, mount, limit, usage, cache } of CGROUP_VERSIONS) {
+    const steps = line.exec(membership)?.[1]?.split("/") ?? [];
+    for (let depth = steps.length; depth > 0; depth--) {
+      const read = (file: string) => textOf(join(root, mount, ...steps.slice(0, depth), file));
+      const total = Number(await read(limit));
+      if (!(total > 0 && total < machine.total)) continue;
+      const stat = await read("memory.stat");
+      const cached = numberAfter(`^${cache}active_file`, stat) + numberAfter(`^${cache}inactive_file`, stat);
+      const free = Math.max(0, total - Number(await read(usage)) + cached);
+      memory = { total: Math.min(memory.total, total), free: Math.min(memory.free, free), isLimited: true };
+    }
+  }
+  return memory;
+}
+
+function numberAfter(label: string, text: string): number {
+  return Number(new RegExp(`${label} +(\\d+)`, "m").exec(text)?.[1] ?? 0);
+}
+
+function textOf(path: string): Promise<string> {
+  return readFile(path, "utf8").catch(() => "");
+}
