@@ -1,4 +1,4 @@
-// `Library` of ds4.d.ts.
+// The addon's entry point. It implements `Library` of ds4.d.ts.
 #include <napi.h>
 
 #include "engine.h"

@@ -10,8 +10,8 @@ namespace {
 
 int32_t ToInt(Napi::Value value) { return value.As<Napi::Number>(); }
 
-Scope ToScope(Napi::Value value) {
-  return value.As<Napi::String>().Utf8Value() == "whole" ? Scope::kWhole : Scope::kCheckpoint;
+StateScope ToStateScope(Napi::Value value) {
+  return value.As<Napi::String>().Utf8Value() == "whole" ? StateScope::kWhole : StateScope::kCheckpoint;
 }
 
 // Bytes that JavaScript owns, kept alive for another thread.
@@ -59,7 +59,8 @@ Sequence& Engine::IdleSequence() const {
   return loaded_->sequence;
 }
 
-// Reserves the sequence from now until `work` has run on it.
+// Marks the engine busy at once, and returns a function that runs `work` on the sequence and then marks it
+// idle.
 template <typename Work>
 auto Engine::Exclusively(Work work) const {
   IdleSequence().Interrupt(false);
@@ -114,8 +115,9 @@ Napi::Value Engine::Logits(const Napi::CallbackInfo& info) {
 Napi::Value Engine::Sample(const Napi::CallbackInfo& info) {
   Sequence& sequence = IdleSequence();
   const auto options = info[1].As<Napi::Object>();
-  const Draw draw{options.Get("temperature").As<Napi::Number>(), options.Get("minP").As<Napi::Number>(),
-                  options.Get("random").As<Napi::Number>()};
+  const SamplingParams params{options.Get("temperature").As<Napi::Number>(),
+                              options.Get("minP").As<Napi::Number>(),
+                              options.Get("random").As<Napi::Number>()};
   const uint8_t* allowed = nullptr;
   if (!info[2].IsUndefined()) {
     const auto mask = info[2].As<Napi::Uint8Array>();
@@ -124,7 +126,7 @@ Napi::Value Engine::Sample(const Napi::CallbackInfo& info) {
     allowed = mask.Data();
   }
   const float* logits = sequence.Logits(ToInt(info[0]));
-  return Napi::Number::New(info.Env(), ds4::Sample(logits, sequence.vocabulary_size(), draw, allowed));
+  return Napi::Number::New(info.Env(), ds4::Sample(logits, sequence.vocabulary_size(), params, allowed));
 }
 
 Napi::Value Engine::Truncate(const Napi::CallbackInfo& info) {
@@ -136,17 +138,17 @@ Napi::Value Engine::Clear(const Napi::CallbackInfo& info) {
 }
 
 Napi::Value Engine::StateSize(const Napi::CallbackInfo& info) {
-  return Napi::Number::New(info.Env(), static_cast<double>(IdleSequence().StateSize(ToScope(info[0]))));
+  return Napi::Number::New(info.Env(), static_cast<double>(IdleSequence().StateSize(ToStateScope(info[0]))));
 }
 
 Napi::Value Engine::SaveState(const Napi::CallbackInfo& info) {
-  auto save = [scope = ToScope(info[0]), into = PinnedBytes(info[1].As<Napi::Uint8Array>())](
+  auto save = [scope = ToStateScope(info[0]), into = PinnedBytes(info[1].As<Napi::Uint8Array>())](
                   Sequence& sequence) { sequence.SaveState(scope, into.data, into.size); };
   return RunTask(info.Env(), Exclusively(std::move(save)));
 }
 
 Napi::Value Engine::RestoreState(const Napi::CallbackInfo& info) {
-  auto restore = [scope = ToScope(info[0]), from = PinnedBytes(info[1].As<Napi::Uint8Array>()),
+  auto restore = [scope = ToStateScope(info[0]), from = PinnedBytes(info[1].As<Napi::Uint8Array>()),
                   length = ToInt(info[2])](Sequence& sequence) {
     sequence.RestoreState(scope, from.data, from.size, length);
   };

@@ -11,7 +11,8 @@
 
 namespace ds4 {
 
-// Shared with running tasks, so that neither `close` nor the garbage collector frees it under them.
+// Running tasks share ownership of this, so that neither `close` nor the garbage collector frees it while
+// they use it.
 struct LoadedModel {
   explicit LoadedModel(Model loaded)
       : model(std::move(loaded)), tokenizer(model.weights.get()), sequence(model) {}
@@ -22,7 +23,7 @@ struct LoadedModel {
   std::atomic<bool> busy{false};
 };
 
-// `Engine` of ds4.d.ts.
+// Implements `Engine` of ds4.d.ts, where each method is documented.
 class Engine : public Napi::ObjectWrap<Engine> {
  public:
   using ObjectWrap::ObjectWrap;

@@ -55,7 +55,7 @@ Hardware LoadPlugins(const std::string& folder) {
   return hardware;
 }
 
-// Loading a folder hides why a plug-in failed. Loading one by its path logs the reason.
+// ggml logs why a plug-in fails only if it is loaded by its own path, not as part of a folder.
 std::string ExplainPlugin(const std::string& path) {
   TakeErrors();
   ggml_backend_load(path.c_str());

@@ -25,7 +25,7 @@ struct Hardware {
 Hardware LoadPlugins(const std::string& folder);
 std::string ExplainPlugin(const std::string& path);
 
-// A function of the CPU plug-in, which is not linked but loaded.
+// Looks up a function in the CPU plug-in, which is loaded at run time and so cannot be linked against.
 template <typename Function>
 Function* CpuFunction(const char* name) {
   const auto plugin = ggml_backend_dev_backend_reg(ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU));

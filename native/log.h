@@ -7,7 +7,7 @@ namespace ds4 {
 // Sends llama.cpp's log to stderr and keeps its errors, which are the only account it gives of a failure.
 void CaptureLog();
 
-// The errors logged since the last call, one on each line.
+// Returns the errors logged since the last call, one on each line, and clears them.
 std::string TakeErrors();
 
 // Throws those errors, or `fallback` if there are none.

@@ -16,7 +16,7 @@ constexpr size_t kSpareDeviceBytes = size_t{1} << 30;
 llama_context_params ContextParams(const LoadOptions& options) {
   llama_context_params params = llama_context_default_params();
   params.n_ctx = options.context_size;
-  // One call is then one pass, which is the reach of a rollback.
+  // With equal sizes, one llama_decode is exactly one forward pass, and a rollback can reach only that far.
   params.n_batch = params.n_ubatch = options.batch_size;
   params.n_threads = params.n_threads_batch = options.threads;
   params.n_rs_seq = options.rollback_limit;
@@ -37,12 +37,12 @@ bool MayRepack(const std::string& path) {
   return true;
 }
 
-// Where the weights go. It owns the lists that `params` points to.
+// Decides which device holds which weights. It owns the lists that `params` points to.
 struct Placement {
   explicit Placement(const LoadOptions& options) {
     params.use_extra_bufts = MayRepack(options.path);
     if (options.gpu_layers) params.n_gpu_layers = *options.gpu_layers;
-    // Even with no layers, a GPU would be given the large passes.
+    // Without this, llama.cpp would send large batches to a GPU even though it holds no layers.
     if (options.gpu_layers == 0) params.devices = no_devices;
     llm_add_n_cpu_ffn_overrides(options.cpu_expert_layers.value_or(0), LLM_FFN_EXPS_REGEX, overrides);
     if (!overrides.empty()) {
@@ -52,7 +52,7 @@ struct Placement {
   }
   Placement(const Placement&) = delete;
 
-  // Moves experts, then layers, off the GPUs until the rest fits. If nothing does, the load says why.
+  // Moves experts, then layers, off the GPUs until the rest fits. If nothing fits, the load reports it.
   void Fit(const std::string& path, llama_context_params& context) {
     split.resize(llama_max_devices());
     overrides.resize(llama_max_tensor_buft_overrides());

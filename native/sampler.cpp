@@ -1,5 +1,5 @@
-// llama.cpp's samplers first copy the whole vocabulary into records, and own their randomness.
-// This scans the logits once, in place, and looks again only at the few blocks that can pass min-p.
+// llama.cpp's samplers copy the whole vocabulary into records and draw their own random numbers. This one
+// scans the logits once, in place, and looks again only at the few blocks that can pass min-p.
 #include "sampler.h"
 
 #include <algorithm>
@@ -12,7 +12,7 @@ namespace {
 
 constexpr int32_t kBlock = 256;
 
-// Independent lanes, which the compiler turns into vector instructions. A NaN never wins.
+// Returns the largest logit, ignoring NaNs. The independent lanes let the compiler vectorize the loop.
 float Highest(const float* logits, int32_t count) {
   constexpr int32_t kLanes = 32;
   float lanes[kLanes];
@@ -28,12 +28,12 @@ float Highest(const float* logits, int32_t count) {
 
 }  // namespace
 
-int32_t Sample(const float* logits, int32_t count, const Draw& draw, const uint8_t* allowed) {
+int32_t Sample(const float* logits, int32_t count, const SamplingParams& params, const uint8_t* allowed) {
   if (allowed) {
     std::vector<float> masked(count);
     for (int32_t token = 0; token < count; token++)
       masked[token] = allowed[token] ? logits[token] : -INFINITY;
-    return Sample(masked.data(), count, draw, nullptr);
+    return Sample(masked.data(), count, params, nullptr);
   }
 
   std::vector<float> peaks;
@@ -41,22 +41,23 @@ int32_t Sample(const float* logits, int32_t count, const Draw& draw, const uint8
     peaks.push_back(Highest(logits + from, std::min(kBlock, count - from)));
   const float highest = *std::max_element(peaks.begin(), peaks.end());
   if (!std::isfinite(highest)) throw std::runtime_error("the model gave no usable logits");
-  if (draw.temperature <= 0) return static_cast<int32_t>(std::find(logits, logits + count, highest) - logits);
+  if (params.temperature <= 0)
+    return static_cast<int32_t>(std::find(logits, logits + count, highest) - logits);
 
   std::vector<int32_t> candidates;
   std::vector<double> cumulative_weights;
   double total = 0;
-  const float lowest = highest + std::log(draw.min_p);
+  const float lowest = highest + std::log(params.min_p);
   for (int32_t from = 0; from < count; from += kBlock) {
     if (peaks[from / kBlock] < lowest) continue;
     for (int32_t token = from; token < std::min(from + kBlock, count); token++) {
       if (!(logits[token] >= lowest)) continue;
       candidates.push_back(token);
-      cumulative_weights.push_back(total += std::exp((logits[token] - highest) / draw.temperature));
+      cumulative_weights.push_back(total += std::exp((logits[token] - highest) / params.temperature));
     }
   }
   const auto drawn =
-      std::upper_bound(cumulative_weights.begin(), cumulative_weights.end() - 1, draw.random * total);
+      std::upper_bound(cumulative_weights.begin(), cumulative_weights.end() - 1, params.random * total);
   return candidates[drawn - cumulative_weights.begin()];
 }
 

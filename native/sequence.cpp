@@ -13,8 +13,8 @@ namespace {
 constexpr llama_seq_id kSequence = 0;
 constexpr int32_t kAborted = 2;
 
-llama_state_seq_flags Flags(Scope scope) {
-  return scope == Scope::kWhole ? LLAMA_STATE_SEQ_FLAGS_NONE : LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY;
+llama_state_seq_flags Flags(StateScope scope) {
+  return scope == StateScope::kWhole ? LLAMA_STATE_SEQ_FLAGS_NONE : LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY;
 }
 
 }  // namespace
@@ -27,7 +27,8 @@ Sequence::Sequence(const Model& model) {
 
   vocabulary_size_ = llama_vocab_n_tokens(llama_model_get_vocab(weights));
   output_limit_ = static_cast<int32_t>(model.context_params.n_outputs_max);
-  // V4 claims to be none of the first three, but is granted rollback snapshots.
+  // DeepSeek V4 passes the first three checks. Only its rollback snapshots show that it is no plain
+  // transformer.
   truncates_anywhere_ = !llama_model_is_recurrent(weights) && !llama_model_is_hybrid(weights) &&
                         llama_model_n_swa(weights) == 0 && llama_n_rs_seq(context_.get()) == 0;
 
@@ -62,7 +63,7 @@ bool Sequence::Evaluate(std::vector<llama_token> tokens, int32_t outputs) {
   last_pass_ = {};
   TakeErrors();
   const int32_t status = llama_decode(context_.get(), batch);
-  // A GPU works on after the call returns. Waiting here keeps that wait off the event loop.
+  // A GPU keeps working after llama_decode returns. Waiting here keeps that wait off the event loop.
   llama_synchronize(context_.get());
   if (status == 0) {
     length_ += count;
@@ -100,12 +101,12 @@ void Sequence::Clear() {
   spoiled_ = false;
 }
 
-size_t Sequence::StateSize(Scope scope) {
+size_t Sequence::StateSize(StateScope scope) {
   RequireIntact();
   return llama_state_seq_get_size_ext(context_.get(), kSequence, Flags(scope));
 }
 
-void Sequence::SaveState(Scope scope, uint8_t* into, size_t size) {
+void Sequence::SaveState(StateScope scope, uint8_t* into, size_t size) {
   RequireIntact();
   TakeErrors();
   if (llama_state_seq_get_data_ext(context_.get(), into, size, kSequence, Flags(scope)) != size) {
@@ -113,12 +114,12 @@ void Sequence::SaveState(Scope scope, uint8_t* into, size_t size) {
   }
 }
 
-void Sequence::RestoreState(Scope scope, const uint8_t* from, size_t size, int32_t length) {
+void Sequence::RestoreState(StateScope scope, const uint8_t* from, size_t size, int32_t length) {
   TakeErrors();
   const bool restored =
-      (scope == Scope::kWhole || length <= length_) &&
+      (scope == StateScope::kWhole || length <= length_) &&
       llama_state_seq_set_data_ext(context_.get(), from, size, kSequence, Flags(scope)) == size &&
-      (scope == Scope::kWhole || RemoveFrom(length)) &&
+      (scope == StateScope::kWhole || RemoveFrom(length)) &&
       llama_memory_seq_pos_max(llama_get_memory(context_.get()), kSequence) + 1 == length;
   if (!restored) {
     Clear();

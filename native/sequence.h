@@ -8,17 +8,17 @@
 
 namespace ds4 {
 
-enum class Scope { kWhole, kCheckpoint };
+enum class StateScope { kWhole, kCheckpoint };
 
-// The evaluated tokens of one conversation. Apart from `Interrupt`, it is for one thread at a time.
-// llama.cpp reports success for rollbacks that leave a wrong state, so their limits are enforced here.
+// The KV cache of one conversation. Apart from `Interrupt`, only one thread may use it at a time. llama.cpp
+// reports success for some rollbacks that leave a wrong state, so their limits are enforced here.
 class Sequence {
  public:
   explicit Sequence(const Model& model);
 
   bool truncates_anywhere() const { return truncates_anywhere_; }
-  // How much of a pass can be taken back. llama.cpp keeps no snapshots for some recurrent and windowed
-  // models.
+  // How many tokens of a pass can be taken back. This is 0 for those recurrent and sliding-window models of
+  // which llama.cpp keeps no snapshots.
   int32_t rollback_limit() const {
     return truncates_anywhere_ ? output_limit_ - 1 : static_cast<int32_t>(llama_n_rs_seq(context_.get()));
   }
@@ -30,9 +30,9 @@ class Sequence {
 
   bool Truncate(int32_t length);
   void Clear();
-  size_t StateSize(Scope scope);
-  void SaveState(Scope scope, uint8_t* into, size_t size);
-  void RestoreState(Scope scope, const uint8_t* from, size_t size, int32_t length);
+  size_t StateSize(StateScope scope);
+  void SaveState(StateScope scope, uint8_t* into, size_t size);
+  void RestoreState(StateScope scope, const uint8_t* from, size_t size, int32_t length);
 
  private:
   struct Pass {
@@ -45,7 +45,7 @@ class Sequence {
   void RequireIntact() const;
   bool RemoveFrom(int32_t position);
 
-  // Declared before the context, so that it outlives it.
+  // The thread pool is declared before the context, so that it is destroyed after it.
   std::shared_ptr<ggml_threadpool> threads_;
   llama_context_ptr context_;
   int32_t vocabulary_size_ = 0;

@@ -13,8 +13,9 @@ size_t FirstCharacterSize(std::string_view utf8) {
   return size;
 }
 
-// llama.cpp splits text with a recursive regex, whose stack overflows on a run of some 25,000 letters or
-// spaces. This is how much can be given to it at once. Bytes outside ASCII may continue any run.
+// Returns how many leading bytes llama.cpp can safely be given at once. It splits text with a recursive
+// regex, whose stack overflows on a run of some 25,000 letters or spaces. Bytes outside ASCII may continue
+// any run.
 size_t SafeSize(std::string_view utf8) {
   constexpr size_t kLongestRun = 8192;
   size_t run_start = 0;
@@ -26,7 +27,7 @@ size_t SafeSize(std::string_view utf8) {
                      : std::isdigit(byte) ? 2
                      : std::isspace(byte) ? 3
                                           : 4;
-    // Punctuation takes the line breaks after it along.
+    // In that regex, line breaks after punctuation belong to the same run.
     if (kind != run_kind && !(run_kind == 4 && (byte == '\r' || byte == '\n'))) {
       run_start = at;
       run_kind = kind;
@@ -89,8 +90,8 @@ std::vector<llama_token> Tokenizer::Encode(std::string_view text, bool parse_spe
   return tokens;
 }
 
-// llama.cpp matches user-defined tokens even in plain text, and V4's markers are of that kind.
-// Cut after its first character, such a spelling no longer matches.
+// Tokenizes text without any control token. llama.cpp matches user-defined tokens, such as DeepSeek V4's
+// markers, even in plain text. Such a match is split after its first character and tokenized again.
 void Tokenizer::AppendPlain(std::string_view text, std::vector<llama_token>& tokens) const {
   for (const llama_token token : Encode(text, /*parse_special=*/false)) {
     if (!IsControl(token)) {

@@ -3,14 +3,14 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { buildParts } from "./build/parts.ts";
-import { script } from "./lib/run.ts";
+import { runScript } from "./lib/run.ts";
 import { hostTarget, releaseTarget } from "./lib/targets.ts";
 import { packageExtension, vsixPath } from "./lib/vsix.ts";
 
-await script(async () => {
+await runScript(async () => {
   const names = process.argv.slice(2);
   for (const target of names.length > 0 ? names.map(releaseTarget) : [hostTarget()]) {
-    // An empty folder, so that nothing of another target or an older build is packed.
+    // Each target is built in an empty folder, so that nothing of another target or an older build is packed.
     const dist = await mkdtemp(join(tmpdir(), "ds4-dist-"));
     try {
       await buildParts(dist, target);

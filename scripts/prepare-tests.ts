@@ -3,8 +3,8 @@ import { obtainBrowser } from "../test/tools/editor/browser.ts";
 import { llamaServer } from "../test/tools/llama-programs.ts";
 import { tinyModel } from "../test/tools/models.ts";
 import { installedCodeServer } from "./lib/code-server.ts";
-import { script } from "./lib/run.ts";
+import { runScript } from "./lib/run.ts";
 
-await script(async () => {
+await runScript(async () => {
   await Promise.all([obtainBrowser(), installedCodeServer(), tinyModel(), llamaServer("tests")]);
 });

@@ -1,11 +1,11 @@
 // Opens the packaged extension: `npm start -- [--browser] [FOLDER]`.
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { script } from "./lib/run.ts";
+import { runScript } from "./lib/run.ts";
 import { openInBrowser } from "./start/browser-editor.ts";
 import { findDesktopEditor, openOnDesktop } from "./start/desktop-editor.ts";
 
-await script(async () => {
+await runScript(async () => {
   const { values, positionals } = parseArgs({
     options: { browser: { type: "boolean" } },
     allowPositionals: true,

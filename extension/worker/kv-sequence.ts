@@ -1,4 +1,4 @@
-import type { Engine, Scope } from "../../native/ds4.d.ts";
+import type { Engine, StateScope } from "../../native/ds4.d.ts";
 import type { Checkpoint, KvState } from "./shared/kv-file.ts";
 
 export interface Prefill {
@@ -134,7 +134,7 @@ export class KvSequence {
     this.#checkpoints = this.#checkpoints.filter((checkpoint) => checkpoint.length <= length);
   }
 
-  async #copy(scope: Scope): Promise<Uint8Array<ArrayBuffer>> {
+  async #copy(scope: StateScope): Promise<Uint8Array<ArrayBuffer>> {
     const state = new Uint8Array(this.#engine.stateSize(scope));
     await this.#engine.saveState(scope, state);
     return state;

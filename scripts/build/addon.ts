@@ -5,15 +5,15 @@ import { download } from "../lib/downloads.ts";
 import { linkedLibraries, llamaIncludes } from "../lib/llama.ts";
 import { ROOT } from "../lib/project.ts";
 import { run } from "../lib/run.ts";
-import type { Engine } from "../lib/targets.ts";
+import type { EnginePackages } from "../lib/targets.ts";
 import { crossCompiler } from "./cross-compilers.ts";
 
 const NATIVE = join(ROOT, "native");
 const GYP_BUILD = join(NATIVE, "build");
 const NODE_ADDON_API = join(ROOT, "node_modules", "node-addon-api");
 
-/** The path of the addon, which is compiled again only when something that goes into it has changed. */
-export async function compiledAddon(engine: Engine): Promise<string> {
+/** Returns the path of the addon. It is compiled again only when one of its inputs has changed. */
+export async function compiledAddon(engine: EnginePackages): Promise<string> {
   const runtime = await download(engine.node);
   const files = (await readdir(NATIVE)).filter((name) => /\.(cpp|h|gyp)$/.test(name)).sort();
   const includes = [...(await llamaIncludes()), NODE_ADDON_API, join(runtime, "include", "node")];

@@ -1,3 +1,4 @@
+// Copies the prebuilt programs and libraries, and the compiled addon, into a build.
 import { constants } from "node:fs";
 import { chmod, copyFile, mkdir, readdir, rename, rm, stat, utimes } from "node:fs/promises";
 import { basename, dirname, extname, join } from "node:path";
@@ -7,19 +8,19 @@ import { shippedLibraries } from "../lib/llama.ts";
 import { ripgrepFor, type Target } from "../lib/targets.ts";
 import { compiledAddon } from "./addon.ts";
 
-export async function placePrograms(dist: string, { platforms, engine }: Target): Promise<void> {
+export async function copyPrograms(dist: string, { platforms, engine }: Target): Promise<void> {
   for (const platform of platforms) {
     const ripgrep = await ripgrepFor(platform);
-    await place(ripgrep, join(dist, "bin", `rg-${platform}${extname(ripgrep)}`));
+    await copyBinary(ripgrep, join(dist, "bin", `rg-${platform}${extname(ripgrep)}`));
   }
-  if (engine) await place(join(await download(engine.node), "bin", "node"), installationAt(dist).node);
+  if (engine) await copyBinary(join(await download(engine.node), "bin", "node"), installationAt(dist).node);
 }
 
-export async function placeEngine(dist: string, { engine }: Target): Promise<void> {
+export async function copyEngine(dist: string, { engine }: Target): Promise<void> {
   if (!engine) return;
   const folder = installationAt(dist).engine;
   const files = [...(await shippedLibraries(engine)), await compiledAddon(engine)];
-  for (const file of files) await place(file, join(folder, basename(file)));
+  for (const file of files) await copyBinary(file, join(folder, basename(file)));
 
   // The worker loads every plug-in that it finds, so none may be left from an earlier build.
   const wanted = new Set(files.map((file) => basename(file)));
@@ -29,10 +30,10 @@ export async function placeEngine(dist: string, { engine }: Target): Promise<voi
 }
 
 /**
- * Copies a binary unless it is there already. It is replaced, never written over: a running worker
- * may have it mapped, and macOS kills a program whose signed file has changed in place.
+ * Copies a binary unless it is already there. The old file is replaced by a rename, never overwritten: a running
+ * worker may have it mapped, and macOS kills a program whose signed file has changed in place.
  */
-async function place(source: string, destination: string): Promise<void> {
+async function copyBinary(source: string, destination: string): Promise<void> {
   const { size, mtime } = await stat(source);
   const placed = await stat(destination).catch(() => undefined);
   if (placed?.size === size && placed.mtime.getTime() === mtime.getTime()) return;

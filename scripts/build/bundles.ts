@@ -9,26 +9,26 @@ const FOR_NODE = { platform: "node", target: "node20" } as const;
 const REQUIRE = `const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);`;
 const NODE_MODULE = { ...FOR_NODE, format: "esm", banner: { js: REQUIRE } } as const;
 
-/** Large and seldom needed. In files of their own, they are not even parsed until then. */
+/** These libraries are large and seldom needed. Each gets its own file, which is not parsed until it is used. */
 const LAZY_LIBRARIES = { undici: "undici", openai: "openai", hub: "@huggingface/hub", unbash: "unbash" };
 
-/** Turns the import of each of these modules into a `require` of the file that it was built as. */
-function keepingApart(files: Record<string, string>): Plugin {
+/** Keeps these modules out of a bundle, and turns each import of one into a `require` of its own built file. */
+function keepSeparate(files: Record<string, string>): Plugin {
   return {
-    name: "keeping-apart",
+    name: "keep-separate",
     setup(bundler) {
       bundler.onResolve({ filter: /./ }, ({ path, namespace }) => {
-        if (namespace === "apart") return { path, external: true };
-        return Object.hasOwn(files, path) ? { path, namespace: "apart" } : undefined;
+        if (namespace === "separate") return { path, external: true };
+        return Object.hasOwn(files, path) ? { path, namespace: "separate" } : undefined;
       });
-      bundler.onLoad({ filter: /./, namespace: "apart" }, ({ path }) => ({
+      bundler.onLoad({ filter: /./, namespace: "separate" }, ({ path }) => ({
         contents: `module.exports = require(${JSON.stringify(files[path])})`,
       }));
     },
   };
 }
 
-const lazyLibraries = keepingApart(
+const lazyLibraries = keepSeparate(
   Object.fromEntries(
     Object.entries(LAZY_LIBRARIES).map(([file, library]) => [library, `./libraries/${file}.cjs`]),
   ),
@@ -41,7 +41,7 @@ const BUNDLES = {
     ...IN_EDITOR,
     entryPoints: ["extension/main.ts"],
     outfile: "extension.cjs",
-    plugins: [keepingApart({ "./editor/start.ts": "./editor.cjs" })],
+    plugins: [keepSeparate({ "./editor/start.ts": "./editor.cjs" })],
   },
   editor: { ...IN_EDITOR, entryPoints: ["extension/editor/start.ts"], outfile: "editor.cjs" },
   cli: {
@@ -84,7 +84,7 @@ const BUNDLES = {
   },
 } satisfies Record<string, BuildOptions>;
 
-/** Builds one bundle, and gives the files that went into it, relative to the checkout. */
+/** Builds one bundle, and returns the files that went into it, relative to the checkout. */
 export async function bundle(dist: string, name: keyof typeof BUNDLES): Promise<string[]> {
   const options: BuildOptions = BUNDLES[name];
   const { metafile } = await build({

@@ -19,7 +19,7 @@ const ON_LINUX: Partial<Record<Platform, CrossCompiler>> = {
   },
 };
 
-/** The environment in which gyp compiles for `platform`; empty for this machine's own. */
+/** Returns the variables that make gyp compile for `platform`. None are needed for this machine's own. */
 export function crossCompiler(platform: Platform): NodeJS.ProcessEnv {
   if (platform === PLATFORM) return {};
   const compiler = process.platform === "linux" ? ON_LINUX[platform] : undefined;

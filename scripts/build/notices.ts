@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { llamaSource } from "../lib/llama.ts";
 import { ROOT } from "../lib/project.ts";
 import { download } from "../lib/downloads.ts";
-import type { Engine, Target } from "../lib/targets.ts";
+import type { EnginePackages, Target } from "../lib/targets.ts";
 
 const PACKAGE_OF_FILE = /^(?<folder>.*node_modules\/(?<name>(?:@[^/]+\/)?[^/]+))\//;
 
@@ -29,7 +29,7 @@ export async function writeNotices(
   await writeFile(join(dist, "third-party-notices.txt"), notices.join("\n"));
 }
 
-async function engineFolders(engine: Engine): Promise<[string, string][]> {
+async function engineFolders(engine: EnginePackages): Promise<[string, string][]> {
   const llama = await llamaSource();
   return [
     ["Node.js", await download(engine.node)],

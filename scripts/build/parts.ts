@@ -5,7 +5,7 @@ import { GRAMMARS } from "../../extension/tools/syntax/grammars.ts";
 import { requireToolchain } from "../lib/prerequisites.ts";
 import { ROOT } from "../lib/project.ts";
 import type { Target } from "../lib/targets.ts";
-import { placeEngine, placePrograms } from "./binaries.ts";
+import { copyEngine, copyPrograms } from "./binaries.ts";
 import { bundle } from "./bundles.ts";
 import { writeNotices } from "./notices.ts";
 
@@ -33,8 +33,8 @@ export async function buildParts(
   const isWanted = (part: string) => chosen.length === 0 || chosen.includes(part);
 
   if (target.engine) requireToolchain();
-  if (isWanted("programs")) await placePrograms(dist, target);
-  if (isWanted("engine")) await placeEngine(dist, target);
+  if (isWanted("programs")) await copyPrograms(dist, target);
+  if (isWanted("engine")) await copyEngine(dist, target);
   if (isWanted("playwright")) await copyPlaywright(dist);
   if (isWanted("grammars")) await copyGrammars(dist);
   const bundledFiles = await Promise.all(BUNDLES.filter(isWanted).map((name) => bundle(dist, name)));
@@ -47,7 +47,7 @@ async function copyGrammars(dist: string): Promise<void> {
     await cp(join(source, `${name}.wasm`), join(installationAt(dist).grammars, `${name}.wasm`));
 }
 
-/** It finds its own files by path, so it cannot be bundled. Its viewers and installers are not needed. */
+/** Playwright finds its own files by path, so it cannot be bundled. Its viewers and installers are left out. */
 async function copyPlaywright(dist: string): Promise<void> {
   const source = join(ROOT, "node_modules", "playwright-core");
   await cp(source, join(dist, "web", "playwright-core"), {

@@ -10,8 +10,8 @@ export const CACHE = join(ROOT, ".cache");
 const WAIT_FOR_OTHER_RUN = { stale: 30_000, retries: { forever: true, minTimeout: 200, maxTimeout: 1000 } };
 
 /**
- * The folder `.cache/NAME`, which `fill` makes on first use. The name must change with the contents.
- * The folder appears whole or not at all, so neither an interrupted nor a parallel run can spoil it.
+ * Returns the folder `.cache/NAME`, which `fill` makes on first use. The name must change whenever the contents
+ * would. The folder appears atomically, so neither an interrupted nor a parallel run can corrupt it.
  */
 export async function cached(name: string, fill: (folder: string) => Promise<unknown>): Promise<string> {
   const folder = join(CACHE, name);
@@ -34,7 +34,7 @@ export async function cached(name: string, fill: (folder: string) => Promise<unk
   }
 }
 
-/** A short name for the contents of some files and for whatever else went into a result. */
+/** Returns a short hash of some files and other inputs, for use in the name of a cached folder. */
 export function fingerprint(files: readonly string[], ...inputs: unknown[]): string {
   const contents = files.map((file) => readFileSync(file, "utf8"));
   return createHash("sha256")

@@ -1,4 +1,5 @@
-// VS Code in a browser, from npm alone: for `npm start` where no editor is installed, and for tests.
+// Installs and runs code-server, which is VS Code in a browser. The tests use it, and so does `npm start` where no
+// editor is installed.
 import { spawn } from "node:child_process";
 import { createHash, randomBytes } from "node:crypto";
 import { once } from "node:events";
@@ -13,16 +14,16 @@ import { hostEngine, ripgrepFor } from "./targets.ts";
 export interface CodeServer {
   /** On loopback, such as `http://127.0.0.1:41234`. */
   readonly url: string;
-  /** New for each start. Other users of the machine can reach the port, but not read this. */
+  /** The password is new for each start. Other users of the machine can reach the port, but cannot read this. */
   readonly password: string;
   /** Ends the server and its extension hosts. */
   close(): Promise<void>;
 }
 
 interface ServerOptions {
-  /** By default any free one. */
+  /** By default, any free port is used. */
   readonly port?: number;
-  /** Reaches the extension host. */
+  /** Extra environment variables, which the extension host inherits. */
   readonly env?: NodeJS.ProcessEnv;
   readonly flags?: readonly string[];
 }
@@ -114,7 +115,7 @@ async function commandFor(profile: string) {
   };
 }
 
-/** Its own install script needs Kerberos's headers, so the steps that matter are done here. */
+/** Returns code-server's folder. Its own install script needs Kerberos headers, so the needed steps are done here. */
 export async function installedCodeServer(): Promise<string> {
   const unpacked = await download("code-server@4.114.1");
   return cached(`${basename(unpacked)}-installed`, async (folder) => {

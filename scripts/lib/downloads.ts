@@ -48,7 +48,7 @@ const INTEGRITY = {
 
 export type Download = keyof typeof INTEGRITY;
 
-/** The folder of an unpacked npm package. It comes through npm, and so from the user's own registry. */
+/** Downloads, verifies and unpacks an npm package, and returns its folder. It comes from the user's own registry. */
 export function download(spec: Download): Promise<string> {
   return cached(spec.replace(/^@/, "").replace(/[@/]/g, "-"), async (folder) => {
     await run("npm", ["pack", spec, "--dry-run=false", "--pack-destination", folder], { cwd: folder });

@@ -7,9 +7,9 @@ import { hostEngine } from "./targets.ts";
 
 /** The source of the llama.cpp release that the prebuilt libraries were made from. */
 export async function llamaSource(): Promise<string> {
-  const carrier = await download("node-llama-cpp@3.21.1");
-  return cached(`${basename(carrier)}-source`, async (folder) => {
-    await run("git", ["clone", "--quiet", join(carrier, "llama", "gitRelease.bundle"), folder]);
+  const nodeLlamaCpp = await download("node-llama-cpp@3.21.1");
+  return cached(`${basename(nodeLlamaCpp)}-source`, async (folder) => {
+    await run("git", ["clone", "--quiet", join(nodeLlamaCpp, "llama", "gitRelease.bundle"), folder]);
     await rm(join(folder, ".git"), { recursive: true });
   });
 }

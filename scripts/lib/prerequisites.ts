@@ -2,9 +2,9 @@ import { spawnSync } from "node:child_process";
 
 const DEBIAN_PACKAGES = { git: "git", "c++": "g++", make: "make", python3: "python3" };
 
-/** Fails with the programs that a build needs and cannot find, and the command that installs them. */
+/** Throws if the build's tools are missing, with their names and the command that installs them. */
 export function requireToolchain(): void {
-  // macOS has stand-ins for all of these on its PATH, so each must really be run.
+  // macOS has stubs of all these on its PATH even when they are not installed, so each must really be run.
   const missing = Object.entries(DEBIAN_PACKAGES).filter(
     ([program]) => spawnSync(program, ["--version"]).status !== 0,
   );

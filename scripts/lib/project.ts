@@ -3,5 +3,5 @@ import { join, resolve } from "node:path";
 export const ROOT = resolve(import.meta.dirname, "../..");
 export const DIST = join(ROOT, "dist");
 
-/** As VS Code names its targets, such as `darwin-arm64`. */
+/** This machine's platform, named as VS Code names its targets, such as `darwin-arm64`. */
 export const PLATFORM = `${process.platform}-${process.arch}`;

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { messageOf } from "../../extension/base/errors.ts";
 
-/** Runs a program to its end and gives what it printed. Its errors are shown only if it fails. */
+/** Runs a program and returns its standard output. If it fails, the error holds all that it printed. */
 export async function run(program: string, args: string[], options: SpawnOptions = {}): Promise<string> {
   const child = spawn(program, args, { ...options, stdio: ["ignore", "pipe", "pipe"] });
   const [output, errors] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")]);
@@ -11,8 +11,8 @@ export async function run(program: string, args: string[], options: SpawnOptions
   return output;
 }
 
-/** Runs the body of a script, and reports a failure by its message alone. */
-export async function script(body: () => Promise<void>): Promise<void> {
+/** Runs a script's main function. A failure is printed without its stack, and sets the exit status. */
+export async function runScript(body: () => Promise<void>): Promise<void> {
   try {
     await body();
   } catch (error) {

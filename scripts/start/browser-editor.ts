@@ -8,7 +8,7 @@ import { CACHE } from "../lib/cache.ts";
 import { installExtension, profileFolders, startCodeServer } from "../lib/code-server.ts";
 import { vsixPath } from "../lib/vsix.ts";
 
-// The browser keeps the editor's state, unsaved files included, by port.
+// The same port is used when it is free, since the browser stores the editor's state and unsaved files by port.
 const USUAL_PORT = 8484;
 
 const FIRST_SETTINGS = {

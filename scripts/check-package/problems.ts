@@ -13,14 +13,14 @@ const FORMATS: Partial<Record<Platform, string>> = {
 const ON_EVERY_SYSTEM =
   /^(lib(c|m|dl|pthread|rt|gcc_s|stdc\+\+)\.so|ld-linux|\/usr\/lib\/|\/System\/Library\/)/;
 
-/** Only the plug-in for a driver may need that driver. Without it, the plug-in alone fails to load. */
+/** A GPU plug-in may link its driver's libraries. If they are missing, only that plug-in fails to load. */
 const DRIVERS: Record<string, RegExp> = {
   "libggml-cuda.so": /^lib(cuda|cudart|cublas)\.so/,
   "libggml-vulkan.so": /^libvulkan\.so/,
 };
 
-/** What is wrong with an unpacked package's `dist`, as far as can be told without running it. */
-export async function* faultsIn(dist: string, target: Target): AsyncGenerator<string> {
+/** Yields each problem of an unpacked package's `dist` that can be found without running it. */
+export async function* findProblems(dist: string, target: Target): AsyncGenerator<string> {
   const programs = await readdir(join(dist, "bin"));
   for (const platform of target.platforms) {
     if (!programs.some((name) => basename(name, ".exe") === `rg-${platform}`))
@@ -41,12 +41,12 @@ export async function* faultsIn(dist: string, target: Target): AsyncGenerator<st
     return;
   }
   for (const folder of [join(dist, "bin"), engine]) {
-    for (const name of await readdir(folder)) yield* linkingFaults(folder, name, target.engine.platform);
+    for (const name of await readdir(folder)) yield* linkingProblems(folder, name, target.engine.platform);
   }
   yield* missingSymbols(engine, target.engine.platform === "darwin-arm64");
 }
 
-async function* linkingFaults(folder: string, name: string, platform: Platform): AsyncGenerator<string> {
+async function* linkingProblems(folder: string, name: string, platform: Platform): AsyncGenerator<string> {
   const { format, needs, searchPaths, isSigned } = await readBinary(join(folder, name));
   const isMac = platform === "darwin-arm64";
   if (format !== FORMATS[platform]) yield `${name} is ${format}`;
