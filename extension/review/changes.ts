@@ -24,7 +24,7 @@ export interface Change extends Span {
 
 export type Touch = "typed" | "on-disk";
 
-export interface Review {
+export interface FileChanges {
   /** As `linesOf` gives them. */
   readonly lines: readonly string[];
   /** In order, and never overlapping. */
@@ -42,7 +42,7 @@ export function textOf(lines: readonly string[]): string | undefined {
   return lines.length === 0 ? undefined : lines.slice(1).join("");
 }
 
-export function reviewOf(text: string | undefined): Review {
+export function unchanged(text: string | undefined): FileChanges {
   return { lines: linesOf(text), changes: [] };
 }
 
@@ -57,7 +57,7 @@ export function creates({ start, original }: Change): boolean {
 }
 
 /** The review after the chosen changes are taken back. */
-export function reverted({ lines, changes }: Review, chosen: readonly Change[]): Review {
+export function reverted({ lines, changes }: FileChanges, chosen: readonly Change[]): FileChanges {
   const replacements: (Span & { lines: readonly string[] })[] = [];
   const kept: Change[] = [];
   let growth = 0;
@@ -89,7 +89,7 @@ export function isEmpty(change: Change): boolean {
 }
 
 /** The file's text without any pending change. */
-export function baselineOf(review: Review): string | undefined {
+export function baselineOf(review: FileChanges): string | undefined {
   return textOf(reverted(review, review.changes).lines);
 }
 

@@ -1,130 +1,144 @@
-// What each turn did to files, with every version's bytes. Stored for later releases too: change nothing.
-import { createHash } from "node:crypto";
-import { appendFile, mkdir, readdir, readFile, rm, stat } from "node:fs/promises";
+// The undo history: a log of what each turn did to files, and a copy of every version that the logs name.
+// Later releases must be able to read what is stored here.
+import { appendFile, mkdir, readFile, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import * as z from "zod";
-import { Refusal } from "../edits/refusal.ts";
 import { FatalToolError, ifMissing, whyNotWritten } from "../base/errors.ts";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../base/paths.ts";
+import { writeAtomic } from "../base/write-atomic.ts";
+import { Refusal } from "../edits/refusal.ts";
 import { historyFolder } from "../sessions/files.ts";
-import type { Origin } from "../workspace/workspace.ts";
 import { statFile } from "../workspace/disk.ts";
 import { whileSaving } from "../workspace/temp-files.ts";
-import { writeAtomic } from "../base/write-atomic.ts";
-
-const KEPT_DAYS = 30;
-const DAY_MS = 86_400_000;
+import type { Origin } from "../workspace/workspace.ts";
+import { parseJson, removeExpired, withLocks } from "./store.ts";
+import { announceChange, hash } from "./stored.ts";
 
 /** `copy` names a file beside the turn's log. */
-const version = z.object({ copy: z.string(), encoding: z.string(), mode: z.number().optional() });
-/** `leg` 0 is the turn itself, 1 its undoing, 2 the undoing of that, and so on. */
-const step = z.union([
+const storedVersion = z.object({ copy: z.string(), encoding: z.string(), mode: z.number().optional() });
+/** One line of a log: a move, or a change of text. `leg` is the stored name of `HistoryOrigin.round`. */
+const historyStep = z.union([
   z.object({ leg: z.number(), from: z.string(), to: z.string() }),
-  z.object({ leg: z.number(), path: z.string(), before: version.optional(), after: version.optional() }),
+  z.object({
+    leg: z.number(),
+    path: z.string(),
+    before: storedVersion.optional(),
+    after: storedVersion.optional(),
+  }),
 ]);
-export type Version = z.infer<typeof version>;
-export type Step = z.infer<typeof step>;
+export type StoredVersion = z.infer<typeof storedVersion>;
+export type HistoryStep = z.infer<typeof historyStep>;
 
-export interface Content {
+interface FileContent {
   readonly bytes: Uint8Array;
   readonly encoding: string;
   readonly mode?: number;
 }
 
-export interface Leg extends Origin {
-  readonly leg?: number;
+export interface HistoryOrigin extends Origin {
+  /** Round 0, the default, is the turn itself. Round 1 is its undo, round 2 its redo, and so on. */
+  readonly round?: number;
 }
 
 export class History {
+  /** Goes up whenever the state of some turn may have changed. */
+  version = 0;
   readonly #home: string;
-  /** By the path of a turn's log. The chat asks for every turn that it shows, again and again. */
-  readonly #lastLegs = new Map<string, number | undefined>();
-  #stepCount = 0;
+  /** By the path of a turn's log. Logs only grow, so an entry is valid as long as its log has that size. */
+  readonly #lastRounds = new Map<string, { size: number; round: number | undefined }>();
 
   constructor(home: string) {
     this.#home = home;
   }
 
-  /** How many steps this object has logged. */
-  get stepCount(): number {
-    return this.#stepCount;
-  }
-
-  /** Stores both versions durably, and only then lets `apply` touch the file. It resolves with whether it did. */
+  /** Stores both versions durably, and only then lets `apply` touch the file. Resolves with whether it did. */
   async change(
-    origin: Leg,
+    origin: HistoryOrigin,
     path: string,
-    contents: { readonly before?: Content; readonly after?: Content },
+    contents: { readonly before?: FileContent; readonly after?: FileContent },
     apply: () => Promise<boolean>,
   ): Promise<boolean> {
-    const keep = (content?: Content) => content && this.#keep(origin, path, content);
-    const [before, after] = await orStop(
+    const keep = (content?: FileContent) => content && this.#keepCopy(origin, path, content);
+    const [before, after] = await fatalOnFailure(
       `${basename(path)} was not changed, as no copy of it could be kept`,
       () => Promise.all([keep(contents.before), keep(contents.after)]),
     );
     const save = () => whileSaving(this.#home, path, apply);
-    if (!(await orStop(`${basename(path)} could not be saved and is as it was`, save))) return false;
-    await this.#log(origin, { leg: origin.leg ?? 0, path, before, after });
+    if (!(await fatalOnFailure(`${basename(path)} could not be saved and is as it was`, save))) return false;
+    await this.#log(origin, { leg: origin.round ?? 0, path, before, after });
     return true;
   }
 
-  async move(origin: Leg, from: string, to: string, apply: () => Promise<void>): Promise<void> {
+  async move(origin: HistoryOrigin, from: string, to: string, apply: () => Promise<void>): Promise<void> {
     await apply();
-    await this.#log(origin, { leg: origin.leg ?? 0, from, to });
+    await this.#log(origin, { leg: origin.round ?? 0, from, to });
   }
 
-  /** The steps of the turn itself or, once it has been undone, of the latest undoing. */
-  async lastLeg(origin: Origin): Promise<Step[]> {
-    const log = await readFile(this.#logPath(origin), "utf8").catch(ifMissing(""));
-    const steps = log.split("\n").flatMap(parseStep);
-    return steps.filter(({ leg }) => leg === steps.at(-1)?.leg);
+  /** Returns the steps of the turn's latest round: the turn itself, or its latest undo or redo. */
+  lastLeg(origin: Origin): Promise<HistoryStep[]> {
+    return readLastRound(this.#logPath(origin));
   }
 
-  /** Nothing if the turn changed no file. */
-  async lastLegNumber(origin: Origin): Promise<number | undefined> {
-    const key = this.#logPath(origin);
-    if (!this.#lastLegs.has(key)) {
-      const [step] = await this.lastLeg(origin);
-      this.#lastLegs.set(key, this.#lastLegs.get(key) ?? step?.leg);
-    }
-    return this.#lastLegs.get(key);
+  /** Returns undefined if the turn changed no file. */
+  lastRoundNumber(origin: Origin): Promise<number | undefined> {
+    return this.#lastRoundIn(this.#logPath(origin));
   }
 
-  bytesOf({ session }: Origin, { copy }: Version): Promise<Buffer> {
+  /** Updates `version` if another process has added to a turn that `lastRoundNumber` was asked about. */
+  async refresh(): Promise<void> {
+    await Promise.allSettled([...this.#lastRounds.keys()].map((log) => this.#lastRoundIn(log)));
+  }
+
+  /** Keeps two windows, or two clicks, from undoing one turn at the same time. */
+  withTurnLocked<Result>(origin: Origin, work: () => Promise<Result>): Promise<Result> {
+    return withLocks(this.#home, [this.#logPath(origin)], work);
+  }
+
+  bytesOf({ session }: Origin, { copy }: StoredVersion): Promise<Buffer> {
     return readFile(join(historyFolder(this.#home, session), copy));
   }
 
-  /** Forgets the sessions that have changed no file for a long time. */
-  async prune(): Promise<void> {
-    for (const session of await readdir(historyFolder(this.#home, "")).catch(ifMissing<string[]>([]))) {
-      const folder = historyFolder(this.#home, session);
-      if (Date.now() - (await stat(folder)).mtimeMs > KEPT_DAYS * DAY_MS)
-        await rm(folder, { recursive: true, force: true });
-    }
+  /** Removes the history of the sessions that have changed no file for a long time. */
+  prune(): Promise<void> {
+    return removeExpired(historyFolder(this.#home, ""));
   }
 
-  async #keep({ session }: Origin, path: string, { bytes, encoding, mode }: Content): Promise<Version> {
-    const folder = await this.#folder(session);
-    const copy = `${createHash("sha256").update(bytes).digest("hex").slice(0, 24)}-${basename(path).slice(-60)}`;
+  async #lastRoundIn(log: string): Promise<number | undefined> {
+    const size = (await stat(log).catch(ifMissing(undefined)))?.size ?? 0;
+    const cached = this.#lastRounds.get(log);
+    if (cached?.size === size) return cached.round;
+    const round = (await readLastRound(log))[0]?.leg;
+    this.#lastRounds.set(log, { size, round });
+    if (cached && cached.round !== round) this.version++;
+    return round;
+  }
+
+  async #keepCopy(
+    { session }: Origin,
+    path: string,
+    { bytes, encoding, mode }: FileContent,
+  ): Promise<StoredVersion> {
+    const folder = await this.#createFolder(session);
+    const copy = `${hash(bytes, 24)}-${basename(path).slice(-60)}`;
     if (!(await statFile(join(folder, copy))))
       await writeAtomic(join(folder, copy), (file) => file.writeFile(bytes), { isDurable: true });
     return { copy, encoding, mode };
   }
 
-  async #log(origin: Origin, entry: Step): Promise<void> {
-    await orStop("The change was made, but could not be noted for Undo", async () => {
-      await this.#folder(origin.session);
-      // The newline comes first, so that a torn line cannot spoil the next.
-      await appendFile(this.#logPath(origin), `\n${JSON.stringify(entry)}`, {
+  async #log(origin: Origin, step: HistoryStep): Promise<void> {
+    await fatalOnFailure("The change was made, but could not be noted for Undo", async () => {
+      await this.#createFolder(origin.session);
+      // The newline comes first, so that a line that a crash cut short cannot spoil the next.
+      await appendFile(this.#logPath(origin), `\n${JSON.stringify(step)}`, {
         mode: OWNER_ONLY_FILE,
         flush: true,
       });
     });
-    this.#lastLegs.set(this.#logPath(origin), entry.leg);
-    this.#stepCount++;
+    this.version++;
+    await announceChange(this.#home);
   }
 
-  async #folder(session: string): Promise<string> {
+  async #createFolder(session: string): Promise<string> {
     const folder = historyFolder(this.#home, session);
     await mkdir(folder, { recursive: true, mode: OWNER_ONLY_FOLDER });
     return folder;
@@ -135,20 +149,18 @@ export class History {
   }
 }
 
-function parseStep(line: string): Step[] {
-  try {
-    return [step.parse(JSON.parse(line))];
-  } catch {
-    return [];
-  }
+async function readLastRound(log: string): Promise<HistoryStep[]> {
+  const lines = (await readFile(log, "utf8").catch(ifMissing(""))).split("\n");
+  const steps = lines.flatMap((line) => parseJson(historyStep, line) ?? []);
+  return steps.filter(({ leg }) => leg === steps.at(-1)?.leg);
 }
 
-/** A write that fails, unlike one that is refused, is nothing that the model can work around. */
-export async function orStop<Result>(what: string, write: () => Promise<Result>): Promise<Result> {
+/** Makes a failed write end the turn. A refused write does not, since the model can work around a refusal. */
+export async function fatalOnFailure<Result>(message: string, write: () => Promise<Result>): Promise<Result> {
   try {
     return await write();
   } catch (cause) {
     if (cause instanceof Refusal) throw cause;
-    throw new FatalToolError(`${what}: ${whyNotWritten(cause)}.`, { cause });
+    throw new FatalToolError(`${message}: ${whyNotWritten(cause)}.`, { cause });
   }
 }

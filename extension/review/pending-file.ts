@@ -1,46 +1,35 @@
 import { crc32 } from "node:zlib";
-import * as z from "zod";
-import type { Committed } from "./commits.ts";
-import { overtaken } from "./commits.ts";
-import { afterAgentEdit, afterOthersEdit } from "./rebase/follow.ts";
-import type { Change, Review, Touch } from "./changes.ts";
+import type { Head } from "../workspace/git.ts";
+import type { Change, FileChanges, Touch } from "./changes.ts";
 import { creates, isEmpty, lineageOf, linesOf, reverted, textOf } from "./changes.ts";
+import { afterAgentEdit, afterOthersEdit } from "./rebase/follow.ts";
+import type { StoredReview } from "./store.ts";
 
-const head = z.object({ commit: z.string(), branch: z.string() });
-type Head = z.infer<typeof head>;
+/** A text, and the changes that are pending in it. The text is undefined if the file does not exist. */
+export interface TextState {
+  readonly text?: string;
+  readonly changes: readonly Change[];
+  readonly head?: Head;
+}
 
-/** A file under review, as it is stored between windows. Later releases must read it. */
-export const storedReview = z.object({
-  path: z.string(),
-  text: z.string().optional(),
-  changes: z.array(
-    z.object({
-      id: z.string(),
-      start: z.number(),
-      end: z.number(),
-      original: z.array(z.string()),
-      sessions: z.array(z.string()),
-      touched: z.enum(["typed", "on-disk"]).optional(),
-    }),
-  ),
-  form: z.object({ encoding: z.string(), mode: z.number().optional() }).optional(),
-  head: head.optional(),
-  move: z.object({ from: z.string(), session: z.string() }).optional(),
-});
-export type StoredReview = z.infer<typeof storedReview>;
+/** What an edit by someone other than the agent did to the pending changes. */
+export interface OthersEdit {
+  readonly undone: readonly Change[];
+  /** The changes that are pending again, because the edit brought an earlier text back. */
+  readonly restored: readonly Change[];
+}
 
-const MAX_REMEMBERED = 2000;
+const MAX_EARLIER_TEXTS = 2000;
 
-/** One file's review through time. */
+/** The pending changes of one file, as it is edited by the agent and by others. It does no input or output. */
 export class PendingFile {
   path: string;
-  /** How to write the file if it has to be brought back. */
+  /** These three are explained at `storedReview`. */
   form: StoredReview["form"];
-  /** The agent moved the file here, and that is pending too. */
   move: StoredReview["move"];
-  #review: Review;
+  head: Head | undefined;
+  #review: FileChanges;
   #text: string | undefined;
-  #head: Head | undefined;
   /**
    * What was pending at each earlier text, by its checksum. Undo, redo, Don't Save and `git stash pop` all
    * return to an earlier text, and its changes are then pending again exactly as they were.
@@ -51,22 +40,17 @@ export class PendingFile {
     this.path = path;
     this.form = form;
     this.move = move;
+    this.head = head;
     this.#review = { lines: linesOf(text), changes };
     this.#text = text;
-    this.#head = head;
   }
 
-  get review(): Review {
+  get review(): FileChanges {
     return this.#review;
   }
 
   get text(): string | undefined {
     return this.#text;
-  }
-
-  /** The commit that the changes were last held against. */
-  get head(): Head | undefined {
-    return this.#head;
   }
 
   get isPending(): boolean {
@@ -80,8 +64,8 @@ export class PendingFile {
     return this.move ? "moved" : "edited";
   }
 
-  /** Nothing is pending, and nothing could become so again. */
-  get isSpent(): boolean {
+  /** Whether nothing is pending, and no return to an earlier text could make anything pending again. */
+  get isFinished(): boolean {
     return !this.isPending && [...this.#earlier.values()].every(({ changes }) => changes.length === 0);
   }
 
@@ -94,64 +78,72 @@ export class PendingFile {
       sessions: [...sessions],
       touched,
     }));
-    return { path: this.path, text: this.#text, changes, form: this.form, head: this.#head, move: this.move };
+    return { path: this.path, text: this.#text, changes, form: this.form, head: this.head, move: this.move };
   }
 
   agentEdited(text: string | undefined, session: string): void {
     this.#advance(afterAgentEdit(this.#review, text, session));
   }
 
-  /** Returns the changes that this took back, and those that it made pending again. */
-  othersEdited(
-    text: string | undefined,
-    touch: Touch,
-  ): { undone: readonly Change[]; revived: readonly Change[] } {
-    if (text === this.#text) return { undone: [], revived: [] };
+  othersEdited(text: string | undefined, touch: Touch): OthersEdit {
+    if (text === this.#text) return { undone: [], restored: [] };
     const pending = new Set(this.#review.changes.map(({ id }) => id));
     const { review, undone } = afterOthersEdit(this.#review, text, touch);
-    const earlier = this.#earlier.get(keyOf(text));
+    const earlier = this.#earlier.get(checksumOf(text));
     const changes = earlier?.changes ?? review.changes.filter((change) => !isEmpty(change));
     this.#advance({ lines: review.lines, changes });
-    if (!earlier) return { undone, revived: [] };
-    this.#head = earlier.head;
-    return { undone, revived: earlier.changes.filter(({ id }) => !pending.has(id)) };
+    if (!earlier) return { undone, restored: [] };
+    this.head = earlier.head;
+    return { undone, restored: earlier.changes.filter(({ id }) => !pending.has(id)) };
   }
 
-  rejected(chosen: readonly Change[]): void {
+  /** Takes over a state that another process has worked out. */
+  adopt({ text, changes, head }: TextState): void {
+    // A change that is still in the text but is not pending has been accepted, and an undo must not revive it.
+    const inText = text === this.#text ? this.#review : afterOthersEdit(this.#review, text, "on-disk").review;
+    const pending = new Set(changes.map(({ id }) => id));
+    this.#forget(inText.changes.filter(({ id }) => !pending.has(id)));
+    this.#advance({ lines: linesOf(text), changes });
+    this.head = head;
+  }
+
+  reject(chosen: readonly Change[]): void {
     this.#advance(reverted(this.#review, chosen));
   }
 
-  accepted(chosen: readonly Change[]): void {
+  /** Returns the ids of all the changes that this accepts, including those of earlier texts. */
+  accept(chosen: readonly Change[]): ReadonlySet<string> {
+    return this.#forget(chosen);
+  }
+
+  /** Unlike accepted changes, dropped ones are pending again if the file returns to an earlier text. */
+  drop(chosen: readonly Change[]): void {
+    const changes = this.#review.changes.filter((change) => !chosen.includes(change));
+    this.#review = { ...this.#review, changes };
+  }
+
+  #forget(chosen: readonly Change[]): ReadonlySet<string> {
     const ids = new Set(chosen.map(({ id }) => id));
     const others = (changes: readonly Change[]) => changes.filter(({ id }) => !ids.has(id));
     this.#review = { ...this.#review, changes: others(this.#review.changes) };
-    // What they grew from is accepted with them, unless a part of it is still pending.
-    const open = new Set(lineageOf(this.#review.changes));
-    for (const id of lineageOf(chosen)) if (!open.has(id)) ids.add(id);
+    // The changes that these grew from go with them, unless a part of one is still pending.
+    const stillPending = new Set(lineageOf(this.#review.changes));
+    for (const id of lineageOf(chosen)) if (!stillPending.has(id)) ids.add(id);
     for (const state of this.#earlier.values()) state.changes = others(state.changes);
+    return ids;
   }
 
-  /** Lets go of the changes that version control has overtaken. */
-  heldAgainst(head: Head | undefined, committed?: Committed): void {
-    const gone = committed ? overtaken(this.#review, committed) : [];
-    this.#review = {
-      ...this.#review,
-      changes: this.#review.changes.filter((change) => !gone.includes(change)),
-    };
-    this.#head = head;
-  }
-
-  #advance(review: Review): void {
-    const key = keyOf(this.#text);
+  #advance(review: FileChanges): void {
+    const key = checksumOf(this.#text);
     this.#earlier.delete(key);
-    this.#earlier.set(key, { changes: this.#review.changes, head: this.#head });
+    this.#earlier.set(key, { changes: this.#review.changes, head: this.head });
     const [oldest] = this.#earlier.keys();
-    if (oldest && this.#earlier.size > MAX_REMEMBERED) this.#earlier.delete(oldest);
+    if (oldest && this.#earlier.size > MAX_EARLIER_TEXTS) this.#earlier.delete(oldest);
     this.#review = review;
     this.#text = textOf(review.lines);
   }
 }
 
-function keyOf(text: string | undefined): string {
+function checksumOf(text: string | undefined): string {
   return text === undefined ? "none" : `${text.length} ${crc32(text)}`;
 }

@@ -1,5 +1,5 @@
 import { afterAgentEdit, afterOthersEdit } from "./rebase/follow.ts";
-import { creates, reverted, reviewOf, textOf, visiblePart } from "./changes.ts";
+import { creates, reverted, unchanged, textOf, visiblePart } from "./changes.ts";
 
 /** A file's text on both sides of one change. Nothing where it did not exist. */
 export interface Transition {
@@ -10,12 +10,12 @@ export interface Transition {
 export interface Undoing {
   readonly text: string | undefined;
   /** Where, in that text, changes stay because others have since edited the same lines. Counted from 0. */
-  readonly collisions: readonly number[];
+  readonly conflicts: readonly number[];
 }
 
 /** Takes a series of changes back out of a file's current text, and keeps what others did in between and since. */
 export function undo(transitions: readonly Transition[], current: string | undefined): Undoing {
-  let review = reviewOf(transitions[0]?.before);
+  let review = unchanged(transitions[0]?.before);
   const lost: number[] = [];
   const follow = (text: string | undefined) => {
     if (text === textOf(review.lines)) return;
@@ -37,6 +37,6 @@ export function undo(transitions: readonly Transition[], current: string | undef
   const { lines, changes } = reverted(review, clean);
   return {
     text: textOf(lines),
-    collisions: [...lost, ...changes.map((change) => visiblePart(change).start)],
+    conflicts: [...lost, ...changes.map((change) => visiblePart(change).start)],
   };
 }

@@ -125,11 +125,6 @@ async function copyAttributes(from: string, to: string): Promise<void> {
   });
 }
 
-export async function moveFile(from: string, to: string): Promise<void> {
-  await mkdir(dirname(to), { recursive: true });
-  await rename(from, to);
-}
-
 /** Whether `to` exists only because the file system ignores case, and so is the file `from` itself. */
 async function isRespelling(from: string, to: string): Promise<boolean> {
   if (dirname(from) !== dirname(to) || from.toLowerCase() !== to.toLowerCase()) return false;

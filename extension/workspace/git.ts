@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
-import { existsSync, realpathSync, statSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
 import { promisify } from "node:util";
 import { MAX_FILE_MB } from "./disk.ts";
 
@@ -32,10 +32,16 @@ export class Repository {
     return commit && branch ? { commit, branch } : undefined;
   }
 
-  /** A file that changes whenever the head moves. */
-  async headLog(): Promise<string | undefined> {
-    const [folder] = await this.#lines("rev-parse", "--absolute-git-dir");
-    return folder && join(folder, "logs", "HEAD");
+  /** Returns the path of a file that changes whenever the head moves. */
+  headLog(): string {
+    let folder = join(this.#root, ".git");
+    try {
+      // In a worktree or a submodule, `.git` is a file that names the folder.
+      folder = resolve(this.#root, readFileSync(folder, "utf8").replace("gitdir:", "").trim());
+    } catch {
+      // It is the folder itself.
+    }
+    return join(folder, "logs", "HEAD");
   }
 
   async bytesAt(head: Head | undefined, path: string): Promise<Buffer | undefined> {

@@ -20,8 +20,7 @@ describe("review", () => {
   afterEach(() => desk.close());
   const pendingBecomes = (lines, name = "a.txt") => becomes(() => desk.pendingLines(name), lines);
   const command = (name) => vscode.commands.executeCommand(name);
-  const kinds = () =>
-    desk.editing.review.files().map(({ kind, added, removed }) => `${kind} +${added} -${removed}`);
+  const kinds = () => desk.review.files().map(({ kind, added, removed }) => `${kind} +${added} -${removed}`);
 
   it("takes a rejected change off the disk, keeps the accepted ones, and tells the model once", async () => {
     await desk.edit("a.txt", THREE_HUNKS);
@@ -30,8 +29,11 @@ describe("review", () => {
     await desk.decide("accept", "a.txt", 5);
     await desk.decide("reject", "a.txt", 8);
     assert.deepEqual([desk.read("a.txt"), kinds()], [withNew(2, 5), []]);
-    assert.match(await desk.news(), /^The user rejected your change to \S*a\.txt at line 8 \(`new 8`\)\.$/);
-    assert.equal(await desk.news(), "");
+    assert.match(
+      await desk.feedback(),
+      /^The user rejected your change to \S*a\.txt at line 8 \(`new 8`\)\.$/,
+    );
+    assert.equal(await desk.feedback(), "");
   });
 
   it("outlasts typing, saving, closing and a new window, and Reject keeps the typing", async () => {
@@ -41,7 +43,7 @@ describe("review", () => {
     await command("workbench.action.closeAllEditors");
     await desk.restart(() => fs.appendFileSync(desk.path("a.txt"), "by another program\n"));
     await pendingBecomes([2, 6, 9]);
-    await desk.editing.review.reject();
+    await desk.review.reject();
     assert.equal(desk.read("a.txt"), `${ORIGINAL.replace("line 5", "typed\nline 5")}by another program\n`);
   });
 
@@ -50,10 +52,10 @@ describe("review", () => {
     await desk.edit("a.txt", THREE_HUNKS);
     await command("undo");
     await pendingBecomes([]);
-    assert.match(await desk.news(), /rejected/);
+    assert.match(await desk.feedback(), /rejected/);
     await command("redo");
     await pendingBecomes([2, 5, 8]);
-    assert.match(await desk.news(), /restored/);
+    assert.match(await desk.feedback(), /restored/);
     await desk.decide("reject", "a.txt", 5);
     await command("undo");
     await pendingBecomes([2, 5, 8]);
@@ -70,11 +72,11 @@ describe("review", () => {
 
   it("is shared by two sessions, and each hears of its own changes", async () => {
     await desk.edit("a.txt", replacing(2, "new 2"));
-    await desk.edit("a.txt", replacing(8, "new 8"), new Caller(desk.editing.workspace, "tag", "other"));
-    await desk.editing.review.reject();
+    await desk.edit("a.txt", replacing(8, "new 8"), new Caller(desk.review.workspace, "tag", "other"));
+    await desk.review.reject();
     assert.equal(desk.read("a.txt"), ORIGINAL);
-    assert.match(await desk.news(), /at line 2 \(`new 2`\)\.$/);
-    assert.match(await desk.news("other"), /at line 8 \(`new 8`\)\.$/);
+    assert.match(await desk.feedback(), /at line 2 \(`new 2`\)\.$/);
+    assert.match(await desk.feedback("other"), /at line 8 \(`new 8`\)\.$/);
   });
 
   it("follows a file that the user renames", async () => {
@@ -105,9 +107,9 @@ describe("review", () => {
   it("takes back files that were created, deleted and moved", async () => {
     await reshape();
     assert.deepEqual(kinds(), ["deleted +0 -1", "moved +0 -0", "moved +2 -2", "created +1 -0"]);
-    await desk.editing.review.reject();
+    await desk.review.reject();
     assertAsBefore();
-    assert.match(await desk.news(), /deletion of.*new file.*move of/s);
+    assert.match(await desk.feedback(), /deletion of.*new file.*move of/s);
   });
 
   describe("in a git repository", () => {
@@ -134,7 +136,7 @@ describe("review", () => {
       await desk.edit("a.txt", replacing(8, "new 8"));
       git("commit", "-m", "the first change");
       await pendingBecomes([8]);
-      await desk.editing.review.reject();
+      await desk.review.reject();
       assert.equal(desk.read("a.txt"), withNew(2));
     });
 
@@ -142,7 +144,7 @@ describe("review", () => {
       await desk.edit("a.txt", `${replacing(2, "new 2")}\n${replacing(5)}`);
       git("stash");
       git("checkout", "other");
-      await desk.editing.review.reject();
+      await desk.review.reject();
       assert.equal(desk.read("a.txt"), ON_OTHER);
       git("checkout", "main");
       git("stash", "pop");
@@ -153,7 +155,7 @@ describe("review", () => {
       desk.write("a.txt", ORIGINAL.replace("line 2", "line 3"));
       await desk.edit("a.txt", replacing(3, "new").replace("@3", "@2"));
       git("stash");
-      await desk.editing.review.reject();
+      await desk.review.reject();
       assert.equal(desk.read("a.txt"), ORIGINAL);
     });
 
@@ -166,24 +168,24 @@ describe("review", () => {
     it("stays pending on a new branch", async () => {
       await desk.edit("a.txt", THREE_HUNKS);
       git("checkout", "-b", "feature");
-      await desk.editing.review.reject();
+      await desk.review.reject();
       assert.equal(desk.read("a.txt"), ORIGINAL);
     });
   });
 
   describe("of a whole turn", () => {
-    const state = () => desk.editing.review.turnState(desk.model.origin);
+    const state = () => desk.review.turnState(desk.model.origin);
 
     it("is undone and redone, with files created, deleted and moved", async () => {
       assert.equal(await state(), "unchanged");
       await reshape();
       const pending = kinds();
-      await desk.editing.review.undoTurn(desk.model.origin);
+      await desk.review.undoTurn(desk.model.origin);
       assertAsBefore();
       assert.equal(await state(), "undone");
-      assert.match(await desk.news(), /^The user undid one turn's changes to [^\n]*$/);
+      assert.match(await desk.feedback(), /^The user undid one turn's changes to [^\n]*$/);
 
-      await desk.editing.review.redoTurn(desk.model.origin);
+      await desk.review.redoTurn(desk.model.origin);
       assert.deepEqual(
         [desk.read("moved/b.txt"), desk.read("new/deep/c.txt"), await state()],
         [withNew(2, 8), "c\n", "changed"],
@@ -195,19 +197,19 @@ describe("review", () => {
       const { origin } = desk.model;
       await desk.edit("a.txt", THREE_HUNKS);
       await desk.model.must("write", { path: desk.path("new/c.txt"), content: "c\n" });
-      await desk.editing.review.accept();
+      await desk.review.accept();
       await desk.restart();
       desk.write("new/by-hand.txt", "mine");
       desk.write(".git/HEAD", "untouched");
       desk.write("a.txt", `typed\n${withNew(2, 5, 8).replace("new 5", "new 5, retyped")}`);
 
-      await desk.editing.review.undoTurn(origin);
+      await desk.review.undoTurn(origin);
       assert.equal(desk.read("a.txt"), `typed\n${ORIGINAL.replace("line 5", "new 5, retyped")}`);
       assert.deepEqual(
         [fs.readdirSync(desk.path("new")), desk.read(".git/HEAD")],
         [["by-hand.txt"], "untouched"],
       );
-      assert.match(await desk.news(), /except \S*a\.txt:6 \(edited since\)/);
+      assert.match(await desk.feedback(), /except \S*a\.txt:6 \(edited since\)/);
     });
 
     it("leaves later turns as they are", async () => {
@@ -215,7 +217,7 @@ describe("review", () => {
       await desk.edit("a.txt", replacing(2, "new 2"));
       desk.model.beginTurn();
       await desk.edit("a.txt", replacing(8, "new 8"));
-      await desk.editing.review.undoTurn(origin);
+      await desk.review.undoTurn(origin);
       assert.deepEqual([desk.read("a.txt"), desk.pendingLines("a.txt")], [withNew(8), [8]]);
     });
   });

@@ -22,7 +22,7 @@ describe("the editor's workspace", () => {
       await desk.edit("b.txt", firstLine("one", "två"));
       await desk.edit("b.txt", firstLine("två", "three"));
       assert.deepEqual(bytesOf("b.txt"), bytesWith("three"));
-      await desk.editing.review.reject();
+      await desk.review.reject();
       assert.deepEqual(bytesOf("b.txt"), bytesWith("one"));
     });
   }
@@ -110,7 +110,7 @@ describe("the editor's workspace", () => {
         [desk.read("b.txt"), document.getText(), document.isDirty],
         ["1\ntwo  \nthree", "1\ntwo  \nthree", false],
       );
-      await desk.editing.review.reject();
+      await desk.review.reject();
       assert.deepEqual([desk.read("b.txt"), document.getText(), document.isDirty], [UNTIDY, UNTIDY, false]);
     };
 
@@ -168,7 +168,7 @@ describe("the editor's workspace", () => {
     await desk.configure({ "files.autoSave": "afterDelay", "files.autoSaveDelay": 1 });
     await desk.open("a.txt");
     await desk.edit("a.txt", replacing(1, "x"));
-    await desk.editing.review.reject();
+    await desk.review.reject();
     assert.equal(desk.read("a.txt"), numberedLines(9));
   });
 
@@ -231,8 +231,8 @@ describe("the editor's workspace", () => {
     it("tells once of the errors that it brings, and of no old ones", async () => {
       await breakLine2();
       await errorsBecome(2);
-      assert.match(await desk.news(), /^New errors in \S*a\.json:\nline 3: Value expected$/);
-      assert.deepEqual(await desk.editing.workspace.takeErrors(desk.model.origin), []);
+      assert.match(await desk.feedback(), /^New errors in \S*a\.json:\nline 3: Value expected$/);
+      assert.deepEqual(await desk.review.workspace.takeErrors(desk.model.origin), []);
     });
 
     it("tells of them also if another edit came first", async () => {
@@ -240,7 +240,7 @@ describe("the editor's workspace", () => {
       await errorsBecome(2);
       await desk.edit("a.json", `@${anchor(5, '"c": 3')}\n"c": 4`);
       assert.match(
-        (await desk.editing.workspace.takeErrors(desk.model.origin)).join(),
+        (await desk.review.workspace.takeErrors(desk.model.origin)).join(),
         /line 3: Value expected$/,
       );
     });
@@ -248,8 +248,8 @@ describe("the editor's workspace", () => {
     it("does not hold up a later turn with them, but keeps them as news", async () => {
       await breakLine2();
       await errorsBecome(2);
-      assert.deepEqual(await desk.editing.workspace.takeErrors({ session: "session", turn: "later" }), []);
-      assert.match(await desk.news(), /line 3: Value expected$/);
+      assert.deepEqual(await desk.review.workspace.takeErrors({ session: "session", turn: "later" }), []);
+      assert.match(await desk.feedback(), /line 3: Value expected$/);
     });
   });
 
@@ -259,10 +259,10 @@ describe("the editor's workspace", () => {
     const { uri } = vscode.workspace.workspaceFolders[1];
     assert.equal(fs.readFileSync(`${uri.fsPath}/new.txt`, "utf8"), "line 1\nx\n");
     assert.deepEqual(
-      desk.editing.review.files().map(({ label }) => label),
+      desk.review.files().map(({ label }) => label),
       ["second/new.txt"],
     );
-    await desk.editing.review.reject();
+    await desk.review.reject();
     assert.deepEqual(fs.readdirSync(uri.fsPath), []);
   });
 });

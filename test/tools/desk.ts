@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { basename, join } from "node:path";
 import * as vscode from "vscode";
 import { visiblePart } from "../../extension/review/changes.ts";
-import type { Editing } from "../../extension/editor/review/activate.ts";
-import { assembleEditing } from "../../extension/editor/review/activate.ts";
+import { Review } from "../../extension/review/review.ts";
+import { EditorAdapter } from "../../extension/editor/workspace/editor-adapter.ts";
 import { workspaceFolders } from "../../extension/editor/settings.ts";
 import { dataHome } from "../../extension/base/paths.ts";
 import { Caller } from "./caller.ts";
@@ -14,11 +14,11 @@ let desks = 0;
 
 /** A folder and a data home for one test. */
 export class Desk extends Folder {
-  readonly #home = join(dataHome(), basename(this.folder));
+  readonly home = join(dataHome(), basename(this.folder));
   readonly #subscriptions: vscode.Disposable[] = [];
   readonly #changedSettings: string[] = [];
-  editing = this.#assemble();
-  model = new Caller(this.editing.workspace);
+  review = this.#assemble();
+  model = new Caller(this.review.workspace);
 
   constructor() {
     super(join(workspaceFolders()[0] ?? "", `test-${++desks}`));
@@ -46,14 +46,14 @@ export class Desk extends Folder {
   }
 
   async decide(decision: "accept" | "reject", name: string, line: number): Promise<void> {
-    await this.editing.tracker.settled();
+    await this.review.tracker.settled();
     const change = this.#changes(name)[this.pendingLines(name).indexOf(line)];
     assert.ok(change, `nothing is pending at line ${line}`);
-    await this.editing.tracker[decision](this.path(name), change.id);
+    await this.review.tracker[decision](this.path(name), change.id);
   }
 
-  async news(session = "session"): Promise<string> {
-    return (await this.editing.workspace.takeFeedback(session)).join("\n");
+  async feedback(session = "session"): Promise<string> {
+    return (await this.review.workspace.takeFeedback(session)).join("\n");
   }
 
   async configure(settings: Record<string, unknown>): Promise<void> {
@@ -71,9 +71,9 @@ export class Desk extends Folder {
   async restart(meanwhile?: () => unknown): Promise<void> {
     await this.#stop();
     await meanwhile?.();
-    this.editing = this.#assemble();
-    this.model = new Caller(this.editing.workspace);
-    await this.editing.tracker.settled();
+    this.review = this.#assemble();
+    this.model = new Caller(this.review.workspace);
+    await this.review.tracker.settled();
   }
 
   async close(): Promise<void> {
@@ -87,21 +87,19 @@ export class Desk extends Folder {
   }
 
   #changes(name: string) {
-    return this.editing.tracker.at(this.path(name))?.review.changes ?? [];
+    return this.review.tracker.at(this.path(name))?.review.changes ?? [];
   }
 
   async #stop(): Promise<void> {
-    await this.editing.tracker.settled();
+    await this.review.tracker.settled();
     vscode.Disposable.from(...this.#subscriptions.splice(0)).dispose();
   }
 
-  #assemble(): Editing {
-    const values = new Map<string, unknown>();
-    const workspaceState = {
-      keys: () => [...values.keys()],
-      get: (key: string) => values.get(key),
-      update: (key: string, value: unknown) => Promise.resolve(void values.set(key, value)),
-    };
-    return assembleEditing(this.#home, { subscriptions: this.#subscriptions, workspaceState });
+  #assemble(): Review {
+    const adapter = new EditorAdapter("window");
+    const review = new Review(this.home, adapter);
+    this.#subscriptions.push(adapter, review);
+    review.tracker.watch();
+    return review;
   }
 }

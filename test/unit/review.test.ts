@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { overtaken } from "../../extension/review/commits.ts";
-import { PendingFile, storedReview } from "../../extension/review/pending-file.ts";
+import { supersededChanges } from "../../extension/review/commits.ts";
+import { PendingFile } from "../../extension/review/pending-file.ts";
+import { storedReview } from "../../extension/review/store.ts";
 import { baselineOf, EXISTS, visiblePart } from "../../extension/review/changes.ts";
 import { undo } from "../../extension/review/undo.ts";
 
@@ -153,15 +154,15 @@ describe("a pending change", () => {
     const file = edited("abc", "aXc");
     file.agentEdited(text("aYc"), "session");
     file.agentEdited(text("aZc"), "session");
-    file.accepted(file.review.changes);
-    assert.ok(file.isSpent);
-    assert.deepEqual(file.othersEdited(text("aXc"), "typed").revived, []);
+    file.accept(file.review.changes);
+    assert.ok(file.isFinished);
+    assert.deepEqual(file.othersEdited(text("aXc"), "typed").restored, []);
   });
 
   it("leaves the past of the others when it is accepted", () => {
     const file = edited("abcde", "XbcdY");
     file.agentEdited(text("VbcdW"), "session");
-    file.accepted([file.review.changes[0]]);
+    file.accept([file.review.changes[0]]);
     file.othersEdited(text("XbcdY"), "typed");
     assert.deepEqual(spans(file), [[4, 5]]);
   });
@@ -185,16 +186,16 @@ describe("a pending change", () => {
 
   it("goes with undo and comes back with redo, unless it was accepted", () => {
     const file = edited("abcde", "XbcdY");
-    file.accepted([file.review.changes[0]]);
+    file.accept([file.review.changes[0]]);
     assert.equal(file.othersEdited(text("abcde"), "typed").undone.length, 1);
     assert.deepEqual(spans(file), []);
-    assert.equal(file.othersEdited(text("XbcdY"), "typed").revived.length, 1);
+    assert.equal(file.othersEdited(text("XbcdY"), "typed").restored.length, 1);
     assert.deepEqual(spans(file), [[4, 5]]);
   });
 
   it("stays rejected when the user then types on its lines", () => {
     const file = edited("abc", "aXc");
-    file.rejected(file.review.changes);
+    file.reject(file.review.changes);
     file.othersEdited(text("a1c"), "typed");
     assert.deepEqual(spans(file), []);
   });
@@ -216,7 +217,7 @@ describe("version control", () => {
     it(title, () => {
       const file = edited("abcde", "XbcdY");
       if (onDisk) file.othersEdited(text(onDisk), "on-disk");
-      file.accepted(overtaken(file.review, { then: text(then), now: text(now), isOtherBranch }));
+      file.accept(supersededChanges(file.review, { then: text(then), now: text(now), isOtherBranch }));
       assert.deepEqual(file.review.changes.flatMap((change) => visiblePart(change).removed).join(""), left);
     });
 
@@ -234,10 +235,10 @@ describe("version control", () => {
 });
 
 describe("undoing a turn", () => {
-  const check = (title, versions, current, after, collisions) =>
+  const check = (title, versions, current, after, conflicts) =>
     it(title, () => {
       const transitions = versions.map(([before, after]) => ({ before: text(before), after: text(after) }));
-      assert.deepEqual(undo(transitions, text(current)), { text: text(after), collisions });
+      assert.deepEqual(undo(transitions, text(current)), { text: text(after), conflicts });
     });
 
   check("keeps what the user did since", [["abc", "aXc"]], "1aXc2", "1abc2", []);
@@ -275,7 +276,7 @@ describe("undoing a turn", () => {
   it("keeps lines added after an unended last line", () => {
     assert.deepEqual(undo([{ before: "a\nb", after: "a\nB" }], "a\nB\nmine"), {
       text: "a\nb\nmine",
-      collisions: [],
+      conflicts: [],
     });
   });
   check("restores a file that it deleted", [["ab", undefined]], undefined, "ab", []);
@@ -297,7 +298,7 @@ describe("any series of edits", () => {
         for (const version of versions) file.agentEdited(version, "session");
         while (file.isPending) {
           const { changes } = file.review;
-          file.rejected([changes[order.next().value % changes.length]]);
+          file.reject([changes[order.next().value % changes.length]]);
         }
         assert.equal(file.text, original);
       },
@@ -319,7 +320,7 @@ describe("any series of edits", () => {
         for (const { deed, version, at } of steps) {
           if (deed === "agent") file.agentEdited(version, "session");
           else if (deed === "user") file.othersEdited(version, "typed");
-          else file.rejected(file.review.changes.filter((_, index) => (at >> index) % 2 === 0));
+          else file.reject(file.review.changes.filter((_, index) => (at >> index) % 2 === 0));
           const { lines, changes } = file.review;
           assert.equal(lines.lastIndexOf(EXISTS), lines.length > 0 ? 0 : -1);
           const edges = [0, ...changes.flatMap(({ start, end }) => [start, end]), lines.length];

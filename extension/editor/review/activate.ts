@@ -1,55 +1,40 @@
 import type * as vscode from "vscode";
-import { History } from "../../review/history.ts";
 import { dataHome } from "../../base/paths.ts";
-import type { Workspace } from "../../workspace/workspace.ts";
-import { EditorWorkspace } from "../workspace/editor-workspace.ts";
-import { Typing } from "../workspace/typing.ts";
-import { Writer } from "../workspace/writer.ts";
-import { ReviewActions } from "./actions.ts";
-import type { Review } from "./api.ts";
+import { Review } from "../../review/review.ts";
+import type { ReviewTracker } from "../../review/tracker.ts";
+import { markAsCreated } from "../../review/writer.ts";
+import { EditorAdapter } from "../workspace/editor-adapter.ts";
 import { Approvals } from "./approvals.ts";
 import { registerReviewCommands } from "./commands.ts";
-import { ReviewTracker } from "./tracker.ts";
 import { showLenses } from "./lenses.ts";
 import { showMarks } from "./marks.ts";
 import { Previews } from "./previews.ts";
-import { ReviewStorage } from "./storage.ts";
-import { Turns } from "./turns.ts";
+import { ReviewUi } from "./ui.ts";
 
 export interface Editing {
-  readonly workspace: Workspace;
   readonly review: Review;
+  readonly ui: ReviewUi;
   readonly tracker: ReviewTracker;
   readonly approvals: Approvals;
 }
 
-export function activateEditing(context: vscode.ExtensionContext): Editing {
-  const editing = assembleEditing(dataHome(), context);
-  const { tracker, review, approvals } = editing;
-  context.subscriptions.push(
-    showMarks(tracker),
-    showLenses(tracker),
-    registerReviewCommands(tracker, review, approvals),
-  );
-  return editing;
+export function activateEditing({ subscriptions, storageUri, workspaceState }: vscode.ExtensionContext) {
+  // VS Code gives each open window a storage folder of its own, and gives it the same one after a reload.
+  const adapter = new EditorAdapter(storageUri?.path ?? "");
+  const review = new Review(dataHome(), adapter);
+  const { tracker } = review;
+  const previews = new Previews(tracker);
+  const editing: Editing = { review, tracker, ui: new ReviewUi(review), approvals: new Approvals(previews) };
+  subscriptions.push(adapter, review, previews, showMarks(tracker), showLenses(tracker));
+  subscriptions.push(registerReviewCommands(tracker, editing.ui, editing.approvals));
+  tracker.watch();
+  migrateCreatedFolders(workspaceState).catch(console.error);
+  const showDiff = (path?: string) => editing.ui.showDiff(path);
+  return { ...editing, workspace: review.workspace, review: Object.assign(review, { showDiff }) };
 }
 
-/** Everything but the marks, lenses and commands. */
-export function assembleEditing(
-  home: string,
-  { subscriptions, workspaceState }: Pick<vscode.ExtensionContext, "subscriptions" | "workspaceState">,
-): Editing {
-  const history = new History(home);
-  const typing = new Typing();
-  const tracker = new ReviewTracker(
-    new Writer(history, typing, workspaceState),
-    typing,
-    new ReviewStorage(home),
-  );
-  const previews = new Previews(tracker);
-  const approvals = new Approvals(previews);
-  subscriptions.push(typing, tracker, previews);
-  history.prune().catch(console.error);
-  const review = new ReviewActions(tracker, new Turns(history, tracker));
-  return { workspace: new EditorWorkspace(tracker, approvals), review, tracker, approvals };
+/** The first format kept this list in the window's own storage. */
+async function migrateCreatedFolders(state: vscode.Memento): Promise<void> {
+  for (const folder of state.get<string[]>("madeFolders", [])) await markAsCreated(dataHome(), folder);
+  await state.update("madeFolders", undefined);
 }

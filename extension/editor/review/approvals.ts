@@ -1,84 +1,71 @@
 import { randomUUID } from "node:crypto";
 import { basename } from "node:path";
 import * as vscode from "vscode";
-import { labelOf } from "../workspace/documents.ts";
+import type { ProposedChange } from "../../workspace/workspace.ts";
 import { inert } from "../notify.ts";
+import { labelOf } from "../workspace/documents.ts";
 import type { Previews } from "./previews.ts";
 
-const DECLINED = "The user declined this change.";
-
-/** With `ds4.edits.approval` at `before`, shows each change and waits for the user's word. */
+/** Shows a change that waits for approval as a diff and a notification. The agent decides when to ask. */
 export class Approvals {
   readonly #previews: Previews;
-  /** By the address of the proposed text. */
-  readonly #waiting = new Map<string, (agrees: boolean) => void>();
+  /** By the URI of the proposed text. */
+  readonly #waiting = new Map<string, (isApproved: boolean) => void>();
 
   constructor(previews: Previews) {
     this.#previews = previews;
   }
 
-  get areRequired(): boolean {
-    return vscode.workspace.getConfiguration("ds4").get("edits.approval") === "before";
-  }
-
-  /** Answers for the preview at that address. Returns whether there is one. */
-  answer(uri: vscode.Uri | undefined, agrees: boolean): boolean {
+  /** Answers for the diff whose proposed text has that URI. Returns whether there is such a diff. */
+  answer(uri: vscode.Uri | undefined, isApproved: boolean): boolean {
     const resolve = this.#waiting.get(String(uri));
-    resolve?.(agrees);
+    resolve?.(isApproved);
     return resolve !== undefined;
   }
 
-  /** Throws unless the user agrees. Closing the preview declines. */
-  async askToChange(
-    path: string,
-    before: string | undefined,
-    after: string | undefined,
-    signal: AbortSignal,
-  ) {
+  /** Resolves with the user's answer. It is false if they close the diff, or if the signal aborts. */
+  async show(change: ProposedChange, signal: AbortSignal): Promise<boolean> {
+    if (signal.aborted) return false;
+    if ("from" in change)
+      return this.#ask(randomUUID(), `move ${labelOf(change.from)} to ${labelOf(change.to)}`, signal);
+    const { path, before, after } = change;
     const verb = before === undefined ? "create" : after === undefined ? "delete" : "change";
-    const [old, proposed] = [
-      this.#previews.offer(path, before ?? ""),
-      this.#previews.offer(path, after ?? ""),
-    ];
-    const isPreview = ({ input }: vscode.Tab) =>
+    const old = this.#previews.offer(path, before ?? "");
+    const proposed = this.#previews.offer(path, after ?? "");
+    const isDiff = ({ input }: vscode.Tab) =>
       input instanceof vscode.TabInputTextDiff && String(input.modified) === String(proposed.uri);
     const closing = vscode.window.tabGroups.onDidChangeTabs(({ closed }) => {
-      if (closed.some(isPreview)) this.answer(proposed.uri, false);
+      if (closed.some(isDiff)) this.answer(proposed.uri, false);
     });
     const title = `${basename(path)} (DS4 would ${verb} it)`;
     const options = { preserveFocus: true, preview: false };
-    const showPreview = () =>
+    const openDiff = () =>
       vscode.commands.executeCommand("vscode.diff", old.uri, proposed.uri, title, options);
     try {
-      await this.#ask(String(proposed.uri), `${verb} ${labelOf(path)}`, signal, showPreview);
+      return await this.#ask(String(proposed.uri), `${verb} ${labelOf(path)}`, signal, openDiff);
     } finally {
       vscode.Disposable.from(closing, old, proposed).dispose();
-      const previews = vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs.filter(isPreview));
-      await vscode.window.tabGroups.close(previews, true);
+      const diffs = vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs.filter(isDiff));
+      await vscode.window.tabGroups.close(diffs, true);
     }
   }
 
-  askToMove(from: string, to: string, signal: AbortSignal): Promise<void> {
-    return this.#ask(randomUUID(), `move ${labelOf(from)} to ${labelOf(to)}`, signal);
-  }
-
-  async #ask(key: string, deed: string, signal: AbortSignal, showPreview?: () => unknown): Promise<void> {
-    signal.throwIfAborted();
-    const agrees = new Promise<boolean>((resolve) => this.#waiting.set(key, resolve));
+  /** VS Code has no way to close a notification that has buttons. Once this resolves, they do nothing. */
+  async #ask(key: string, action: string, signal: AbortSignal, openDiff?: () => unknown): Promise<boolean> {
+    const answer = new Promise<boolean>((resolve) => this.#waiting.set(key, resolve));
     const decline = () => this.#waiting.get(key)?.(false);
     signal.addEventListener("abort", decline);
     const reminder = vscode.window.setStatusBarMessage("$(diff) DS4 waits for you to accept or reject");
     try {
-      await showPreview?.();
+      await openDiff?.();
+      if (signal.aborted) return false;
       void vscode.window
-        .showInformationMessage(inert(`DS4 would ${deed}.`), "Accept", "Reject")
+        .showInformationMessage(inert(`DS4 would ${action}.`), "Accept", "Reject")
         .then((choice) => {
-          // A preview can still be answered from its title bar after the notification is dismissed.
-          if (choice || !showPreview) this.#waiting.get(key)?.(choice === "Accept");
+          // A diff can still be answered from its title bar after the notification is dismissed.
+          if (choice || !openDiff) this.#waiting.get(key)?.(choice === "Accept");
         });
-      if (await agrees) return;
-      signal.throwIfAborted();
-      throw new Error(DECLINED);
+      return await answer;
     } finally {
       reminder.dispose();
       signal.removeEventListener("abort", decline);

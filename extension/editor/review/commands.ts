@@ -3,20 +3,20 @@ import * as vscode from "vscode";
 import type { Change } from "../../review/changes.ts";
 import { visiblePart } from "../../review/changes.ts";
 import { resolveLinks } from "../../workspace/paths.ts";
-import { pathOf, uriOf } from "../workspace/documents.ts";
-import type { Review } from "./api.ts";
+import { openAtLine, pathOf, uriOf } from "../workspace/documents.ts";
 import type { Approvals } from "./approvals.ts";
-import type { ReviewTracker } from "./tracker.ts";
+import type { ReviewTracker } from "../../review/tracker.ts";
 import { rangeOf } from "./marks.ts";
 import { showingErrors } from "../notify.ts";
 import { showDiff } from "./previews.ts";
+import type { ReviewUi } from "./ui.ts";
 
 /** Lenses and title buttons name the file, and lenses the change. Keys and the palette go by the cursor. */
 type Command = (uri: vscode.Uri | undefined, id: string | undefined) => unknown;
 
 export function registerReviewCommands(
   tracker: ReviewTracker,
-  review: Review,
+  ui: ReviewUi,
   approvals: Approvals,
 ): vscode.Disposable {
   const onFile =
@@ -43,16 +43,16 @@ export function registerReviewCommands(
     ),
     acceptFile: answering(
       true,
-      onFile((path) => review.accept(path)),
+      onFile((path) => ui.accept(path)),
     ),
     rejectFile: answering(
       false,
-      onFile((path) => review.reject(path)),
+      onFile((path) => ui.reject(path)),
     ),
-    acceptAll: () => review.accept(),
-    rejectAll: () => review.reject(),
-    showDiff: onFile((path) => review.showDiff(path)),
-    showAllChanges: () => review.showDiff(),
+    acceptAll: () => ui.accept(),
+    rejectAll: () => ui.reject(),
+    showDiff: onFile((path) => ui.showDiff(path)),
+    showAllChanges: () => ui.showDiff(),
     nextChange: () => goToChange(tracker, 1),
     previousChange: () => goToChange(tracker, -1),
   };
@@ -105,6 +105,5 @@ async function goToChange(tracker: ReviewTracker, direction: 1 | -1): Promise<vo
   const stop = stops.find(isAhead) ?? stops[0];
   if (!stop) return;
   if (stop.file.kind === "deleted") return showDiff(stop.file);
-  const selection = new vscode.Range(stop.line, 0, stop.line, 0);
-  await vscode.commands.executeCommand("vscode.open", uriOf(stop.file.path), { selection });
+  await openAtLine(stop.file.path, stop.line);
 }

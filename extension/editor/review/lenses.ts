@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { visiblePart } from "../../review/changes.ts";
 import { labelOf, pathOf } from "../workspace/documents.ts";
-import type { ReviewTracker } from "./tracker.ts";
+import type { ReviewTracker } from "../../review/tracker.ts";
 import { rangeOf } from "./marks.ts";
 
 /** Accept and Reject above each pending change. */

@@ -4,7 +4,7 @@ import { cut } from "../../edits/listing.ts";
 import { visiblePart } from "../../review/changes.ts";
 import { fenced } from "../../base/wording.ts";
 import { pathOf } from "../workspace/documents.ts";
-import type { ReviewTracker } from "./tracker.ts";
+import type { ReviewTracker } from "../../review/tracker.ts";
 
 type Part = ReturnType<typeof visiblePart>;
 

@@ -5,7 +5,7 @@ import type { PendingFile } from "../../review/pending-file.ts";
 import { baselineOf } from "../../review/changes.ts";
 import { uriOf } from "../workspace/documents.ts";
 import { inspect } from "../workspace/open-file.ts";
-import type { ReviewTracker } from "./tracker.ts";
+import type { ReviewTracker } from "../../review/tracker.ts";
 
 const PREVIEW_SCHEME = "ds4-review";
 /** The manifest puts Accept and Reject in the title of diffs with this scheme. */
@@ -36,7 +36,7 @@ export class Previews implements vscode.TextDocumentContentProvider, vscode.Disp
     if (query !== ORIGINAL) return this.#fixed.get(query) ?? "";
     await this.#tracker.settled();
     const file = this.#tracker.at(fsPath);
-    return (file ? baselineOf(file.review) : (await inspect(fsPath)).text) ?? "";
+    return (file ? baselineOf(file.review) : (await inspect(fsPath, "track")).text) ?? "";
   }
 
   /** An address for this text, which lasts until it is disposed of. */

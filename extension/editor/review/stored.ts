@@ -1,9 +1,8 @@
-// Apart from storage.ts, so that activation can look here without loading what checks and follows a review.
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 
 export function reviewFolder(home: string): string {
-  return join(home, "review");
+  return join(home, "review", "pending");
 }
 
 /** Of every workspace. Passes over what it cannot read: the originals are in the history too. */

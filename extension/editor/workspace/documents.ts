@@ -47,6 +47,13 @@ export function isInWorkspace(path: string): boolean {
   return workspaceFolders().some((folder) => contains(resolveLinks(folder), path));
 }
 
+/** The line is counted from 0. */
+export async function openAtLine(path: string, line = 0): Promise<void> {
+  await vscode.commands.executeCommand("vscode.open", uriOf(path), {
+    selection: new vscode.Range(line, 0, line, 0),
+  });
+}
+
 export function hasTab(uri: vscode.Uri): boolean {
   return vscode.window.tabGroups.all
     .flatMap(({ tabs }) => tabs)

@@ -20,7 +20,7 @@ export class Typing implements vscode.Disposable {
     return (this.#lastKey.get(document) ?? -Infinity) > time;
   }
 
-  async pause(path: string, signal?: AbortSignal): Promise<void> {
+  async waitForPause(path: string, signal?: AbortSignal): Promise<void> {
     const document = documentAt(path);
     while (document && this.happenedSince(performance.now() - PAUSE_MS, document))
       await sleep(PAUSE_MS / 8, undefined, { signal });

@@ -7,14 +7,14 @@ import { bringsBack, settleEdges } from "./edges.ts";
 import type { Knot } from "./knots.ts";
 import { carry } from "./knots.ts";
 import { areEqual, endingOf, isTrivial, overlap, shifted, withoutEnding } from "../../edits/lines.ts";
-import type { Change, Review, Touch } from "../changes.ts";
+import type { Change, FileChanges, Touch } from "../changes.ts";
 import { comparable, EXISTS, lineageOf, linesOf, reverted } from "../changes.ts";
 import { slidOutOfChanges } from "./slide.ts";
 
 /** Changes that only so many blank or bracket lines keep apart are one to the reader. */
 const MAX_TRIVIAL_GAP = 2;
 
-export function afterAgentEdit(review: Review, text: string | undefined, session: string): Review {
+export function afterAgentEdit(review: FileChanges, text: string | undefined, session: string): FileChanges {
   const lines = linesOf(text);
   const touches = (edit: Difference, change: Change) =>
     edit.before.start <= change.end && change.start <= edit.before.end;
@@ -35,10 +35,10 @@ export function afterAgentEdit(review: Review, text: string | undefined, session
 
 /** Follows an edit by anyone else. What it changed outside the pending spans is theirs, and Reject keeps it. */
 export function afterOthersEdit(
-  review: Review,
+  review: FileChanges,
   text: string | undefined,
   touched: Touch,
-): { review: Review; undone: readonly Change[] } {
+): { review: FileChanges; undone: readonly Change[] } {
   const lines = linesOf(text);
   const isBaseline = areEqual(comparable(reverted(review, review.changes).lines), comparable(lines));
   // A file that others deleted or created is not the one that the agent worked on.

@@ -1,7 +1,7 @@
 import type { Difference } from "../../edits/differences.ts";
 import type { Span } from "../../edits/lines.ts";
 import { lengthOf, shifted, spliced } from "../../edits/lines.ts";
-import type { Change, Review } from "../changes.ts";
+import type { Change, FileChanges } from "../changes.ts";
 
 /** Edits and changes that reach into each other. */
 export interface Knot {
@@ -14,7 +14,7 @@ export interface Knot {
 
 /** Shifts the changes that no edit reaches, and lets `resolve` say what becomes of each knot. */
 export function carry(
-  review: Review,
+  review: FileChanges,
   edits: readonly Difference[],
   reaches: (edit: Difference, change: Change) => boolean,
   resolve: (knot: Knot) => Change[],

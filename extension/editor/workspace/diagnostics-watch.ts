@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import * as vscode from "vscode";
 import { cut } from "../../edits/listing.ts";
+import type { ErrorWatch } from "../../workspace/file-adapter.ts";
 import { ensureTab, hasLanguageSupport, hasTab, labelOf, uriOf } from "./documents.ts";
 import { until } from "./until.ts";
 
@@ -10,9 +11,7 @@ const MAX_ERRORS = 5;
 const MAX_MESSAGE = 200;
 
 /** Tells which errors have come into a file since just before an edit. Each is told once. */
-export class ErrorWatch {
-  /** The one that made the edit. */
-  readonly turn: string;
+export class DiagnosticsWatch implements ErrorWatch {
   readonly #uri: vscode.Uri;
   readonly #label: string;
   readonly #known: string[];
@@ -20,9 +19,7 @@ export class ErrorWatch {
   #wasChecked: boolean;
   #edit: { document: vscode.TextDocument; version: number; checkedAt: number } | undefined;
 
-  /** What the watch of the `previous` edit has yet to tell is this one's to tell. */
-  constructor(path: string, turn: string, previous: ErrorWatch | undefined) {
-    this.turn = turn;
+  constructor(path: string, previous: DiagnosticsWatch | undefined) {
     this.#uri = uriOf(path);
     this.#label = labelOf(path);
     const untold = previous?.isCurrent ? previous.#fresh() : [];
@@ -32,13 +29,11 @@ export class ErrorWatch {
       : !existsSync(path) || hasTab(this.#uri) || this.#known.length > 0;
   }
 
-  /** Whether the text is still the one that the edit left. */
   get isCurrent(): boolean {
     const edit = this.#edit;
     return edit !== undefined && !edit.document.isClosed && edit.document.version === edit.version;
   }
 
-  /** For when the edit is made. */
   async begin(): Promise<void> {
     const document = await vscode.workspace.openTextDocument(this.#uri);
     const checkedAt = performance.now() + (hasLanguageSupport(document) ? CHECK_MS : 0);

@@ -1,0 +1,138 @@
+import type { Disposable } from "../base/emitter.ts";
+import { messageOf } from "../base/errors.ts";
+import { listed } from "../base/wording.ts";
+import type { FileAdapter } from "../workspace/file-adapter.ts";
+import { labelIn } from "../workspace/paths.ts";
+import type { Origin, Workspace } from "../workspace/workspace.ts";
+import { visiblePart } from "./changes.ts";
+import type { PendingFile } from "./pending-file.ts";
+import { ReviewedWorkspace } from "./reviewed-workspace.ts";
+import { pruneRecords } from "./store.ts";
+import { ReviewTracker } from "./tracker.ts";
+import type { Leftover, TurnState } from "./turns.ts";
+import { reverseTurn, stateAfter } from "./turns.ts";
+import { pruneFolderMarkers } from "./writer.ts";
+
+export interface ChangedFile {
+  readonly path: string;
+  readonly label: string;
+  readonly kind: PendingFile["kind"];
+  readonly added: number;
+  readonly removed: number;
+}
+
+/**
+ * What a front end can do with the agent's changes to some folders, from any session or process. Methods that take
+ * a path act on all files without one. They show nothing, and throw messages that are meant for the user.
+ */
+export class Review implements Disposable {
+  /** What the tools act on. */
+  readonly workspace: Workspace;
+  /** For a front end that draws single changes. */
+  readonly tracker: ReviewTracker;
+  readonly #adapter: FileAdapter;
+
+  constructor(home: string, adapter: FileAdapter) {
+    this.#adapter = adapter;
+    this.tracker = new ReviewTracker(home, adapter);
+    this.workspace = new ReviewedWorkspace(adapter, this.tracker);
+    // Whatever cannot be removed now is tried again at the next start.
+    void Promise.allSettled([this.tracker.history.prune(), pruneRecords(home), pruneFolderMarkers(home)]);
+  }
+
+  /** Returns the files with pending changes. Stored ones load in the background: see `settled` and `onDidChange`. */
+  files(): ChangedFile[] {
+    this.tracker.watch();
+    return this.tracker.pending.map((file) => ({ ...summarize(file), label: this.#labelOf(file.path) }));
+  }
+
+  /** Calls the listener when `files` or the state of some turn has changed, but not at every keystroke. */
+  readonly onDidChange = (listener: () => void): Disposable => {
+    const { tracker } = this;
+    const state = () =>
+      JSON.stringify([tracker.history.version, this.#adapter.folders, tracker.pending.map(summarize)]);
+    let last = state();
+    tracker.watch();
+    return tracker.onDidChange(() => {
+      const previous = last;
+      last = state();
+      if (last !== previous) listener();
+    });
+  };
+
+  async accept(path?: string): Promise<void> {
+    await attemptAll((await this.pendingFiles(path)).map((file) => () => this.tracker.accept(file.path)));
+  }
+
+  /** `confirm` is asked, with places such as `a.ts:12`, if the user's own edits inside the changes would go too. */
+  async reject(path?: string, confirm?: (places: string[]) => Promise<boolean>): Promise<void> {
+    const files = await this.pendingFiles(path);
+    await Promise.allSettled(files.map((file) => this.tracker.refresh(file.path)));
+    const places = files.flatMap((file) =>
+      file.review.changes
+        .filter(({ touched }) => touched)
+        .map((change) => `${this.#labelOf(file.path)}:${visiblePart(change).start + 1}`),
+    );
+    if (places.length > 0) {
+      if (!confirm)
+        throw new Error(
+          `Nothing was rejected, because edits made since would be lost, at ${listed(places, 10)}.`,
+        );
+      if (!(await confirm(places))) return;
+    }
+
+    const actions = files.map((file) => () => this.tracker.reject(file.path));
+    // A file can move back only once the file that took its place has.
+    const moved = files.filter(({ move }) => move);
+    while (moved.length > 0) {
+      const free = moved.findIndex(({ move }) => !moved.some((other) => other.path === move?.from));
+      for (const file of moved.splice(Math.max(0, free), 1))
+        actions.push(() => this.tracker.rejectMove(file.path));
+    }
+    await attemptAll(actions);
+  }
+
+  async turnState(origin: Origin): Promise<TurnState> {
+    return stateAfter(await this.tracker.history.lastRoundNumber(origin));
+  }
+
+  undoTurn(origin: Origin): Promise<Leftover[]> {
+    return reverseTurn(this.tracker, this.#adapter, origin, "changed");
+  }
+
+  redoTurn(origin: Origin): Promise<Leftover[]> {
+    return reverseTurn(this.tracker, this.#adapter, origin, "undone");
+  }
+
+  /** Resolves once `files` is up to date. There is no need to call it before exiting: changes are stored at once. */
+  settled(): Promise<void> {
+    return this.tracker.settled();
+  }
+
+  async pendingFiles(path?: string): Promise<PendingFile[]> {
+    await this.settled();
+    return this.tracker.pending.filter((file) => path === undefined || file.path === path);
+  }
+
+  dispose(): void {
+    this.tracker.dispose();
+  }
+
+  #labelOf(path: string): string {
+    return labelIn(this.#adapter.folders, path);
+  }
+}
+
+function summarize({ path, kind, review }: PendingFile): Omit<ChangedFile, "label"> {
+  const parts = review.changes.map(visiblePart);
+  const added = parts.reduce((sum, { start, end }) => sum + end - start, 0);
+  const removed = parts.reduce((sum, part) => sum + part.removed.length, 0);
+  return { path, kind, added, removed };
+}
+
+/** Runs every action even if some fail, and then throws one error for those. */
+async function attemptAll(actions: readonly (() => Promise<void>)[]): Promise<void> {
+  const failures: string[] = [];
+  for (const action of actions) await action().catch((error: unknown) => failures.push(messageOf(error)));
+  if (failures.length > 0) throw new Error(failures.join(" "));
+}

@@ -1,0 +1,107 @@
+// The records of pending changes. Every window and command line with the same data folder shares them.
+import { mkdir, readdir, readFile, rm, stat } from "node:fs/promises";
+import { basename, join } from "node:path";
+import * as z from "zod";
+import { ifMissing } from "../base/errors.ts";
+import { tryLock } from "../base/lock.ts";
+import { OWNER_ONLY_FOLDER } from "../base/paths.ts";
+import { writeAtomic } from "../base/write-atomic.ts";
+import { announceChange, hash, recordName, recordsFolder } from "./stored.ts";
+
+const LOCK_TIMEOUT_MS = 30_000;
+const KEPT_MS = 30 * 86_400_000;
+
+/** A file's text, and the changes that are pending in that text. */
+const pendingState = z.object({
+  text: z.string().optional(),
+  changes: z.array(
+    z.object({
+      id: z.string(),
+      start: z.number(),
+      end: z.number(),
+      original: z.array(z.string()),
+      sessions: z.array(z.string()),
+      touched: z.enum(["typed", "on-disk"]).optional(),
+    }),
+  ),
+  /** The git commit that the changes were last compared with. */
+  head: z.object({ commit: z.string(), branch: z.string() }).optional(),
+});
+export type PendingState = z.infer<typeof pendingState>;
+
+/** The record of one file. Its own state describes the text on disk. Later releases must be able to read it. */
+export const storedReview = pendingState.extend({
+  path: z.string(),
+  /** The encoding and permissions with which to restore the file if it has been deleted. */
+  form: z.object({ encoding: z.string(), mode: z.number().optional() }).optional(),
+  /** The agent moved the file here, and that move is pending too. */
+  move: z.object({ from: z.string(), session: z.string() }).optional(),
+  /** The state in each window that has unsaved changes in the file, by the window's id. */
+  unsaved: z.record(z.string(), pendingState).optional(),
+  /** No window has shown these changes, so the record expires. */
+  isUnopened: z.boolean().optional(),
+});
+export type StoredReview = z.infer<typeof storedReview>;
+
+/** Returns undefined if the record is missing or damaged. The original text is in the undo history too. */
+export async function loadRecord(home: string, name: string): Promise<StoredReview | undefined> {
+  const json = await readFile(join(recordsFolder(home), name), "utf8").catch(ifMissing(""));
+  return parseJson(storedReview, json);
+}
+
+/** Without a record, removes the one that is stored for that file. */
+export async function saveRecord(home: string, path: string, record?: StoredReview): Promise<void> {
+  const target = join(recordsFolder(home), recordName(path));
+  await mkdir(recordsFolder(home), { recursive: true, mode: OWNER_ONLY_FOLDER });
+  if (record) await writeAtomic(target, (file) => file.writeFile(JSON.stringify(record)));
+  else await rm(target, { force: true });
+  await announceChange(home);
+}
+
+/** Returns a text that is different each time the file's record is saved, or undefined if there is no record. */
+export async function recordVersion(home: string, path: string): Promise<string | undefined> {
+  const stats = await stat(join(recordsFolder(home), recordName(path))).catch(() => undefined);
+  return stats && [stats.ino, stats.mtimeMs, stats.size].join();
+}
+
+export function pruneRecords(home: string): Promise<void> {
+  return removeExpired(recordsFolder(home), async (name) => {
+    const record = await loadRecord(home, name);
+    return record !== undefined && !record.isUnopened;
+  });
+}
+
+/** Removes the entries of a folder that have not changed for 30 days, except those that `keeps` chooses. */
+export async function removeExpired(folder: string, keeps?: (name: string) => Promise<boolean>) {
+  for (const name of await readdir(folder).catch(ifMissing<string[]>([]))) {
+    const stats = await stat(join(folder, name)).catch(ifMissing(undefined));
+    if (stats && Date.now() - stats.mtimeMs > KEPT_MS && !(await keeps?.(name)))
+      await rm(join(folder, name), { recursive: true, force: true });
+  }
+}
+
+/** Runs `work` while no other process or review holds a lock on any of these paths. */
+export async function withLocks<Result>(
+  home: string,
+  paths: readonly string[],
+  work: () => Promise<Result>,
+): Promise<Result> {
+  // Everyone takes locks in the same order, which rules out a deadlock.
+  const [path, ...others] = [...new Set(paths)].sort();
+  if (path === undefined) return work();
+  for (const deadline = performance.now() + LOCK_TIMEOUT_MS; performance.now() < deadline;) {
+    // If the lock cannot even be written, the work goes ahead: its own writes fail with a clearer message.
+    const release = await tryLock(home, `review-${hash(path, 16)}`).catch(() => () => Promise.resolve());
+    if (release) return withLocks(home, others, work).finally(release);
+  }
+  throw new Error(`Another window or command line is busy with ${basename(path)}. Try again.`);
+}
+
+/** Returns undefined unless the text is JSON that fits the schema. */
+export function parseJson<Value>(schema: z.ZodType<Value>, json: string): Value | undefined {
+  try {
+    return schema.parse(JSON.parse(json));
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,135 @@
+// Keeps one file's pending changes in step with the record that all processes share.
+//
+// The record describes the text on disk. A window with unsaved changes sees another text, so it keeps a state of
+// its own in the record, and leaves the disk's state to the others until its buffer is saved or reverted.
+import type { FileState } from "../workspace/file-adapter.ts";
+import type { Change } from "./changes.ts";
+import { linesOf } from "./changes.ts";
+import type { OthersEdit, TextState } from "./pending-file.ts";
+import { PendingFile } from "./pending-file.ts";
+import { afterOthersEdit } from "./rebase/follow.ts";
+import type { StoredReview } from "./store.ts";
+import { loadRecord, recordVersion, saveRecord, storedReview } from "./store.ts";
+import { recordName } from "./stored.ts";
+
+/** The caller holds the file's lock from `reload` until `save`. */
+export class TrackedFile extends PendingFile {
+  /** Whether `text` is that of this window's unsaved buffer, and not that of the disk. */
+  isUnsaved = false;
+  readonly #home: string;
+  readonly #windowId: string | undefined;
+  #record: StoredReview | undefined;
+  /** What is stored, as far as this process knows. */
+  #stored: { readonly version?: string; readonly json?: string } = {};
+
+  constructor(home: string, path: string, windowId: string | undefined) {
+    super({ path, changes: [] });
+    this.#home = home;
+    this.#windowId = windowId;
+  }
+
+  override get isFinished(): boolean {
+    return super.isFinished && !this.#record;
+  }
+
+  /** Whether another process has saved or removed the record. */
+  async isOutdated(): Promise<boolean> {
+    return (await recordVersion(this.#home, this.path)) !== this.#stored.version;
+  }
+
+  /** Takes over what other processes have stored. `current` is undefined if the file cannot be read. */
+  async reload(current: FileState | undefined): Promise<void> {
+    const version = await recordVersion(this.#home, this.path);
+    if (version === this.#stored.version) return;
+    const record = (this.#record = await loadRecord(this.#home, recordName(this.path)));
+    this.#stored = { version, json: JSON.stringify(record) };
+    this.form = record?.form ?? this.form;
+    this.move = record?.move;
+
+    const own = this.#windowId === undefined ? undefined : record?.unsaved?.[this.#windowId];
+    const onDisk = record?.changes.length ? record : { text: current?.text, changes: [], head: record?.head };
+    const isOtherText = !own && current?.isUnsaved === true && onDisk.text !== this.text;
+    this.isUnsaved = own !== undefined || isOtherText;
+    if (isOtherText) this.adopt(this.#unsavedWith(current.text) ?? foundIntactIn(current.text, onDisk));
+    else this.adopt(own ?? onDisk);
+  }
+
+  /** Rebases the changes onto the file's current text. */
+  follow({ text, isUnsaved }: FileState): OthersEdit {
+    // If another window has just saved its buffer, that window has followed these edits and reported them.
+    const savedElsewhere = !isUnsaved && !this.isUnsaved && text !== this.text && this.#unsavedWith(text);
+    if (savedElsewhere) this.adopt(savedElsewhere);
+    const edit = this.othersEdited(text, isUnsaved ? "typed" : "on-disk");
+    // A buffer that is reverted shows the changes that others have made on disk in the meantime.
+    if (this.isUnsaved && !isUnsaved && this.#record?.changes.length && this.#record.text === text)
+      this.adopt(this.#record);
+    this.isUnsaved = isUnsaved;
+    return edit;
+  }
+
+  /** Accepts the changes on disk and in every window's buffer. */
+  override accept(chosen: readonly Change[]): ReadonlySet<string> {
+    const ids = super.accept(chosen);
+    for (const state of [this.#record, ...Object.values(this.#record?.unsaved ?? {})])
+      if (state) state.changes = state.changes.filter(({ id }) => !ids.has(id));
+    return ids;
+  }
+
+  /** Stores the record if it has changed, or removes it if nothing is pending anywhere. */
+  async save(): Promise<void> {
+    const record = this.#toRecord();
+    const json = JSON.stringify(record);
+    if (json !== this.#stored.json) {
+      await saveRecord(this.#home, this.path, record);
+      this.#stored = { version: await recordVersion(this.#home, this.path), json };
+    }
+    this.#record = record;
+  }
+
+  /** Stores the record under the file's new path, in the place of any record that is there. */
+  async moveTo(path: string): Promise<void> {
+    const oldPath = this.path;
+    this.path = path;
+    if (this.move?.from === path) this.move = undefined;
+    // No JSON is empty, so `save` is sure to write.
+    this.#stored = { json: "" };
+    await this.save();
+    await saveRecord(this.#home, oldPath);
+  }
+
+  #toRecord(): StoredReview | undefined {
+    const own = this.toStored();
+    const { text, changes = [], head } = this.isUnsaved ? (this.#record ?? {}) : own;
+    // Once the disk has the text of another window's buffer, that buffer needs no state of its own.
+    const buffers = Object.entries(this.#record?.unsaved ?? {}).filter(
+      ([id, state]) => id !== this.#windowId && (this.isUnsaved || state.text !== text),
+    );
+    if (this.isUnsaved && this.#windowId !== undefined) buffers.push([this.#windowId, own]);
+    if (!own.move && changes.length === 0 && buffers.every(([, state]) => state.changes.length === 0))
+      return undefined;
+    const isUnopened = this.#windowId === undefined && (!this.#record || this.#record.isUnopened === true);
+    // Parsing puts the keys in one order, so that equal records have equal JSON.
+    return storedReview.parse({
+      ...own,
+      text,
+      changes,
+      head,
+      unsaved: Object.fromEntries(buffers),
+      isUnopened,
+    });
+  }
+
+  #unsavedWith(text: string | undefined): TextState | undefined {
+    return Object.values(this.#record?.unsaved ?? {}).find((state) => state.text === text);
+  }
+}
+
+/**
+ * Returns the changes on disk that a buffer holds exactly as they were made. The buffer may be older than the
+ * others, so their absence does not mean that the user has rejected or edited them.
+ */
+function foundIntactIn(text: string | undefined, onDisk: TextState): TextState {
+  if (text === onDisk.text) return onDisk;
+  const { review } = afterOthersEdit({ lines: linesOf(onDisk.text), changes: onDisk.changes }, text, "typed");
+  return { text, changes: review.changes.filter(({ touched }) => !touched), head: onDisk.head };
+}
