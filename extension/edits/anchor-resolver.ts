@@ -1,38 +1,42 @@
+// Finds the lines that the model's anchors name in a file's current text. The model may have seen several versions of
+// the file, and its anchors stay valid after their lines have moved, by its own edits or by someone else's.
 import type { Difference } from "./differences.ts";
 import type { FileText } from "./file-text.ts";
 import { tagOf } from "./file-text.ts";
 import type { Anchors } from "./headers.ts";
 import type { Span } from "./lines.ts";
 import { indicesOf, isTrivial, lengthOf, overlap, shifted, widened } from "./lines.ts";
-import type { Sighting } from "./relocate.ts";
-import { relocate, whereabouts } from "./relocate.ts";
+import type { KnownVersion } from "./relocate.ts";
+import { relocate, estimateLocation } from "./relocate.ts";
 
-/** The lines of one version of a file that the model saw, in that version's numbering. */
-export interface View extends Sighting {
+/** What the model saw of one version of a file. */
+export interface FileView extends KnownVersion {
   readonly checksum: number;
+  /** Set if the model's own edit made this version, out of the one whose checksum is `from`. */
   readonly edit?: { readonly from: number; readonly differences: readonly Difference[] };
-  /** An edit of the running reply made it. The model knows the lines that it wrote, but not yet their anchors. */
-  readonly isUnread?: boolean;
+  /** An edit of the running reply made this version. The model knows the lines that it wrote, but not their anchors. */
+  readonly isFromThisReply?: boolean;
 }
 
-export type Location =
+/** The lines that some anchors name, or why they name none. `near` are the lines to show the model in that case. */
+export type AnchorLookup =
   | { readonly found: Span }
   | { readonly problem: "wrong-tag" | "unseen" | "changed" | "ambiguous"; readonly near: readonly Span[] };
 
-/** In lines. */
+/** How many lines away from its anchors an edit that was already made is looked for. */
 const NEAR = 3;
 
-/** Answers what the model's anchors mean in the file as it now is. */
 export class AnchorResolver {
-  readonly #newestFirst: readonly View[];
+  readonly #newestFirst: readonly FileView[];
   readonly #file: FileText;
-  /** The model's own edits that led to this version with nothing in between, latest first. */
+  /** The unbroken run of the model's own edits that led to the current text, latest first. */
   readonly #ownEdits: (readonly Difference[])[] = [];
-  /** For the checksum of each version along the way, how many of those edits came after it. */
+  /** Maps the checksum of each version in that run to the number of edits that came after it. */
   readonly #editsSince = new Map<number, number>();
+  /** Has a 1 for each line of the current text that the model has seen. */
   #seen: Uint8Array | undefined;
 
-  constructor(views: readonly View[], file: FileText) {
+  constructor(views: readonly FileView[], file: FileText) {
     this.#newestFirst = views.toReversed();
     this.#file = file;
     let checksum = file.checksum;
@@ -55,38 +59,41 @@ export class AnchorResolver {
     return this.#editsSince.has(version);
   }
 
-  /** `version` is the latest that the model had seen when it wrote the anchors. They cannot be from a later one. */
-  locate(anchors: Anchors, version: number | undefined): Location {
-    const from = this.#newestFirst.findIndex((view) => view.checksum === version && !view.isUnread);
+  /** `version` is the checksum of the latest version that the model had seen when it wrote the anchors. */
+  locate(anchors: Anchors, version: number | undefined): AnchorLookup {
+    const from = this.#newestFirst.findIndex((view) => view.checksum === version && !view.isFromThisReply);
     const views = from < 0 ? [] : this.#newestFirst.slice(from);
-    const [newest, ...older] = views.filter((view) => shows(view, anchors));
-    if (!newest) return this.#locateInPlace(anchors, version);
-    const near = () => [whereabouts(newest, anchors, this.#file)];
+    const [newest, ...older] = views.filter((view) => hasBothTags(view, anchors));
+    if (!newest) return this.#locateInCurrentText(anchors, version);
+    const near = () => [estimateLocation(newest, anchors, this.#file)];
     if (!showsAllOf(newest, anchors)) {
-      const inPlace = this.#locateInPlace(anchors, version);
-      return "found" in inPlace && this.follow(newest, anchors)?.start === anchors.start
-        ? inPlace
+      const current = this.#locateInCurrentText(anchors, version);
+      return "found" in current && this.follow(newest, anchors)?.start === anchors.start
+        ? current
         : { problem: "unseen", near: near() };
     }
     const found = this.follow(newest, anchors);
     if (!found) return { problem: "changed", near: near() };
 
-    // An older anchor with the same spelling may be the one meant, unless its line was shown again since.
+    // An older version may have had the same anchor on another line. The model may mean that line, unless it has
+    // since been shown it under a new anchor.
     for (const view of older) {
-      const rival = this.follow(view, anchors);
+      const other = this.follow(view, anchors);
       if (
-        rival &&
-        rival.start !== found.start &&
-        !this.#isShownIn(views.slice(0, views.indexOf(view)), rival.start)
+        other &&
+        other.start !== found.start &&
+        !this.#isShownIn(views.slice(0, views.indexOf(view)), other.start)
       )
-        return { problem: "ambiguous", near: [found, rival] };
+        return { problem: "ambiguous", near: [found, other] };
     }
     return { found };
   }
 
-  /** Where a span of that view is now, if it provably reads the same. */
-  follow(view: View, span: Span): Span | undefined {
-    return this.#editsSince.has(view.checksum) ? this.#carry(view, span) : relocate(view, span, this.#file);
+  /** Returns where a span of that view is in the current text, or undefined unless it is certain to be unchanged. */
+  follow(view: FileView, span: Span): Span | undefined {
+    return this.#editsSince.has(view.checksum)
+      ? this.#shiftByOwnEdits(view, span)
+      : relocate(view, span, this.#file);
   }
 
   /** Whether the model saw these lines in this very version, or in one that only its own edits changed. */
@@ -94,18 +101,18 @@ export class AnchorResolver {
     return !(this.#seen ??= this.#markSeen()).subarray(span.start, span.end).includes(0);
   }
 
-  /** Whether the model saw these lines in a row, in whatever version and place. */
+  /** Whether the model saw the text of these lines, one after another, anywhere in any version. */
   hasSeenTextOf(span: Span): boolean {
     if (this.hasSeen(span)) return true;
-    const prints = indicesOf(span).map((index) => this.#file.print(index));
+    const hashes = indicesOf(span).map((index) => this.#file.hash(index));
     return this.#newestFirst.some((view) =>
       [...view.lines.keys()].some((at) =>
-        prints.every((print, offset) => seenPrint(view, at + offset) === print),
+        hashes.every((hash, offset) => seenHash(view, at + offset) === hash),
       ),
     );
   }
 
-  /** Whether the latest that the model saw of the file has these very lines, under these numbers. */
+  /** Whether the latest version that the model saw is the current one, and listed these lines with their numbers. */
   hasListing(span: Span): boolean {
     const [latest] = this.#newestFirst;
     return (
@@ -116,11 +123,11 @@ export class AnchorResolver {
 
   /** Whether one of the model's own edits put any of these lines here. */
   hasWritten(span: Span): boolean {
-    return this.#ownPlaces().some((place) => overlap(place, span));
+    return this.#writtenSpans().some((place) => overlap(place, span));
   }
 
-  /** Where the model's own edits have put these very lines, if that is near one of the spans. */
-  placeOfOwnLines(lines: readonly string[], near: readonly Span[]): Span | undefined {
+  /** Looks near the start of each span for exactly these lines, put there by one of the model's own edits. */
+  findOwnLines(lines: readonly string[], near: readonly Span[]): Span | undefined {
     const places = near
       .flatMap((span) =>
         indicesOf(widened({ start: span.start, end: span.start + 1 }, NEAR, this.#file.lineCount)),
@@ -134,40 +141,41 @@ export class AnchorResolver {
   }
 
   hasShownAnchor(index: number, tag: string): boolean {
-    return this.#newestFirst.some((view) => hasTag(seenPrint(view, index), tag));
+    return this.#newestFirst.some((view) => hasTag(seenHash(view, index), tag));
   }
 
-  /** The two ends may come from different results, or be numbers that the model worked out. */
-  #locateInPlace(anchors: Anchors, version: number | undefined): Location {
+  /** Checks anchors against the current text, for when no single view has them both, as if the model computed them. */
+  #locateInCurrentText(anchors: Anchors, version: number | undefined): AnchorLookup {
     const span = { start: anchors.start, end: anchors.end };
     const tagsFit =
-      hasTag(this.#file.print(span.start), anchors.firstTag) &&
-      hasTag(this.#file.print(span.end - 1), anchors.lastTag);
+      hasTag(this.#file.hash(span.start), anchors.firstTag) &&
+      hasTag(this.#file.hash(span.end - 1), anchors.lastTag);
     if (!tagsFit) return { problem: "wrong-tag", near: [span] };
     if (!this.hasSeen(span)) return { problem: "unseen", near: [span] };
     return version === this.#file.checksum ? { found: span } : { problem: "changed", near: [span] };
   }
 
-  #carry(view: View, span: Span): Span | undefined {
-    let carried = span;
+  /** Moves a span through the model's own edits since that view. Returns undefined if one of them changed its lines. */
+  #shiftByOwnEdits(view: FileView, span: Span): Span | undefined {
+    let moved = span;
     for (let step = (this.#editsSince.get(view.checksum) ?? 0) - 1; step >= 0; step--) {
       let shift = 0;
       for (const { before, after } of this.#ownEdits[step] ?? []) {
-        if (before.start >= carried.end) break;
-        if (before.end > carried.start) return undefined;
+        if (before.start >= moved.end) break;
+        if (before.end > moved.start) return undefined;
         shift += lengthOf(after) - lengthOf(before);
       }
-      carried = shifted(carried, shift);
+      moved = shifted(moved, shift);
     }
-    return shifted(carried, 0);
+    return { start: moved.start, end: moved.end };
   }
 
-  /** The lines of the model's own edits that still stand as it wrote them. */
-  #ownPlaces(): Span[] {
+  /** Returns the spans that the model's own edits wrote, and that no later edit has changed. */
+  #writtenSpans(): Span[] {
     return this.#newestFirst
       .filter(({ checksum }) => this.#editsSince.has(checksum))
       .flatMap((view) =>
-        (view.edit?.differences ?? []).flatMap(({ after }) => this.#carry(view, after) ?? []),
+        (view.edit?.differences ?? []).flatMap(({ after }) => this.#shiftByOwnEdits(view, after) ?? []),
       )
       .filter((place) => lengthOf(place) > 0);
   }
@@ -176,35 +184,35 @@ export class AnchorResolver {
     const marks = new Uint8Array(this.#file.lineCount);
     for (const view of this.#newestFirst.filter(({ checksum }) => this.#editsSince.has(checksum))) {
       for (const [index, { seen }] of view.lines) {
-        const now = seen && this.#carry(view, { start: index, end: index + 1 });
+        const now = seen && this.#shiftByOwnEdits(view, { start: index, end: index + 1 });
         if (now) marks[now.start] = 1;
       }
     }
     return marks;
   }
 
-  #isShownIn(views: readonly View[], place: number): boolean {
-    const print = this.#file.print(place);
-    const isThere = (view: View, index: number) =>
-      seenPrint(view, index) === print &&
-      this.follow(view, { start: index, end: index + 1 })?.start === place;
+  /** Whether one of the views showed the line that is at `place` in the current text. */
+  #isShownIn(views: readonly FileView[], place: number): boolean {
+    const hash = this.#file.hash(place);
+    const isThere = (view: FileView, index: number) =>
+      seenHash(view, index) === hash && this.follow(view, { start: index, end: index + 1 })?.start === place;
     return views.some((view) => [...view.lines.keys()].some((index) => isThere(view, index)));
   }
 }
 
-function seenPrint(view: View, index: number): number | undefined {
+function seenHash(view: FileView, index: number): number | undefined {
   const line = view.lines.get(index);
-  return line?.seen ? line.print : undefined;
+  return line?.seen ? line.hash : undefined;
 }
 
-function hasTag(print: number | undefined, tag: string): boolean {
-  return print !== undefined && tagOf(print) === tag;
+function hasTag(hash: number | undefined, tag: string): boolean {
+  return hash !== undefined && tagOf(hash) === tag;
 }
 
-function shows(view: View, { start, end, firstTag, lastTag }: Anchors): boolean {
-  return hasTag(seenPrint(view, start), firstTag) && hasTag(seenPrint(view, end - 1), lastTag);
+function hasBothTags(view: FileView, { start, end, firstTag, lastTag }: Anchors): boolean {
+  return hasTag(seenHash(view, start), firstTag) && hasTag(seenHash(view, end - 1), lastTag);
 }
 
-function showsAllOf(view: View, span: Span): boolean {
-  return indicesOf(span).every((index) => seenPrint(view, index) !== undefined);
+function showsAllOf(view: FileView, span: Span): boolean {
+  return indicesOf(span).every((index) => seenHash(view, index) !== undefined);
 }

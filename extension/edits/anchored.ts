@@ -1,13 +1,13 @@
-// Resolves the hunks of the `tag` and `crc` modes against what the model was shown.
+// Resolves the hunks of the `tag` and `crc` modes, whose headers name lines that the model was shown.
 import type { FileText } from "./file-text.ts";
 import type { AnchoredMode, Anchors, Header } from "./headers.ts";
-import { AGAIN, faultOf, HEADER_FORMS, isAgain, readHeader } from "./headers.ts";
+import { AGAIN, faultOf, HEADER_FORMS, isAgain, readHeader, startsLikeHeader } from "./headers.ts";
 import type { AnchoredPart } from "./held.ts";
 import type { Hunk } from "./hunks.ts";
 import type { Span } from "./lines.ts";
-import { areEqual, indicesOf, isTrivial } from "./lines.ts";
+import { areEqual, isTrivial } from "./lines.ts";
 import { quoted } from "./listing.ts";
-import type { Location, AnchorResolver } from "./anchor-resolver.ts";
+import type { AnchorLookup, AnchorResolver } from "./anchor-resolver.ts";
 import { AlreadyMade, Refusal } from "./refusal.ts";
 
 const EXPLANATIONS = {
@@ -19,84 +19,81 @@ const EXPLANATIONS = {
   "old-crc": "that is not the file's crc: it changed since you saw it, and lines may have moved",
 };
 
-type Finding = Location | { readonly problem: "past-the-end" | "old-crc"; readonly near: readonly Span[] };
+type Lookup = AnchorLookup | { readonly problem: "past-the-end" | "old-crc"; readonly near: readonly Span[] };
 
-/** A file as it now is, and what the model remembers of it. */
+/** A file's current text, and what the model has seen of that file. */
 export interface Subject {
   readonly file: FileText;
   readonly memory: AnchorResolver;
 }
 
-/** The checksum that a `crc` argument spells. One that spells none matches no file. */
+/** Parses a `crc` argument. Returns -1, which is no file's checksum, if it is malformed. */
 export function parseCrc(crc: string): number {
   return /^[\da-f]{1,8}$/i.test(crc.trim()) ? parseInt(crc, 16) : -1;
 }
 
+/** Returns the hunk that a header and its lines stand for, or throws why they cannot be applied. */
 export function resolveAnchored(part: AnchoredPart, mode: AnchoredMode, subject: Subject): Hunk {
   const { file, memory } = subject;
   const { lines, version } = part;
-  const header = usableHeader(part, mode);
+  const header = validHeader(part.header, mode);
   const name = part.header.trim();
   if (header.inserts && lines.length === 0) throw new Refusal(`${name} has no lines to insert.`);
-  // Such a header is also how a listing shows a blank line, so it is not trusted to delete one.
+  // A bare anchor may be a blank line pasted from a listing, so without its `@` it deletes nothing.
   if (lines.length === 0 && !name.includes("@")) throw notAHeader(name, mode, []);
   if (header.end === 0 && file.lineCount > 0 && memory.isEmpty)
     throw new Refusal(`${name}: the file exists, and you have not read any of it.`);
 
-  const finding =
+  // `@0+` has no line to check. Only in `crc` mode is there still the file's checksum.
+  const lookup =
     header.end === 0 && (mode === "tag" || file.lineCount === 0)
       ? { found: header }
       : locate(header, version, mode, subject);
-  if ("problem" in finding) {
-    const made = memory.placeOfOwnLines(lines, finding.near);
+  if ("problem" in lookup) {
+    const made = memory.findOwnLines(lines, lookup.near);
     if (made) throw AlreadyMade.naming(name, made);
-    throw new Refusal(`${name}: ${EXPLANATIONS[finding.problem]}.`, finding.near);
+    throw new Refusal(`${name}: ${EXPLANATIONS[lookup.problem]}.`, lookup.near);
   }
 
-  const { start, end } = finding.found;
+  const { start, end } = lookup.found;
   const following = { start: end, end: end + lines.length };
-  const standsThere = () =>
-    areEqual(
-      lines,
-      indicesOf(following).flatMap((index) => file.line(index) ?? []),
-    );
-  if (header.inserts && !lines.every(isTrivial) && standsThere() && memory.hasWritten(following))
+  const isThere = following.end <= file.lineCount && areEqual(lines, file.linesIn(following));
+  if (header.inserts && isThere && !lines.every(isTrivial) && memory.hasWritten(following))
     throw AlreadyMade.naming(name, following);
   return { start: header.inserts ? end : start, end, lines };
 }
 
-/** The text of the lines that a `@copy` names. */
+/** Returns the lines that a `@copy` names, or throws why they cannot be copied. */
 export function copiedLines(
   anchors: Anchors,
   version: number | undefined,
   mode: AnchoredMode,
   subject: Subject,
 ) {
-  const finding = locate(anchors, version, mode, subject);
-  if ("problem" in finding) throw new Refusal(EXPLANATIONS[finding.problem], finding.near);
-  return subject.file.linesIn(finding.found);
+  const lookup = locate(anchors, version, mode, subject);
+  if ("problem" in lookup) throw new Refusal(EXPLANATIONS[lookup.problem], lookup.near);
+  return subject.file.linesIn(lookup.found);
 }
 
 function locate(
   anchors: Anchors,
   version: number | undefined,
   mode: AnchoredMode,
-  subject: Subject,
-): Finding {
-  const { file, memory } = subject;
+  { file, memory }: Subject,
+): Lookup {
   if (mode === "tag") return memory.locate(anchors, version);
   if (version !== file.checksum) return { problem: "old-crc", near: [anchors] };
   if (anchors.end > file.lineCount) return { problem: "past-the-end", near: [anchors] };
   return memory.hasSeen(anchors) ? { found: anchors } : { problem: "unseen", near: [anchors] };
 }
 
-function usableHeader({ header: written }: AnchoredPart, mode: AnchoredMode): Header {
+function validHeader(written: string, mode: AnchoredMode): Header {
   if (written === "") throw new Refusal(`changes must begin with a header line: ${HEADER_FORMS[mode]}.`);
   if (isAgain(written)) throw new Refusal(`${AGAIN} can only be the first line.`);
   const header = readHeader(written);
   if (!header) throw notAHeader(written, mode, []);
-  // Without a tag to bear it out, a header that is spelled another way may well be text, such as `  @2`.
-  const fault = mode === "crc" && !/^@\d/.test(written) ? "malformed" : faultOf(header, mode);
+  // A `crc` header has no tag to confirm it, so one that is spelled loosely, such as `  @2`, may well be text.
+  const fault = mode === "crc" && !startsLikeHeader(written) ? "malformed" : faultOf(header, mode);
   if (fault === "backwards") throw new Refusal(`${written} ends before it starts.`);
   if (fault) throw notAHeader(written, mode, [header]);
   return header;

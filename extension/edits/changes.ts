@@ -1,30 +1,30 @@
-// The `changes` argument of the `tag` and `crc` modes: header lines, each followed by its new lines.
+// Parses the `changes` argument of the `tag` and `crc` modes: header lines, each followed by its new lines.
 import type { Copy } from "./headers.ts";
 import { isAgain, isReserved, readCopy, readHeader } from "./headers.ts";
 import { isBlank, splitLines, withoutEnding } from "./lines.ts";
 
-export interface WrittenHunk {
-  /** As it was written, which may be no valid header. Empty for text that comes before the first one. */
+export interface ParsedHunk {
+  /** The header as it was written, which may be invalid. It is empty for text that comes before the first header. */
   readonly header: string;
   readonly lines: (string | Copy)[];
 }
 
 export interface Changes {
-  /** Whether they add to the file's held edit. */
+  /** Whether the first line is `@again`, which adds these hunks to the file's held edit. */
   readonly again: boolean;
-  readonly hunks: WrittenHunk[];
+  readonly hunks: ParsedHunk[];
 }
 
-/** What models put around all of `changes`. Before the first header it cannot be new text, so it is left out. */
+/** Fences and tags that models put around all of `changes`. Before the first header they cannot be new text. */
 const WRAPPERS: [opening: RegExp, closing: RegExp][] = [
   [/^(```|~~~)/, /^(```+|~~~+)$/],
   [/^\*{3} (Begin Patch|Update File)/, /^\*{3} End Patch$/],
   [/^<\w+>$/, /^<\/\w+>$/],
 ];
 
-/** Never fails: a hunk that is wrong is refused by itself, so that the others can be held. */
+/** Never throws. An invalid hunk is refused later by itself, so that the valid ones can be held. */
 export function parseChanges(changes: string): Changes {
-  const hunks: WrittenHunk[] = [];
+  const hunks: ParsedHunk[] = [];
   let again = false;
   for (const line of unwrapped(splitLines(changes).map(withoutEnding))) {
     if (hunks.length === 0 && isBlank(line)) continue;
@@ -40,7 +40,7 @@ export function parseChanges(changes: string): Changes {
   return { again, hunks };
 }
 
-/** The text that `parseChanges` reads as this hunk. */
+/** The inverse of `parseChanges`, for one hunk. */
 export function formatHunk({ header, lines }: { header: string; lines: readonly string[] }): string {
   return [header, ...lines.map((line) => (needsEscape(line) ? `\\${line}` : line))].join("\n");
 }

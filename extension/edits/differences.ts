@@ -1,3 +1,4 @@
+// A line diff that stays fast on long files.
 import { diffArrays } from "diff";
 import type { Span } from "./lines.ts";
 
@@ -7,7 +8,7 @@ export interface Difference {
   readonly after: Span;
 }
 
-/** The search is quadratic in this. Past it, one coarse difference is as true and comes at once. */
+/** Diffing takes time quadratic in the number of changed lines. Beyond this many, one coarse difference is returned. */
 const MAX_EDIT_LENGTH = 2000;
 
 export function differences(before: readonly string[], after: readonly string[]): Difference[] {
@@ -17,51 +18,40 @@ export function differences(before: readonly string[], after: readonly string[])
   let tail = 0;
   while (tail < shorter - head && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
 
-  const beforeRest = before.slice(head, before.length - tail);
-  const afterRest = after.slice(head, after.length - tail);
-  const found: Difference[] = [];
-  let from = head;
-  let to = head;
-  const keep = (beforeIndex: number, afterIndex: number) => {
-    if (beforeIndex > from || afterIndex > to)
-      found.push({ before: { start: from, end: beforeIndex }, after: { start: to, end: afterIndex } });
-    from = beforeIndex + 1;
-    to = afterIndex + 1;
-  };
-  forCommonLines(beforeRest, afterRest, (beforeIndex, afterIndex) =>
-    keep(head + beforeIndex, head + afterIndex),
+  const common = commonLines(
+    before.slice(head, before.length - tail),
+    after.slice(head, after.length - tail),
   );
-  keep(before.length - tail, after.length - tail);
+  // Each gap between two common lines is a difference. The common tail closes the last gap.
+  common.push([before.length - tail - head, after.length - tail - head]);
+  const found: Difference[] = [];
+  let [from, to] = [head, head];
+  for (const [left, right] of common) {
+    const gap = { before: { start: from, end: head + left }, after: { start: to, end: head + right } };
+    if (gap.before.end > from || gap.after.end > to) found.push(gap);
+    [from, to] = [gap.before.end + 1, gap.after.end + 1];
+  }
   return found;
 }
 
-function forCommonLines(
-  before: readonly string[],
-  after: readonly string[],
-  visit: (beforeIndex: number, afterIndex: number) => void,
-): void {
+/** Returns the index on both sides of each line that the two have in common, in order. */
+function commonLines(before: readonly string[], after: readonly string[]): [number, number][] {
   // Lines that only one side has cannot match. Leaving them out makes even a full rewrite quick.
-  const left = linesAlsoIn(before, after);
-  const right = linesAlsoIn(after, before);
+  const [left, right] = [linesAlsoIn(before, after), linesAlsoIn(after, before)];
   const parts = diffArrays(left.lines, right.lines, { maxEditLength: MAX_EDIT_LENGTH }) ?? [];
-  let leftDone = 0;
-  let rightDone = 0;
+  const pairs: [number, number][] = [];
+  let [leftDone, rightDone] = [0, 0];
   for (const { added, removed, count } of parts) {
     for (let step = 0; !added && !removed && step < count; step++)
-      visit(left.indices[leftDone + step] ?? 0, right.indices[rightDone + step] ?? 0);
+      pairs.push([left.indices[leftDone + step] ?? 0, right.indices[rightDone + step] ?? 0]);
     if (!added) leftDone += count;
     if (!removed) rightDone += count;
   }
+  return pairs;
 }
 
 function linesAlsoIn(side: readonly string[], other: readonly string[]) {
   const present = new Set(other);
-  const lines: string[] = [];
-  const indices: number[] = [];
-  side.forEach((line, index) => {
-    if (!present.has(line)) return;
-    lines.push(line);
-    indices.push(index);
-  });
-  return { lines, indices };
+  const indices = [...side.keys()].filter((index) => present.has(side[index] ?? ""));
+  return { indices, lines: indices.map((index) => side[index]) };
 }

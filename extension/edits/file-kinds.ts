@@ -1,4 +1,4 @@
-/** What a file is for decides which of its lines can only be a slip. */
+/** The edit checks depend on the kind of file: a code fence is a mistake in `code`, but ordinary in `prose`. */
 export type FileKind = "code" | "prose" | "patch" | "markup" | "other";
 
 const EXTENSIONS: [FileKind, RegExp][] = [

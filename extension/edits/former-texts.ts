@@ -1,7 +1,10 @@
 const MOST_TEXTS = 32;
 const MOST_CHARACTERS = 8_000_000;
 
-/** What files held before the model's latest changes, for a `@copy` of lines that it has since deleted. */
+/**
+ * Keeps the texts of files from before the model's latest changes, up to a limit. They serve a `@copy` of lines that the
+ * model has since deleted, and show whether a replacement that does not match was already made.
+ */
 export class FormerTexts {
   /** Newest first. */
   readonly #texts: { path: string; text: string }[] = [];

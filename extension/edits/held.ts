@@ -1,10 +1,11 @@
-// An edit that was not made, kept so that `@again` can make it. Journals store it: add to it, but change nothing.
+// A held edit is one that was refused, skipped or warned about. It is kept so that the model can apply it by sending
+// `@again`, without writing it once more. Journals store these schemas, so fields may be added but never changed.
 import * as z from "zod";
 
 const common = {
   /** The checksum of the latest version of the file that the model had seen when it wrote this. */
   version: z.number().optional(),
-  /** The model has heard the doubt about it. */
+  /** The model has been warned about this part, so `@again` applies it without the checks. */
   doubted: z.literal(true).optional(),
 };
 
@@ -18,9 +19,9 @@ const editPart = z.union([
 export const heldEdit = z.object({
   /** Absolute, with links resolved. */
   path: z.string(),
-  /** None once the edit has been made or given up. */
+  /** Empty once the edit has been applied or given up. */
   parts: z.array(editPart),
-  /** The path looked wrong, so `@again` may come with another. */
+  /** The path looked wrong, so `@again` may apply the parts to another file. */
   isMisplaced: z.boolean().optional(),
 });
 

@@ -1,3 +1,4 @@
+// Applies hunks to a file, and describes the result.
 import type { Difference } from "./differences.ts";
 import { differences } from "./differences.ts";
 import { FileText } from "./file-text.ts";
@@ -13,7 +14,7 @@ import {
   withoutEnding,
 } from "./lines.ts";
 
-/** New lines, without endings, for a span of the file as it now is. Every kind of edit comes down to these. */
+/** New lines, without endings, that replace a span of the file's current text. Every kind of edit becomes hunks. */
 export interface Hunk extends Span {
   readonly lines: readonly string[];
   /** A missing final newline stays missing unless the last hunk asks for one. */
@@ -22,15 +23,15 @@ export interface Hunk extends Span {
 
 export interface Edited {
   readonly file: FileText;
-  /** Where each hunk's lines now are. */
+  /** The span of each hunk's lines in the edited file. */
   readonly placed: readonly Span[];
-  /** What really changed: lines that a hunk only repeats are not among them. */
+  /** The lines that really changed, which leaves out those that a hunk only repeats. */
   readonly differences: readonly Difference[];
 }
 
-/** How the lines of a text that replaces a whole file end. */
+/** The line endings of a text that replaces a whole file. */
 export interface Endings {
-  /** Used only if the file has no line end to go by. */
+  /** Used only if the old file has no line ending to follow. */
   readonly ending: string;
   readonly finalNewline: boolean;
 }
@@ -66,7 +67,14 @@ export function applyHunks(file: FileText, hunks: readonly Hunk[], wanted?: Endi
   return { file: new FileText(lines.join("")), placed, differences: changed };
 }
 
-/** As in `+3 -1`. */
+/** Returns the lines that an edit added or changed, with their indices in the edited file. */
+export function addedLines({ file, differences }: Edited): { index: number; text: string }[] {
+  return differences
+    .flatMap(({ after }) => indicesOf(after))
+    .map((index) => ({ index, text: file.line(index) ?? "" }));
+}
+
+/** Counts the added and removed lines, as in `+3 -1`. */
 export function tally({ differences }: Edited): string {
   const total = (side: keyof Difference) => differences.reduce((sum, each) => sum + lengthOf(each[side]), 0);
   return `+${total("after")} -${total("before")}`;
@@ -75,8 +83,7 @@ export function tally({ differences }: Edited): string {
 /** The hunks of a unified diff, without context. */
 export function unifiedDiff(old: FileText, { file, differences }: Edited): string {
   const range = (span: Span) => `${span.start + Math.min(1, lengthOf(span))},${lengthOf(span)}`;
-  const rows = (sign: string, of: FileText, span: Span) =>
-    indicesOf(span).map((index) => sign + (of.line(index) ?? ""));
+  const rows = (sign: string, of: FileText, span: Span) => of.linesIn(span).map((line) => sign + line);
   return differences
     .flatMap(({ before, after }) => [
       `@@ -${range(before)} +${range(after)} @@`,

@@ -18,7 +18,10 @@ export function withoutEnding(line: string): string {
   return line.slice(0, line.length - endingOf(line).length);
 }
 
-/** Keeps lines from running together, as one without an ending would, or a CR and then a bare LF. */
+/**
+ * Fixes line endings so that joining the lines and splitting them again gives as many lines. Each line but the last
+ * gets an ending, and an empty line after a CR gets CRLF, since a bare LF would merge with that CR.
+ */
 export function keepApart(lines: readonly string[], usual = usualEnding(lines)): string[] {
   return lines.map((line, index) => {
     if (line === "\n" && lines[index - 1]?.endsWith("\r")) return "\r\n";
@@ -26,7 +29,7 @@ export function keepApart(lines: readonly string[], usual = usualEnding(lines)):
   });
 }
 
-/** The first ending among these lines. */
+/** Returns the first line ending among these lines, or LF if they have none. */
 export function usualEnding(lines: readonly string[]): string {
   return endingOf(lines.find(endingOf) ?? "\n");
 }
@@ -73,7 +76,7 @@ export function widened({ start, end }: Span, by: number, lineCount: number): Sp
   return { start: Math.max(0, Math.min(start, lineCount) - by), end: Math.min(lineCount, end + by) };
 }
 
-/** The same lines in order, as spans that neither overlap nor touch. */
+/** Sorts spans, joins those that overlap or touch, and drops empty ones. */
 export function merged(spans: readonly Span[]): Span[] {
   const result: Span[] = [];
   for (const span of spans.toSorted((a, b) => a.start - b.start)) {
@@ -85,12 +88,13 @@ export function merged(spans: readonly Span[]): Span[] {
   return result;
 }
 
-/** `lines` with each span replaced. The replacements are in order and do not overlap. */
+/** Returns `lines` with each span replaced. The replacements must be in order and must not overlap. */
 export function spliced(
   lines: readonly string[],
   replacements: readonly (Span & { readonly lines: readonly string[] })[],
 ): string[] {
   const result: string[] = [];
+  // Spreading the lines into `push` would overflow the stack for a long file.
   const take = (part: readonly string[]) => {
     for (const line of part) result.push(line);
   };

@@ -1,13 +1,15 @@
+// Formats a file's lines for the model to read, each behind its anchor.
 import type { FileText } from "./file-text.ts";
 import { printOf, tagOf } from "./file-text.ts";
+import { formatAnchor } from "./headers.ts";
 import type { Span } from "./lines.ts";
 import { merged } from "./lines.ts";
 import type { EditMode } from "./modes.ts";
 
 export interface Limits {
-  /** Characters of a line. The rest is cut, and such a line does not count as seen. */
+  /** The most characters of one line. A longer line is cut, and does not count as seen. */
   readonly line: number;
-  /** Characters in all. The listing stops before the line that would pass them. */
+  /** The most characters in all. The listing stops before the line that would exceed them. */
   readonly total: number;
 }
 
@@ -15,7 +17,7 @@ export interface Listing {
   readonly text: string;
   /** The lines that are shown in full. */
   readonly seen: readonly Span[];
-  /** The line after the last one listed. */
+  /** The index of the line after the last one listed. */
   readonly next: number;
   readonly hasCutLines: boolean;
   readonly isComplete: boolean;
@@ -25,7 +27,7 @@ const LONGEST_QUOTE = 60;
 
 export const USUAL_LIMITS: Limits = { line: 2000, total: 32_000 };
 
-/** Lines as the model reads them in that mode, or without any prefix. */
+/** Lists the lines with the anchors of an edit mode, or with none if `style` is `raw`. */
 export function listLines(
   file: FileText,
   spans: readonly Span[],
@@ -48,7 +50,9 @@ export function listLines(
   for (const { start, end } of merged(spans)) {
     for (let index = start; index < end; index++) {
       const line = file.line(index) ?? "";
-      const row = prefixed(index, line, cut(line, limits.line), style);
+      const prefix =
+        style === "raw" ? "" : `${formatAnchor(index, style === "tag" ? tagOf(printOf(line)) : "")} `;
+      const row = prefix + cut(line, limits.line);
       size += row.length + 1;
       if (size > limits.total && rows.length > 0) return listing(false);
       rows.push(row);
@@ -60,23 +64,18 @@ export function listLines(
   return listing(true);
 }
 
-/** The line above a file's lines: its name and, in `crc` mode, its checksum. */
+/** Returns the line above a listing: the file's name and, in `crc` mode, its checksum. */
 export function heading(label: string, file: FileText, mode: EditMode): string {
   return mode === "crc" ? `${label} crc ${file.crc}` : label;
 }
 
+/** Shortens a text to `length` characters and an ellipsis, without splitting a surrogate pair. */
 export function cut(text: string, length: number): string {
   if (text.length <= length) return text;
   return `${text.slice(0, length).replace(/[\ud800-\udbff]$/, "")}…`;
 }
 
-/** The beginning of a line, for a message about it. */
+/** Quotes the beginning of a line, for a message about it. */
 export function quoted(line: string): string {
   return `"${cut(line.trim(), LONGEST_QUOTE)}"`;
-}
-
-function prefixed(index: number, line: string, visible: string, style: EditMode | "raw"): string {
-  if (style === "raw") return visible;
-  const anchor = style === "tag" ? `${index + 1}:${tagOf(printOf(line))}` : `${index + 1}`;
-  return `${anchor} ${visible}`;
 }

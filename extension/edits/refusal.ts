@@ -1,7 +1,8 @@
 import type { Span } from "./lines.ts";
 
-/** Why an edit cannot be made, in words for the model, and the lines that it needs in order to try again. */
+/** An edit cannot be applied. The message tells the model why. */
 export class Refusal extends Error {
+  /** The lines to list with the message, so that the model can correct the edit without another read. */
   readonly show: readonly Span[];
   /** Whether the file's beginning is shown too, to a model that has seen none of it. */
   readonly showsFileIfUnread: boolean;
@@ -13,12 +14,12 @@ export class Refusal extends Error {
   }
 }
 
-/** The file is as the edit wants it, so nothing that depends on the edit has to wait. */
+/** The file already has the edit. Unlike other refusals, this one lets the later calls of the reply run. */
 export class AlreadyMade extends Refusal {
   static naming(edit: string, place: Span): AlreadyMade {
     return new AlreadyMade(`${edit} is already made. Do not send it again.`, [place]);
   }
 }
 
-/** Begins what the model is told of a refusal. The statistics know old refusals by it too. */
+/** The first sentence of a refused edit's result. The edit statistics recognize refusals in old journals by it. */
 export const REFUSED = "Nothing was changed.";

@@ -1,4 +1,4 @@
-// The `replace` mode: the model repeats the old text.
+// Resolves an edit of the `replace` mode, in which the model repeats the old text. `[upto]` in it stands for its middle.
 import type { FileText } from "./file-text.ts";
 import type { Hunk } from "./hunks.ts";
 import type { Span } from "./lines.ts";
@@ -19,7 +19,7 @@ class PlainText {
     this.text = file.lineCount === 0 ? "" : `${file.lines().join("\n")}\n`;
   }
 
-  /** The first few offsets of `part`. */
+  /** Returns the offsets of the first few occurrences of `part`. */
   find(part: string, from = 0): number[] {
     const found: number[] = [];
     for (let at = this.text.indexOf(part, from); at >= 0; at = this.text.indexOf(part, at + 1))
@@ -48,20 +48,21 @@ export function resolveReplacement(
 ): Hunk {
   if (old === "" && file.lineCount === 0)
     return { start: 0, end: 0, lines: splitLines(replacement).map(withoutEnding) };
+  [old, replacement] = [withPlainEndings(old), withPlainEndings(replacement)];
   const plain = new PlainText(file);
-  const made = placeIfMade(withPlainEndings(old), withPlainEndings(replacement), plain, memory);
-  // If `old` was never there, it is mistyped, and the new text is only a look-alike.
-  const wasThere = (text: string) =>
-    withPlainEndings(text).includes(withPlainEndings(old).split(UPTO)[0] ?? "");
+  const made = findIfMade(old, replacement, plain, memory);
+  // If no earlier version had `old`, the model has mistyped it, and finding the new text is a coincidence.
+  const wasThere = (text: string) => withPlainEndings(text).includes(old.split(UPTO)[0] ?? "");
   if (made && formerTexts.some(wasThere)) throw AlreadyMade.naming("This edit", made);
-  const [from, to] = match(withPlainEndings(old), plain, memory);
+  const [from, to] = match(old, plain, memory);
   if (replacement.includes(UPTO) && !plain.text.slice(from, to).includes(UPTO))
     throw new Refusal(`${UPTO} works only in old. Write new out in full.`);
 
+  // A hunk replaces whole lines, so the rest of the match's first and last line is added to the new text.
   const lineStart = from === 0 ? 0 : plain.text.lastIndexOf("\n", from - 1) + 1;
-  const head = plain.text.slice(lineStart, from) + withPlainEndings(replacement);
+  const head = plain.text.slice(lineStart, from) + replacement;
   const isWholeLines = head === "" || head.endsWith("\n");
-  // What follows is only the LF that the plain text gives to a last line without an ending.
+  // The match ends a file that has no final newline, and the new text brings one.
   if (isWholeLines && to === plain.text.length - 1 && !endingOf(file.text)) {
     const lines = splitLines(head).map(withoutEnding);
     return { ...plain.linesOf(lineStart, plain.text.length), lines, addsFinalNewline: true };
@@ -72,22 +73,20 @@ export function resolveReplacement(
   return { ...plain.linesOf(lineStart, lineEnd), lines };
 }
 
-/** `old` may still be there after the edit, as a part of the new text. */
-function placeIfMade(old: string, replacement: string, plain: PlainText, memory: AnchorResolver) {
+/** Returns the lines where the model has already made this replacement. `old` may remain only inside the new text. */
+function findIfMade(old: string, replacement: string, plain: PlainText, memory: AnchorResolver) {
   if (replacement.trim() === "" || replacement === old) return undefined;
-  const made = plain
+  const from = plain
     .find(replacement)
-    .map((at) => ({
-      from: at,
-      to: at + replacement.length,
-      lines: plain.linesOf(at, at + replacement.length),
-    }))
-    .find(({ lines }) => memory.hasWritten(lines));
-  return made && plain.find(old).every((at) => made.from <= at && at + old.length <= made.to)
-    ? made.lines
+    .find((at) => memory.hasWritten(plain.linesOf(at, at + replacement.length)));
+  if (from === undefined) return undefined;
+  const to = from + replacement.length;
+  return plain.find(old).every((at) => from <= at && at + old.length <= to)
+    ? plain.linesOf(from, to)
     : undefined;
 }
 
+/** Returns the offsets of the one text that `old` matches, or throws why there is none. */
 function match(old: string, plain: PlainText, memory: AnchorResolver): [from: number, to: number] {
   if (old === "") throw new Refusal("old is empty. Repeat the text next to the place, or use write.");
   if (!old.includes(UPTO) || plain.text.includes(old)) {
@@ -123,7 +122,7 @@ function findOnce(name: string, part: string, plain: PlainText, from = 0): numbe
   return first;
 }
 
-/** Where the model probably meant, going by a line of `part` that occurs once. Only ever shown. */
+/** Guesses which lines the model meant, by a line of `part` that occurs once. They are shown to it, and never edited. */
 function nearMiss(part: string, plain: PlainText): Span[] {
   const lines = part.split("\n");
   for (const [index, line] of lines.slice(0, 20).entries()) {

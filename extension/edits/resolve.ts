@@ -1,32 +1,35 @@
-// Turns the parts of an edit into hunks for the file as it now is. Each part stands or falls by itself, so that
-// a refusal can hold the sound ones.
+// Turns the parts of an edit into hunks for the file's current text. Each part is resolved or refused by itself, so
+// that the valid ones can be held for `@again` while the model corrects the others.
 import type { Subject } from "./anchored.ts";
 import { resolveAnchored } from "./anchored.ts";
 import type { FileKind } from "./file-kinds.ts";
+import { readListingPrefix } from "./headers.ts";
 import type { EditPart } from "./held.ts";
 import type { Hunk } from "./hunks.ts";
 import { lengthOf, overlap, splitLines, withoutEnding } from "./lines.ts";
-import { cut } from "./listing.ts";
+import { cut, quoted } from "./listing.ts";
 import type { EditMode } from "./modes.ts";
-import { readAsMeant, refusePastedPrefixes } from "./other-formats.ts";
+import { convertOtherFormats } from "./other-formats.ts";
 import { Refusal } from "./refusal.ts";
 import { resolveReplacement } from "./replace.ts";
 
+/** The file that an edit is for. */
 export interface Target extends Subject {
   readonly mode: EditMode;
   readonly kind: FileKind;
-  /** What the file held before the model's latest changes. */
+  /** The file's texts before the model's latest changes. */
   readonly formerTexts: readonly string[];
 }
 
 export interface ResolvedPart {
   readonly part: EditPart;
   readonly hunk: Hunk;
+  /** Notes for the model about how its text was interpreted. */
   readonly remarks: readonly string[];
 }
 
 export interface Resolution {
-  /** In the order of the file, and never overlapping. */
+  /** The parts that can be applied, in the order of the file. They never overlap. */
   readonly sound: ResolvedPart[];
   readonly refusals: Refusal[];
 }
@@ -38,8 +41,8 @@ export function resolveParts(parts: readonly EditPart[], target: Target): Resolu
   const refusals: Refusal[] = [];
   for (const part of parts) {
     try {
-      const { hunk, remarks } = readAsMeant(hunkOf(part, target), target.file, target.kind);
-      refusePastedPrefixes(hunk, target, target.mode);
+      const { hunk, remarks } = convertOtherFormats(hunkOf(part, target), target.file, target.kind);
+      refuseListingPrefixes(hunk, target);
       resolved.push({ part, hunk, remarks });
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
@@ -61,7 +64,7 @@ export function resolveParts(parts: readonly EditPart[], target: Target): Resolu
   return { sound: resolved.filter((each) => !clashing.has(each)), refusals };
 }
 
-/** The held parts that none of the new ones takes the place of. */
+/** Returns the held parts that no added part overlaps, or repeats as an insertion at the same line. */
 export function notReplaced(held: readonly ResolvedPart[], added: readonly ResolvedPart[]): ResolvedPart[] {
   const isSameInsertion = (a: Hunk, b: Hunk) => lengthOf(a) + lengthOf(b) === 0 && a.start === b.start;
   return held.filter(
@@ -73,7 +76,7 @@ export function byPlace({ hunk: a }: ResolvedPart, { hunk: b }: ResolvedPart): n
   return a.start - b.start || a.end - b.end;
 }
 
-/** How the model is told which part is meant. */
+/** Names a part in a message to the model. */
 export function nameOf(part: EditPart): string {
   if ("content" in part) return "the whole text";
   return "header" in part
@@ -86,11 +89,33 @@ function hunkOf(part: EditPart, target: Target): Hunk {
   if ("old" in part) return resolveReplacement(part.old, part.new, file, memory, target.formerTexts);
   if ("header" in part) return resolveAnchored(part, mode === "crc" ? "crc" : "tag", target);
   const everything = { start: 0, end: file.lineCount };
-  // A held text was written for the file as it then was.
+  // A held `write` must not overwrite what others have changed since the model wrote it.
   const isStale = part.version !== undefined && file.lineCount > 0 && !memory.isUnchangedSince(part.version);
   if (isStale || !memory.hasSeen(everything)) {
     const message = "The file exists, and you have not read all of it as it now is. Read it, or use edit.";
     throw new Refusal(message, [], false);
   }
   return { ...everything, lines: splitLines(part.content).map(withoutEnding) };
+}
+
+/** Refuses new lines that still begin with the anchor that a listing put before them. */
+function refuseListingPrefixes({ start, end, lines }: Hunk, { file, memory, mode }: Target): void {
+  const prefixOf = (line = "") => readListingPrefix(line, mode === "tag");
+  const isCopied = (line: string) => {
+    const { index, tag } = prefixOf(line) ?? {};
+    if (index === undefined) return false;
+    if (tag !== undefined) return memory.hasShownAnchor(index, tag);
+    return Boolean(file.line(index)?.trim()) && line === `${index + 1} ${file.line(index)}`;
+  };
+  // The model may also make up anchors that count up from the hunk's first line. Bare numbers are ordinary data on a
+  // single line or in an insertion, and any prefix is if the neighbouring lines of the file have one.
+  const isNumbered =
+    (mode === "tag" || (lines.length > 1 && start < end)) &&
+    ![start - 1, start, end].some((index) => prefixOf(file.line(index))) &&
+    lines.every((line, offset) => prefixOf(line)?.index === start + offset);
+  const pasted = lines.find(isCopied) ?? (isNumbered ? lines[0] : undefined);
+  if (pasted !== undefined)
+    throw new Refusal(
+      `The new line ${quoted(pasted)} begins with a line number from a read. Send the text alone.`,
+    );
 }

@@ -1,33 +1,33 @@
-// What the model knows of each file. The rule for what counts as seen is here, and nowhere else: a line is seen
-// if it was in the model's context when the model began its reply.
+// Tracks what the model has seen of each file, and its held edits, from the records in the messages of its context.
+// The rule for what counts as seen is only here: a line is seen if it was in the context when the model began its reply.
 import type { FileText } from "./file-text.ts";
 import type { EditPart, HeldEdit } from "./held.ts";
-import type { View } from "./anchor-resolver.ts";
+import type { FileView } from "./anchor-resolver.ts";
 import { AnchorResolver } from "./anchor-resolver.ts";
 import type { Shown } from "./shown.ts";
 import { knownLines } from "./shown.ts";
 
-/** Where the last read stopped. */
+/** Where the last read stopped, which is where the `more` tool continues. */
 export interface Bookmark {
   readonly path: string;
-  readonly view: View;
+  readonly view: FileView;
   readonly next: number;
   readonly raw: boolean;
 }
 
-/** A tool's result, an attachment or a note. */
-interface Message {
+/** The records that a tool's result, an attachment or a note carries. */
+interface MessageRecords {
   readonly shown?: readonly Shown[];
   readonly held?: HeldEdit;
 }
 
 export class Snapshots {
-  /** Oldest first. No list or view ever changes, so a copy of the map is a copy of them all. */
-  #views = new Map<string, readonly View[]>();
+  /** Each file's views, oldest first. The lists and views are immutable, so a shallow copy of the map is enough. */
+  #views = new Map<string, readonly FileView[]>();
   #held = new Map<string, HeldEdit>();
   #latestHeld: HeldEdit | undefined;
   #bookmark: Bookmark | undefined;
-  /** Only in the copy that serves one reply: the files whose edit that reply has had held. */
+  /** The files for which the running reply had an edit held. It is set only in a copy made by `forReply`. */
   #heldInReply: Set<string> | undefined;
 
   get bookmark(): Bookmark | undefined {
@@ -35,8 +35,8 @@ export class Snapshots {
   }
 
   /**
-   * The copy that a reply's calls go by. The model wrote them all before it read any of their results, so the
-   * copy learns from those only what the model itself changed.
+   * Returns a copy for checking the calls of one reply. The model wrote all of them before it read any of their
+   * results, so the copy takes from those results only the model's own edits, and not the lines that they show.
    */
   forReply(): Snapshots {
     const copy = new Snapshots();
@@ -48,14 +48,14 @@ export class Snapshots {
     return copy;
   }
 
-  record({ shown = [], held }: Message): void {
+  record({ shown = [], held }: MessageRecords): void {
     for (const lines of shown) this.#recordLines(lines);
     if (!held) return;
     this.#held.set(held.path, (this.#latestHeld = held));
     this.#heldInReply?.add(held.path);
   }
 
-  /** What the model remembers of a file, held against the file as it now is. */
+  /** Returns a resolver that compares what the model has seen of a file with its current text. */
   recall(path: string, file: FileText): AnchorResolver {
     return new AnchorResolver(this.#views.get(path) ?? [], file);
   }
@@ -67,14 +67,14 @@ export class Snapshots {
 
   /** The checksum of the latest version of a file that the model has been shown. */
   versionOf(path: string): number | undefined {
-    return this.#views.get(path)?.findLast(({ isUnread }) => !isUnread)?.checksum;
+    return this.#views.get(path)?.findLast(({ isFromThisReply }) => !isFromThisReply)?.checksum;
   }
 
-  /** What `@again` stands for in an edit of this file. */
+  /** Returns the parts that `@again` applies to this file: its own held edit, or else the latest if its path was wrong. */
   heldFor(path: string): EditPart[] {
     const parts = this.#held.get(path)?.parts ?? [];
     if (parts.length > 0 || !this.#latestHeld?.isMisplaced) return parts;
-    // Whatever was doubted, it was not doubted of this file.
+    // Any warning was about the other file, so the parts have to be checked again.
     return this.#latestHeld.parts.map((part) => ({ ...part, doubted: undefined }));
   }
 
@@ -92,13 +92,14 @@ export class Snapshots {
       return;
     }
 
-    const isUnread = this.#heldInReply !== undefined;
+    const isFromThisReply = this.#heldInReply !== undefined;
+    // Further lines of the latest version are merged into its view.
     const same = views.at(-1)?.checksum === checksum ? views.at(-1) : undefined;
     const lines = new Map(same?.lines);
     for (const [index, line] of knownLines(shown))
       if (line.numbered || !lines.get(index)?.seen) lines.set(index, line);
-    const view = { checksum, lineCount, edit, isUnread, ...same, lines };
-    if (edit || !isUnread) this.#views.set(path, [...views.slice(0, same ? -1 : undefined), view]);
+    const view = { checksum, lineCount, edit, isFromThisReply, ...same, lines };
+    if (edit || !isFromThisReply) this.#views.set(path, [...views.slice(0, same ? -1 : undefined), view]);
     if (read) this.#bookmark = { path, view, ...read };
   }
 }

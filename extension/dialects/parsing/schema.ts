@@ -31,7 +31,8 @@ export function parametersOf(root: Schema): ToolParameters {
   const allowedFor = (name: string) =>
     allowedBy({ anyOf: properties.flatMap(([key, schema]) => (key === name ? [schema] : [])) }, root) ?? ANY;
   // JSON Schema allows other names by default, but a tool that lists its parameters seldom means that.
-  const isOpen = root.patternProperties ?? root.additionalProperties ?? !(root.properties ?? names[0]);
+  const listsNone = root.properties === undefined && names.length === 0;
+  const isOpen = Boolean(root.patternProperties ?? root.additionalProperties ?? listsNone);
   const additional = root.patternProperties ? ANY : allowedBy(asSchema(root.additionalProperties), root);
   return {
     declared: new Map(names.map((name) => [name, allowedFor(name)])),

@@ -1,10 +1,11 @@
+// Loads the tree-sitter grammars, which are WebAssembly files, and parses with them.
 import { createRequire } from "node:module";
 import { extname, join } from "node:path";
 import type * as TreeSitter from "@vscode/tree-sitter-wasm";
 
 type Parser = TreeSitter.Parser;
 
-/** The grammars that ship, each with the endings of its files. */
+/** The grammars that ship, each with the extensions of its files. */
 export const GRAMMARS = {
   bash: "sh bash",
   "c-sharp": "cs",
@@ -23,8 +24,8 @@ export const GRAMMARS = {
 };
 type GrammarName = keyof typeof GRAMMARS;
 
-/** Parsing blocks the process, so it gives up on a file that would hold it up for longer. */
-const PATIENCE_MS = 2000;
+/** Parsing blocks the event loop, so it is given up after this long. */
+const PARSE_TIMEOUT_MS = 2000;
 
 const CPP_KEYWORDS =
   /\b(new|delete|class|template|this|namespace|operator|private|public|try|catch|throw|using|virtual)\b/g;
@@ -32,19 +33,19 @@ const CPP_KEYWORDS =
 /** Parses the files of one language. */
 export class Grammar {
   readonly name: GrammarName;
-  /** The file's, in lower case and without its dot. */
-  readonly ending: string;
+  /** The file name's extension, in lower case and without its dot. */
+  readonly extension: string;
   readonly #parser: Parser;
 
-  constructor(name: GrammarName, ending: string, parser: Parser) {
+  constructor(name: GrammarName, extension: string, parser: Parser) {
     this.name = name;
-    this.ending = ending;
+    this.extension = extension;
     this.#parser = parser;
   }
 
-  /** Nothing if parsing took too long. The tree lives in WebAssembly's memory, and only until `use` returns. */
+  /** Returns what `use` returns, or undefined if parsing timed out. The tree is freed as soon as `use` returns. */
   withTree<Result>(lines: readonly string[], use: (root: TreeSitter.Node) => Result): Result | undefined {
-    const deadline = performance.now() + PATIENCE_MS;
+    const deadline = performance.now() + PARSE_TIMEOUT_MS;
     const progressCallback = () => performance.now() > deadline;
     this.#parser.reset();
     const tree = this.#parser.parse(this.#adapted(`${lines.join("\n")}\n`), null, { progressCallback });
@@ -57,8 +58,8 @@ export class Grammar {
 
   /** JSON and C have no grammars of their own, and are parsed as JavaScript and C++. */
   #adapted(source: string): string {
-    if (this.ending.startsWith("json")) return `_=${source}`;
-    return this.ending === "c" ? source.replace(CPP_KEYWORDS, (word) => word.toUpperCase()) : source;
+    if (this.extension.startsWith("json")) return `_=${source}`;
+    return this.extension === "c" ? source.replace(CPP_KEYWORDS, (word) => word.toUpperCase()) : source;
   }
 }
 
@@ -66,16 +67,16 @@ export class Grammar {
 let runtime: Promise<typeof TreeSitter> | undefined;
 const parsers = new Map<GrammarName, Promise<Parser>>();
 
-/** The grammar for a file, loaded from `folder` on first use. Nothing if its language has none. */
+/** Returns the grammar for a file, loaded from `folder` on first use, or undefined if its language has none. */
 export async function grammarFor(path: string, folder: string): Promise<Grammar | undefined> {
-  const ending = extname(path).slice(1).toLowerCase();
+  const extension = extname(path).slice(1).toLowerCase();
   const name = (Object.keys(GRAMMARS) as GrammarName[]).find((each) =>
-    GRAMMARS[each].split(" ").includes(ending),
+    GRAMMARS[each].split(" ").includes(extension),
   );
   if (!name) return undefined;
   const parser = parsers.get(name) ?? loadParser(name, folder);
   parsers.set(name, parser);
-  return new Grammar(name, ending, await parser);
+  return new Grammar(name, extension, await parser);
 }
 
 async function loadParser(name: GrammarName, folder: string): Promise<Parser> {
