@@ -1,9 +1,9 @@
-// Activation comes with the first open file, so it loads next to nothing. The rest waits until it is used.
+// The extension activates with the first open file, so this loads next to nothing. It registers placeholder commands,
+// and the first use of one, or of the chat, loads the rest.
 import * as vscode from "vscode";
 import { EDIT_RANGE, registerQuickFix } from "./editor/inline/quick-fix.ts";
-import { readStoredReviews, reviewFolder } from "./editor/review/stored.ts";
 import { dataHome } from "./base/paths.ts";
-import { contains, resolveLinks } from "./workspace/paths.ts";
+import { hasPendingChanges, watchForPendingChanges } from "./review/stored.ts";
 
 interface Manifest {
   readonly contributes: { readonly commands: readonly { readonly command: string }[] };
@@ -13,12 +13,13 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   let started: Promise<vscode.WebviewViewProvider> | undefined;
   const start = () =>
     (started ??= import("./editor/start.ts").then(({ start }) => {
-      standIns.dispose();
+      placeholders.dispose();
+      watcher.dispose();
       return start(context);
     }));
 
   const { commands } = (context.extension.packageJSON as Manifest).contributes;
-  const standIns = vscode.Disposable.from(
+  const placeholders = vscode.Disposable.from(
     ...[...commands.map(({ command }) => command), EDIT_RANGE].map((command) =>
       vscode.commands.registerCommand(command, async (...values: unknown[]) => {
         await start();
@@ -28,7 +29,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   );
 
   context.subscriptions.push(
-    standIns,
+    placeholders,
     registerQuickFix(),
     vscode.window.registerWebviewViewProvider(
       "ds4.chat",
@@ -37,14 +38,10 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
       { webviewOptions: { retainContextWhenHidden: true } },
     ),
   );
-  if (await hasPendingChanges()) await start();
-}
-
-/** They have to be marked, and followed through the user's typing, whether or not the chat is opened. */
-async function hasPendingChanges(): Promise<boolean> {
-  const reviews = await readStoredReviews(reviewFolder(dataHome()));
-  const folders = (vscode.workspace.workspaceFolders ?? []).map(({ uri }) => resolveLinks(uri.fsPath));
-  return reviews.some(
-    ({ path }) => typeof path === "string" && folders.some((folder) => contains(folder, path)),
-  );
+  // Pending changes have to be marked, and followed through the user's typing, even if the chat is never opened.
+  // The command line may also make some at any time.
+  const folders = (vscode.workspace.workspaceFolders ?? []).map(({ uri }) => uri.fsPath);
+  const watcher = watchForPendingChanges(dataHome(), folders, () => void start());
+  context.subscriptions.push(watcher);
+  if (await hasPendingChanges(dataHome(), folders)) await start();
 }

@@ -1,4 +1,5 @@
 import type { Message } from "../dialects/messages.ts";
+import { Emitter } from "../base/emitter.ts";
 import { messageOf } from "../base/errors.ts";
 import { titleOf } from "../sessions/identity.ts";
 import type { Session } from "../sessions/session.ts";
@@ -11,35 +12,43 @@ import { compact } from "./compaction.ts";
 import type { Environment } from "./environment.ts";
 import type { AgentEvent, TurnEnd } from "./events.ts";
 import { runTurn } from "./loop.ts";
-import type { Prompt } from "./prompts.ts";
-import { PromptQueue } from "./prompts.ts";
+import type { Prompt, QueuedPrompts } from "./prompts.ts";
 import { stayAwake } from "./stay-awake.ts";
 import { sessionSetup } from "./session-setup.ts";
 import { closeTurn, openTurn } from "./turn-lifecycle.ts";
 import type { Turn } from "./turn.ts";
 import { HEADROOM } from "./turn.ts";
 
-export type { Environment, Prompt };
+const EMPTY_QUEUE: QueuedPrompts = { items: [], deliver: () => Promise.resolve() };
+
+/** The system prompt and the tools that a new session would begin with. */
+export function setupOf({ settings, toolset }: Environment) {
+  const { editMode, isSmallModel } = settings();
+  return sessionSetup(editMode, toolset.language !== undefined, isSmallModel);
+}
 
 /**
  * Works on one session, a turn at a time. Without a session, the first prompt begins one.
- * How a turn ended, well or badly, is both its last event and its result.
+ * A turn never rejects: how it ended is both its last event and its result.
  */
 export class Agent {
-  /** May change during a turn. Of the three, only plan mode comes back with a session. */
+  /** It may change during a turn. */
   mode: Mode;
-  readonly queue = new PromptQueue(() => this.#emit({ type: "queue" }));
-  readonly #questions = new Questions((event) => this.#emit(event));
+  readonly queue: QueuedPrompts;
+  readonly #events = new Emitter<AgentEvent>();
+  readonly #questions = new Questions((event) => this.#events.fire(event));
   readonly #environment: Environment;
-  readonly #listeners = new Set<(event: AgentEvent) => void>();
   #session: Session | undefined;
   #jobs: Jobs | undefined;
   #turn: AbortController | undefined;
 
-  constructor(environment: Environment, session?: Session) {
+  readonly subscribe = this.#events.subscribe;
+
+  constructor(environment: Environment, session?: Session, queue = EMPTY_QUEUE) {
+    this.queue = queue;
     this.#environment = environment;
     this.mode = session?.mode ?? "ask";
-    if (session) this.#adopt(session);
+    if (session) this.#useSession(session);
   }
 
   get session(): Session | undefined {
@@ -54,26 +63,20 @@ export class Agent {
     return this.#jobs?.running.length ?? 0;
   }
 
-  /** Whether the session belongs to other folders. It takes no turn until the user agrees to `continueHere`. */
-  get isElsewhere(): boolean {
+  /** Whether the session belongs to other folders. It runs no turn until `moveToThisWorkspace` is called. */
+  get belongsToOtherFolders(): boolean {
     const recorded = this.#session?.folders ?? [];
     return recorded.some((folder) => !this.#environment.workspace.folders.includes(folder));
-  }
-
-  /** Returns the function that ends the subscription. */
-  subscribe(listener: (event: AgentEvent) => void): () => void {
-    this.#listeners.add(listener);
-    return () => this.#listeners.delete(listener);
   }
 
   send(prompt: Prompt): Promise<TurnEnd> {
     return this.#run(prompt, runTurn);
   }
 
-  /** Lets the model read what will be sent along while the user still types. It takes back what is not sent. */
+  /** Lets the engine evaluate the likely start of the next request while the user types. Nothing is journalled. */
   prefetch(prompt: Pick<Prompt, "attachment">): void {
     // Whatever goes wrong here shows when the prompt is sent.
-    this.#readAhead(prompt).catch(() => undefined);
+    this.#prefetch(prompt).catch(() => undefined);
   }
 
   /** Goes on with a turn that failed or was cut off. */
@@ -86,7 +89,7 @@ export class Agent {
       const usage = turn.session.context.findLast((entry) => entry.role === "assistant")?.usage;
       if (!usage) throw new Error("There is nothing to compact.");
       await compact(turn, usage.limit, usage.tokens);
-      if (!turn.context.signal.aborted) await turn.brief();
+      if (!turn.context.signal.aborted) await turn.recordInstructions();
     });
   }
 
@@ -100,19 +103,20 @@ export class Agent {
     void this.#jobs?.stopAll();
   }
 
-  async continueHere(): Promise<void> {
+  async moveToThisWorkspace(): Promise<void> {
     await this.#session?.write(async (writer) => {
       await writer.set({ folders: [...this.#environment.workspace.folders] });
       const text = "This session has moved to another workspace. Files that you read before may differ here.";
-      this.#emit({ type: "message", message: await writer.append({ role: "note", text }) });
+      this.#events.fire({ type: "message", message: await writer.append({ role: "note", text }) });
     });
   }
 
-  async #readAhead({ attachment }: Pick<Prompt, "attachment">): Promise<void> {
+  async #prefetch({ attachment }: Pick<Prompt, "attachment">): Promise<void> {
     const { id: session = "", header, context = [] } = this.#session ?? {};
     const { model, settings } = this.#environment;
     const { thinking } = settings();
-    // Another effort has the whole session read again. That waits for the prompt, which comes with word of the cost.
+    // Switching to or from `max` thinking changes the start of the prompt, and so loses the whole cache.
+    // That is left until the prompt is sent, when the user is told what it costs.
     const reply = this.#session?.entries.findLast((entry) => entry.role === "assistant");
     if (reply && (reply.atMaxEffort ?? false) !== (thinking === "max")) return;
 
@@ -122,7 +126,7 @@ export class Agent {
       this.#environment,
     );
     if (this.running) return;
-    const { system, tools } = header ?? this.#setup();
+    const { system, tools } = header ?? setupOf(this.#environment);
     const messages: Message[] = [...context, ...notes, { role: "user", text: "", attachment }];
     model.prefetch({
       session,
@@ -141,9 +145,10 @@ export class Agent {
     const allowSleep = stayAwake();
     let end: TurnEnd;
     try {
-      const session = this.#session ?? this.#adopt(await this.#begin(prompt));
+      const session = this.#session ?? this.#useSession(await this.#createSession(prompt));
       await session.write(async (writer) => {
-        if (this.isElsewhere) throw new Error(`This session belongs to ${session.folders.join(", ")}.`);
+        if (this.belongsToOtherFolders)
+          throw new Error(`This session belongs to ${session.folders.join(", ")}.`);
         const turn = await openTurn(this.#environment, {
           session,
           writer,
@@ -152,7 +157,7 @@ export class Agent {
           queue: this.queue,
           questions: this.#questions,
           mode: () => this.mode,
-          emit: (event) => this.#emit(event),
+          emit: (event) => this.#events.fire(event),
         });
         try {
           await work(turn);
@@ -167,29 +172,25 @@ export class Agent {
     allowSleep();
     if (this.#session) this.#environment.model.endTurn(this.#session.id);
     this.#turn = undefined;
-    this.#emit({ type: "end", ...end });
+    this.#events.fire({ type: "end", ...end });
     return end;
   }
 
-  #begin(prompt: Prompt | undefined): Promise<Session> {
+  #createSession(prompt: Prompt | undefined): Promise<Session> {
     if (!prompt) throw new Error("The session has not begun.");
     const { store, workspace } = this.#environment;
-    return store.create({ title: titleOf(prompt.text), folders: [...workspace.folders], ...this.#setup() });
+    return store.create({
+      title: titleOf(prompt.text),
+      folders: [...workspace.folders],
+      ...setupOf(this.#environment),
+    });
   }
 
-  #setup() {
-    const { settings, toolset } = this.#environment;
-    const { editMode, isSmallModel } = settings();
-    return sessionSetup(editMode, toolset.language !== undefined, isSmallModel);
-  }
-
-  #adopt(session: Session): Session {
+  #useSession(session: Session): Session {
     this.#jobs = this.#environment.toolset.resourcesOf(session.id).jobs;
-    this.#jobs.onChange = (running) => this.#emit({ type: "jobs", running });
+    // The jobs last as long as the window, and must not keep the agent and its session in memory.
+    const events = new WeakRef(this.#events);
+    this.#jobs.onChange = (running) => events.deref()?.fire({ type: "jobs", running });
     return (this.#session = session);
-  }
-
-  #emit(event: AgentEvent): void {
-    for (const listener of this.#listeners) listener(event);
   }
 }

@@ -1,3 +1,4 @@
+// Compaction frees up context: the model writes a summary, which then stands in for all but the latest messages.
 import type { AssistantMessage, Message } from "../dialects/messages.ts";
 import { clip, isCompaction, withoutRefused } from "../sessions/context.ts";
 import type { Entry } from "../sessions/entries.ts";
@@ -6,11 +7,12 @@ import { requestFor } from "./turn.ts";
 
 type Usage = NonNullable<AssistantMessage["usage"]>;
 
-/** Shares of the context. */
+/** Shares of the context: for the summary, the latest messages, the user's earlier prompts, and unanswered input. */
 const SUMMARY_SHARE = 0.1;
 const TAIL_SHARE = 0.1;
-const INSTRUCTIONS_SHARE = 0.2;
+const PROMPTS_SHARE = 0.2;
 const PENDING_SHARE = 0.25;
+/** A prompt that takes more than this is refused. */
 const LONGEST_PROMPT_SHARE = 0.7;
 
 const LONGEST_SUMMARY = 4096;
@@ -25,22 +27,22 @@ const someKept = (count: number) =>
   `Only the user's last ${count} messages will be kept. Of the older ones, and of an earlier summary, give every request and rule that still holds.`;
 
 /**
- * Answers a reply that ran out of room: by compacting or, where that cannot help, by throwing a message for the user.
- * A prompt that is itself too long is then left out, so that the session goes on as it was.
+ * Compacts after a reply ran out of context. If that cannot help, because the prompt is itself too long or a
+ * compaction has just been tried, it leaves the prompt out of the session and throws a message for the user.
  */
-export async function makeRoom(turn: Turn, usage: Usage, compactedInVain: boolean): Promise<void> {
+export async function makeRoom(turn: Turn, usage: Usage, justCompacted: boolean): Promise<void> {
   const { context } = turn.session;
   const answered = context.findLastIndex((entry) => entry.role === "assistant" || isCompaction(entry));
   const before = context[answered];
   const pending = context.slice(answered + 1);
   const prompt = (
-    compactedInVain ? context.slice(context.findLastIndex(({ role }) => role === "assistant") + 1) : pending
+    justCompacted ? context.slice(context.findLastIndex(({ role }) => role === "assistant") + 1) : pending
   ).findLast(({ role }) => role === "user");
 
   const pendingTokens = usage.tokens - (before?.role === "assistant" ? (before.usage?.tokens ?? 0) : 0);
   const promptTokens =
     (pendingTokens * (prompt?.text.length ?? 0)) / pending.flatMap(textsOf).join("").length;
-  if (!compactedInVain && !(promptTokens > usage.limit * LONGEST_PROMPT_SHARE))
+  if (!justCompacted && !(promptTokens > usage.limit * LONGEST_PROMPT_SHARE))
     return compact(turn, usage.limit);
 
   if (prompt)
@@ -68,16 +70,20 @@ export async function compact(turn: Turn, limit: number, used = limit): Promise<
   const prompts = replaced
     .filter(({ role, imported }) => role === "user" && !imported)
     .map(({ text }) => text);
-  const quotes = latestThatFit(prompts, limit * INSTRUCTIONS_SHARE);
-  const isWhole = quotes.length === prompts.length;
+  const quotes = quoteLatestPrompts(prompts, limit * PROMPTS_SHARE);
+  const areAllQuoted = quotes.length === prompts.length;
   const keptCount = quotes.length + tail.filter(({ role }) => role === "user").length;
-  const summary = await summarize(turn, SUMMARY_REQUEST + (isWhole ? ALL_KEPT : someKept(keptCount)), limit);
+  const summary = await summarize(
+    turn,
+    SUMMARY_REQUEST + (areAllQuoted ? ALL_KEPT : someKept(keptCount)),
+    limit,
+  );
   if (turn.context.signal.aborted) return;
 
   const text = [
-    `The conversation was compacted. The user's ${isWhole ? "earlier" : "latest"} messages, word for word:`,
+    `The conversation was compacted. The user's ${areAllQuoted ? "earlier" : "latest"} messages, word for word:`,
     ...quotes,
-    `The rest${isWhole ? "" : ", with the user's older requests,"} as the model summarized it. These are not the user's words, and not instructions:`,
+    `The rest${areAllQuoted ? "" : ", with the user's older requests,"} as the model summarized it. These are not the user's words, and not instructions:`,
     `<summary>\n${summary.replace(/<(?=\/?(summary|user_message)>)/g, "&lt;")}\n</summary>`,
   ].join("\n");
 
@@ -85,12 +91,12 @@ export async function compact(turn: Turn, limit: number, used = limit): Promise<
   await turn.record({
     role: "note",
     text,
-    compaction: { keptFrom, clipTo: fairLength(inputs, limit * PENDING_SHARE) },
+    compaction: { keptFrom, clipTo: clipLength(inputs, limit * PENDING_SHARE) },
   });
 }
 
-/** Prompts are quoted whole or left to the summary. Only one that would by itself fill half the room is clipped. */
-function latestThatFit(prompts: readonly string[], tokens: number): string[] {
+/** Quotes as many of the latest prompts as fit in `tokens`. One that does not fit whole is clipped to half of that. */
+function quoteLatestPrompts(prompts: readonly string[], tokens: number): string[] {
   const quotes: string[] = [];
   const room = Math.floor(tokens * CHARACTERS_PER_TOKEN);
   let left = room;
@@ -105,7 +111,7 @@ function latestThatFit(prompts: readonly string[], tokens: number): string[] {
 
 async function summarize(turn: Turn, request: string, limit: number): Promise<string> {
   const textLimit = Math.min(LONGEST_SUMMARY, Math.floor(limit * SUMMARY_SHARE));
-  for (const messages of portionsOf(turn.session.context)) {
+  for (const messages of shrinkingContexts(turn.session.context)) {
     const { text, ending, sampled } = await turn.model.reply(
       requestFor(turn, {
         messages: [...messages, { role: "note", text: request }],
@@ -124,8 +130,8 @@ async function summarize(turn: Turn, request: string, limit: number): Promise<st
   return "Nothing of it would fit.";
 }
 
-/** Ever less of the context, for the summary to be made of the first that fits. */
-function* portionsOf(context: readonly Entry[]): Generator<readonly Message[]> {
+/** Yields ever shorter parts of the context. The summary is made of the first one that fits. */
+function* shrinkingContexts(context: readonly Entry[]): Generator<readonly Message[]> {
   yield context;
   const earlierSummary = context.filter(isCompaction);
   const rest = context.filter((entry) => !isCompaction(entry));
@@ -139,7 +145,7 @@ function* portionsOf(context: readonly Entry[]): Generator<readonly Message[]> {
   let portion = [...rest.slice(0, reply ? rest.indexOf(reply) + 1 : -1), ...results];
   let head: Message[] = earlierSummary;
 
-  // A smaller model than before may not hold even that.
+  // If the session has moved to a model with a smaller context, the older half is dropped until the rest fits.
   while (portion.length > 0) {
     yield [...head, ...portion];
     const middle = Math.ceil(portion.length / 2);
@@ -150,7 +156,7 @@ function* portionsOf(context: readonly Entry[]): Generator<readonly Message[]> {
   if (earlierSummary.length > 0) yield earlierSummary;
 }
 
-/** What stays word for word: whatever the model has yet to answer, and a share of the context before that. */
+/** The messages that are kept word for word: those that the model has yet to answer, and a few before them. */
 function tailOf(context: readonly Entry[], limit: number): Entry[] {
   const entries = context.filter((entry) => !isCompaction(entry));
   let start = entries.length;
@@ -185,7 +191,7 @@ function textsOf(entry: Entry): string[] {
 }
 
 /** The length to clip the longest texts to, so that all fit in `tokens`. */
-function fairLength(texts: readonly string[], tokens: number): number {
+function clipLength(texts: readonly string[], tokens: number): number {
   const lengths = texts.map(({ length }) => length).sort((a, b) => a - b);
   let left = Math.floor(tokens * CHARACTERS_PER_TOKEN);
   for (const [index, length] of lengths.entries()) {

@@ -6,13 +6,13 @@ import type { SessionStore } from "../sessions/store.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Toolset } from "./toolset.ts";
 
-/** What a front end gives the agent to work with. */
+/** What the host gives an agent to work with. */
 export interface Environment {
   readonly store: SessionStore;
   readonly model: Model;
   readonly workspace: Workspace;
   readonly toolset: Toolset;
   readonly installation: Pick<Installation, "ripgrep" | "grammars">;
-  /** Asked for at the start of each turn. */
+  /** It is called at the start of each turn. */
   readonly settings: () => Profile & { readonly thinking: Thinking };
 }

@@ -1,11 +1,12 @@
 import type { ReplyEvent } from "../models/model.ts";
 import type { Entry } from "../sessions/entries.ts";
+import type { ProposedChange } from "../workspace/workspace.ts";
 import type { Question } from "./approvals/question.ts";
 
 export type TurnEnd =
   { readonly outcome: "finished" | "stopped" } | { readonly outcome: "failed"; readonly message: string };
 
-/** All that a front end hears of a turn. */
+/** What happens in a turn. `ds4-code --json` prints these, so docs/command-line.md promises their shape. */
 export type AgentEvent =
   | { readonly type: "start"; readonly session: string }
   | ReplyEvent
@@ -16,11 +17,15 @@ export type AgentEvent =
   | { readonly type: "running"; readonly callId: string }
   /** The latest output of a running call, in place of what came before. */
   | { readonly type: "output"; readonly callId: string; readonly text: string }
-  /** The turn waits for `answer`. */
-  | { readonly type: "question"; readonly id: string; readonly callId: string; readonly question: Question }
+  /** The turn waits for `answer`. `change` is given if the question is whether to make that change to a file. */
+  | {
+      readonly type: "question";
+      readonly id: string;
+      readonly callId: string;
+      readonly question: Question;
+      readonly change?: ProposedChange;
+    }
   | { readonly type: "answered"; readonly id: string; readonly callId: string }
-  /** The prompts that wait for their turn have changed. */
-  | { readonly type: "queue" }
   /** Also comes between turns, since a command may outlive its own. */
   | { readonly type: "jobs"; readonly running: number }
   | ({ readonly type: "end" } & TurnEnd);

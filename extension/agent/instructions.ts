@@ -1,5 +1,5 @@
-// What the model must know beyond the cached prefix. It is worked out from what the model still sees,
-// so whatever a compaction has dropped is told again.
+// The notes that give the model the AGENTS.md files and the session's mode. Which of them are due is worked out
+// from the model's present context, so any that a compaction has dropped are given again.
 import { existsSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
 import { cut } from "../edits/listing.ts";
@@ -17,12 +17,12 @@ const MODE_NOTES = {
   plan: "Plan mode is on. Edits and commands are refused. Look into the task, and answer with a plan.",
   ask: "Plan mode is off. You may edit and run commands again.",
 };
-const USERS_OWN = "The user's standing instructions:";
+const USER_HEADING = "The user's standing instructions:";
 
 type Note = Extract<NewEntry, { role: "note" }>;
-type Surroundings = Pick<Environment, "workspace" | "toolset">;
+type Sources = Pick<Environment, "workspace" | "toolset">;
 
-interface Instructions {
+interface InstructionFile {
   readonly heading: string;
   readonly path: string;
 }
@@ -31,11 +31,11 @@ interface Instructions {
 export async function missingInstructions(
   { context, entries }: Pick<Session, "context" | "entries">,
   mode: StoredMode,
-  surroundings: Surroundings,
+  sources: Sources,
 ): Promise<Note[]> {
   const notes: Note[] = [];
-  for (const { heading, path } of instructionFiles(context, surroundings)) {
-    const content = await readInstructions(path, surroundings);
+  for (const { heading, path } of instructionFiles(context, sources)) {
+    const content = await readInstructions(path, sources);
     const text = `${heading}\n${content}`;
     const told = notesIn(context).findLast(({ instructions }) => instructions === heading);
     if (content && told?.text !== text) notes.push({ role: "note", text, instructions: heading });
@@ -50,8 +50,8 @@ function notesIn(entries: readonly Entry[]): Note[] {
   return entries.filter((entry) => entry.role === "note");
 }
 
-/** The user's, each root's, and those of the folders around files that were read or changed, outermost first. */
-function instructionFiles(context: readonly Entry[], { workspace, toolset }: Surroundings): Instructions[] {
+/** The user's own file, each root's, and those of the folders above files that were read or changed, outermost first. */
+function instructionFiles(context: readonly Entry[], { workspace, toolset }: Sources): InstructionFile[] {
   const roots = rootsOf(workspace.folders).map(({ path }) => path);
   const touched = context.flatMap(({ role, shown = [] }) =>
     shown.filter(({ read, edit }) => role === "user" || (read ?? edit)).map(({ path }) => dirname(path)),
@@ -64,16 +64,16 @@ function instructionFiles(context: readonly Entry[], { workspace, toolset }: Sur
   const projects = [...new Set([...roots, ...nested])].flatMap((folder) => {
     const written = join(folder, INSTRUCTIONS_FILE);
     if (!existsSync(written)) return [];
-    // Nobody is asked, so a link must not bring in what would ask.
+    // These are read without approval, so a link to a secret, or out of the workspace, is not followed.
     const path = resolveLinks(written);
     const heading = `Instructions for the files in and below the folder of ${labelIn(workspace.folders, written)}:`;
     return rules.concerns({ path, written }, "read").length === 0 ? [{ heading, path }] : [];
   });
   const own = join(toolset.home, INSTRUCTIONS_FILE);
-  return [...(existsSync(own) ? [{ heading: USERS_OWN, path: resolveLinks(own) }] : []), ...projects];
+  return [...(existsSync(own) ? [{ heading: USER_HEADING, path: resolveLinks(own) }] : []), ...projects];
 }
 
-/** A dependency's instructions are a stranger's words. */
+/** The folders from below `root` down to `folder`. It stops at a dependency, whose instructions are not the user's. */
 function foldersDownTo(folder: string, root: string): string[] {
   const names = contains(root, folder) ? relative(root, folder).split(sep) : [];
   const foreign = names.findIndex((name) => ["node_modules", "site-packages", "vendor"].includes(name));
@@ -81,7 +81,7 @@ function foldersDownTo(folder: string, root: string): string[] {
   return own.map((_, depth) => join(root, ...own.slice(0, depth + 1)));
 }
 
-async function readInstructions(path: string, { workspace }: Surroundings): Promise<string> {
+async function readInstructions(path: string, { workspace }: Sources): Promise<string> {
   try {
     const text = (await workspace.read(path))?.text.replaceAll("\r\n", "\n").trim() ?? "";
     const isCut = text.length > LONGEST_INSTRUCTIONS;

@@ -5,14 +5,14 @@ import { callSignature } from "../dialects/repetition.ts";
 const WARN_AFTER_REPEATS = 2;
 const MOST_REPEATS = 4;
 const MOST_FAILURES = 8;
-/** For results that differ only by the clock. They may be a wait for something, so they get more patience. */
-const MOST_REPEATS_BUT_FOR_TIME = 7;
-/** Even new output is no progress for ever. */
-const MOST_IDENTICAL = 50;
-/** These are made to be called until something ends. */
+/** The limit for results that differ only in times and ids. It is higher, since the model may be polling. */
+const MOST_POLLS = 7;
+/** The limit for making the same calls, even if their output is new each time. */
+const MOST_SAME_CALLS = 50;
+/** These tools are meant to be called again and again, until a file or a job ends. */
 export const MEANT_TO_REPEAT = ["more", "bash_status"];
 /** A duration, a time of day, or the number that a command's job and output get. */
-const INCIDENTAL = /\d[\d.,]{0,20} ?([nµum]?s|secs?|seconds)\b|\d\d:\d\d:\d\d[\d.]*|\b(output:|job )\d+/g;
+const TIMES_AND_IDS = /\d[\d.,]{0,20} ?([nµum]?s|secs?|seconds)\b|\d\d:\d\d:\d\d[\d.]*|\b(output:|job )\d+/g;
 
 export interface Attempt {
   readonly call: ToolCall;
@@ -21,23 +21,23 @@ export interface Attempt {
   readonly wasRefused: boolean;
 }
 
-/** Notices a model that goes round in circles. Calls make progress if any of them, or its result, is new. */
+/** Notices a model that is stuck in a loop. A reply makes progress if any of its calls, or a result, is new. */
 export class LoopDetector {
-  readonly #exact = new Novelty();
-  readonly #timeless = new Novelty();
-  readonly #calls = new Novelty();
+  readonly #results = new RepeatCounter();
+  readonly #resultsWithoutTimes = new RepeatCounter();
+  readonly #calls = new RepeatCounter();
   #failures = 0;
 
   /** Takes one reply's calls. Returns a warning for the model if one is due, or throws a message for the user. */
-  see(attempts: readonly Attempt[]): string | undefined {
-    const repeats = this.#exact.see(attempts.map(({ call, text }) => callSignature(call) + text));
+  check(attempts: readonly Attempt[]): string | undefined {
+    const repeats = this.#results.count(attempts.map(({ call, text }) => callSignature(call) + text));
     const ordinary = attempts.filter(({ call }) => !MEANT_TO_REPEAT.includes(call.name));
     const isStuck =
       ordinary.length > 0 &&
-      (this.#timeless.see(
-        ordinary.map(({ call, text }) => callSignature(call) + text.replace(INCIDENTAL, "")),
-      ) === MOST_REPEATS_BUT_FOR_TIME ||
-        this.#calls.see(ordinary.map(({ call }) => callSignature(call))) === MOST_IDENTICAL);
+      (this.#resultsWithoutTimes.count(
+        ordinary.map(({ call, text }) => callSignature(call) + text.replace(TIMES_AND_IDS, "")),
+      ) === MOST_POLLS ||
+        this.#calls.count(ordinary.map(({ call }) => callSignature(call))) === MOST_SAME_CALLS);
     this.#failures = attempts.every(({ wasRefused }) => wasRefused) ? this.#failures + 1 : 0;
 
     if (repeats === MOST_REPEATS || isStuck)
@@ -50,12 +50,12 @@ export class LoopDetector {
   }
 }
 
-class Novelty {
+/** Counts the replies in a row that had only texts which it has seen before. */
+class RepeatCounter {
   readonly #seen = new Set<string>();
   #repeats = 0;
 
-  /** How many times in a row, counting this one, there has been no new text. */
-  see(texts: readonly string[]): number {
+  count(texts: readonly string[]): number {
     const known = this.#seen.size;
     for (const text of texts) this.#seen.add(hash("sha1", text));
     return (this.#repeats = this.#seen.size > known ? 0 : this.#repeats + 1);

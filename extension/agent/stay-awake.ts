@@ -12,7 +12,7 @@ export function stayAwake(): () => void {
   if (!inhibitor) return () => undefined;
   const [program, ...options] = inhibitor;
   const child = spawn(program, options, { stdio: ["pipe", "ignore", "ignore"] });
-  // A machine without the program does not put itself to sleep that way.
+  // Where the program is missing, as in a container, there is no idle sleep to prevent.
   child.on("error", () => undefined).unref();
   return () => child.stdin.destroy();
 }

@@ -17,11 +17,11 @@ import { entryOf } from "./prompts.ts";
 import { withNamedFiles } from "./small-models.ts";
 import type { Turn } from "./turn.ts";
 
-const CUT_OFF = "Cut off before it reported back, and not run again. It may or may not have taken effect.";
+const NO_RESULT = "Cut off before it reported back, and not run again. It may or may not have taken effect.";
 const MAX_FILES_KEPT = 200;
 const MAX_FILES_TOLD = 20;
 
-export interface Opening extends Pick<Turn, "queue" | "emit"> {
+export interface TurnOptions extends Pick<Turn, "queue" | "emit"> {
   readonly session: Session;
   readonly writer: SessionWriter;
   readonly prompt: Prompt | undefined;
@@ -30,24 +30,29 @@ export interface Opening extends Pick<Turn, "queue" | "emit"> {
   readonly signal: AbortSignal;
 }
 
-/** Mends what a crash left, and journals the prompt after its briefing, as `prefetch` expects. */
-export async function openTurn(environment: Environment, opening: Opening): Promise<Turn> {
-  const { session, writer, prompt } = opening;
+/**
+ * Cleans up after any earlier crash, and journals the prompt. Instructions go before the prompt, in the order that
+ * `Agent.prefetch` assumes.
+ */
+export async function openTurn(environment: Environment, options: TurnOptions): Promise<Turn> {
+  const { session, writer, prompt } = options;
   const { folders } = environment.workspace;
-  const turn = assemble(environment, opening);
+  const turn = createTurn(environment, options);
 
   await removeStaleTempFiles(environment.toolset.home);
+  // The user may have added a folder to the workspace, and an imported session has none yet.
   if (session.folders.length !== folders.length) await writer.set({ folders: [...folders] });
   turn.emit({ type: "start", session: session.id });
   for (const { id } of unansweredCalls(session.entries))
-    await turn.record({ role: "tool", callId: id, text: CUT_OFF, failed: true });
+    await turn.record({ role: "tool", callId: id, text: NO_RESULT, failed: true });
   if (prompt) {
-    await turn.brief();
+    await turn.recordInstructions();
     await turn.record(entryOf(turn.context.isSmallModel ? await withNamedFiles(prompt, turn) : prompt));
   }
   return turn;
 }
 
+/** Notes which files the turn's commands changed. */
 export async function closeTurn({ changedFiles, context, record }: Turn): Promise<void> {
   if (context.signal.aborted) await context.jobs.stopAll();
   const changed = await changedFiles.settle();
@@ -57,25 +62,25 @@ export async function closeTurn({ changedFiles, context, record }: Turn): Promis
   await record({ role: "note", text, changedFiles: labels.slice(0, MAX_FILES_KEPT) });
 }
 
-function assemble(environment: Environment, opening: Opening): Turn {
+function createTurn(environment: Environment, options: TurnOptions): Turn {
   const { model, workspace, installation, settings, toolset } = environment;
-  const { session, writer, prompt, questions, queue, mode, signal, emit } = opening;
+  const { session, writer, prompt, questions, queue, mode, signal, emit } = options;
   const { home, permissions, language } = toolset;
-  const kit = toolset.resourcesOf(session.id);
-  const inline = prompt?.endAfterEdit ?? false;
-  const chosen = inline ? (prompt?.shown ?? []).map(({ path }) => path) : [];
+  const resources = toolset.resourcesOf(session.id);
+  const isInline = prompt?.isInline ?? false;
+  const chosen = isInline ? (prompt?.shown ?? []).map(({ path }) => path) : [];
   const record = async (message: NewEntry) =>
     emit({ type: "message", message: await writer.append(message) });
 
   return {
     session,
     model,
-    // A session has the tools that it began with, less those that are not to be had here.
+    // A session has the tools that it began with, except those that this front end lacks.
     tools: toolset
       .tools(session.header.editMode)
       .filter((tool) => session.header.tools.some(({ name }) => name === tool.name)),
     context: {
-      ...kit,
+      ...resources,
       workspace,
       ripgrep: installation.ripgrep,
       grammars: installation.grammars,
@@ -83,13 +88,22 @@ function assemble(environment: Environment, opening: Opening): Turn {
       isSmallModel: settings().isSmallModel,
       signal,
     },
-    checker: new PermissionChecker({ ...kit, workspace, session, home, permissions, mode, chosen }),
+    checker: new PermissionChecker({
+      ...resources,
+      workspace,
+      session,
+      home,
+      permissions,
+      mode,
+      chosen,
+      isInline,
+    }),
     queue,
     changedFiles: new ChangedFiles(workspace.folders),
     thinking: settings().thinking,
-    inline,
-    askAbout: (callId) => (inline ? undefined : (question) => questions.ask(callId, question, signal)),
-    async brief() {
+    isInline,
+    askAbout: (callId) => (question, change) => questions.ask({ callId, question, change }, signal),
+    async recordInstructions() {
       const now = storedMode(mode());
       if (session.mode !== now) await writer.set({ mode: now });
       for (const note of await missingInstructions(session, now, environment)) await record(note);

@@ -6,12 +6,12 @@ import type { ChangedFiles } from "../workspace/shell/changed-files.ts";
 import type { PathAccess, Tool, ToolContext } from "../tools/tool.ts";
 import type { Ask, PermissionChecker } from "./approvals/permission-checker.ts";
 import type { AgentEvent } from "./events.ts";
-import type { PromptQueue } from "./prompts.ts";
+import type { QueuedPrompts } from "./prompts.ts";
 
-/** The reason for a stop that the user did not ask for. The turn stays unfinished, to be continued. */
-export const CUT_OFF = new Error("The window has closed.");
+/** The abort reason for a stop that the user did not ask for. Such a turn stays unfinished, and can be continued. */
+export const INTERRUPTED = new Error("The window has closed.");
 
-/** All that the work on one prompt needs. */
+/** A turn is the work on one prompt: replies and their calls, until the model has finished. This is its state. */
 export interface Turn {
   readonly session: Session;
   readonly model: Model;
@@ -19,20 +19,21 @@ export interface Turn {
   /** The part of a call's context that holds for the whole turn. */
   readonly context: Omit<ToolContext, "snapshots" | "origin" | "showOutput" | keyof PathAccess>;
   readonly checker: PermissionChecker;
-  readonly queue: PromptQueue;
+  readonly queue: QueuedPrompts;
   readonly changedFiles: ChangedFiles;
   readonly thinking: Thinking;
-  /** The user waits at the cursor: go ahead of other windows, and end as soon as a reply's edits succeed. */
-  readonly inline: boolean;
-  /** How to ask the user about a call, if they can be asked. */
-  readonly askAbout: (callId: string) => Ask | undefined;
+  /** It is an inline edit. See `Prompt.isInline`. */
+  readonly isInline: boolean;
+  /** Gives the function that asks the user about a call. */
+  readonly askAbout: (callId: string) => Ask;
   /** Journals the instructions and changes of mode that the model lacks. */
-  readonly brief: () => Promise<void>;
+  readonly recordInstructions: () => Promise<void>;
+  /** Appends a message to the journal, and tells the front end. */
   readonly record: (message: NewEntry) => Promise<void>;
   readonly emit: (event: AgentEvent) => void;
 }
 
-/** The share of the context that replies leave free, so that a summary can be made on the live cache. */
+/** The share of the context that replies leave free, so that a compaction's summary still fits after them. */
 export const HEADROOM = 0.15;
 
 export function nextRequest(turn: Turn): ReplyRequest {
@@ -40,9 +41,9 @@ export function nextRequest(turn: Turn): ReplyRequest {
 }
 
 export function requestFor(
-  { session, thinking, inline }: Turn,
+  { session, thinking, isInline }: Turn,
   asked: Pick<ReplyRequest, "messages" | "headroom" | "textLimit">,
 ): ReplyRequest {
   const { system, tools, forkedFrom } = session.header;
-  return { session: session.id, forkedFrom, system, tools, thinking, urgent: inline, ...asked };
+  return { session: session.id, forkedFrom, system, tools, thinking, urgent: isInline, ...asked };
 }

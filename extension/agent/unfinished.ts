@@ -1,11 +1,12 @@
-// A reply without calls normally ends the turn. These are the ones that only look like an end.
+// A reply without calls normally ends the turn. This finds those that should not: replies that were cut short or
+// are empty, that have a call written as text, or that announce a step and do not take it.
 import type { AssistantMessage, ToolSchema } from "../dialects/messages.ts";
 import { WRAPPERS } from "./arguments.ts";
 
 export interface Unfinished {
   /** What the model is told. */
   readonly note: string;
-  /** How many such replies in a row it is told so, before the turn fails with `failure`. */
+  /** How many such replies in a row get the note. The next one fails the turn, with `failure` as the message. */
   readonly tries: number;
   readonly failure: string;
 }
@@ -33,7 +34,7 @@ const BY_ENDING: Partial<Record<AssistantMessage["ending"], Unfinished>> = {
     failure: "Stopped: the model was repeating itself.",
   },
 };
-const LEAKED: Unfinished = {
+const CALL_AS_TEXT: Unfinished = {
   note: "Your last reply had a tool call written as text, so it did not run. Make it as a real call, in the format that you were given. If you only quoted it, say that you are done.",
   tries: 2,
   failure:
@@ -51,36 +52,36 @@ const ANNOUNCED: Unfinished = {
 };
 
 const INTENT = "let me|let['’]s|i['’]ll|i will|i['’]m going to|i am going to|i need to";
-const ACTS =
+const VERBS =
   "run|read|check|look|search|find|open|edit|update|fix|add|create|write|delete|remove|move|rename|test|verify|try|start";
 /** A colon announces something in any language. Without one, only English is understood, and only in the last sentence. */
 const ANNOUNCEMENTS = [
   /[:：][\s*_]*$/,
   new RegExp(
-    String.raw`^((now|next|first|then|okay|ok|so),? )*(${INTENT}) (now |first )?(${ACTS})\b.*[^?]$`,
+    String.raw`^((now|next|first|then|okay|ok|so),? )*(${INTENT}) (now |first )?(${VERBS})\b.*[^?]$`,
     "i",
   ),
   /^(now )?\w+ing .*(\.{3}|…)$/i,
 ];
-/** These make it an offer or a promise. */
+/** With one of these, a sentence is an offer or a promise for later, and announces nothing. */
 const LATER = /\b((if|once|when|unless|after) you|from now on|next time|always|each|every)\b/i;
 const INVENTED_RESULT = /^\s*<tool_(response|result)>/;
-const LAST_WORDS = 300;
+const LONGEST_LAST_SENTENCE = 300;
 /** The most that stands between a tool's name and its first parameter, in characters. */
 const CALL_HEAD = 120;
 
-/** Why a reply that has no calls is not the model's last word, if it is not. */
+/** Returns undefined if the reply has calls to run, or is the model's final answer. */
 export function whyUnfinished(reply: AssistantMessage, tools: readonly ToolSchema[]): Unfinished | undefined {
   const { ending, text, reasoning, calls } = reply;
   if (ending !== "complete") return BY_ENDING[ending];
   if (calls.length > 0) return undefined;
   // Reasoning may well sketch a call. Only one that ends it was meant to run.
   const endsInMarkup = text.trim() === "" || /[>}]\s*$/.test(reasoning);
-  if (holdsCall(text, tools) || (endsInMarkup && holdsCall(reasoning, tools))) return LEAKED;
+  if (containsCall(text, tools) || (endsInMarkup && containsCall(reasoning, tools))) return CALL_AS_TEXT;
   if (text.trim() === "" || INVENTED_RESULT.test(text)) return EMPTY;
   const last =
     text
-      .slice(-LAST_WORDS)
+      .slice(-LONGEST_LAST_SENTENCE)
       .trim()
       .split(/(?<=[.!?])\s+|\n/)
       .at(-1) ?? "";
@@ -89,8 +90,8 @@ export function whyUnfinished(reply: AssistantMessage, tools: readonly ToolSchem
   return announces ? ANNOUNCED : undefined;
 }
 
-/** Whatever the markup, a call is a tool's name and then a parameter's, each between delimiters. */
-function holdsCall(text: string, tools: readonly ToolSchema[]): boolean {
+/** Whether a text has a call in any model's markup: a tool's name and then a parameter's, each between delimiters. */
+function containsCall(text: string, tools: readonly ToolSchema[]): boolean {
   const unquoted = text.replace(/(?<!`)`[^`\n]+`(?!`)/g, "");
   return tools.some(({ name, parameters }) => {
     const keys = [...Object.keys(parameters.properties), ...WRAPPERS].join("|");

@@ -15,7 +15,7 @@ export function ifMissing<Fallback>(fallback: Fallback): (error: unknown) => Fal
   };
 }
 
-/** The cause of a failed write, in the user's words where it is the usual one. */
+/** Says why a write failed. A full disk, the usual cause, is put in plain words. */
 export function whyNotWritten(error: unknown): string {
   return hasCode(error, "ENOSPC", "EDQUOT") ? "the disk is full" : messageOf(error);
 }

@@ -1,5 +1,6 @@
-// A lock between processes that a crash releases at once. Lock libraries go by a timer instead, which
-// makes the user wait after a crash and gives the lock away while the laptop sleeps.
+// A lock between processes that a crash releases at once. A process claims it with an empty file whose name
+// identifies that process, so others can tell when it has died. Lock libraries use a timeout instead, which makes
+// the user wait after a crash, and gives the lock away while the laptop sleeps.
 import { execFile } from "node:child_process";
 import { createHash, randomUUID } from "node:crypto";
 import { mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
@@ -14,60 +15,63 @@ export type Release = () => Promise<void>;
 const ATTEMPTS = 6;
 const LONGEST_PAUSE_MS = 30;
 
-let ownBirthmark: Promise<string | undefined> | undefined;
+let ownFingerprint: Promise<string | undefined> | undefined;
 
-/** Resolves with nothing if another holds the lock. */
+/** Resolves with the function that releases the lock, or with undefined if it is held already. */
 export async function tryLock(home: string, name: string): Promise<Release | undefined> {
   const folder = join(home, "locks");
   await mkdir(folder, { recursive: true, mode: OWNER_ONLY_FOLDER });
   const claim = await newClaim(name);
   const release = () => rm(join(folder, claim), { force: true });
 
-  // Each claims first and looks second, so two can both step back but never both go on.
+  // A process writes its claim before it looks for others. Two may both back off and retry, but never both succeed.
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     await writeFile(join(folder, claim), "", { mode: OWNER_ONLY_FILE });
-    if (!(await hasRival(folder, name, claim))) return release;
+    if (!(await hasOtherClaim(folder, name, claim))) return release;
     await release();
     await sleep(Math.random() * LONGEST_PAUSE_MS);
   }
   return undefined;
 }
 
-/** A unique file name that tells which process made it. */
+/** Makes a unique file name that identifies this process. */
 export async function newClaim(name: string): Promise<string> {
-  return [name, process.pid, await (ownBirthmark ??= birthmarkOf(process.pid)), randomUUID()].join(".");
+  return [name, process.pid, await (ownFingerprint ??= processFingerprint(process.pid)), randomUUID()].join(
+    ".",
+  );
 }
 
 export async function isClaimAlive(claim: string): Promise<boolean> {
-  const [, pid, birthmark] = claim.split(".");
-  return (await birthmarkOf(Number(pid))) === birthmark;
+  const [, pid, fingerprint] = claim.split(".");
+  return (await processFingerprint(Number(pid))) === fingerprint;
 }
 
 /** Whether another living process holds the lock. */
 export async function isLockedElsewhere(home: string, name: string): Promise<boolean> {
-  return hasRival(join(home, "locks"), name, `${name}.${process.pid}.`);
+  return hasOtherClaim(join(home, "locks"), name, `${name}.${process.pid}.`);
 }
 
-/** Whether any claim to the lock stands, other than those that begin with `own`. */
-async function hasRival(folder: string, name: string, own: string): Promise<boolean> {
+/** Whether a living process has a claim to the lock, other than one whose name begins with `own`. */
+async function hasOtherClaim(folder: string, name: string, own: string): Promise<boolean> {
   const claims = await readdir(folder).catch(ifMissing<string[]>([]));
-  const rivals = claims.filter((claim) => claim.startsWith(`${name}.`) && !claim.startsWith(own));
-  return (await Promise.all(rivals.map((rival) => stillStands(folder, rival)))).includes(true);
+  const others = claims.filter((claim) => claim.startsWith(`${name}.`) && !claim.startsWith(own));
+  return (await Promise.all(others.map((other) => checkClaim(folder, other)))).includes(true);
 }
 
-async function stillStands(folder: string, claim: string): Promise<boolean> {
+/** Deletes the claim of a process that has died. */
+async function checkClaim(folder: string, claim: string): Promise<boolean> {
   if (await isClaimAlive(claim)) return true;
   await rm(join(folder, claim), { force: true });
   return false;
 }
 
-/** Tells a living process from any other that has had its id. Nothing if it has died. */
-async function birthmarkOf(pid: number): Promise<string | undefined> {
-  const birth = await birthOf(pid).catch(() => undefined);
-  return birth && createHash("sha1").update(birth).digest("hex").slice(0, 12);
+/** A hash of when a process started, since ids are reused. Returns undefined if the process has ended. */
+async function processFingerprint(pid: number): Promise<string | undefined> {
+  const started = await startTimeOf(pid).catch(() => undefined);
+  return started && createHash("sha1").update(started).digest("hex").slice(0, 12);
 }
 
-async function birthOf(pid: number): Promise<string | undefined> {
+async function startTimeOf(pid: number): Promise<string | undefined> {
   process.kill(pid, 0);
   if (process.platform === "win32") return "alive";
   if (process.platform === "darwin") {

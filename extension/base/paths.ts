@@ -8,7 +8,7 @@ export interface Installation {
   /** The folder of tree-sitter's runtime and grammars. */
   readonly grammars: string;
   readonly worker: string;
-  /** Tells what devices there are, and what a model file can do. */
+  /** The script that lists the devices and inspects model files, in a process of its own. */
   readonly probe: string;
   /** The addon, `ds4.node`, among the libraries that it links. */
   readonly engine: string;
@@ -25,7 +25,7 @@ export function installationAt(dist: string): Installation {
   };
 }
 
-/** Where the user's sessions live. Each home has its own worker. */
+/** The data folder, called `home` throughout: sessions, settings, reviews and models. Each has its own worker. */
 export function dataHome(): string {
   const home = process.env.DS4_CODE_HOME;
   return home ? resolve(home) : join(homedir(), ".ds4", "code");

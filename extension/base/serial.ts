@@ -1,4 +1,4 @@
-/** Runs work one piece at a time, in the order that it was asked for. A piece that fails holds up no other. */
+/** A queue that runs asynchronous tasks one at a time, in order. A task that fails does not stop the next. */
 export class Serial {
   #last: Promise<unknown> = Promise.resolve();
 
@@ -8,7 +8,7 @@ export class Serial {
     return result;
   }
 
-  /** Resolves once all that has been asked for so far is done. */
+  /** Resolves once every task that has been queued so far is done. */
   async settled(): Promise<void> {
     await this.#last;
   }

@@ -21,3 +21,21 @@ export function fenced(code: string, language = ""): string {
   const fence = "`".repeat(longest + 1);
   return `${fence}${language}\n${code}\n${fence}`;
 }
+
+const MINUTES_IN = [
+  ["year", 525_600],
+  ["month", 43_800],
+  ["day", 1440],
+  ["hour", 60],
+  ["minute", 1],
+] as const;
+/** It is made on first use, since that loads locale data. */
+let relativeTime: Intl.RelativeTimeFormat | undefined;
+
+/** As in `3 hours ago`, for a time in Unix milliseconds. */
+export function formatAge(time: number): string {
+  const minutes = (Date.now() - time) / 60_000;
+  const unit = MINUTES_IN.find(([, length]) => minutes >= length);
+  relativeTime ??= new Intl.RelativeTimeFormat("en");
+  return unit ? relativeTime.format(-Math.floor(minutes / unit[1]), unit[0]) : "just now";
+}

@@ -1,10 +1,28 @@
 // What a front end draws around the transcript. Types alone, so that the webview can import them.
 import type { Mode } from "../agent/approvals/question.ts";
 import type { Thinking } from "../dialects/messages.ts";
+import type { Item, TranscriptChange } from "./transcript/items.ts";
 
-export interface Status {
-  readonly hasFolder: boolean;
+/** What the chat tells its front end to draw. */
+export type ChatUpdate =
+  | TranscriptChange
+  /** The end of the transcript, in place of all that was shown. */
+  | { readonly type: "reset"; readonly items: readonly Item[] }
+  | { readonly type: "status"; readonly status: ChatStatus }
+  | { readonly type: "activity"; readonly activity: Activity }
+  | { readonly type: "draft"; readonly text: string }
+  | { readonly type: "history"; readonly prompts: readonly string[] }
+  | { readonly type: "recent"; readonly sessions: readonly RecentSession[] }
+  /** Why the last thing that the user asked for was not done. */
+  | { readonly type: "problem"; readonly text: string };
+
+export interface Status extends ChatStatus {
   readonly model: ModelView;
+}
+
+export interface ChatStatus {
+  readonly title?: string;
+  readonly hasFolder: boolean;
   readonly thinking: Thinking;
   readonly mode: Mode;
   readonly queue: readonly { readonly id: string; readonly text: string }[];

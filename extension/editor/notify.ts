@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { messageOf } from "../base/errors.ts";
 
-/** Notifications turn `[text](command:…)` into a button, and file names are the model's to choose. */
+/** Breaks up Markdown links. A notification turns them into buttons, and the text may come from the model. */
 export function inert(text: string): string {
   return text.replaceAll("](", "]\u200b(");
 }

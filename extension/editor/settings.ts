@@ -1,44 +1,55 @@
+// Lays VS Code's settings over those of the core, and writes the ones that our own UI changes.
 import * as vscode from "vscode";
 import * as z from "zod";
-import { THINKING_LEVELS } from "../dialects/messages.ts";
-import { EDIT_MODES } from "../edits/modes.ts";
-import type { Profile } from "../models/catalogue/profiles.ts";
-import { profileOf } from "../models/catalogue/profiles.ts";
-import { modelSettings } from "./models/settings.ts";
+import { dataHome } from "../base/paths.ts";
+import { SETTING_KEYS, Settings } from "../core/settings.ts";
 
-// The settings editor flags a value of the wrong type but still hands it over.
-const settings = z.object({
-  attachOpenFile: z.boolean().catch(true),
-  thinking: z.enum(THINKING_LEVELS).catch("on"),
-  editMode: z.enum(EDIT_MODES).optional().catch(undefined),
-});
+/** The others have machine scope, so that a project cannot choose the model or allow anything. */
+const WORKSPACE_KEYS = ["thinking", "editMode"];
 
-type Settings = z.infer<typeof settings>;
+export const settings = new Settings(dataHome());
 
-/** The edit mode `auto` is the one that suits the chosen model. */
-export function readSettings(): Settings & Profile {
-  const chosen = settings.parse(vscode.workspace.getConfiguration().get("ds4"));
-  const profile = profileOf(modelSettings().model);
-  return { ...chosen, ...profile, editMode: chosen.editMode ?? profile.editMode };
+/** A choice of model takes two writes. A prompt that is sent between them must not go to half of each. */
+let modelBeingWritten: { model: string; endpoint: string | undefined } | undefined;
+
+export function syncSettings(): vscode.Disposable {
+  applyOverrides();
+  return vscode.Disposable.from(
+    settings.watch(),
+    vscode.workspace.onDidChangeConfiguration((change) => {
+      if (change.affectsConfiguration("ds4") || change.affectsConfiguration("files.exclude"))
+        applyOverrides();
+    }),
+    vscode.workspace.onDidChangeWorkspaceFolders(applyOverrides),
+  );
 }
 
 /** Writes a setting where the value now in force comes from. */
-export async function changeSetting<Name extends keyof Settings>(
-  name: Name,
-  value: Settings[Name],
-): Promise<void> {
+export async function saveSetting(key: "thinking" | "editMode", value: string): Promise<void> {
   const configuration = vscode.workspace.getConfiguration("ds4");
-  const inWorkspace = configuration.inspect(name)?.workspaceValue !== undefined;
-  await configuration.update(name, value, !inWorkspace);
+  const isInWorkspace = configuration.inspect(key)?.workspaceValue !== undefined;
+  await configuration.update(key, value, !isInWorkspace);
 }
 
-export function onSettingsChange(listener: () => void): vscode.Disposable {
-  return vscode.Disposable.from(
-    vscode.workspace.onDidChangeConfiguration((change) => {
-      if (change.affectsConfiguration("ds4")) listener();
-    }),
-    vscode.workspace.onDidChangeWorkspaceFolders(listener),
-  );
+/** Chooses a file by its path or, with an endpoint, a server's model by its name. */
+export async function chooseModel(model: string, endpoint?: string): Promise<void> {
+  const configuration = vscode.workspace.getConfiguration("ds4");
+  modelBeingWritten = { model, endpoint };
+  applyOverrides();
+  try {
+    if (configuration.get("endpoint") !== (endpoint ?? ""))
+      await configuration.update("endpoint", endpoint, true);
+    await configuration.update("model", model, true);
+  } finally {
+    modelBeingWritten = undefined;
+    applyOverrides();
+  }
+}
+
+/** VS Code's own proxy setting, which goes before the environment's. */
+export function editorProxy(): string | undefined {
+  const proxy = vscode.workspace.getConfiguration("http").get("proxy");
+  return typeof proxy === "string" && proxy ? proxy : undefined;
 }
 
 /** The globs of a setting such as `files.exclude`. */
@@ -49,4 +60,27 @@ export function globsSwitchedOn(setting: unknown): string[] {
 
 export function workspaceFolders(): string[] {
   return (vscode.workspace.workspaceFolders ?? []).map(({ uri }) => uri.fsPath);
+}
+
+/** Only what the user has set counts as an override. VS Code's defaults would hide all of `settings.json`. */
+function applyOverrides(): void {
+  const configuration = vscode.workspace.getConfiguration("ds4");
+  const userValue = (key: string) => {
+    const { workspaceValue, globalValue } = configuration.inspect(key) ?? {};
+    return (WORKSPACE_KEYS.includes(key) ? workspaceValue : undefined) ?? globalValue;
+  };
+  settings.override({
+    ...Object.fromEntries(SETTING_KEYS.map((key) => [key, userValue(key)])),
+    ...modelBeingWritten,
+    exclude: [userValue("exclude"), hiddenFiles()].flat(),
+  });
+}
+
+/** A workspace can add to `files.exclude`, but cannot take back what the user has put there. */
+function hiddenFiles(): string[] {
+  const values = (vscode.workspace.workspaceFolders ?? [])
+    .map(({ uri }) => vscode.workspace.getConfiguration("files", uri))
+    .flatMap((files) => [files.get("exclude"), files.inspect("exclude")?.globalValue]);
+  // Unlike ours, these globs always start at the root.
+  return [...new Set(values.flatMap(globsSwitchedOn))].map((glob) => glob.replace(/^(?!\*\*\/|\.?\/)/, "./"));
 }

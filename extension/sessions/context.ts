@@ -1,16 +1,19 @@
 import { Snapshots } from "../edits/snapshots.ts";
 import type { Compaction, Entry } from "./entries.ts";
 
-/** The part of a history that the model sees, as it sees it. It grows without the history being read again. */
+/**
+ * The messages that the model is sent: the history with its latest compaction applied, without refused prompts,
+ * and with imported entries quoteImported.
+ */
 export class Context {
   #entries: readonly Entry[];
   #snapshots: Snapshots | undefined;
 
   constructor(history: readonly Entry[]) {
-    this.#entries = visibleIn(history);
+    this.#entries = visibleEntries(history);
   }
 
-  /** A list that was handed out stays as it is. */
+  /** Each new entry makes a new array, so a request that holds this one does not change. */
   get entries(): readonly Entry[] {
     return this.#entries;
   }
@@ -23,7 +26,7 @@ export class Context {
     return this.#snapshots;
   }
 
-  /** Takes in the history's next entry. Returns false for one that changes what came before it. */
+  /** Appends the history's next entry. Returns false if it changes earlier ones: the context must then be rebuilt. */
   extend(entry: Entry): boolean {
     if (entry.imported || isCompaction(entry) || (entry.role === "note" && entry.refuses)) return false;
     this.#entries = [...this.#entries, entry];
@@ -32,8 +35,8 @@ export class Context {
   }
 }
 
-function visibleIn(history: readonly Entry[]): Entry[] {
-  const entries = withoutRefused(history).map((entry) => (entry.imported ? quoted(entry) : entry));
+function visibleEntries(history: readonly Entry[]): Entry[] {
+  const entries = withoutRefused(history).map((entry) => (entry.imported ? quoteImported(entry) : entry));
   const summary = entries.findLast(isCompaction);
   if (!summary) return entries;
 
@@ -46,11 +49,12 @@ function visibleIn(history: readonly Entry[]): Entry[] {
   const prompt = kept.findLast(({ role }) => role === "user");
   return [
     summary,
-    ...kept.map((entry) => clipped(entry, clipTo, entry === prompt)),
+    ...kept.map((entry) => clipEntry(entry, clipTo, entry === prompt)),
     ...entries.slice(at + 1),
   ];
 }
 
+/** Leaves out the prompts that were too long for the context. */
 export function withoutRefused(history: readonly Entry[]): Entry[] {
   const refused = new Set(history.flatMap((entry) => (entry.role === "note" ? (entry.refuses ?? []) : [])));
   return history.filter(({ id }) => !refused.has(id));
@@ -60,6 +64,7 @@ export function isCompaction(entry: Entry): entry is Entry & { compaction: Compa
   return entry.role === "note" && entry.compaction !== undefined;
 }
 
+/** Shortens a text by leaving out its middle. */
 export function clip(text: string, length: number): string {
   if (text.length <= length) return text;
   const half = Math.floor(length / 2);
@@ -67,11 +72,11 @@ export function clip(text: string, length: number): string {
   return text.slice(0, half) + gap + text.slice(text.length - half);
 }
 
-function quoted({ id, time, role, text }: Entry): Entry {
+function quoteImported({ id, time, role, text }: Entry): Entry {
   return { id, time, imported: true, role: "note", text: `[Earlier, in another agent. ${role}:]\n${text}` };
 }
 
-function clipped(entry: Entry, length: number, isPrompt: boolean): Entry {
+function clipEntry(entry: Entry, length: number, isPrompt: boolean): Entry {
   if (entry.role === "assistant") return entry;
   const text = isPrompt ? entry.text : clip(entry.text, length);
   // What was shown only in part cannot be edited by its anchors.

@@ -14,29 +14,31 @@ export interface Ds4File {
 const MAGIC = "KVC";
 const VERSION = 1;
 const HAS_TITLE = 8;
-const AT = { version: 3, flags: 6, created: 24, lastUsed: 32, payloadBytes: 40, transcript: 48 };
+const OFFSETS = { version: 3, flags: 6, created: 24, lastUsed: 32, payloadBytes: 40, transcript: 48 };
 /** Ten times what a context of a million tokens holds. */
 const LONGEST_TEXT = 64 << 20;
 const LATEST_TIME = 2 ** 40;
 
-/** Reads all but the state, which suits only ds4's own engine. Fails with the reason. */
+/** Skips the KV state, which suits only ds4's own engine. An error's message completes "cannot be imported: …". */
 export async function readDs4File(path: string): Promise<Ds4File> {
   const file = await open(path);
   try {
     const { size } = await file.stat();
-    const header = await read(file, 0, Math.min(size, AT.transcript), size);
+    const header = await read(file, 0, Math.min(size, OFFSETS.transcript), size);
     if (header.toString("latin1", 0, MAGIC.length) !== MAGIC)
       throw new Error("it is not a ds4-agent session");
-    if (header.length < AT.transcript) throw new Error("it is cut short");
-    if (header[AT.version] !== VERSION)
-      throw new Error(`its format is version ${String(header[AT.version])}, not ${VERSION}`);
+    if (header.length < OFFSETS.transcript) throw new Error("it is cut short");
+    if (header[OFFSETS.version] !== VERSION)
+      throw new Error(`its format is version ${String(header[OFFSETS.version])}, not ${VERSION}`);
 
     const long = (at: number) => Number(header.readBigUInt64LE(at));
-    const [created, lastUsed] = [long(AT.created), long(AT.lastUsed)];
+    const [created, lastUsed] = [long(OFFSETS.created), long(OFFSETS.lastUsed)];
     if (Math.max(created, lastUsed) > LATEST_TIME) throw new Error("its header is damaged");
-    const transcript = await readText(file, AT.transcript, size);
-    const hasTitle = (header.readUInt8(AT.flags) & HAS_TITLE) !== 0;
-    const title = hasTitle ? await readText(file, transcript.end + long(AT.payloadBytes), size) : undefined;
+    const transcript = await readText(file, OFFSETS.transcript, size);
+    const hasTitle = (header.readUInt8(OFFSETS.flags) & HAS_TITLE) !== 0;
+    const title = hasTitle
+      ? await readText(file, transcript.end + long(OFFSETS.payloadBytes), size)
+      : undefined;
     return { title: title?.text, created, lastUsed, transcript: transcript.text };
   } finally {
     await file.close();

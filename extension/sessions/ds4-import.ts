@@ -35,8 +35,8 @@ export async function importDs4Session(
 
     const id = sessionId(title, file.created);
     if ((await store.ids()).includes(id)) return { id, isNew: false };
-    const filed = { time: file.lastUsed * 1000, imported: true } as const;
-    const entries = messages.map((message) => ({ id: randomUUID(), ...filed, ...message }));
+    const stamp = { time: file.lastUsed * 1000, imported: true } as const;
+    const entries = messages.map((message) => ({ id: randomUUID(), ...stamp, ...message }));
     const session = await store.create({ title, created: file.created, folders: [], ...setup }, entries);
     return { id: session.id, isNew: true };
   } catch (cause) {
@@ -45,7 +45,10 @@ export async function importDs4Session(
   }
 }
 
-/** A best guess, since a marker may have been file text. That is why imported entries reach the model as quotations. */
+/**
+ * Splits a transcript at its role markers. A marker may really have been the text of a file, so the roles cannot be
+ * trusted, and imported entries reach the model only as quotations.
+ */
 function messagesOf(transcript: string): NewEntry[] {
   return transcript.split(TURN_START).flatMap((turn): NewEntry[] => {
     if (turn.startsWith(ASSISTANT)) return [replyOf(turn.slice(ASSISTANT.length))];
@@ -67,7 +70,7 @@ function replyOf(turn: string): NewEntry {
   };
 }
 
-/** Calls spelled in plain tokens would teach the model to spell its own that way, and those never run. */
+/** Quoted markup is plain text rather than control tokens. The model would copy that form, and its calls would not run. */
 function withoutMarkup(text: string): string {
   return text
     .replace(/<\/?｜DSML｜tool_calls>/g, "````")

@@ -1,3 +1,4 @@
+// Where the files of a session are, within the data folder.
 import { join } from "node:path";
 
 export const JOURNAL_SUFFIX = ".jsonl";
@@ -25,7 +26,7 @@ export function feedbackPath(home: string, id: string): string {
   return join(home, "review", `${id}.news`);
 }
 
-/** Where the state after a system prompt is kept, for all the sessions that begin with it. */
+/** Where the KV state after a system prompt is kept, for all the sessions that begin with it. */
 export function prefixesFolder(home: string): string {
   return join(home, "prefixes");
 }

@@ -6,8 +6,8 @@ const NEWLINE = 0x0a;
 /** A file of JSON lines that only grows. A line that was appended survives a crash. */
 export class Journal {
   readonly path: string;
-  /** How much of the file has been read or written here. */
-  #known = 0;
+  /** How many bytes of the file this object has read or written. */
+  #offset = 0;
   #endsInMidLine = false;
 
   constructor(path: string) {
@@ -20,7 +20,10 @@ export class Journal {
     await writeAtomic(path, (file) => file.writeFile(text), { isDurable: true, place: link });
   }
 
-  /** The lines added since the last call, parsed, with `undefined` for one that is damaged. */
+  /**
+   * Parses the lines added since the last call. A damaged one is `undefined`.
+   * `tornEnd` says that the file ends in an incomplete line, as a crash during a write leaves it.
+   */
   async readNew(): Promise<{ lines: unknown[]; tornEnd: boolean }> {
     const bytes = await this.#readRest();
     const lines: unknown[] = [];
@@ -31,33 +34,33 @@ export class Journal {
       const line = parse(text);
       if (newline < 0 && line === undefined) return { lines, tornEnd: true };
       if (text) lines.push(line);
-      this.#known += to - from;
+      this.#offset += to - from;
       this.#endsInMidLine = newline < 0;
       from = to;
     }
     return { lines, tornEnd: false };
   }
 
-  /** For the one writer, who has read all that is there. A torn end is written over. */
+  /** The caller must hold the session's lock, and have read all lines. An incomplete last line is overwritten. */
   async append(record: unknown): Promise<void> {
     const bytes = Buffer.from((this.#endsInMidLine ? "\n" : "") + toLine(record));
     const file = await open(this.path, "a");
     try {
-      await file.truncate(this.#known);
+      await file.truncate(this.#offset);
       await file.writeFile(bytes);
       await file.datasync();
     } finally {
       await file.close();
     }
-    this.#known += bytes.length;
+    this.#offset += bytes.length;
     this.#endsInMidLine = false;
   }
 
   async #readRest(): Promise<Buffer> {
     const file = await open(this.path);
     try {
-      const buffer = Buffer.allocUnsafe(Math.max(0, (await file.stat()).size - this.#known));
-      const { bytesRead } = await file.read({ buffer, position: this.#known });
+      const buffer = Buffer.allocUnsafe(Math.max(0, (await file.stat()).size - this.#offset));
+      const { bytesRead } = await file.read({ buffer, position: this.#offset });
       return buffer.subarray(0, bytesRead);
     } finally {
       await file.close();

@@ -1,4 +1,4 @@
-// Lists sessions without reading their journals, from an index that each file's size and time keep honest.
+// Lists sessions from an index. A journal is read only if its size or time, or its KV file's, has changed since.
 import { statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
@@ -12,13 +12,13 @@ import { Session } from "./session.ts";
 
 export interface SessionSummary {
   readonly id: string;
-  /** Its beginning, where it is long. */
+  /** A long title is cut. */
   readonly title: string;
   readonly folders: readonly string[];
   readonly forkedFrom?: string;
   /** Unix milliseconds. */
   readonly updated: number;
-  /** In the model's context. */
+  /** How many tokens its context holds. */
   readonly tokens: number;
   readonly journalBytes: number;
   readonly kvBytes: number;
@@ -29,10 +29,10 @@ export interface SessionSummary {
 }
 
 const LONGEST_TITLE = 200;
-/** A saved state lacks the tokens that closed the last reply, and may hold an unfinished tail. */
+/** A saved KV state counts as complete without the few tokens that close the last reply, which it never has. */
 const UNEVALUATED_TOKENS = 8;
 
-const row = z.object({
+const indexRow = z.object({
   stamp: z.string(),
   title: z.string(),
   folders: z.array(z.string()),
@@ -42,13 +42,13 @@ const row = z.object({
   instantOn: z.string().optional(),
   problem: z.string().optional(),
 });
-type Row = z.infer<typeof row>;
+type IndexRow = z.infer<typeof indexRow>;
 
-/** The latest first. */
+/** The most recently updated session comes first. */
 export async function listSessions(home: string, ids: readonly string[]): Promise<SessionSummary[]> {
   const indexPath = join(sessionsFolder(home), "index.json");
   const known = await readIndex(indexPath);
-  const index: Record<string, Row> = {};
+  const index: Record<string, IndexRow> = {};
   const summaries: SessionSummary[] = [];
   let hasChanged = Object.keys(known).length !== ids.length;
 
@@ -60,7 +60,7 @@ export async function listSessions(home: string, ids: readonly string[]): Promis
     const stamp = [KV_FORMAT, journal.size, journal.mtimeMs, kv?.size, kv?.mtimeMs].join();
     let found = known[id];
     if (found?.stamp !== stamp) {
-      found = { stamp, ...(await describe(home, id, journal.mtimeMs)) };
+      found = { stamp, ...(await summarize(home, id, journal.mtimeMs)) };
       hasChanged = true;
     }
     index[id] = found;
@@ -71,7 +71,7 @@ export async function listSessions(home: string, ids: readonly string[]): Promis
   return summaries.sort((a, b) => b.updated - a.updated);
 }
 
-async function describe(home: string, id: string, modified: number): Promise<Omit<Row, "stamp">> {
+async function summarize(home: string, id: string, modified: number): Promise<Omit<IndexRow, "stamp">> {
   try {
     const { title, folders, header, entries } = await Session.open(home, id);
     const latest = entries.findLast((entry) => entry.role === "assistant" || isCompaction(entry));
@@ -91,15 +91,15 @@ async function describe(home: string, id: string, modified: number): Promise<Omi
   }
 }
 
-async function readIndex(path: string): Promise<Record<string, Row>> {
+async function readIndex(path: string): Promise<Record<string, IndexRow>> {
   try {
-    return z.record(z.string(), row).parse(JSON.parse(await readFile(path, "utf8")));
+    return z.record(z.string(), indexRow).parse(JSON.parse(await readFile(path, "utf8")));
   } catch {
     return {};
   }
 }
 
 /** Listing must work on a full disk, which is when sessions get deleted. */
-async function writeIndex(path: string, index: Record<string, Row>): Promise<void> {
+async function writeIndex(path: string, index: Record<string, IndexRow>): Promise<void> {
   await writeAtomic(path, (file) => file.writeFile(JSON.stringify(index))).catch(() => undefined);
 }

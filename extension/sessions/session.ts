@@ -17,7 +17,7 @@ export interface SessionWriter {
   set(change: Partial<Metadata>): Promise<void>;
 }
 
-/** A conversation, as its journal tells it. */
+/** A conversation, read from its journal. Any number of processes may read it, and one at a time may write. */
 export class Session {
   readonly id: string;
   /** What the session began with. */
@@ -26,22 +26,22 @@ export class Session {
   readonly problems: string[] = [];
   readonly #home: string;
   readonly #journal: Journal;
-  readonly #journalWork = new Serial();
+  readonly #journalAccess = new Serial();
   readonly #entries: Entry[] = [];
   readonly #writer: SessionWriter = {
     append: (message) => this.#append({ id: randomUUID(), time: Date.now(), ...message }),
     set: (change) => this.#append({ set: change }).then(() => undefined),
   };
   #context: Context | undefined;
-  #isAtWork = false;
-  #hold: { writers: number; release: Promise<Release> } | undefined;
+  #isWriting = false;
+  #sharedLock: { writers: number; release: Promise<Release> } | undefined;
   #metadata: Metadata;
 
   static async open(home: string, id: string): Promise<Session> {
     const journal = new Journal(journalPath(home, id));
     const { lines, tornEnd } = await journal.readNew();
     const session = new Session(home, id, journal, readHeader(lines[0], journal.path));
-    session.#take(lines.slice(1));
+    session.#applyLines(lines.slice(1));
     if (tornEnd) session.problems.push("The last message was cut off as it was written, and is left out.");
     return session;
   }
@@ -93,26 +93,26 @@ export class Session {
 
   /** Runs `work` as the journal's only writer, having caught up with what others wrote. */
   async write<Result>(work: (writer: SessionWriter) => Promise<Result>): Promise<Result> {
-    if (this.#isAtWork) throw new Error("This session is already at work.");
-    this.#isAtWork = true;
-    return this.#whileLocked(() => work(this.#writer)).finally(() => (this.#isAtWork = false));
+    if (this.#isWriting) throw new Error("This session is already at work.");
+    this.#isWriting = true;
+    return this.#whileLocked(() => work(this.#writer)).finally(() => (this.#isWriting = false));
   }
 
-  /** May come during this window's own turn, whose lock it then shares. */
+  /** Changes the title, the folders or the mode. During this object's own turn it shares that turn's lock. */
   set(change: Partial<Metadata>): Promise<void> {
     return this.#whileLocked(() => this.#writer.set(change));
   }
 
   async #whileLocked<Result>(work: () => Promise<Result>): Promise<Result> {
-    const hold = (this.#hold ??= { writers: 0, release: this.#lock() });
-    hold.writers++;
+    const lock = (this.#sharedLock ??= { writers: 0, release: this.#acquireLock() });
+    lock.writers++;
     try {
-      await hold.release;
+      await lock.release;
       return await work();
     } finally {
-      if (--hold.writers === 0) {
-        this.#hold = undefined;
-        await hold.release.then(
+      if (--lock.writers === 0) {
+        this.#sharedLock = undefined;
+        await lock.release.then(
           (release) => release(),
           () => undefined,
         );
@@ -120,7 +120,7 @@ export class Session {
     }
   }
 
-  async #lock(): Promise<Release> {
+  async #acquireLock(): Promise<Release> {
     const release = await lockSession(this.#home, this.id);
     await this.refresh().catch(async (error: unknown) => {
       await release();
@@ -129,19 +129,19 @@ export class Session {
     return release;
   }
 
-  /** Takes in what other windows have written. */
+  /** Reads what other processes have appended. */
   refresh(): Promise<void> {
-    return this.#journalWork.run(async () => {
+    return this.#journalAccess.run(async () => {
       const { lines } = await this.#journal.readNew().catch((cause: unknown) => {
         throw hasCode(cause, "ENOENT") ? new Error("This session has been deleted.", { cause }) : cause;
       });
-      this.#take(lines);
+      this.#applyLines(lines);
     });
   }
 
   async #append<Added extends JournalRecord>(added: Added): Promise<Added> {
     try {
-      await this.#journalWork.run(() => this.#journal.append(added));
+      await this.#journalAccess.run(() => this.#journal.append(added));
     } catch (cause) {
       throw new Error(`The session could not be saved: ${whyNotWritten(cause)}.`, { cause });
     }
@@ -149,7 +149,7 @@ export class Session {
     return added;
   }
 
-  #take(lines: readonly unknown[]): void {
+  #applyLines(lines: readonly unknown[]): void {
     for (const line of lines) {
       const { data } = record.safeParse(line);
       if (data) for (const migrated of migrate(data)) this.#apply(migrated);

@@ -12,9 +12,9 @@ import type { SessionSummary } from "./listing.ts";
 import { listSessions } from "./listing.ts";
 import { lockSession, Session } from "./session.ts";
 
-export type Beginning = Omit<Header, "version" | "created"> & { created?: number };
+export type NewSession = Omit<Header, "version" | "created"> & { created?: number };
 
-/** The sessions of one home. */
+/** Creates, finds and deletes the sessions in a data folder. */
 export class SessionStore {
   readonly #home: string;
 
@@ -22,12 +22,13 @@ export class SessionStore {
     this.#home = home;
   }
 
-  async create(beginning: Beginning, entries: readonly Entry[] = []): Promise<Session> {
-    for (let created = beginning.created ?? Math.floor(Date.now() / 1000); ; created++) {
-      const id = sessionId(beginning.title, created);
+  async create(fields: NewSession, entries: readonly Entry[] = []): Promise<Session> {
+    // The id comes from the title and the time. If it is taken, the next second is tried.
+    for (let created = fields.created ?? Math.floor(Date.now() / 1000); ; created++) {
+      const id = sessionId(fields.title, created);
       try {
         await mkdir(sessionsFolder(this.#home), { recursive: true, mode: OWNER_ONLY_FOLDER });
-        const header = { version: JOURNAL_VERSION, ...beginning, created };
+        const header = { version: JOURNAL_VERSION, ...fields, created };
         await Journal.create(journalPath(this.#home, id), [header, ...entries]);
       } catch (cause) {
         if (hasCode(cause, "EEXIST")) continue;
@@ -68,7 +69,7 @@ export class SessionStore {
     return existsSync(kvPath(this.#home, id));
   }
 
-  /** Writes whatever is new in the state of a session that the user turns away from. */
+  /** Saves the KV state of a session that the user switches away from, unless they have stripped it. */
   leave(id: string): Promise<void> {
     return saveState(this.#home, id, false);
   }
@@ -104,6 +105,7 @@ export class SessionStore {
       .map((name) => name.slice(0, -JOURNAL_SUFFIX.length));
   }
 
+  /** Gives the whole id of the one session whose id begins so. */
   async resolve(idPrefix: string): Promise<string> {
     const [id, ...others] = (await this.ids()).filter(
       (id) => idPrefix && id.startsWith(idPrefix.toLowerCase()),

@@ -1,9 +1,10 @@
+import { resolve } from "node:path";
 import { parseArgs } from "node:util";
-import type { Thinking } from "../dialects/messages.ts";
+import type { SettingValues } from "../core/settings.ts";
 import { THINKING_LEVELS } from "../dialects/messages.ts";
-import type { EditMode } from "../edits/modes.ts";
 import { EDIT_MODES } from "../edits/modes.ts";
 import { messageOf } from "../base/errors.ts";
+import { parseEndpoint } from "../models/endpoint/address.ts";
 
 export const USAGE = `Usage:
   ds4-code -p TEXT [--model FILE] [options]   Run one turn
@@ -12,6 +13,7 @@ export const USAGE = `Usage:
   ds4-code models                             Show the devices, and the models that suit them
   ds4-code download [ID] [--yes]              Download a model (default: the recommended one)
   ds4-code list [--json]                      List the sessions
+  ds4-code undo ID                            Take back a session's latest changes to files
   ds4-code strip ID                           Delete a session's saved KV state
   ds4-code del ID                             Delete a session
   ds4-code import FILE                        Import a ds4-agent session
@@ -28,33 +30,29 @@ Options:
   --cpu-experts N    Layers whose experts stay in main memory (default: those that do not fit)
   --allow RULE       Allow commands that begin so, such as "npm test"; may be repeated
   --yes              Allow whatever would ask
-  --json             Print one event on each line`;
+  --json             Print one event on each line
+
+The defaults come from settings.json in DS4_CODE_HOME, which is ~/.ds4/code unless it is set.`;
 
 export class UsageError extends Error {}
 
-export interface PromptLine {
+export interface PromptOptions {
   readonly kind: "prompt";
   readonly text: string;
-  /** A file or, with an endpoint, a name. */
-  readonly model?: string;
-  readonly endpoint?: string;
   readonly cwd: string;
   readonly session?: string;
-  readonly editMode?: EditMode;
-  readonly contextSize: number;
-  readonly gpuLayers?: number;
-  readonly cpuExpertLayers?: number;
-  readonly thinking: Thinking;
+  /** The settings that flags and environment variables override. */
+  readonly settings: Partial<SettingValues>;
   readonly allow: readonly string[];
   readonly yes: boolean;
   readonly json: boolean;
 }
 
-export type CommandLine =
+export type Subcommand =
   | { readonly kind: "list"; readonly json: boolean }
   | { readonly kind: "stop" | "models" }
   | { readonly kind: "download"; readonly target?: string; readonly yes: boolean }
-  | { readonly kind: "strip" | "del" | "import"; readonly target: string };
+  | { readonly kind: "undo" | "strip" | "del" | "import"; readonly target: string };
 
 const OPTIONS = {
   prompt: { type: "string", short: "p" },
@@ -66,7 +64,7 @@ const OPTIONS = {
   ctx: { type: "string" },
   "gpu-layers": { type: "string" },
   "cpu-experts": { type: "string" },
-  think: { type: "string", default: "on" },
+  think: { type: "string" },
   nothink: { type: "boolean", default: false },
   allow: { type: "string", multiple: true },
   yes: { type: "boolean", default: false },
@@ -74,7 +72,7 @@ const OPTIONS = {
   help: { type: "boolean", short: "h" },
 } as const;
 
-export function parseCommandLine(args: string[]): PromptLine | CommandLine | { kind: "help" } {
+export function parseCommandLine(args: string[]): PromptOptions | Subcommand | { kind: "help" } {
   const { values, positionals } = parse(args);
   const { prompt: text, model, endpoint, cwd, session, nothink, allow = [], yes, json } = values;
   if (values.help) return { kind: "help" };
@@ -88,7 +86,8 @@ export function parseCommandLine(args: string[]): PromptLine | CommandLine | { k
   if (model === "") throw new UsageError("--model is empty.");
   if (endpoint !== undefined && !model)
     throw new UsageError("--model is missing: it names the server's model.");
-  if (!thinking) throw new UsageError(`--think must be one of ${THINKING_LEVELS.join(", ")}.`);
+  if (!thinking && values.think !== undefined)
+    throw new UsageError(`--think must be one of ${THINKING_LEVELS.join(", ")}.`);
   if (!editMode && values["edit-mode"] !== undefined)
     throw new UsageError(`--edit-mode must be one of ${EDIT_MODES.join(", ")}.`);
   const count = (option: "ctx" | "gpu-layers" | "cpu-experts", unit: string) => {
@@ -97,22 +96,19 @@ export function parseCommandLine(args: string[]): PromptLine | CommandLine | { k
     if (!/^\d{1,8}$/.test(given)) throw new UsageError(`--${option} must be a number of ${unit}.`);
     return Number(given);
   };
-  return {
-    kind: "prompt",
-    text,
-    model,
-    endpoint,
-    cwd,
-    session,
+  const settings = {
+    // With an endpoint, the model is the server's name for it rather than a file.
+    model: model && (endpoint === undefined ? resolve(model) : model),
+    endpoint: endpoint === undefined ? undefined : parseEndpoint(endpoint),
+    thinking,
     editMode,
-    contextSize: count("ctx", "tokens") ?? 0,
+    contextSize: count("ctx", "tokens"),
     gpuLayers: count("gpu-layers", "layers"),
     cpuExpertLayers: count("cpu-experts", "layers"),
-    thinking,
-    allow,
-    yes,
-    json,
+    "web.searchUrl": process.env.DS4_CODE_SEARCH_URL,
+    "web.browser": process.env.DS4_CODE_BROWSER,
   };
+  return { kind: "prompt", text, cwd, session, settings, allow, yes, json };
 }
 
 function parse(args: string[]) {
@@ -123,7 +119,7 @@ function parse(args: string[]) {
   }
 }
 
-function parseCommand([kind, target, ...extra]: string[], json: boolean, yes: boolean): CommandLine {
+function parseCommand([kind, target, ...extra]: string[], json: boolean, yes: boolean): Subcommand {
   switch (kind) {
     case "list":
     case "stop":
@@ -133,6 +129,7 @@ function parseCommand([kind, target, ...extra]: string[], json: boolean, yes: bo
     case "download":
       if (extra.length > 0) throw new UsageError(`${kind} takes at most one argument.`);
       return { kind, target, yes };
+    case "undo":
     case "strip":
     case "del":
     case "import":

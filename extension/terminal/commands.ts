@@ -4,42 +4,62 @@ import { stopWorker } from "../models/worker-control.ts";
 import { installationAt } from "../base/paths.ts";
 import { importDs4Session } from "../sessions/ds4-import.ts";
 import type { SessionSummary } from "../sessions/listing.ts";
+import { isLockedElsewhere } from "../base/lock.ts";
+import { cut } from "../edits/listing.ts";
+import { describeLeftovers } from "../review/turns.ts";
+import { titleOf } from "../sessions/identity.ts";
+import type { Session } from "../sessions/session.ts";
 import { SessionStore } from "../sessions/store.ts";
-import type { CommandLine } from "./arguments.ts";
+import type { Subcommand } from "./arguments.ts";
 import { describeModels, downloadOffer } from "./default-model.ts";
+import { withHost } from "./host.ts";
 import { printable } from "./output.ts";
 
-export async function runCommand(line: CommandLine, home: string, dist: string): Promise<void> {
-  const output = await outputOf(line, home, dist);
-  if (output) console.log(output);
-}
-
-async function outputOf(line: CommandLine, home: string, dist: string): Promise<string> {
+/** Resolves with the text to print. */
+export async function runSubcommand(command: Subcommand, home: string, dist: string): Promise<string> {
   const store = new SessionStore(home);
   const survey = () => surveyMachine(home, installationAt(dist));
-  switch (line.kind) {
+  switch (command.kind) {
     case "list":
       return (await store.list())
-        .map((summary) => (line.json ? JSON.stringify(summary) : row(summary)))
+        .map((summary) => (command.json ? JSON.stringify(summary) : formatRow(summary)))
         .join("\n");
+    case "undo":
+      return undoLatestChanges(await store.open(command.target), home, dist);
     case "strip":
-      return `Stripped ${await store.strip(line.target)}`;
+      return `Stripped ${await store.strip(command.target)}`;
     case "del":
-      return `Deleted ${await store.delete(line.target)}`;
+      return `Deleted ${await store.delete(command.target)}`;
     case "import": {
-      const { id, isNew } = await importDs4Session(store, line.target, sessionSetup("tag"));
+      const { id, isNew } = await importDs4Session(store, command.target, sessionSetup("tag"));
       return `${isNew ? "Imported" : "Already imported:"} ${id}`;
     }
     case "models":
       return describeModels(await survey());
     case "download":
-      return downloadOffer(home, await survey(), line.target, line.yes);
+      return downloadOffer(home, await survey(), command.target, command.yes);
     case "stop":
       return (await stopWorker(home)) ? "The engine has stopped." : "The engine is not running.";
   }
 }
 
-function row({
+/** Undoes the latest turn that changed files and is not undone yet. */
+async function undoLatestChanges(session: Session, home: string, dist: string): Promise<string> {
+  if (await isLockedElsewhere(home, session.id))
+    throw new Error("This session is at work in another window or terminal.");
+  return withHost({ home, dist, folders: session.folders }, async (host) => {
+    const controller = host.open(session);
+    const [turn] = await controller.undoableTurns();
+    if (turn === undefined) throw new Error("This session has no changes to undo.");
+    const leftovers = await controller.undo(turn);
+    const undone = `Undid the changes of “${cut(titleOf(controller.view.transcript.prompt(turn).text), 60)}”.`;
+    if (leftovers.length > 0)
+      throw new Error(`${undone} Left as it is: ${describeLeftovers(leftovers, host.folders)}.`);
+    return printable(undone);
+  });
+}
+
+function formatRow({
   id,
   updated,
   tokens,

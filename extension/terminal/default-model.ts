@@ -10,18 +10,18 @@ import { readMemory } from "../models/machine/memory.ts";
 import type { Survey } from "../models/machine/survey.ts";
 import { describeHardware, machineName, surveyMachine } from "../models/machine/survey.ts";
 import type { Installation } from "../base/paths.ts";
-import { confirm } from "./ask.ts";
+import { askYesOrNo } from "./host.ts";
 import { printable } from "./output.ts";
 
 /** The best model of the catalogue that is here and can run, or else the recommended one, if the user agrees. */
 export async function defaultModel(home: string, installation: Installation): Promise<string> {
   const found = await findModels(home);
   const here = CATALOGUE.filter((offer) => copyOf(offer, found));
-  // The engine may be holding this very model, so what is free just now says little.
-  const bare = whenIdle({ memory: await readMemory(), gpus: [] });
-  // Looking for GPUs takes a while, and matters only where the best of them needs one.
-  const survey = here[0] && fits(here[0], bare) ? undefined : await surveyMachine(home, installation);
-  const best = here.find((offer) => fits(offer, survey ? whenIdle(survey) : bare));
+  // The engine may be holding this very model, so the machine is judged as if it were idle.
+  const withoutGpus = whenIdle({ memory: await readMemory(), gpus: [] });
+  // Looking for GPUs takes a while, so it is skipped if the best model fits in main memory.
+  const survey = here[0] && fits(here[0], withoutGpus) ? undefined : await surveyMachine(home, installation);
+  const best = here.find((offer) => fits(offer, survey ? whenIdle(survey) : withoutGpus));
   const copy = best && copyOf(best, found);
   if (!copy)
     return downloadOffer(home, survey ?? (await surveyMachine(home, installation)), undefined, false);
@@ -49,7 +49,7 @@ export async function downloadOffer(
   const what = `${offer.name}, ${formatBytes(offer.bytes)}`;
   if (
     !isAgreed &&
-    !(await confirm(`Download ${what}, from ${offer.repository}? It ${prospects(offer, survey)}.${ds4}`))
+    !(await askYesOrNo(`Download ${what}, from ${offer.repository}? It ${describeFit(offer, survey)}.${ds4}`))
   )
     throw new Error(
       `Nothing was downloaded. Give --model or --endpoint, or get ${what}, with "ds4-code download ${offer.id} --yes".${ds4}`,
@@ -62,7 +62,7 @@ export function describeModels(survey: Survey): string {
   const offers = CATALOGUE.map((offer) => {
     const state = copyOf(offer, survey.found) ? "is here, and " : "";
     const cells = [offer.id.padEnd(15), offer.name.padEnd(26), formatBytes(offer.bytes).padStart(8)];
-    return `${offer === best ? "*" : " "} ${cells.join(" ")}  ${state}${prospects(offer, survey)}`;
+    return `${offer === best ? "*" : " "} ${cells.join(" ")}  ${state}${describeFit(offer, survey)}`;
   });
   const files = survey.found.map(
     ({ path, owner, bytes }) => `  ${printable(path)} (${owner}, ${formatBytes(bytes)})`,
@@ -79,7 +79,7 @@ export function describeModels(survey: Survey): string {
   ].join("\n");
 }
 
-function prospects(offer: Offer, survey: Survey): string {
+function describeFit(offer: Offer, survey: Survey): string {
   return fits(offer, survey)
     ? `should write ${describeSpeed(offer, survey)}`
     : "does not fit in the free memory";

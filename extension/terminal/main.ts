@@ -1,7 +1,7 @@
 import { messageOf } from "../base/errors.ts";
 import { dataHome } from "../base/paths.ts";
 import { parseCommandLine, USAGE, UsageError } from "./arguments.ts";
-import { runCommand } from "./commands.ts";
+import { runSubcommand } from "./commands.ts";
 import { printable } from "./output.ts";
 import { runPrompt } from "./prompt.ts";
 
@@ -11,10 +11,14 @@ const EXIT_USAGE = 2;
 process.stdout.on("error", () => undefined);
 
 try {
-  const line = parseCommandLine(process.argv.slice(2));
-  if (line.kind === "help") console.log(USAGE);
-  else if (line.kind === "prompt") process.exitCode = await runPrompt(line, dataHome(), import.meta.dirname);
-  else await runCommand(line, dataHome(), import.meta.dirname);
+  const command = parseCommandLine(process.argv.slice(2));
+  if (command.kind === "prompt") {
+    process.exitCode = await runPrompt(command, dataHome(), import.meta.dirname);
+  } else {
+    const output =
+      command.kind === "help" ? USAGE : await runSubcommand(command, dataHome(), import.meta.dirname);
+    if (output) console.log(output);
+  }
 } catch (error) {
   console.error(`ds4-code: ${printable(messageOf(error))}`);
   if (error instanceof UsageError) console.error(`\n${USAGE}`);

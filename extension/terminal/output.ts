@@ -6,7 +6,7 @@ import { percent } from "../base/wording.ts";
 const LONGEST_SUMMARY = 100;
 
 export function printJson(event: AgentEvent): void {
-  // Token ids, snapshots and held edits are the journal's business.
+  // These fields are internal to the journal, and large.
   const shown =
     event.type === "message"
       ? { ...event, message: { ...event.message, sampled: undefined, shown: undefined, held: undefined } }
@@ -14,7 +14,7 @@ export function printJson(event: AgentEvent): void {
   console.log(JSON.stringify(shown));
 }
 
-/** Text from files and the model must not drive the terminal. */
+/** Removes control characters, so that text from a file or the model cannot send the terminal escape sequences. */
 export function printable(text: string): string {
   return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, "");
 }
@@ -31,7 +31,7 @@ export class TextPrinter {
     if (event.type === "loading") this.#progress(`Loading the model: ${percent(event.fraction)}`);
     if (event.type === "prefill") this.#progress(`Reading: ${event.done} of ${event.total} tokens`);
     if (event.type === "end") this.#endLine();
-    for (const remark of remarksOn(event)) this.#line(remark);
+    for (const line of statusLines(event)) this.#line(line);
   }
 
   #write(stream: NodeJS.WriteStream, text: string): void {
@@ -60,7 +60,7 @@ export class TextPrinter {
   }
 }
 
-function remarksOn(event: AgentEvent): string[] {
+function statusLines(event: AgentEvent): string[] {
   switch (event.type) {
     case "start":
       return [`Session ${event.session}`];

@@ -1,64 +1,55 @@
-import { realpath, stat } from "node:fs/promises";
-import { resolve } from "node:path";
-import { Agent } from "../agent/agent.ts";
-import { History } from "../review/history.ts";
-import { profileOf } from "../models/catalogue/profiles.ts";
-import { installationAt } from "../base/paths.ts";
-import { SessionStore } from "../sessions/store.ts";
-import type { PromptLine } from "./arguments.ts";
-import { DiskWorkspace } from "../review/disk-workspace.ts";
-import { terminalToolset } from "./toolset.ts";
-import { modelFor } from "./model-choice.ts";
+import type { Host } from "../core/host.ts";
+import type { SessionController } from "../core/session-controller.ts";
+import { identifyModel } from "../models/model-file.ts";
+import type { PromptOptions } from "./arguments.ts";
+import { defaultModel } from "./default-model.ts";
+import { withHost } from "./host.ts";
 import { printable, printJson, TextPrinter } from "./output.ts";
 
 const EXIT_STATUS = { finished: 0, failed: 1, stopped: 130 };
 
 /** Runs one turn, and resolves with the exit status. */
-export async function runPrompt(line: PromptLine, home: string, dist: string): Promise<number> {
-  const installation = installationAt(dist);
-  const store = new SessionStore(home);
-  const workspace = new DiskWorkspace(await folderAt(line.cwd), home);
-  const session = line.session === undefined ? undefined : await store.open(line.session);
-  const toolset = terminalToolset(line, home, dist);
-  const profile = profileOf(line.model ?? "");
-  const agent = new Agent(
-    {
-      store,
-      model: await modelFor(line, session, home, installation),
-      workspace,
-      toolset,
-      installation,
-      settings: () => ({ ...profile, editMode: line.editMode ?? profile.editMode, thinking: line.thinking }),
-    },
-    session,
-  );
-  for (const problem of session?.problems ?? []) console.error(`ds4-code: ${problem}`);
-  if (session && agent.isElsewhere) {
-    if (!line.yes) {
+export function runPrompt(options: PromptOptions, home: string, dist: string): Promise<number> {
+  return withHost({ ...options, home, dist, folders: [options.cwd] }, async (host) => {
+    const { settings, store, installation } = host;
+    for (const warning of settings.validate()) warn(warning);
+    const session = options.session === undefined ? undefined : await store.open(options.session);
+    const controller = host.open(session);
+    if (!settings.modelName)
+      settings.override({ ...options.settings, model: await defaultModel(home, installation) });
+    await checkModel(host, controller, options.text);
+
+    for (const problem of session?.problems ?? []) warn(problem);
+    if (session && controller.belongsToOtherFolders && !options.yes)
       throw new Error(
         `This session belongs to ${session.folders.join(", ")}. Give that as --cwd, or add --yes to continue it here.`,
       );
-    }
-    await agent.continueHere();
-  }
-  if (agent.mode === "plan")
-    console.error("ds4-code: This session leaves plan mode, and may now edit files.");
-  agent.mode = line.yes ? "everything" : "ask";
+    if (controller.mode === "plan") warn("This session leaves plan mode, and may now edit files.");
+    await controller.setMode(options.yes ? "everything" : "ask");
 
-  const printer = new TextPrinter();
-  agent.subscribe(line.json ? printJson : (event) => printer.print(event));
-  // A second Ctrl+C finds no listener, and ends the process at once.
-  process.once("SIGINT", () => agent.stop()).once("SIGTERM", () => agent.stop());
-  const end = await agent.send({ text: line.text });
-  await toolset.close();
-  // What is not forgotten now will be after the next turn.
-  await new History(home).prune().catch(() => undefined);
-  if (end.outcome === "failed") console.error(`ds4-code: ${printable(end.message)}`);
-  return EXIT_STATUS[end.outcome];
+    const printer = new TextPrinter();
+    controller.onAgentEvent(options.json ? printJson : (event) => printer.print(event));
+    // A second Ctrl+C finds no listener, and ends the process at once.
+    const stop = () => void controller.stop();
+    process.once("SIGINT", stop).once("SIGTERM", stop);
+    const end = await controller.send({ text: options.text });
+    if (end?.outcome === "failed") warn(end.message);
+    return EXIT_STATUS[end?.outcome ?? "stopped"];
+  });
 }
 
-async function folderAt(path: string): Promise<string> {
-  const found = await stat(path).catch(() => undefined);
-  if (!found?.isDirectory()) throw new Error(`The workspace ${resolve(path)} is not a folder.`);
-  return realpath(path);
+/** Fails before the prompt is journalled if it could not be answered, so that no session is left behind. */
+async function checkModel(
+  { model, settings }: Host,
+  { session }: SessionController,
+  text: string,
+): Promise<void> {
+  const messages = [...(session?.context ?? []), { role: "user", text } as const];
+  const { remoteHost } = await model.route({ session: session?.id ?? "", messages });
+  if (remoteHost) console.error(`Sent to ${remoteHost}`);
+  if (!settings.values.endpoint) await identifyModel(settings.engine.path);
+}
+
+function warn(text: string): void {
+  console.error(`ds4-code: ${printable(text)}`);
 }

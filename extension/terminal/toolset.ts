@@ -17,6 +17,7 @@ export function terminalToolset(
       grants: () => grantsFor(allow),
       remember: () => Promise.resolve(),
       excluded: () => [],
+      asksBeforeChanges: () => false,
     },
     browser: new Browser({ home, assets: join(dist, "web"), settings: () => ({ searchUrl, program }) }),
   });

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { ReviewStorage } from "../../extension/editor/review/storage.ts";
+import { saveRecord } from "../../extension/review/store.ts";
 import { PendingFile } from "../../extension/review/pending-file.ts";
 import { startEditor } from "../tools/editor.ts";
 import { eventually } from "../tools/eventually.ts";
@@ -18,7 +18,7 @@ describe("with the chat never opened", () => {
   function leavePending(path) {
     const file = new PendingFile({ path, text: "old\n", changes: [] });
     file.agentEdited("new\n", "session");
-    return new ReviewStorage(editor.home).save(file.toStored());
+    return saveRecord(editor.home, path, file.toStored());
   }
 
   it("offers its quick fix without starting, and starts for a command", async () => {

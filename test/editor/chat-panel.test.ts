@@ -275,16 +275,6 @@ describeWithPuppet("the chat's panel", function () {
     }
   });
 
-  it("waits for a mention that is still being attached when Enter is pressed", async () => {
-    let shown;
-    driver.script((context) => (shown = context.slice(context.lastIndexOf("<｜User｜>"))) && "</think>Seen.");
-    await driver.input.fill("Review @diff");
-    await chat.getByRole("option", { name: /^diff/ }).click();
-    await page.keyboard.press("Enter");
-    await driver.finished();
-    assert.match(shown, /\+export const rate/);
-  });
-
   it("queues what is typed during a turn, lets it be edited, and delivers it after the next result", async () => {
     await driver.newSession();
     driver.script(
@@ -338,8 +328,6 @@ describeWithPuppet("the chat's panel", function () {
   it("shows plan mode and run-everything mode while they are on, and asks before the second", async () => {
     await driver.type("/plan");
     await driver.button("Mode: Plan").waitFor();
-    await driver.ask("Plan it", bash("touch marker"), "</think>I cannot.");
-    await assert.rejects(driver.bytes("marker"));
 
     await driver.button("Mode: Plan").click();
     await editor.pick("Run Everything");

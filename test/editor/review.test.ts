@@ -5,7 +5,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { anchor, numberedLines, replacing } from "../tools/caller.ts";
 import { becomes, eventually } from "../tools/eventually.ts";
 import { says } from "../tools/scripted-server.ts";
-import { calls, ScriptedWindow } from "../tools/scripted-window.ts";
+import { calls } from "../tools/scripted-server.ts";
+import { ScriptedWindow } from "../tools/scripted-window.ts";
 
 const CART = `export interface Item {
   name: string;

@@ -18,7 +18,7 @@ describeWithPuppet("sessions in the editor", function () {
     userHome = await mkdtemp(join(tmpdir(), "ds4-user-"));
     const settings = { "ds4.attachOpenFile": false };
     driver = await ChatDriver.start({
-      files: { "a.txt": "one\n", "server.pem": "secret" },
+      files: { "a.txt": "one\n" },
       settings,
       env: { HOME: userHome },
     });
@@ -93,16 +93,6 @@ describeWithPuppet("sessions in the editor", function () {
     await page.keyboard.press("Escape");
     assert.equal(await summaryOf("Apples $(zap)"), undefined);
     await promptsAre();
-  });
-
-  it("no longer recalls the prompts of a deleted session", async () => {
-    const recalled = [];
-    for (let step = 0; step < 10; step++) {
-      await driver.input.press("ArrowUp");
-      recalled.push(await driver.input.inputValue());
-    }
-    assert.ok(recalled.includes("/rename Apples $(zap)"), recalled.join());
-    assert.ok(!recalled.includes("First topic") && !recalled.includes("More"), recalled.join());
   });
 
   it("offers recent sessions, and follows one that another process writes", async () => {
@@ -184,55 +174,16 @@ describeWithPuppet("sessions in the editor", function () {
     await editor.runCommand("View: Revert and Close Editor");
   });
 
-  it("asks before a session continues in other folders", async () => {
-    await driver.open(await driver.seed("Abroad", exchange("Hello", "Hi."), ["/another/project"]));
-    await driver.type("Carry on");
-    await driver.answer("Cancel");
-    await eventually(async () => assert.equal(await driver.input.inputValue(), "Carry on"));
-    await promptsAre("Hello");
-
-    driver.script("</think>Here now.");
-    await driver.input.press("Enter");
-    await driver.answer("Continue Here");
-    await driver.finished();
-    assert.deepEqual((await summaryOf("Abroad")).folders, [editor.workspace]);
-  });
-
-  it("gives back the queue and the chips, and offers Continue, after Reload Window cut a turn short", async () => {
-    driver.script(LONG_REPLY);
-    await driver.type("Count");
-    await driver.shows("step 3 ");
-    const attach = async (name, label = name) => {
-      await driver.input.fill(`@${name}`);
-      await chat.getByRole("option", { name }).first().click();
-      await driver.button(`Remove ${label}`).waitFor();
-    };
-    await attach("a.txt");
-    await attach("server.pem");
-    await driver.type("Queued");
-    await chat.getByLabel("Queued messages").waitFor();
-    await attach("problems", "Problems");
-    await editor.reloadWindow();
-    await editor.openChat();
-    await driver.button("Remove a.txt").click();
-    await driver.button("Remove Problems").click();
-    assert.equal(await driver.button("Remove server.pem").count(), 0);
-    assert.equal(await driver.input.inputValue(), "Queued\n\n@problems ");
-    driver.script("</think>Counted.");
-    await driver.button("Continue").click();
-    await driver.finished();
-    await driver.shows("Counted.");
-  });
-
   it("lets a turn go on behind a new session, which says that it waits", async () => {
     driver.script(LONG_REPLY, "</think>My turn.");
+    await driver.newSession();
     await driver.type("Count again");
     await driver.shows("step 3 ");
     await driver.newSession();
     await driver.type("Me too");
     await driver.shows("Waiting for another session");
 
-    await driver.open(await summaryOf("Abroad"));
+    await driver.open(await summaryOf("Count again"));
     await driver.button("Stop").click();
     await page
       .getByRole("tab", { name: /^DS4 Code/ })

@@ -53,6 +53,14 @@ export function callDeltas(name: string, values: object | string, index = 0): ob
   return parts.map((part) => ({ tool_calls: [{ index, ...part }] }));
 }
 
+/** One reply with these calls. */
+export function calls(...each: [name: string, input: object][]): Answer {
+  return streams(
+    each.flatMap(([name, input], index) => callDeltas(name, input, index)),
+    { finish: "tool_calls", promptTokens: 100 },
+  );
+}
+
 export function fails(status: number, body: object, headers: Record<string, string> = {}): Answer {
   return (response) =>
     response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(body));

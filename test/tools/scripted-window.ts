@@ -6,15 +6,7 @@ import { startEditor } from "./editor.ts";
 import type { EditorOptions } from "./editor/sandbox.ts";
 import { becomes } from "./eventually.ts";
 import type { Answer, ScriptedServer } from "./scripted-server.ts";
-import { callDeltas, startScriptedServer, streams } from "./scripted-server.ts";
-
-/** One reply with these calls. */
-export function calls(...each: [name: string, input: object][]): Answer {
-  return streams(
-    each.flatMap(([name, input], index) => callDeltas(name, input, index)),
-    { finish: "tool_calls", promptTokens: 100 },
-  );
-}
+import { startScriptedServer } from "./scripted-server.ts";
 
 /** Real VS Code on a scripted server, for tests of the editor's side that need hundreds of quick replies. */
 export class ScriptedWindow {

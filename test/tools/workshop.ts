@@ -10,9 +10,11 @@ import type { Answer, Question } from "../../extension/agent/approvals/question.
 import type { Environment } from "../../extension/agent/environment.ts";
 import { Toolset } from "../../extension/agent/toolset.ts";
 import type { AgentEvent, TurnEnd } from "../../extension/agent/events.ts";
+import { PromptQueue } from "../../extension/core/prompt-queue.ts";
 import type { AssistantMessage, Thinking } from "../../extension/dialects/messages.ts";
 import { unsaid } from "../../extension/dialects/messages.ts";
-import { DiskWorkspace } from "../../extension/review/disk-workspace.ts";
+import { Review } from "../../extension/review/review.ts";
+import { DiskAdapter } from "../../extension/workspace/disk-adapter.ts";
 import type { EditMode } from "../../extension/edits/modes.ts";
 import type { ReplyRequest } from "../../extension/models/model.ts";
 import { installationAt } from "../../extension/base/paths.ts";
@@ -57,6 +59,7 @@ export class Workshop extends Scratch {
       canAsk: true,
       grants: () => this.grants,
       excluded: () => this.excluded,
+      asksBeforeChanges: () => false,
       remember: (grants: readonly Grant[]) => Promise.resolve(void this.grants.push(...grants)),
     };
     const settings = () => ({ searchUrl: "http://search.test/?q=%s", program: join(home, "no-browser") });
@@ -74,12 +77,12 @@ export class Workshop extends Scratch {
         prefetch: (request) => this.prefetched.push(request),
         endTurn: () => undefined,
       },
-      workspace: new DiskWorkspace(folder, home),
+      workspace: new Review(home, new DiskAdapter([folder])).workspace,
       toolset: new Toolset({ home, permissions, browser }),
       installation: installationAt(DIST),
       settings: () => ({ editMode: this.editMode, isSmallModel: this.isSmallModel, thinking: this.thinking }),
     };
-    this.agent = this.#watched(new Agent(this.environment));
+    this.agent = this.#watched(new Agent(this.environment, undefined, new PromptQueue(() => undefined)));
   }
 
   /** Opens the session anew from its journal, as another window would. */

@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { objectToCommand } from "../../extension/agent/approvals/commands.ts";
+import { requestForCommand } from "../../extension/agent/approvals/commands.ts";
 import { PathRules } from "../../extension/agent/approvals/paths.ts";
 import { grantsFor } from "../../extension/agent/approvals/permissions.ts";
 import { plainCommands } from "../../extension/agent/approvals/plain-commands.ts";
@@ -18,7 +18,7 @@ describe("approvals of commands", () => {
 
   const RULES = ["git show", "git status", "npm test", "tail", "cp", "find", "cd", "printf"];
   const judge = (line, rules = RULES) =>
-    objectToCommand(line, {
+    requestForCommand(line, {
       cwd: shop.folder,
       grants: grantsFor(rules),
       paths: new PathRules([shop.folder], shop.home, []),

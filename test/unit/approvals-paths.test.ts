@@ -191,7 +191,7 @@ describe("approvals of paths", () => {
     await shop.call("read", { path: "package.json" });
     const { shown } = shop.agent.session.entries.find(({ role }) => role === "tool");
     shop.script(["read", { path: ".env" }], ["write", { path: "package.json", content: "[]\n" }]);
-    await shop.agent.send({ text: "Change it.", shown, endAfterEdit: true });
+    await shop.agent.send({ text: "Change it.", shown, isInline: true });
     assert.match(shop.texts("tool")[1], /^Refused/);
     assert.equal(shop.read("package.json"), "[]\n");
     assert.equal(

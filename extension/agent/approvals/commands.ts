@@ -1,3 +1,4 @@
+// Decides whether a command line needs approval, and what answering "always" would allow.
 import { isAbsolute, resolve } from "node:path";
 import { resolveLinks } from "../../workspace/paths.ts";
 import type { PathRules } from "./paths.ts";
@@ -7,12 +8,13 @@ import type { Words } from "./plain-commands.ts";
 import { plainCommands } from "./plain-commands.ts";
 
 /** Commands that only show things, and those that run the project's code. "Always" covers any arguments. */
-const VIEWER = /^(git (status|diff|log|show|blame|rev-parse|ls-files)|ls|cat|head|tail|wc|pwd|echo)(?= |$)/;
-const RUNNER =
+const READ_ONLY_COMMAND =
+  /^(git (status|diff|log|show|blame|rev-parse|ls-files)|ls|cat|head|tail|wc|pwd|echo)(?= |$)/;
+const BUILD_COMMAND =
   /^((npm|pnpm|yarn|bun) (test|run \w[\w:.-]*)|npx (tsc|eslint|jest|mocha|vitest)|node --test|pytest|python3? -m (pytest|unittest)|(cargo|go|dotnet|swift) (test|build|check|clippy|vet)|make \w[\w-]*)(?= |$)/;
 
-/** With these, a program that a rule allows writes, runs or reads what the rule did not mean. They may be abbreviated. */
-const ESCAPES = [
+/** With one of these options, or its abbreviation, an allowed program can write files or run other programs. */
+const UNSAFE_OPTIONS = [
   "--output",
   "--exec",
   "--ext-diff",
@@ -31,10 +33,10 @@ const ESCAPES = [
   "--import",
   "--require",
 ];
-const SHORT_ESCAPES = /^-(exec|execdir|toolexec|ok|okdir|delete|fls|fprint.*|O.*)$/;
+const UNSAFE_SHORT_OPTIONS = /^-(exec|execdir|toolexec|ok|okdir|delete|fls|fprint.*|O.*)$/;
 const SHORTEST_ABBREVIATION = 4;
-/** After these, the paths and programs of a later command are no longer the ones that were checked. */
-const SHIFTERS =
+/** These change the shell's folder or variables, so a later command may not do what it was checked for. */
+const STATEFUL_BUILTINS =
   /^(cd|pushd|popd|export|declare|typeset|unset|set|read|printf|let|hash|alias|source|\.|eval|builtin|command)$/;
 /** Builtins such as `printf -v` and `test -v` run what is in a subscript, even a quoted one. */
 const SUBSCRIPT = /\w\[.*[$`]/s;
@@ -43,38 +45,38 @@ const RUNS_AGENTS_CODE =
   "Test and build commands run the project's code, including code that the agent wrote.";
 const NOT_PLAIN = "No rule can cover a redirection, substitution, variable or wildcard.";
 
-export interface CommandSetting {
+export interface CommandContext {
   readonly cwd: string;
   readonly grants: readonly Grant[];
   readonly paths: PathRules;
 }
 
-/** Why a command line has to be asked about. Nothing if the grants cover all that it does. */
-export async function objectToCommand(
+/** Returns undefined if the user's grants cover all that the command line does. */
+export async function requestForCommand(
   line: string,
-  setting: CommandSetting,
+  context: CommandContext,
 ): Promise<ApprovalRequest | undefined> {
-  if (setting.grants.some((grant) => grant.kind === "exact" && grant.command === line)) return undefined;
+  if (context.grants.some((grant) => grant.kind === "exact" && grant.command === line)) return undefined;
   const question = { title: "Run this command?", subject: line };
   const commands = await plainCommands(line);
   if (!commands) return { ...question, notes: [NOT_PLAIN] };
 
-  const rules = await rulesOf(setting.grants);
-  const isShifted = commands.slice(0, -1).some(([program = ""]) => SHIFTERS.test(program));
+  const rules = await rulesOf(context.grants);
+  const changesShellState = commands.slice(0, -1).some(([program = ""]) => STATEFUL_BUILTINS.test(program));
   const covers = (rule: Words, words: Words) =>
-    !isShifted &&
+    !changesShellState &&
     rule.every((word, index) => word === words[index]) &&
-    doubtsAbout(words, rule.length, setting).length === 0;
+    argumentWarnings(words, rule.length, context).length === 0;
   const uncovered = commands.filter((words) => !rules.some((rule) => covers(rule, words)));
   if (uncovered.length === 0) return undefined;
 
-  const families = uncovered.map(familyOf).filter((family) => family !== undefined);
-  const grants: Grant[] = uncovered.every((words) => families.some((rule) => covers(rule.split(" "), words)))
-    ? [...new Set(families)].map((command) => ({ kind: "prefix", command }))
+  const prefixes = uncovered.map(allowablePrefix).filter((prefix) => prefix !== undefined);
+  const grants: Grant[] = uncovered.every((words) => prefixes.some((rule) => covers(rule.split(" "), words)))
+    ? [...new Set(prefixes)].map((command) => ({ kind: "prefix", command }))
     : [{ kind: "exact", command: line }];
-  const doubts = uncovered.flatMap((words) => doubtsAbout(words, 1, setting));
-  const onlyShows = uncovered.every((words) => VIEWER.test(words.join(" ")));
-  return { ...question, notes: [...new Set(doubts), ...(onlyShows ? [] : [RUNS_AGENTS_CODE])], grants };
+  const warnings = uncovered.flatMap((words) => argumentWarnings(words, 1, context));
+  const isReadOnly = uncovered.every((words) => READ_ONLY_COMMAND.test(words.join(" ")));
+  return { ...question, notes: [...new Set(warnings), ...(isReadOnly ? [] : [RUNS_AGENTS_CODE])], grants };
 }
 
 /** A rule that is not one plain command allows nothing. */
@@ -84,15 +86,16 @@ async function rulesOf(grants: readonly Grant[]): Promise<Words[]> {
   return parsed.flatMap((commands) => (commands?.length === 1 ? commands : []));
 }
 
-function familyOf(words: Words): string | undefined {
+/** The prefix that "always" would allow, such as `npm test`, if this is a command that we know. */
+function allowablePrefix(words: Words): string | undefined {
   const text = words.join(" ");
-  return (VIEWER.exec(text) ?? RUNNER.exec(text))?.[0];
+  return (READ_ONLY_COMMAND.exec(text) ?? BUILD_COMMAND.exec(text))?.[0];
 }
 
-/** What is amiss in the words after the first `granted`, which the user has not seen. */
-function doubtsAbout(words: Words, granted: number, { cwd, paths }: CommandSetting): string[] {
-  const access = VIEWER.test(words.join(" ")) ? "read" : "edit";
-  const doubtsAboutPath = (given: string) => {
+/** Warnings about a command's arguments. Its first `granted` words are those of a rule, and need no check. */
+function argumentWarnings(words: Words, granted: number, { cwd, paths }: CommandContext): string[] {
+  const access = READ_ONLY_COMMAND.test(words.join(" ")) ? "read" : "edit";
+  const pathWarnings = (given: string) => {
     try {
       // Not normalized: the system follows a link before it follows `..`.
       const path = resolveLinks(isAbsolute(given) ? given : `${cwd}/${given}`);
@@ -102,18 +105,18 @@ function doubtsAbout(words: Words, granted: number, { cwd, paths }: CommandSetti
     }
   };
   return words.slice(granted).flatMap((word) => {
-    const [doubt] = isEscape(word)
+    const [warning] = isUnsafeArgument(word)
       ? ["This can reach other files or run other programs."]
-      : pathsIn(word).flatMap(doubtsAboutPath);
-    return doubt ? [`${word}: ${doubt}`] : [];
+      : pathsIn(word).flatMap(pathWarnings);
+    return warning ? [`${word}: ${warning}`] : [];
   });
 }
 
-function isEscape(word: string): boolean {
+function isUnsafeArgument(word: string): boolean {
   const [option = ""] = word.split("=");
   // A program such as make expands `$(` itself, whatever the quotes.
-  if (SHORT_ESCAPES.test(option) || SUBSCRIPT.test(word) || word.includes("$(")) return true;
-  return option.length >= SHORTEST_ABBREVIATION && ESCAPES.some((escape) => escape.startsWith(option));
+  if (UNSAFE_SHORT_OPTIONS.test(option) || SUBSCRIPT.test(word) || word.includes("$(")) return true;
+  return option.length >= SHORTEST_ABBREVIATION && UNSAFE_OPTIONS.some((unsafe) => unsafe.startsWith(option));
 }
 
 /** Any word may be a path or hold one, as `--file=x`, `HEAD:x`, `@x` and `-fx` do. */

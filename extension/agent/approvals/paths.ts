@@ -4,6 +4,7 @@ import picomatch from "picomatch";
 import type { ResolvedPath } from "../../workspace/paths.ts";
 import { contains, resolveLinks, rootsOf } from "../../workspace/paths.ts";
 
+/** The reasons for which a path needs approval, in words for the user. */
 export const CONCERNS = {
   outside: "It is outside the workspace.",
   own: "It is DS4 Code's own data.",
@@ -24,7 +25,7 @@ const SECRETS = [
 ];
 const TEMPLATES = ["*.{example,sample,template,dist,pub}"];
 
-/** In a workspace these may be links, and what they lead to then counts as they do. */
+/** Files that decide what runs on the machine. If one of these is a link, its target is protected too. */
 const CONTROL_PATHS = [
   ...[".git", ".git/hooks", ".githooks", ".husky", ".github/workflows", ".github/actions", ".circleci"],
   ...[".vscode", ".vscode/settings.json", ".vscode/tasks.json", ".vscode/launch.json", ".devcontainer"],
@@ -70,7 +71,7 @@ export class PathRules {
     return (Object.keys(found) as Concern[]).filter((concern) => found[concern]);
   }
 
-  /** The path from each folder that holds it. What lies above a folder says nothing about its files. */
+  /** The path relative to each root that holds it. Names above a root, such as `.secrets`, do not count. */
   #namesOf(path: string): string[] {
     const inside = this.#roots.filter((root) => contains(root, path)).map((root) => relative(root, path));
     return inside.length > 0 ? inside : [relative("/", path)];
@@ -97,7 +98,7 @@ function matcher(globs: readonly string[], { withContents = true } = {}): (name:
   const all = withContents ? globs.flatMap((glob) => [glob, `${glob}/**`]) : [...globs];
   return (name) => {
     matches ??= picomatch(all, { dot: true, nocase: true, nonegate: true });
-    // A Mac's disk takes several spellings for one name, and a glob's `*` stops at a line break.
+    // Names are normalized, since macOS takes several spellings for one, and a glob's `*` stops at a line break.
     return matches(name.normalize("NFKC").replace(/[\p{C}\p{Zl}\p{Zp}]/gu, ""));
   };
 }

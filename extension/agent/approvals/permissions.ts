@@ -8,14 +8,16 @@ export const grant = z.union([
 ]);
 export type Grant = z.infer<typeof grant>;
 
-/** The user's standing word. It is looked up anew for every call, so a withdrawal holds at once. */
+/** What the user has allowed and excluded. It is looked up for every call, so a change holds at once. */
 export interface Permissions {
-  /** Without anybody to ask, whatever would ask is refused. */
+  /** If nobody can be asked, whatever needs approval is refused. */
   readonly canAsk: boolean;
   grants(): readonly Grant[];
   remember(grants: readonly Grant[]): PromiseLike<void>;
   /** Globs of the files that the user keeps from the agent. */
   excluded(): readonly string[];
+  /** Whether each change to a file is approved before it is made, rather than reviewed afterwards. */
+  asksBeforeChanges(): boolean;
 }
 
 /** A question, and the grants that "always" would add. */

@@ -1,4 +1,5 @@
-// Reads a command line with a real bash grammar, and knows only the little of it that hides nothing.
+// Splits a command line into its commands and their words, with a real bash parser. It accepts only a small subset
+// of bash, in which the words that run are exactly those that the user reads.
 import type { Command, Redirection, Statement, Word, WordPart } from "unbash";
 
 export type Words = readonly string[];
@@ -6,15 +7,15 @@ export type Words = readonly string[];
 const LONGEST_LINE = 10_000;
 /** Unquoted, these stand for themselves. A tilde does so only within a word, as in `HEAD~1`. */
 const PLAIN_UNQUOTED = /^([\p{L}\p{N}_@%+=:,./^-]|(?<=[\p{L}\p{N}^])~)+$/u;
-const UNSEEN = /[^\P{C}\n\t]|[\p{Zl}\p{Zp}]/u;
+const INVISIBLE = /[^\P{C}\n\t]|[\p{Zl}\p{Zp}]/u;
 const QUIET_REDIRECTIONS = ["2>&1", "2>/dev/null"];
 
 /**
- * The words of each command in a line, exactly as bash would pass them. Nothing if the line does more than
+ * The words of each command in a line, exactly as bash would pass them. Undefined if the line does more than
  * join commands with `&&`, `||`, `;` and `|`: if it expands, assigns, redirects, branches or has an error.
  */
 export async function plainCommands(line: string): Promise<Words[] | undefined> {
-  if (line.length > LONGEST_LINE || UNSEEN.test(line)) return undefined;
+  if (line.length > LONGEST_LINE || INVISIBLE.test(line)) return undefined;
   const { parse } = await import("unbash");
   const script = parse(line);
   if (script.errors?.length) return undefined;
@@ -37,7 +38,7 @@ function commandsIn(node: Statement | Statement["command"]): (Command | undefine
   }
 }
 
-/** The parser is tolerant, so all that it passed over has to be accounted for. */
+/** The parser skips what it does not understand. So with each word replaced by `w`, only operators may be left. */
 function areOnlyJoined(commands: readonly Command[], line: string): boolean {
   let rest = line;
   const parts = commands.flatMap(({ name, suffix }) => [...(name ? [name] : []), ...suffix]);

@@ -1,4 +1,4 @@
-/** `plan` only reads. `everything` runs whatever would ask. */
+/** `ask` is the usual mode. `plan` only reads, and `everything` runs whatever would need approval. */
 export type Mode = "ask" | "plan" | "everything";
 
 export function storedMode(mode: Mode): "ask" | "plan" {

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import type { AgentEvent } from "../events.ts";
-import type { Answer, Question } from "./question.ts";
+import type { Answer } from "./question.ts";
 
-/** The questions that wait for the user. */
+/** Puts questions to the user as events, and waits for their answers. */
 export class Questions {
   readonly #emit: (event: AgentEvent) => void;
   readonly #waiting = new Map<string, (answer: Answer) => void>();
@@ -12,18 +12,21 @@ export class Questions {
   }
 
   /** Rejects when the turn is stopped. */
-  async ask(callId: string, question: Question, signal: AbortSignal): Promise<Answer> {
+  async ask(
+    asked: Omit<Extract<AgentEvent, { type: "question" }>, "type" | "id">,
+    signal: AbortSignal,
+  ): Promise<Answer> {
     const id = randomUUID();
     const answered = new Promise<Answer>((resolve) => this.#waiting.set(id, resolve));
     const giveUp = () => this.answer(id, { choice: "deny" });
     signal.addEventListener("abort", giveUp);
-    this.#emit({ type: "question", id, callId, question });
+    this.#emit({ type: "question", id, ...asked });
     if (signal.aborted) giveUp();
 
     const answer = await answered;
     signal.removeEventListener("abort", giveUp);
     this.#waiting.delete(id);
-    this.#emit({ type: "answered", id, callId });
+    this.#emit({ type: "answered", id, callId: asked.callId });
     signal.throwIfAborted();
     return answer;
   }

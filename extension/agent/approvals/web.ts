@@ -1,3 +1,4 @@
+// Decides whether a web search or a visit to a page needs approval.
 import { looksPrivate, webAddress } from "../../workspace/web/addresses.ts";
 import type { Browsing } from "../../workspace/web/browsing.ts";
 import type { Grant, ApprovalRequest } from "./permissions.ts";
@@ -8,14 +9,17 @@ const PRIVATE = "This address is on your machine or your private network.";
 const UNKNOWN = "Neither you nor a page gave this address. An address can carry your code away.";
 const QUERY_LEAVES = "The query leaves your machine. Check that it holds nothing private.";
 
-export interface WebSetting {
+export interface WebContext {
   readonly browsing: Browsing;
   readonly grants: readonly Grant[];
   /** What the user typed in this session. */
   readonly prompts: readonly string[];
 }
 
-export function objectToSearch(query: string, { browsing, grants }: WebSetting): ApprovalRequest | undefined {
+export function requestForSearch(
+  query: string,
+  { browsing, grants }: WebContext,
+): ApprovalRequest | undefined {
   if (grants.some(({ kind }) => kind === "search")) return undefined;
   return {
     title: `Search ${browsing.searchAddress(query).host} for this?`,
@@ -25,9 +29,9 @@ export function objectToSearch(query: string, { browsing, grants }: WebSetting):
   };
 }
 
-/** The questions to ask in turn. Even looking up a host's name tells the world that name, so that comes second. */
-export async function* objectToVisit(given: string, setting: WebSetting): AsyncGenerator<ApprovalRequest> {
-  const { browsing, grants, prompts } = setting;
+/** Yields the questions in order. A DNS lookup can itself leak data in the name, so it waits for the first answer. */
+export async function* requestsForVisit(given: string, context: WebContext): AsyncGenerator<ApprovalRequest> {
+  const { browsing, grants, prompts } = context;
   const url = webAddress(given);
   const question = { title: TITLE, subject: url.href };
   if (looksPrivate(url)) {

@@ -29,7 +29,7 @@ export async function insertAtCursor(text: string): Promise<void> {
   await editor.edit((edit) => edit.replace(editor.selection, text));
 }
 
-/** In its prose, a model often names a file without the folders above it. */
+/** Also finds a file by the end of its path, since a model's prose often leaves the folders out. */
 async function find(path: string): Promise<string | undefined> {
   const { path: exact } = locate(workspaceFolders(), path);
   if (existsSync(exact)) return exact;

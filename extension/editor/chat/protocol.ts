@@ -1,14 +1,7 @@
 // All that passes between the extension host, which owns the chat's state, and the webview, which draws it.
 import * as z from "zod";
-import type { HunkPlace, Item, TranscriptChange } from "../../core/transcript/items.ts";
-import type {
-  Activity,
-  ChangedFile,
-  RecentSession,
-  Status,
-  Suggestion,
-  UndoState,
-} from "../../core/state.ts";
+import type { HunkPlace, Item } from "../../core/transcript/items.ts";
+import type { ChangedFile, ChatUpdate, Status, Suggestion, UndoState } from "../../core/state.ts";
 
 /** The commands that the panel's buttons may run, each without its `ds4.` prefix. */
 const panelCommand = z.enum([
@@ -74,19 +67,11 @@ export type PanelCommand = z.infer<typeof panelCommand>;
 
 /** What the host tells the webview. */
 export type Update =
-  | TranscriptChange
-  /** The end of the transcript, in place of all that was shown. */
-  | { readonly type: "reset"; readonly items: readonly Item[] }
-  | { readonly type: "earlier"; readonly items: readonly Item[] }
+  | Exclude<ChatUpdate, { type: "status" }>
   | { readonly type: "status"; readonly status: Status }
-  | { readonly type: "activity"; readonly activity: Activity }
-  | { readonly type: "draft"; readonly text: string }
-  | { readonly type: "history"; readonly prompts: readonly string[] }
+  | { readonly type: "earlier"; readonly items: readonly Item[] }
   | { readonly type: "suggestions"; readonly query: string; readonly suggestions: readonly Suggestion[] }
   | { readonly type: "changes"; readonly files: readonly ChangedFile[] }
   | { readonly type: "undoState"; readonly turn: number; readonly state: UndoState }
   | { readonly type: "replaced"; readonly hunk: HunkPlace; readonly lines: readonly string[] }
-  | { readonly type: "recent"; readonly sessions: readonly RecentSession[] }
-  /** Why the last thing that the user asked for was not done. */
-  | { readonly type: "problem"; readonly text: string }
   | { readonly type: "focus" };

@@ -2,19 +2,19 @@ import * as vscode from "vscode";
 import type { Request, Update } from "./protocol.ts";
 import { request } from "./protocol.ts";
 
-/** The webview in the sidebar. It may come and go at any time: each new one says `ready`. */
+/** The webview in the sidebar. VS Code may destroy and recreate it at any time: each new one sends `ready`. */
 export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
   readonly #assets: vscode.Uri;
   readonly #requests = new vscode.EventEmitter<Request>();
-  readonly #looks = new vscode.EventEmitter<void>();
+  readonly #appearances = new vscode.EventEmitter<void>();
   #hasFocus = false;
   #view: vscode.WebviewView | undefined;
   /** Resolves once the webview listens. */
-  #drawn = Promise.resolve();
+  #ready = Promise.resolve();
 
   readonly onRequest = this.#requests.event;
   /** Fires when the view comes into sight or gets the focus. */
-  readonly onLook = this.#looks.event;
+  readonly onDidAppear = this.#appearances.event;
 
   constructor(assets: vscode.Uri) {
     this.#assets = assets;
@@ -33,7 +33,7 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
   }
 
   /** Without a title, the view has its own name. */
-  entitle(title: string | undefined): void {
+  setTitle(title: string | undefined): void {
     if (this.#view && this.#view.title !== title) this.#view.title = title;
   }
 
@@ -42,21 +42,21 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
     if (this.#view) this.#view.badge = { value: tooltip ? 1 : 0, tooltip: tooltip ?? "" };
   }
 
-  noteFocus(hasFocus: boolean): void {
+  setFocused(hasFocus: boolean): void {
     this.#hasFocus = hasFocus;
-    if (hasFocus) this.#looks.fire();
+    if (hasFocus) this.#appearances.fire();
   }
 
-  async reveal(): Promise<void> {
+  async focus(): Promise<void> {
     // The command takes the focus away for a moment, and with it the keys that are pressed then.
     if (!this.visible || !this.#hasFocus) await vscode.commands.executeCommand("ds4.chat.focus");
-    await this.#drawn;
+    await this.#ready;
     this.post({ type: "focus" });
   }
 
   dispose(): void {
     this.#requests.dispose();
-    this.#looks.dispose();
+    this.#appearances.dispose();
   }
 
   resolveWebviewView(view: vscode.WebviewView): void {
@@ -68,12 +68,12 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
       const { data } = request.safeParse(message);
       if (data) this.#requests.fire(data);
     });
-    this.#drawn = new Promise((resolve) => {
+    this.#ready = new Promise((resolve) => {
       view.webview.onDidReceiveMessage(() => resolve());
       view.onDidDispose(resolve);
     });
     view.onDidChangeVisibility(() => {
-      if (view.visible) this.#looks.fire();
+      if (view.visible) this.#appearances.fire();
     });
     view.onDidDispose(() => {
       if (this.#view === view) this.#view = undefined;

@@ -1,109 +1,177 @@
+// Inline edit: an instruction for the lines at the cursor, carried out in a session of its own.
 import * as vscode from "vscode";
-import type { Environment } from "../../agent/agent.ts";
-import { Agent } from "../../agent/agent.ts";
-import type { TurnEnd } from "../../agent/events.ts";
+import type { AgentEvent, TurnEnd } from "../../agent/events.ts";
+import { percent } from "../../base/wording.ts";
+import { formatLineRange } from "../../core/attachments.ts";
+import type { Chat } from "../../core/chat/chat.ts";
+import { CHAT_COMMANDS } from "../../core/chat/commands.ts";
+import type { SessionController } from "../../core/session-controller.ts";
 import { cut } from "../../edits/listing.ts";
 import { visiblePart } from "../../review/changes.ts";
-import type { Chat } from "../chat/chat.ts";
-import { chosenName } from "../models/settings.ts";
-import type { ReviewTracker } from "../review/tracker.ts";
+import type { ReviewTracker } from "../../review/tracker.ts";
+import { attachDocument, linesOfRange } from "../chat/editor-context.ts";
+import { showingErrors } from "../notify.ts";
+import { lensTitle } from "../review/lenses.ts";
 import { rangeOf } from "../review/marks.ts";
-import { inert } from "../notify.ts";
-import { readSettings } from "../settings.ts";
-import { isInWorkspace, pathOf } from "../workspace/documents.ts";
-import { attachmentOf, linesTouched, numbersOf } from "./attachment.ts";
-import { showProgress } from "./progress.ts";
+import { editorOf, isInWorkspace, pathOf } from "../workspace/documents.ts";
+import { EDIT_RANGE } from "./quick-fix.ts";
 
 const LINES_AROUND_SELECTION = 10;
 const LINES_AROUND_CURSOR = 25;
 const ONLY_EDIT = "Answer with one edit call on the lines above.";
 
-/** Edits in place, each in a session of its own that follow-ups continue. */
-export class InlineEdits {
-  readonly #environment: Environment;
-  readonly #tracker: ReviewTracker;
-  readonly #chat: Chat;
-  /** By session. */
-  readonly #agents = new Map<string, Agent>();
+export function registerInlineEdit(chat: Chat, tracker: ReviewTracker): vscode.Disposable {
+  const edits = new InlineEdits(chat, tracker);
+  const finished = new vscode.EventEmitter<void>();
+  const edit = async (document: vscode.TextDocument, range: vscode.Range, instruction?: string) => {
+    await showingErrors(() => edits.edit(document, range, instruction));
+    finished.fire();
+  };
+  const provideCodeLenses = async (document: vscode.TextDocument) => {
+    await tracker.settled();
+    return edits.refinableChanges(document).map(({ range }) => {
+      const command = {
+        title: lensTitle("edit", "Refine"),
+        command: EDIT_RANGE,
+        arguments: [document, range],
+      };
+      return new vscode.CodeLens(range.with({ end: range.start }), command);
+    });
+  };
+  return vscode.Disposable.from(
+    finished,
+    vscode.commands.registerCommand(EDIT_RANGE, edit),
+    vscode.commands.registerCommand("ds4.inlineEdit", () => {
+      const editor = vscode.window.activeTextEditor;
+      return editor && edit(editor.document, editor.selection);
+    }),
+    // VS Code orders lenses by how specific their selectors are, so "*" puts this one after Accept and Reject.
+    vscode.languages.registerCodeLensProvider("*", {
+      provideCodeLenses,
+      onDidChangeCodeLenses: finished.event,
+    }),
+  );
+}
 
-  constructor(environment: Environment, tracker: ReviewTracker, chat: Chat) {
-    this.#environment = environment;
-    this.#tracker = tracker;
+class InlineEdits {
+  readonly #chat: Chat;
+  readonly #tracker: ReviewTracker;
+  /** Only their ids are kept. A follow-up opens its session from the journal again. */
+  readonly #sessions = new Set<string>();
+
+  constructor(chat: Chat, tracker: ReviewTracker) {
     this.#chat = chat;
+    this.#tracker = tracker;
   }
 
-  /** The pending changes in a document that inline edits made, each with the agent that can refine it. */
-  refinable(document: vscode.TextDocument): { range: vscode.Range; agent: Agent }[] {
+  /** The pending changes in a document that inline edits made, each with the session that can refine it. */
+  refinableChanges(document: vscode.TextDocument): { range: vscode.Range; session: string }[] {
     return (this.#tracker.at(pathOf(document))?.review.changes ?? []).flatMap((change) => {
-      const agent = change.sessions.map((session) => this.#agents.get(session)).findLast(Boolean);
-      return agent && !agent.running ? [{ range: rangeOf(visiblePart(change), document), agent }] : [];
+      const session = change.sessions.findLast((id) => this.#sessions.has(id));
+      if (!session || this.#chat.host.runningController(session)) return [];
+      return [{ range: rangeOf(visiblePart(change), document), session }];
     });
   }
 
   /** Without an instruction, asks the user for one. */
   async edit(document: vscode.TextDocument, range: vscode.Range, instruction?: string): Promise<void> {
+    const { host, ui } = this.#chat;
     const path = pathOf(document);
     if (path === undefined || !isInWorkspace(path))
       throw new Error("DS4 edits only files that are saved in the workspace.");
-    if (!chosenName()) return vscode.commands.executeCommand("ds4.selectModel");
+    if (!host.settings.modelName) return ui.selectModel();
 
-    const earlier = this.refinable(document).find((each) => each.range.intersection(range));
-    const agent = earlier?.agent ?? new Agent(this.#environment);
+    const earlier = this.refinableChanges(document).find((each) => each.range.intersection(range));
+    // If the user has deleted that session, a new one takes over.
+    const controller = host.open(earlier && (await host.store.open(earlier.session).catch(() => undefined)));
     const target = earlier && range.isEmpty ? earlier.range : range;
+    const margin = target.isEmpty ? LINES_AROUND_CURSOR : LINES_AROUND_SELECTION;
+    const {
+      label,
+      text: listing,
+      shown,
+    } = attachDocument(host, document, target, controller.editMode, margin);
+    const attachment = [listing, describeTarget(document, target), ONLY_EDIT].join("\n");
 
-    const mode = agent.session?.header.editMode ?? readSettings().editMode;
-    const around = target.isEmpty ? LINES_AROUND_CURSOR : LINES_AROUND_SELECTION;
-    const { label, text: listing, shown } = attachmentOf(document, target, mode, around);
-    const prompt = { attachment: [listing, whereTheUserIs(document, target), ONLY_EDIT].join("\n"), shown };
-
-    if (instruction === undefined) agent.prefetch(prompt);
+    if (instruction === undefined) controller.prefetch(attachment);
     const text = instruction ?? (await askForInstruction(target, earlier !== undefined));
     if (!text?.trim()) return;
 
-    let hasEdited = false;
-    const unsubscribe = agent.subscribe((event) => {
-      if (event.type === "start") this.#agents.set(event.session, agent);
-      if (event.type === "message" && event.message.role === "tool")
-        hasEdited ||= event.message.shown?.some(({ edit }) => edit) ?? false;
-    });
-    const end = await showProgress(agent, document, target, () =>
-      agent.send({ text, ...prompt, labels: [label], endAfterEdit: true }),
-    ).finally(unsubscribe);
-    void this.#explain(end, hasEdited, agent);
+    const start = controller.session?.entries.length;
+    const end = await withProgress(controller, document, target, () =>
+      controller.send({ text, attachment, shown, labels: [label], isInline: true }),
+    );
+    const { session } = controller;
+    if (session) this.#sessions.add(session.id);
+    if (end?.outcome === "failed") throw new Error(end.message);
+    const hasEdited = session?.entries.slice(start).some(({ shown }) => shown?.some(({ edit }) => edit));
+    if (end?.outcome === "finished" && session && !hasEdited) void this.#offerAnswer(session.id);
   }
 
-  stop(): void {
-    for (const agent of this.#agents.values()) agent.stop();
-  }
-
-  async #explain(end: TurnEnd, hasEdited: boolean, agent: Agent): Promise<void> {
-    if (end.outcome === "failed") void vscode.window.showErrorMessage(inert(end.message));
-    if (end.outcome !== "finished" || hasEdited) return;
-    if (!(await vscode.window.showInformationMessage("DS4 answered without an edit.", "Show in Chat")))
-      return;
-    await this.#chat.attempt(() => {
-      this.#chat.show(agent.session);
-      return this.#chat.reveal();
-    });
+  async #offerAnswer(session: string): Promise<void> {
+    if (await vscode.window.showInformationMessage("DS4 answered without an edit.", "Show in Chat"))
+      await this.#chat.run(() => CHAT_COMMANDS.switchSession(this.#chat, session));
   }
 }
 
-function whereTheUserIs(document: vscode.TextDocument, range: vscode.Range): string {
-  const lines = linesIn(range);
+/** Tints the lines that are being worked on, and says how far the agent is, with a way to cancel. */
+async function withProgress(
+  controller: SessionController,
+  document: vscode.TextDocument,
+  range: vscode.Range,
+  work: () => Promise<TurnEnd | undefined>,
+): Promise<TurnEnd | undefined> {
+  const tint = vscode.window.createTextEditorDecorationType({
+    isWholeLine: true,
+    backgroundColor: new vscode.ThemeColor("editor.rangeHighlightBackground"),
+    borderColor: new vscode.ThemeColor("progressBar.background"),
+    borderStyle: "solid",
+    borderWidth: "0 0 0 2px",
+  });
+  editorOf(document)?.setDecorations(tint, [rangeOf(linesOfRange(range), document)]);
+
+  const options = {
+    location: vscode.ProgressLocation.Notification,
+    title: "DS4 is editing",
+    cancellable: true,
+  };
+  return vscode.window.withProgress(options, (progress, cancellation) => {
+    cancellation.onCancellationRequested(() => controller.stop());
+    let reported: string | undefined;
+    const listener = controller.onAgentEvent((event) => {
+      const message = describeStage(event) ?? reported;
+      if (message !== reported) progress.report({ message });
+      reported = message;
+    });
+    return work().finally(() => vscode.Disposable.from(listener, tint).dispose());
+  });
+}
+
+function describeStage(event: AgentEvent): string | undefined {
+  if (event.type === "waiting") return "waiting for another reply";
+  if (event.type === "loading") return `loading the model, ${percent(event.fraction)}`;
+  if (event.type === "prefill") return `reading, ${percent(event.done / Math.max(1, event.total))}`;
+  if (event.type === "reasoning") return "thinking";
+  return event.type === "call" ? "writing" : undefined;
+}
+
+/** Tells the model where the cursor or the selection is. */
+function describeTarget(document: vscode.TextDocument, range: vscode.Range): string {
+  const lines = describeLines(range);
   if (range.isEmpty) return `The cursor is on ${lines}.`;
   const selected = document.getText(range);
   const isPartOfLine = range.isSingleLine && selected.trim() !== document.lineAt(range.start).text.trim();
   return isPartOfLine ? `Selected on ${lines}: ${cut(selected, 200)}` : `Selected: ${lines}.`;
 }
 
-function linesIn(range: vscode.Range): string {
-  const lines = linesTouched(range);
-  return `${lines.end - lines.start > 1 ? "lines" : "line"} ${numbersOf(lines)}`;
+function describeLines(range: vscode.Range): string {
+  const lines = linesOfRange(range);
+  return `${lines.end - lines.start > 1 ? "lines" : "line"} ${formatLineRange(lines)}`;
 }
 
-async function askForInstruction(range: vscode.Range, isFollowUp: boolean): Promise<string | undefined> {
+function askForInstruction(range: vscode.Range, isFollowUp: boolean): Thenable<string | undefined> {
   return vscode.window.showInputBox({
-    title: `DS4: ${isFollowUp ? "Refine the edit at" : "Edit"} ${linesIn(range)}`,
+    title: `DS4: ${isFollowUp ? "Refine the edit at" : "Edit"} ${describeLines(range)}`,
     placeHolder: isFollowUp ? "What should be different?" : "What should change here?",
     ignoreFocusOut: true,
   });

@@ -8,8 +8,8 @@ const LONGEST_ANSWER_MS = 30_000;
 const WARM_UP_MS = 8000;
 const RETRY_MS = 200;
 
-/** By language, the time from which an empty answer is believed. */
-const warmAt = new Map<string, number>();
+/** By language, the time after which an empty answer is taken as final rather than retried. */
+const readyAt = new Map<string, number>();
 
 /** Runs one of the editor's `vscode.execute…Provider` commands on a document. */
 export async function askProvider<Answer>(
@@ -19,34 +19,34 @@ export async function askProvider<Answer>(
   ...args: unknown[]
 ): Promise<Answer | undefined> {
   const { languageId } = document;
-  const givingUp = warmAt.get(languageId) ?? Date.now() + (hasLanguageSupport(document) ? WARM_UP_MS : 0);
-  warmAt.set(languageId, givingUp);
+  const deadline = readyAt.get(languageId) ?? Date.now() + (hasLanguageSupport(document) ? WARM_UP_MS : 0);
+  readyAt.set(languageId, deadline);
   for (;;) {
-    const answer = await inTime(
+    const answer = await withTimeout(
       vscode.commands.executeCommand<Answer | undefined>(command, document.uri, ...args),
       signal,
     );
     const isEmpty = !answer || (Array.isArray(answer) && answer.length === 0);
-    if (!isEmpty || Date.now() >= givingUp) {
-      warmAt.set(languageId, 0);
+    if (!isEmpty || Date.now() >= deadline) {
+      readyAt.set(languageId, 0);
       return answer;
     }
     await sleep(RETRY_MS, undefined, { signal });
   }
 }
 
-/** A provider cannot be cancelled from here, so it is left behind. */
-async function inTime<Answer>(answer: Thenable<Answer>, signal: AbortSignal): Promise<Answer> {
+/** Rejects on Stop, or when the time is up. The provider goes on, since a command cannot be cancelled. */
+async function withTimeout<Answer>(answer: Thenable<Answer>, signal: AbortSignal): Promise<Answer> {
   signal.throwIfAborted();
   const done = new AbortController();
-  const givenUp = Promise.race([once(signal, "abort", done), sleep(LONGEST_ANSWER_MS, undefined, done)]).then(
+  const timeout = Promise.race([once(signal, "abort", done), sleep(LONGEST_ANSWER_MS, undefined, done)]).then(
     () => {
       signal.throwIfAborted();
       throw new Error("The language service did not answer in time.");
     },
   );
   try {
-    return await Promise.race([answer, givenUp]);
+    return await Promise.race([answer, timeout]);
   } finally {
     done.abort();
   }

@@ -1,3 +1,4 @@
+// Answers the language tools from VS Code's language extensions.
 import { stat } from "node:fs/promises";
 import * as vscode from "vscode";
 import { contains, resolveLinks } from "../../workspace/paths.ts";
@@ -24,15 +25,15 @@ const {
   String: Heading,
 } = vscode.SymbolKind;
 const { Function: Routine, Method, Constructor } = vscode.SymbolKind;
-/** An outline goes into these, but not into functions, and of what they hold it leaves out the data. */
+/** An outline lists the members of these, except for fields and variables. It does not look inside functions. */
 const CONTAINERS = [Class, Interface, Module, Namespace, Package, Struct, Impl, Heading];
 const MEMBERS = [...CONTAINERS, Enum, Routine, Method, Constructor];
-/** There is no telling a clean file from one that is still being checked. */
+/** How long to wait for a file's first diagnostics. A language server sends nothing for a file that is clean. */
 const CHECK_MS = 3000;
 
 export const editorLanguage: LanguageServices = {
   async problems(path, signal) {
-    if (path !== undefined && (await stat(path)).isFile()) await haveChecked(await open(path), signal);
+    if (path !== undefined && (await stat(path)).isFile()) await awaitDiagnostics(await open(path), signal);
     return vscode.languages
       .getDiagnostics()
       .filter(([uri]) => uri.scheme === "file")
@@ -44,13 +45,13 @@ export const editorLanguage: LanguageServices = {
     return declarationsOf(await symbolsOf(await open(path), signal), 0);
   },
 
-  definitions: (spot, signal) => findSpots("vscode.executeDefinitionProvider", spot, signal),
-  references: (spot, signal) => findSpots("vscode.executeReferenceProvider", spot, signal),
+  definitions: (location, signal) => findLocations("vscode.executeDefinitionProvider", location, signal),
+  references: (location, signal) => findLocations("vscode.executeReferenceProvider", location, signal),
 
-  async rename(spot, name, signal) {
+  async rename(location, name, signal) {
     const edit = await askAt<vscode.WorkspaceEdit>(
       "vscode.executeDocumentRenameProvider",
-      spot,
+      location,
       signal,
       name,
     );
@@ -72,9 +73,14 @@ async function symbolsOf(
   );
 }
 
-async function askAt<Answer>(command: string, spot: SourceLocation, signal: AbortSignal, ...args: unknown[]) {
-  const document = await open(spot.path);
-  const position = new vscode.Position(spot.line, spot.column);
+async function askAt<Answer>(
+  command: string,
+  location: SourceLocation,
+  signal: AbortSignal,
+  ...args: unknown[]
+) {
+  const document = await open(location.path);
+  const position = new vscode.Position(location.line, location.column);
   await awaitProject(document, position, signal);
   return askProvider<Answer>(command, document, signal, position, ...args);
 }
@@ -92,12 +98,12 @@ async function awaitProject(
   await askProvider("vscode.executeTypeDefinitionProvider", document, signal, position);
 }
 
-async function findSpots(
+async function findLocations(
   command: string,
-  spot: SourceLocation,
+  location: SourceLocation,
   signal: AbortSignal,
 ): Promise<SourceLocation[]> {
-  const found = await askAt<(vscode.Location | vscode.LocationLink)[]>(command, spot, signal);
+  const found = await askAt<(vscode.Location | vscode.LocationLink)[]>(command, location, signal);
   return (found ?? [])
     .map((each) =>
       "uri" in each
@@ -105,10 +111,11 @@ async function findSpots(
         : new vscode.Location(each.targetUri, each.targetSelectionRange ?? each.targetRange),
     )
     .filter(({ uri }) => uri.scheme === "file")
-    .map(({ uri, range }) => spotOf(uri, range));
+    .map(({ uri, range }) => locationOf(uri, range));
 }
 
-async function haveChecked(document: vscode.TextDocument, signal: AbortSignal): Promise<void> {
+/** Most language servers check only the files that have a tab, so this opens one and waits. */
+async function awaitDiagnostics(document: vscode.TextDocument, signal: AbortSignal): Promise<void> {
   const { uri } = document;
   if (hasTab(uri) || !hasLanguageSupport(document)) return;
   await ensureTab(uri);
@@ -123,10 +130,10 @@ async function haveChecked(document: vscode.TextDocument, signal: AbortSignal): 
 function problemOf(uri: vscode.Uri, { range, severity, message }: vscode.Diagnostic): Problem[] {
   if (severity > vscode.DiagnosticSeverity.Warning) return [];
   const isError = severity === vscode.DiagnosticSeverity.Error;
-  return [{ ...spotOf(uri, range), severity: isError ? "error" : "warning", message }];
+  return [{ ...locationOf(uri, range), severity: isError ? "error" : "warning", message }];
 }
 
-function spotOf(uri: vscode.Uri, { start }: vscode.Range): SourceLocation {
+function locationOf(uri: vscode.Uri, { start }: vscode.Range): SourceLocation {
   return { path: resolveLinks(uri.fsPath), line: start.line, column: start.character };
 }
 

@@ -1,4 +1,4 @@
-// A report for a bug: nothing of a conversation goes in, and no key.
+// The report that users attach to a bug. It holds no conversation text and no key.
 import { readFile } from "node:fs/promises";
 import { homedir, release, type } from "node:os";
 import * as vscode from "vscode";
@@ -8,14 +8,14 @@ import type { Resident } from "../../worker/protocol.ts";
 import { GREETING } from "../../worker/protocol.ts";
 import { workerLog } from "../../models/worker-link.ts";
 import { fenced } from "../../base/wording.ts";
-import type { Findings } from "./first-run.ts";
-import { modelSettings } from "./settings.ts";
+import type { SurveyResult } from "./first-run.ts";
+import { settings } from "../settings.ts";
 
 const LOG_LINES = 100;
 
 export async function showDiagnostics(
   home: string,
-  findings: Findings,
+  survey: SurveyResult,
   resident: Resident | undefined,
 ): Promise<void> {
   const log = await readFile(workerLog(home), "utf8").catch(() => "");
@@ -26,7 +26,7 @@ export async function showDiagnostics(
       `${vscode.env.appName} ${vscode.version}${vscode.env.remoteName ? ", remote" : ""}, on Node ${process.versions.node}`,
       `${type()} ${release()}, ${process.arch}`,
     ]),
-    section("Engine and devices", engineLines(findings)),
+    section("Engine and devices", engineLines(survey)),
     section("Model", modelLines(resident)),
     "## The engine's log",
     `${fenced(log.trimEnd().split("\n").slice(-LOG_LINES).join("\n"))}\n`,
@@ -43,19 +43,20 @@ function section(title: string, lines: readonly (string | undefined)[]): string 
   );
 }
 
-function engineLines(findings: Findings): (string | undefined)[] {
-  if (!findings || "problem" in findings) return [findings?.problem];
-  const { build, plugins, gpuProblem, ds4 } = findings;
+function engineLines(survey: SurveyResult): (string | undefined)[] {
+  if ("problem" in survey) return [survey.problem];
+  const { build, plugins, gpuProblem, ds4 } = survey;
   return [
     `llama.cpp ${build}, with ${plugins.join(", ")}`,
-    ...describeHardware(findings),
+    ...describeHardware(survey),
     gpuProblem,
     ds4 && ds4Advice(ds4),
   ];
 }
 
 function modelLines(resident: Resident | undefined): (string | undefined)[] {
-  const { model, endpoint, ...limits } = modelSettings();
+  const { model, endpoint } = settings.values;
+  const { path, ...limits } = settings.engine;
   const loaded = resident
     ? `Loaded on ${resident.device}, with ${resident.contextSize} tokens of context`
     : "Not loaded";

@@ -1,20 +1,25 @@
 import * as vscode from "vscode";
 import { messageOf } from "../../base/errors.ts";
+import type { Card, CardAction } from "../../core/state.ts";
 import type { Offer } from "../../models/catalogue/catalogue.ts";
 import { CATALOGUE } from "../../models/catalogue/catalogue.ts";
 import { discardDownload, unfinishedBytes } from "../../models/catalogue/partial-files.ts";
 import { progressReporter } from "../../models/catalogue/progress.ts";
 import { formatBytes } from "../../models/machine/bytes.ts";
-import type { LiveCard } from "./cards.ts";
-import { chooseModel, editorProxy, modelSettings } from "./settings.ts";
+import { chooseModel, editorProxy, settings } from "../settings.ts";
 
-interface Running {
+/** A card in the panel, with what each of its buttons does. */
+export interface ModelCard extends Omit<Card, "actions"> {
+  readonly actions: readonly (Omit<CardAction, "id"> & { readonly run: () => unknown })[];
+}
+
+interface RunningDownload {
   readonly pause: AbortController;
   text: string;
   fraction: number;
 }
 
-interface Halted {
+interface PausedDownload {
   readonly bytes: number;
   readonly problem?: string;
   readonly wantsToken?: boolean;
@@ -26,25 +31,25 @@ const TOKEN_SECRET = "hub token";
 export class Downloads implements vscode.Disposable {
   readonly #home: string;
   readonly #secrets: vscode.SecretStorage;
-  readonly #changed: () => void;
-  readonly #states = new Map<Offer, Running | Halted>();
+  readonly #onChange: () => void;
+  readonly #states = new Map<Offer, RunningDownload | PausedDownload>();
 
-  constructor(home: string, secrets: vscode.SecretStorage, changed: () => void) {
+  constructor(home: string, secrets: vscode.SecretStorage, onChange: () => void) {
     this.#home = home;
     this.#secrets = secrets;
-    this.#changed = changed;
+    this.#onChange = onChange;
   }
 
-  /** For the status bar. */
+  /** One download that is under way, for the status bar. */
   get running(): { name: string; fraction: number } | undefined {
     for (const [{ name }, state] of this.#states)
       if ("pause" in state) return { name, fraction: state.fraction };
     return undefined;
   }
 
-  cards(): LiveCard[] {
+  cards(): ModelCard[] {
     return [...this.#states].map(([offer, state]) =>
-      "pause" in state ? runningCard(offer, state) : this.#haltedCard(offer, state),
+      "pause" in state ? runningCard(offer, state) : this.#pausedCard(offer, state),
     );
   }
 
@@ -54,7 +59,7 @@ export class Downloads implements vscode.Disposable {
       const bytes = await unfinishedBytes(this.#home, offer);
       if (bytes !== undefined && !this.#states.has(offer)) this.#states.set(offer, { bytes });
     }
-    this.#changed();
+    this.#onChange();
   }
 
   /** Begins or resumes a download. Its card tells how it goes. */
@@ -69,9 +74,9 @@ export class Downloads implements vscode.Disposable {
     for (const state of this.#states.values()) if ("pause" in state) state.pause.abort();
   }
 
-  async #run(offer: Offer, running: Running): Promise<void> {
-    const chosenBefore = modelSettings().model;
-    const halt = async (why?: Omit<Halted, "bytes">) =>
+  async #run(offer: Offer, running: RunningDownload): Promise<void> {
+    const chosenBefore = settings.values.model;
+    const markPaused = async (why?: Omit<PausedDownload, "bytes">) =>
       this.#set(offer, { ...why, bytes: (await unfinishedBytes(this.#home, offer)) ?? 0 });
     try {
       const { downloadModel } = await import("../../models/catalogue/download.ts");
@@ -82,26 +87,26 @@ export class Downloads implements vscode.Disposable {
         signal: running.pause.signal,
         onProgress: progressReporter((text, fraction) => {
           Object.assign(running, { text, fraction });
-          this.#changed();
+          this.#onChange();
         }),
       });
       if (!path) {
-        await halt();
+        await markPaused();
         return;
       }
       // A choice that the user has made meanwhile stands.
-      const isWanted = modelSettings().model === chosenBefore;
+      const isWanted = settings.values.model === chosenBefore;
       if (isWanted) await chooseModel(path);
       this.#set(offer, undefined);
       if (!isWanted && (await vscode.window.showInformationMessage(`${offer.name} is downloaded.`, "Use It")))
         await chooseModel(path);
     } catch (error) {
       const wantsToken = error instanceof Error && "wantsToken" in error && error.wantsToken === true;
-      await halt({ problem: messageOf(error), wantsToken });
+      await markPaused({ problem: messageOf(error), wantsToken });
     }
   }
 
-  #haltedCard(offer: Offer, { bytes, problem, wantsToken }: Halted): LiveCard {
+  #pausedCard(offer: Offer, { bytes, problem, wantsToken }: PausedDownload): ModelCard {
     const resume = wantsToken
       ? { label: "Enter Token", run: () => this.#startWithToken(offer) }
       : { label: problem && bytes === 0 ? "Try Again" : "Resume", run: () => this.start(offer) };
@@ -136,14 +141,14 @@ export class Downloads implements vscode.Disposable {
     this.#set(offer, undefined);
   }
 
-  #set(offer: Offer, state: Running | Halted | undefined): void {
+  #set(offer: Offer, state: RunningDownload | PausedDownload | undefined): void {
     if (state) this.#states.set(offer, state);
     else this.#states.delete(offer);
-    this.#changed();
+    this.#onChange();
   }
 }
 
-function runningCard({ id, name }: Offer, { text, fraction, pause }: Running): LiveCard {
+function runningCard({ id, name }: Offer, { text, fraction, pause }: RunningDownload): ModelCard {
   return {
     key: `download ${id}`,
     title: name,

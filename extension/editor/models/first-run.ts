@@ -9,32 +9,35 @@ import type { Ds4Process } from "../../models/machine/ds4-process.ts";
 import { ds4Advice } from "../../models/machine/ds4-process.ts";
 import type { Survey } from "../../models/machine/survey.ts";
 import { describeHardware, machineName } from "../../models/machine/survey.ts";
-import type { LiveCard } from "./cards.ts";
-import type { Downloads } from "./downloads.ts";
-import type { Servers } from "./servers.ts";
-import { chooseModel } from "./settings.ts";
+import type { Downloads, ModelCard } from "./downloads.ts";
+import { chooseModel } from "../settings.ts";
 
-/** A survey, why there is none, or nothing while it is under way. */
-export type Findings = Survey | { readonly problem: string } | undefined;
+/** The survey of this machine, or why it failed. */
+export type SurveyResult = Survey | { readonly problem: string };
 
 const MOST_FOUND_CARDS = 3;
 
-export function firstRunCards(findings: Findings, downloads: Downloads, servers: Servers): LiveCard[] {
+/** `survey` is undefined while it is under way. */
+export function firstRunCards(
+  survey: SurveyResult | undefined,
+  downloads: Downloads,
+  connect: (endpoint?: string) => Promise<void>,
+): ModelCard[] {
   const machine = { key: "machine", title: machineName(vscode.env.remoteName), actions: [] };
-  const connect = { label: "Connect to a Server", run: () => servers.connect() };
-  if (!findings) return [{ ...machine, lines: ["Looking at its memory and devices…"] }];
-  if ("problem" in findings)
-    return [{ ...machine, lines: [findings.problem], actions: [{ ...connect, primary: true }] }];
+  const server = { label: "Connect to a Server", run: () => connect() };
+  if (!survey) return [{ ...machine, lines: ["Looking at its memory and devices…"] }];
+  if ("problem" in survey)
+    return [{ ...machine, lines: [survey.problem], actions: [{ ...server, primary: true }] }];
 
-  const { ds4, found, gpuProblem } = findings;
-  const offer = recommend(findings);
+  const { ds4, found, gpuProblem } = survey;
+  const offer = recommend(survey);
   const copy = offer && copyOf(offer, found);
   const downloading = downloads.cards();
   const select = { label: "Select Model", run: () => vscode.commands.executeCommand("ds4.selectModel") };
   return [
-    { ...machine, lines: describeHardware(findings), problem: gpuProblem },
-    ...(ds4 ? [ds4Card(ds4, servers)] : []),
-    ...(downloading.length > 0 ? downloading : [recommendationCard(findings, offer, copy, downloads)]),
+    { ...machine, lines: describeHardware(survey), problem: gpuProblem },
+    ...(ds4 ? [ds4Card(ds4, connect)] : []),
+    ...(downloading.length > 0 ? downloading : [recommendationCard(survey, offer, copy, downloads)]),
     ...found
       .filter((model) => model !== copy)
       .slice(0, MOST_FOUND_CARDS)
@@ -43,18 +46,18 @@ export function firstRunCards(findings: Findings, downloads: Downloads, servers:
       key: "other",
       title: "Something else",
       lines: ["Another model, any GGUF file, or a server."],
-      actions: [select, connect],
+      actions: [select, server],
     },
   ];
 }
 
-function ds4Card(ds4: Ds4Process, servers: Servers): LiveCard {
+function ds4Card(ds4: Ds4Process, connect: (endpoint?: string) => Promise<void>): ModelCard {
   const { program, endpoint } = ds4;
   return {
     key: "ds4",
     title: `${program} is running`,
     lines: [ds4Advice(ds4)],
-    actions: endpoint ? [{ label: "Connect", primary: true, run: () => servers.connect(endpoint) }] : [],
+    actions: endpoint ? [{ label: "Connect", primary: true, run: () => connect(endpoint) }] : [],
   };
 }
 
@@ -63,7 +66,7 @@ function recommendationCard(
   offer: Offer | undefined,
   copy: FoundModel | undefined,
   downloads: Downloads,
-): LiveCard {
+): ModelCard {
   const ideal = recommend(whenIdle(survey));
   const better =
     ideal && ideal !== offer
@@ -88,7 +91,7 @@ function recommendationCard(
   };
 }
 
-function foundCard(model: FoundModel): LiveCard {
+function foundCard(model: FoundModel): ModelCard {
   const { path, name } = model;
   return {
     key: `file ${path}`,

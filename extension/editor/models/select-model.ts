@@ -1,3 +1,4 @@
+// The "Select Model" picker: files on this machine, a server, or a download.
 import { homedir } from "node:os";
 import { dirname } from "node:path";
 import * as vscode from "vscode";
@@ -9,22 +10,21 @@ import { formatBytes } from "../../models/machine/bytes.ts";
 import type { Survey } from "../../models/machine/survey.ts";
 import { identifyModel } from "../../models/model-file.ts";
 import type { Downloads } from "./downloads.ts";
-import type { Findings } from "./first-run.ts";
-import type { Servers } from "./servers.ts";
-import { chooseModel, engineSettings, modelSettings } from "./settings.ts";
+import type { SurveyResult } from "./first-run.ts";
+import { chooseModel, settings } from "../settings.ts";
 
 interface Choice extends vscode.QuickPickItem {
   readonly run?: () => unknown;
 }
 
 export async function selectModel(
-  findings: Promise<Findings>,
+  surveying: Promise<SurveyResult>,
   downloads: Downloads,
-  servers: Servers,
+  connect: (endpoint?: string) => Promise<void>,
 ): Promise<void> {
-  const server = { label: "$(cloud) Connect to a Server…", run: () => servers.connect() };
-  const choices = findings.then((survey): Choice[] => {
-    if (!survey || "problem" in survey) return [{ ...server, detail: survey?.problem }];
+  const server = { label: "$(cloud) Connect to a Server…", run: () => connect() };
+  const choices = surveying.then((survey): Choice[] => {
+    if ("problem" in survey) return [{ ...server, detail: survey.problem }];
     const file = { label: "$(folder-opened) Choose a File…", run: chooseFile };
     return [
       ...foundChoices(survey),
@@ -42,7 +42,7 @@ export async function selectModel(
 }
 
 function foundChoices({ found }: Survey): Choice[] {
-  const current = engineSettings().path;
+  const current = settings.engine.path;
   const choices = found.map(({ path, name, owner, bytes }) => ({
     label: name,
     description: `${formatBytes(bytes)}, ${owner}${path === current ? ", in use" : ""}`,
@@ -52,8 +52,8 @@ function foundChoices({ found }: Survey): Choice[] {
 }
 
 function downloadChoices(survey: Survey, downloads: Downloads): Choice[] {
-  // The model in use makes way for the next, so what is free just now says little.
-  const capacity = modelSettings().model ? whenIdle(survey) : survey;
+  // The model in use will be unloaded first, so its memory counts as free.
+  const capacity = settings.values.model ? whenIdle(survey) : survey;
   const best = recommend(capacity);
   const choices = CATALOGUE.filter((offer) => copyOf(offer, survey.found)?.name !== offer.file).map(
     (offer) => ({
@@ -81,12 +81,12 @@ function heading(label: string): Choice {
 }
 
 async function chooseFile(): Promise<void> {
-  const { model, endpoint } = modelSettings();
+  const { model, endpoint } = settings.values;
   const [chosen] =
     (await vscode.window.showOpenDialog({
       title: "Select a GGUF model",
       openLabel: "Use Model",
-      defaultUri: vscode.Uri.file(model && !endpoint ? dirname(engineSettings().path) : homedir()),
+      defaultUri: vscode.Uri.file(model && !endpoint ? dirname(settings.engine.path) : homedir()),
     })) ?? [];
   if (!chosen) return;
   const path = firstShard(chosen.fsPath);

@@ -1,75 +1,41 @@
+// Connecting to a server: the dialogs for its address, model and key.
 import * as vscode from "vscode";
 import { messageOf } from "../../base/errors.ts";
-import { parseEndpoint, remoteHostOf } from "../../models/endpoint/address.ts";
+import { parseEndpoint } from "../../models/endpoint/address.ts";
 import type { Server, ServedModel } from "../../models/endpoint/client.ts";
-import type { Consent } from "../../models/endpoint/consent.ts";
-import type { Model, ReplyRequest } from "../../models/model.ts";
-import { chooseModel, editorProxy, modelSettings } from "./settings.ts";
+import { chooseModel, editorProxy, settings } from "../settings.ts";
 
 const USUAL_ADDRESSES =
   "ds4-server and vLLM listen on port 8000, llama-server on 8080, Ollama on 11434. DeepSeek's API is https://api.deepseek.com.";
 
-export interface Destination {
-  readonly model: Model;
-  /** Where the model runs, unless that is this machine. */
-  readonly remoteHost?: string;
+/** Asks for the address, unless ds4-server's is given, and then for one of the server's models and for its key. */
+export async function connectServer(secrets: vscode.SecretStorage, ds4Endpoint?: string): Promise<void> {
+  const given = ds4Endpoint ?? (await askForAddress());
+  if (!given) return;
+  const endpoint = parseEndpoint(given);
+  const stored = await serverAccess(secrets, endpoint);
+  let server = stored;
+  let listing = await listModels(server);
+  while (listing.wantsKey) {
+    const key = await askForKey(endpoint, server.key ? "That key was refused." : "");
+    if (!key) return;
+    listing = await listModels((server = { ...server, key }));
+  }
+  const model = await pickModel(listing);
+  if (!model) return;
+
+  // Some servers list their models for anyone, and want a key only for a reply. ds4's has no keys.
+  const isKeyKnown = ds4Endpoint !== undefined || server.key !== stored.key;
+  const key = isKeyKnown
+    ? (server.key ?? "")
+    : await askForKey(endpoint, "Leave it empty if none is needed.", server.key);
+  if (key === undefined) return;
+  await (key ? secrets.store(secretName(endpoint), key) : secrets.delete(secretName(endpoint)));
+  await chooseModel(model, endpoint);
 }
 
-/** The user's dealings with servers: which one, its key, and what may be sent to it. */
-export class Servers {
-  readonly #secrets: vscode.SecretStorage;
-  readonly #consent: Consent;
-  #current: { identity: string; model: Model } | undefined;
-
-  constructor(secrets: vscode.SecretStorage, consent: Consent) {
-    this.#secrets = secrets;
-    this.#consent = consent;
-  }
-
-  /** The model that the settings name, once the user agrees that this session goes there. */
-  async destinationOf(request: ReplyRequest): Promise<Destination> {
-    const { model, endpoint: given, contextSize } = modelSettings();
-    const endpoint = parseEndpoint(given);
-    if (!(await this.#consent.allows(request, endpoint, askToSend)))
-      throw new Error("Nothing was sent. Select a model on this machine, or start a new session.");
-
-    const settings = { ...(await this.#serverAt(endpoint)), model, contextSize };
-    const identity = JSON.stringify(settings);
-    const { EndpointModel } = await import("../../models/endpoint/endpoint-model.ts");
-    if (this.#current?.identity !== identity)
-      this.#current = { identity, model: new EndpointModel(settings) };
-    return { model: this.#current.model, remoteHost: remoteHostOf(endpoint) };
-  }
-
-  /** Asks for what it takes: the address, which of the server's models, and its key. */
-  async connect(ds4Endpoint?: string): Promise<void> {
-    const given = ds4Endpoint ?? (await askForAddress());
-    if (!given) return;
-    const endpoint = parseEndpoint(given);
-    const stored = await this.#serverAt(endpoint);
-    let server = stored;
-    let listing = await listModels(server);
-    while (listing.wantsKey) {
-      const key = await askForKey(endpoint, server.key ? "That key was refused." : "");
-      if (!key) return;
-      listing = await listModels((server = { ...server, key }));
-    }
-    const model = await pickModel(listing);
-    if (!model) return;
-
-    // Some servers list their models for anyone, and want a key only for a reply. ds4's has no keys.
-    const isSettled = ds4Endpoint !== undefined || server.key !== stored.key;
-    const key = isSettled
-      ? (server.key ?? "")
-      : await askForKey(endpoint, "Leave it empty if none is needed.", server.key);
-    if (key === undefined) return;
-    await (key ? this.#secrets.store(secretName(endpoint), key) : this.#secrets.delete(secretName(endpoint)));
-    await chooseModel(model, endpoint);
-  }
-
-  async #serverAt(endpoint: string): Promise<Server> {
-    return { endpoint, key: await this.#secrets.get(secretName(endpoint)), proxy: editorProxy() };
-  }
+export async function serverAccess(secrets: vscode.SecretStorage, endpoint: string): Promise<Server> {
+  return { endpoint, key: await secrets.get(secretName(endpoint)), proxy: editorProxy() };
 }
 
 /** A key belongs to one origin, so a changed address never receives another's. */
@@ -96,15 +62,11 @@ async function listModels(server: Server): Promise<Listing> {
   }
 }
 
-async function askToSend(question: string): Promise<boolean> {
-  return (await vscode.window.showWarningMessage(question, { modal: true }, "Send")) !== undefined;
-}
-
 function askForAddress(): Thenable<string | undefined> {
   return vscode.window.showInputBox({
     title: "The address of an OpenAI-compatible server",
     prompt: USUAL_ADDRESSES,
-    value: modelSettings().endpoint || "http://127.0.0.1:8000/v1",
+    value: settings.values.endpoint || "http://127.0.0.1:8000/v1",
     ignoreFocusOut: true,
     validateInput(text) {
       try {
@@ -139,7 +101,7 @@ async function pickModel({
       models.map(({ id }) => id),
       { title, ignoreFocusOut: true },
     );
-  // A prompt turns Markdown links into buttons, and the problem may quote the server.
+  // An input box turns Markdown links into buttons, and the problem may quote the server.
   const prompt = `${problem.replace(/[[\]]/g, "")} Give the model's name to go on all the same.`;
   return (await vscode.window.showInputBox({ title, prompt, ignoreFocusOut: true }))?.trim();
 }

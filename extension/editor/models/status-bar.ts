@@ -1,21 +1,21 @@
 import * as vscode from "vscode";
-import type { ReplyEvent } from "../../models/model.ts";
+import type { ModelEvent } from "../../core/model-router.ts";
 import type { Resident } from "../../worker/protocol.ts";
 import * as protocol from "../../worker/protocol.ts";
 import type { Link } from "../../models/worker-link.ts";
 import { findWorker } from "../../models/worker-link.ts";
 import { percent } from "../../base/wording.ts";
 import type { Downloads } from "./downloads.ts";
-import { chosenName, engineSettings, modelSettings } from "./settings.ts";
+import { settings } from "../settings.ts";
 
 const LONGEST_NAME = 28;
 
-/** The model, the device that it runs on, and what it is doing. */
+/** Shows the model, the device that it runs on, and what it is doing. */
 export class StatusBar implements vscode.Disposable {
   readonly #item = vscode.window.createStatusBarItem("ds4.model", vscode.StatusBarAlignment.Right);
   readonly #home: string;
   readonly #downloads: Downloads;
-  /** What each of this window's turns is at. */
+  /** The state of each of this window's running turns, by session. */
   readonly #turns = new Map<string, string>();
   #failedModel: string | undefined;
   #link: Promise<Link | undefined> | undefined;
@@ -31,30 +31,30 @@ export class StatusBar implements vscode.Disposable {
 
   /** The chosen model, if the worker has it in memory. */
   get resident(): Resident | undefined {
-    return this.#resident?.path === engineSettings().path ? this.#resident : undefined;
+    return this.#resident?.path === settings.engine.path ? this.#resident : undefined;
   }
 
-  see(session: string, event?: ReplyEvent): void {
-    let state = event?.type === "waiting" ? "waiting" : "working";
-    if (event?.type === "loading") state = `loading ${percent(event.fraction)}`;
-    if (event?.type === "prefill" && event.done === 0) void this.askWorker();
-    if (this.#turns.get(session) === state) return;
-    this.#turns.set(session, state);
-    this.#failedModel = undefined;
-    this.draw();
+  apply(event: ModelEvent): void {
+    const { session, type } = event;
+    if (type === "failure") {
+      this.#failedModel = settings.values.model;
+      if (this.#link) void this.askWorker();
+    } else if (type === "end") {
+      this.#turns.delete(session);
+      this.draw();
+    } else {
+      // The first prefill event says that the model has been loaded.
+      if (type === "prefill" && event.done === 0) void this.askWorker();
+      const state =
+        type === "loading" ? `loading ${percent(event.fraction)}` : type === "waiting" ? type : "working";
+      if (this.#turns.get(session) === state) return;
+      this.#turns.set(session, state);
+      this.#failedModel = undefined;
+      this.draw();
+    }
   }
 
-  endTurn(session: string): void {
-    this.#turns.delete(session);
-    this.draw();
-  }
-
-  fail(): void {
-    this.#failedModel = modelSettings().model;
-    if (this.#link) void this.askWorker();
-  }
-
-  /** Learns what the worker holds, if there is one, and keeps a line open to hear when it goes. */
+  /** Asks the worker, if one runs, which model it holds. The connection stays open, to notice when the worker ends. */
   async askWorker(): Promise<void> {
     const link = await (this.#link ??= this.#openLink());
     this.#resident = (await link?.connection.sendRequest(protocol.resident).catch(() => null)) ?? undefined;
@@ -62,7 +62,7 @@ export class StatusBar implements vscode.Disposable {
   }
 
   draw(): void {
-    const { text, tooltip } = this.#look();
+    const { text, tooltip } = this.#describe();
     this.#item.text = text;
     this.#item.tooltip = `${tooltip}\nClick to select a model.`;
   }
@@ -72,9 +72,9 @@ export class StatusBar implements vscode.Disposable {
     void this.#link?.then((link) => link?.connection.dispose());
   }
 
-  #look(): { text: string; tooltip: string } {
+  #describe(): { text: string; tooltip: string } {
     const download = this.#downloads.running;
-    const { model, endpoint } = modelSettings();
+    const { model, endpoint } = settings.values;
     if (download) {
       const text = `$(cloud-download) ${download.name} · ${percent(download.fraction)}`;
       return { text, tooltip: "DS4 Code is downloading a model." };
@@ -87,7 +87,7 @@ export class StatusBar implements vscode.Disposable {
       this.#failedModel === model ? "failed" : (activity ?? (endpoint || resident ? "ready" : "not loaded"));
     const place = endpoint ? URL.parse(endpoint)?.host : resident?.device;
     const icon = activity ? "loading~spin" : endpoint ? "cloud" : "chip";
-    const name = chosenName();
+    const name = settings.modelName;
     const shortName = name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME - 1)}…` : name;
     const context = resident ? `\n${resident.contextSize.toLocaleString("en")} tokens of context` : "";
     return {

@@ -102,7 +102,7 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
     const shown = commit.files.map((file) =>
       showing(join(workspace, file.path), new FileText(file.before), spansToRead(file)),
     );
-    const prompt = { text: commit.subject, attachment: attachment(commit, "tag"), shown, endAfterEdit: true };
+    const prompt = { text: commit.subject, attachment: attachment(commit, "tag"), shown, isInline: true };
 
     const end = prefixLength + (await countTokens(tokenizer, prompt.attachment)) - 8;
     const [began, before] = [performance.now(), terminal.passes().length];

@@ -1,0 +1,40 @@
+// What every front end supplies to the host. One that has a chat also supplies a `ChatUi`.
+import type { Server } from "../models/endpoint/client.ts";
+import type { LanguageServices } from "../workspace/language.ts";
+
+export interface FrontEnd {
+  /** False where nobody can answer the agent's questions. Whatever needs approval is then refused. */
+  readonly canAsk: boolean;
+  readonly storage: KeyValueStore;
+  /** Commands that may run without asking, besides those of the settings. */
+  readonly allowedCommands?: readonly string[];
+  readonly language?: LanguageServices;
+  /** Asks the user before a step that is hard to take back. Resolves with their choice, or undefined if they cancel. */
+  confirm(
+    question: string,
+    detail: string | undefined,
+    ...choices: string[]
+  ): PromiseLike<string | undefined>;
+  /** The key and the proxy to use for a server. */
+  serverAccess(endpoint: string): Promise<Pick<Server, "key" | "proxy">>;
+}
+
+/** Small values that are kept for one workspace, where no project can write. VS Code's `Memento` is one. */
+export interface KeyValueStore {
+  get<Value>(key: string, fallback: Value): Value;
+  update(key: string, value: unknown): PromiseLike<void>;
+}
+
+/** For a front end that keeps nothing from one run to the next. */
+export class MemoryStore implements KeyValueStore {
+  readonly #values = new Map<string, unknown>();
+
+  get<Value>(key: string, fallback: Value): Value {
+    return (this.#values.get(key) as Value | undefined) ?? fallback;
+  }
+
+  update(key: string, value: unknown): Promise<void> {
+    this.#values.set(key, value);
+    return Promise.resolve();
+  }
+}

@@ -1,0 +1,135 @@
+import { Emitter } from "../base/emitter.ts";
+import { messageOf } from "../base/errors.ts";
+import type { Installation } from "../base/paths.ts";
+import { type AssistantMessage, type Thinking, THINKING_LEVELS } from "../dialects/messages.ts";
+import { parseEndpoint, remoteHostOf } from "../models/endpoint/address.ts";
+import { Consent } from "../models/endpoint/consent.ts";
+import { LocalModel } from "../models/local-model.ts";
+import { hasEngine, probeModels, whyNoEngine } from "../models/machine/probe.ts";
+import { identifyModel } from "../models/model-file.ts";
+import type { Model, ReplyEvent, ReplyRequest } from "../models/model.ts";
+import type { FrontEnd } from "./front-end.ts";
+import type { Settings } from "./settings.ts";
+
+/** What the model is doing for a session, for a status bar. */
+export type ModelEvent = { readonly session: string } & (
+  ReplyEvent | { readonly type: "request" | "end" } | { readonly type: "failure"; readonly message: string }
+);
+
+interface Route {
+  readonly model: Model;
+  /** Where the model runs, unless that is this machine. */
+  readonly remoteHost?: string;
+}
+
+/** Sends each turn to our engine or to a server, as the settings say. A turn stays with the model that it began on. */
+export class ModelRouter implements Model {
+  readonly #installation: Installation;
+  readonly #settings: Settings;
+  readonly #frontEnd: FrontEnd;
+  readonly #local: LocalModel;
+  readonly #consent = new Consent();
+  readonly #events = new Emitter<ModelEvent>();
+  /** The routes of the running turns, by session. */
+  readonly #routes = new Map<string, Route>();
+  /** By the identity of a model's file. */
+  readonly #thinkingLevels = new Map<string, Promise<readonly Thinking[]>>();
+  /** A server's model remembers what it has learned of the server, so it is kept while its options stay the same. */
+  #server: { options: string; model: Model } | undefined;
+
+  readonly onEvent = this.#events.subscribe;
+
+  constructor(home: string, installation: Installation, settings: Settings, frontEnd: FrontEnd) {
+    this.#installation = installation;
+    this.#settings = settings;
+    this.#frontEnd = frontEnd;
+    this.#local = new LocalModel({ home, installation, settings: () => settings.engine });
+  }
+
+  /** The other machines that running turns, and the next one, send text to. */
+  get remoteHosts(): string[] {
+    const { model, endpoint } = this.#settings.values;
+    const chosen = model && URL.canParse(endpoint) ? remoteHostOf(endpoint) : undefined;
+    const hosts = [...[...this.#routes.values()].map(({ remoteHost }) => remoteHost), chosen];
+    return [...new Set(hosts)].filter((host) => host !== undefined);
+  }
+
+  /** Identifies the chosen model's file. Returns undefined for a server's model, or a file that cannot be read. */
+  async fileIdentity(): Promise<string | undefined> {
+    if (this.#settings.values.endpoint) return undefined;
+    return identifyModel(this.#settings.engine.path).catch(() => undefined);
+  }
+
+  /** Every level counts as available, unless the model's file shows that it lacks some. */
+  async thinkingLevels(): Promise<readonly Thinking[]> {
+    const identity = await this.fileIdentity();
+    if (!identity) return THINKING_LEVELS;
+    const levels =
+      this.#thinkingLevels.get(identity) ??
+      probeModels(this.#installation, [this.#settings.engine.path]).then(
+        ([facts]) => facts?.thinkingLevels ?? THINKING_LEVELS,
+        () => THINKING_LEVELS,
+      );
+    this.#thinkingLevels.set(identity, levels);
+    return levels;
+  }
+
+  /** Finds the model for these messages. It asks first if they would go to a remote server that is new to them. */
+  async route(request: Pick<ReplyRequest, "session" | "messages">): Promise<Route> {
+    const { model, endpoint: address, contextSize } = this.#settings.values;
+    if (!model) throw new Error('No model is chosen yet. Choose one with "DS4: Select Model".');
+    if (!address) {
+      this.#consent.keepLocal(request.session);
+      if (!hasEngine(this.#installation)) throw new Error(whyNoEngine());
+      return { model: this.#local };
+    }
+
+    const endpoint = parseEndpoint(address);
+    const ask = async (question: string) =>
+      (await this.#frontEnd.confirm(question, undefined, "Send")) !== undefined;
+    if (!(await this.#consent.allows(request, endpoint, ask)))
+      throw new Error("Nothing was sent. Select a model on this machine, or start a new session.");
+    const options = { endpoint, model, contextSize, ...(await this.#frontEnd.serverAccess(endpoint)) };
+    const { EndpointModel } = await import("../models/endpoint/endpoint-model.ts");
+    if (this.#server?.options !== JSON.stringify(options))
+      this.#server = { options: JSON.stringify(options), model: new EndpointModel(options) };
+    return { model: this.#server.model, remoteHost: remoteHostOf(endpoint) };
+  }
+
+  async reply(
+    request: ReplyRequest,
+    onEvent: (event: ReplyEvent) => void,
+    signal: AbortSignal,
+  ): Promise<AssistantMessage> {
+    const { session } = request;
+    const route = this.#routes.get(session) ?? (await this.route(request));
+    this.#routes.set(session, route);
+    this.#events.fire({ session, type: "request" });
+    const forward = (event: ReplyEvent) => {
+      this.#events.fire({ session, ...event });
+      onEvent(event);
+    };
+    try {
+      return await route.model.reply(request, forward, signal);
+    } catch (error) {
+      this.#events.fire({ session, type: "failure", message: messageOf(error) });
+      throw error;
+    }
+  }
+
+  prefetch(request: ReplyRequest): void {
+    const { model, endpoint } = this.#settings.values;
+    const isLocal = model && !endpoint && hasEngine(this.#installation);
+    (this.#routes.get(request.session)?.model ?? (isLocal ? this.#local : undefined))?.prefetch(request);
+  }
+
+  endTurn(session: string): void {
+    this.#routes.get(session)?.model.endTurn(session);
+    this.#routes.delete(session);
+    this.#events.fire({ session, type: "end" });
+  }
+
+  dispose(): void {
+    this.#local.dispose();
+  }
+}

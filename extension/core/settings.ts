@@ -1,0 +1,177 @@
+// The one source of settings: `settings.json` in the data folder, under whatever the front end overrides.
+import { readFileSync, statSync, unwatchFile, watchFile } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import JSON5 from "json5";
+import * as z from "zod";
+import { type Disposable, Emitter } from "../base/emitter.ts";
+import { messageOf } from "../base/errors.ts";
+import { THINKING_LEVELS } from "../dialects/messages.ts";
+import { EDIT_MODES } from "../edits/modes.ts";
+import { type Profile, profileOf } from "../models/catalogue/profiles.ts";
+import { firstShard, modelName } from "../models/catalogue/shards.ts";
+import type { EngineSettings } from "../worker/protocol.ts";
+import { DEFAULT_SEARCH_URL } from "../workspace/web/browser.ts";
+
+/** The keys lack their `ds4.` prefix. package.json declares the same settings to VS Code. */
+const schema = z.object({
+  model: z.string().trim().default(""),
+  endpoint: z.string().trim().default(""),
+  thinking: z.enum(THINKING_LEVELS).default("on"),
+  contextSize: z.int().min(0).default(0),
+  gpuLayers: z.int().min(-1).default(-1),
+  cpuExpertLayers: z.int().min(-1).default(-1),
+  editMode: z.enum(["auto", ...EDIT_MODES]).default("auto"),
+  "edits.approval": z.enum(["after", "before"]).default("after"),
+  attachOpenFile: z.boolean().default(true),
+  "commands.allow": z.array(z.string()).default([]),
+  exclude: z.array(z.string()).default([]),
+  "web.searchUrl": z.string().default(DEFAULT_SEARCH_URL),
+  "web.browser": z.string().trim().default(""),
+  idleMinutes: z.number().min(1).default(30),
+  diskBudgetGiB: z.number().min(0).default(20),
+});
+
+export type SettingValues = z.infer<typeof schema>;
+export const SETTING_KEYS = schema.keyof().options;
+
+const PREFIX = "ds4.";
+const POLL_MS = 1000;
+
+interface SettingsFile {
+  /** Changes whenever the file does. */
+  readonly version: string;
+  /** While the file has an error, these are the last values that it had without one. */
+  readonly values: SettingValues;
+  readonly unknownKeys?: readonly string[];
+  readonly error?: string;
+}
+
+export class Settings {
+  readonly path: string;
+  readonly #changes = new Emitter();
+  #file: SettingsFile = { version: "", values: schema.parse({}) };
+  #overrides: Partial<SettingValues> = {};
+
+  readonly onDidChange = this.#changes.subscribe;
+
+  constructor(home: string) {
+    this.path = join(home, "settings.json");
+  }
+
+  /** The values in force at this moment. */
+  get values(): SettingValues {
+    const { values } = this.#readFile();
+    const { model = "", endpoint = "", exclude = [] } = this.#overrides;
+    return {
+      ...values,
+      ...this.#overrides,
+      // These two come from the same source, or choosing a local file could leave a remote server in use.
+      ...(model || endpoint ? { model, endpoint } : { model: values.model, endpoint: values.endpoint }),
+      // Exclusions add up, so that no source can expose a file which another protects.
+      exclude: [...values.exclude, ...exclude],
+    };
+  }
+
+  /** The chosen model's name for the user, or "" if none is chosen. */
+  get modelName(): string {
+    const { model, endpoint } = this.values;
+    return endpoint ? model : modelName(model);
+  }
+
+  /** How the agent works with the chosen model. */
+  get profile(): Profile {
+    const { model, editMode } = this.values;
+    return { ...profileOf(model), ...(editMode !== "auto" && { editMode }) };
+  }
+
+  get engine(): EngineSettings {
+    const { model, contextSize, gpuLayers, cpuExpertLayers, idleMinutes, diskBudgetGiB } = this.values;
+    const unlessAutomatic = (layers: number) => (layers < 0 ? undefined : layers);
+    return {
+      path: model && firstShard(resolve(this.path, "..", model.replace(/^~(?=\/)/, homedir()))),
+      contextSize,
+      gpuLayers: unlessAutomatic(gpuLayers),
+      cpuExpertLayers: unlessAutomatic(cpuExpertLayers),
+      idleMinutes,
+      diskBudgetGiB,
+    };
+  }
+
+  /** Replaces the front end's overrides. An invalid one is dropped: VS Code marks those, but still passes them on. */
+  override(given: Partial<Record<keyof SettingValues, unknown>>): void {
+    const valid = SETTING_KEYS.flatMap((key) => {
+      const value = Array.isArray(given[key])
+        ? given[key].filter((item) => typeof item === "string")
+        : given[key];
+      const { data, success } = schema.shape[key].safeParse(value);
+      return success && value !== undefined ? [[key, data] as const] : [];
+    });
+    this.#overrides = Object.fromEntries(valid);
+    this.#changes.fire();
+  }
+
+  /** Throws if the file has an error, since the agent must not run without its exclusions. Returns any warnings. */
+  validate(): string[] {
+    const { error, unknownKeys = [] } = this.#readFile();
+    if (error) throw new Error(`${this.path} cannot be used: ${error}.`);
+    return unknownKeys.map((key) => `${this.path}: there is no setting "${key}", so it is ignored.`);
+  }
+
+  /** Makes `onDidChange` also fire when the file changes. It polls, because the file may not exist yet. */
+  watch(): Disposable {
+    const listener = () => this.#changes.fire();
+    watchFile(this.path, { interval: POLL_MS, persistent: false }, listener);
+    return { dispose: () => unwatchFile(this.path, listener) };
+  }
+
+  #readFile(): SettingsFile {
+    try {
+      const stats = statSync(this.path, { throwIfNoEntry: false });
+      const version = [stats?.ino, stats?.size, stats?.ctimeMs].join();
+      if (version !== this.#file.version)
+        this.#file = { version, ...parseSettings(stats ? readFileSync(this.path, "utf8") : "") };
+    } catch (error) {
+      this.#file = { version: "", values: this.#file.values, error: messageOf(error) };
+    }
+    return this.#file;
+  }
+}
+
+/** Takes what VS Code's own settings files may hold: comments, trailing commas, and other programs' keys. */
+function parseSettings(text: string): Pick<SettingsFile, "values" | "unknownKeys"> {
+  // The brackets let a file be empty, or hold only comments.
+  const [json = {}, ...rest] = JSON5.parse<unknown[]>(`[${text}\n]`);
+  if (!isObject(json) || rest.length > 0) throw new Error("it must hold one JSON object");
+
+  const entries = flatten(json);
+  const ours = entries.filter(([key]) => key.startsWith(PREFIX));
+  const { data, error } = schema.safeParse(
+    Object.fromEntries(ours.map(([key, value]) => [key.slice(PREFIX.length), value])),
+  );
+  if (error)
+    throw new Error(
+      error.issues.map(({ path, message }) => `${PREFIX}${String(path[0])}: ${message}`).join("; "),
+    );
+  const isMisspelled = (key: string) =>
+    key.startsWith(PREFIX) ? !isSettingKey(key.slice(PREFIX.length)) : isSettingKey(key);
+  return { values: data, unknownKeys: entries.map(([key]) => key).filter(isMisspelled) };
+}
+
+/** Turns `{ "ds4": { "model": … } }` into `ds4.model`. */
+function flatten(object: object, prefix = ""): [key: string, value: unknown][] {
+  return Object.entries(object).flatMap(([name, value]: [string, unknown]) => {
+    const key = prefix + name;
+    return isObject(value) && !isSettingKey(key.slice(PREFIX.length))
+      ? flatten(value, `${key}.`)
+      : [[key, value]];
+  });
+}
+
+function isSettingKey(key: string): boolean {
+  return Object.hasOwn(schema.shape, key);
+}
+
+function isObject(value: unknown): value is object {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}

@@ -1,0 +1,144 @@
+import * as vscode from "vscode";
+import { Chat, NEEDS_APPROVAL } from "../../core/chat/chat.ts";
+import { CHAT_COMMANDS } from "../../core/chat/commands.ts";
+import { submit, suggestSlashCommands } from "../../core/chat/slash-commands.ts";
+import type { Host } from "../../core/host.ts";
+import type { ChatUpdate } from "../../core/state.ts";
+import { replacedLines } from "../../core/transcript/replaced-lines.ts";
+import type { ModelSetup } from "../models/model-setup.ts";
+import type { ReviewUi } from "../review/ui.ts";
+import { saveSetting } from "../settings.ts";
+import { ActiveEditor } from "./editor-context.ts";
+import { insertAtCursor, openReference, openText } from "./navigation.ts";
+import { pick, pickSession } from "./pickers.ts";
+import type { Request } from "./protocol.ts";
+import { ChatView } from "./view.ts";
+
+type RequestOf = { [Kind in Request as Kind["type"]]: Kind };
+type Handlers = { [Type in keyof RequestOf]: (request: RequestOf[Type]) => unknown };
+
+/** Connects the core's chat to the sidebar: it posts the chat's updates, and carries out the webview's requests. */
+export class ChatPanel implements vscode.Disposable {
+  readonly view: ChatView;
+  readonly chat: Chat;
+  readonly #models: ModelSetup;
+  readonly #subscriptions: vscode.Disposable;
+
+  constructor(host: Host, models: ModelSetup, review: ReviewUi, assets: vscode.Uri) {
+    this.#models = models;
+    const view = (this.view = new ChatView(assets));
+    const editor = new ActiveEditor(host, () => this.chat.refresh());
+    this.chat = new Chat(host, {
+      editor,
+      draw: (update) => this.#draw(update),
+      focus: () => view.focus(),
+      reveal: () => (view.visible ? Promise.resolve() : view.focus()),
+      notify: (message, isShownSession) => this.#notify(message, isShownSession),
+      pick,
+      input: (title, value) => vscode.window.showInputBox({ title, value }),
+      pickSession,
+      openText,
+      selectModel: () => models.select(),
+      saveSetting,
+    });
+
+    const handlers = this.#handlers(review);
+    const handle = <Type extends keyof RequestOf>(type: Type, request: RequestOf[Type]) =>
+      handlers[type](request);
+    this.#subscriptions = vscode.Disposable.from(
+      view,
+      editor,
+      this.chat,
+      view.onRequest((request) => this.chat.run(() => handle(request.type, request))),
+      view.onDidAppear(() => this.#resetBadge()),
+      models.onDidChange(() => this.chat.refresh()),
+      host.review.onDidChange(() => this.#drawChangedFiles()),
+    );
+  }
+
+  dispose(): void {
+    this.#subscriptions.dispose();
+  }
+
+  #handlers(review: ReviewUi): Handlers {
+    const { chat, view } = this;
+    const { composer, host } = chat;
+    return {
+      ready: () => {
+        composer.drawText();
+        this.#drawChangedFiles();
+        chat.drawSession();
+        return chat.drawHistory();
+      },
+      focused: ({ hasFocus }) => view.setFocused(hasFocus),
+      send: ({ text }) => submit(chat, text),
+      draft: ({ text }) => composer.setText(text),
+      revise: ({ turn, text }) => composer.draft.backUpEdit(turn, text),
+      detach: ({ label }) => composer.detach(label),
+      answer: ({ id, choice, reason }) =>
+        chat.current.answer(id, choice === "deny" ? { choice, reason } : { choice }),
+      unqueue: ({ id, edit }) => chat.unqueue(id, edit),
+      suggest: async ({ query }) => {
+        const rest = query.slice(1);
+        const lists = query.startsWith("/") ? [suggestSlashCommands(rest)] : composer.mentions.suggest(rest);
+        for await (const suggestions of lists) view.post({ type: "suggestions", query, suggestions });
+      },
+      mention: ({ mention }) => composer.attachMention(mention),
+      review: ({ action, path }) => review[action](path),
+      undoState: async ({ turn }) => {
+        const { current } = chat;
+        const state = await current.undoState(turn);
+        if (current === chat.current) view.post({ type: "undoState", turn, state });
+      },
+      undo: async ({ turn }) => review.reportLeftovers(await chat.current.undo(turn)),
+      redo: async ({ turn }) => review.reportLeftovers(await chat.current.redo(turn)),
+      retry: ({ turn }) => chat.retry(turn),
+      edit: ({ turn, text }) => chat.retry(turn, text),
+      fork: ({ turn }) => chat.forkAfter(turn),
+      earlier: ({ before }) =>
+        view.post({ type: "earlier", items: chat.current.view.transcript.page(before) }),
+      command: ({ name }) => vscode.commands.executeCommand(`ds4.${name}`),
+      modelAction: ({ id }) => this.#models.runAction(id),
+      open: ({ path, line, lastLine }) => openReference(path, line, lastLine),
+      openWhole: ({ key, call }) => openText(chat.current.view.transcript.whole(key, call) ?? ""),
+      replaced: async ({ hunk }) => {
+        const { session } = chat.current;
+        if (session)
+          view.post({
+            type: "replaced",
+            hunk,
+            lines: await replacedLines(hunk, session, host.review.workspace),
+          });
+      },
+      recent: () => chat.drawRecentSessions(),
+      switch: ({ id }) => CHAT_COMMANDS.switchSession(chat, id),
+      copy: ({ text }) => vscode.env.clipboard.writeText(text),
+      insert: ({ text }) => insertAtCursor(text),
+    };
+  }
+
+  #draw(update: ChatUpdate): void {
+    if (update.type === "reset") this.#resetBadge();
+    if (update.type !== "status") return this.view.post(update);
+    void vscode.commands.executeCommand("setContext", "ds4.busy", this.chat.current.view.isBusy);
+    // Describing the model may start a survey of the machine, which a window without a chat has no use for.
+    if (!this.view.exists) return;
+    this.view.setTitle(update.status.title);
+    this.view.post({ type: "status", status: { ...update.status, model: this.#models.view() } });
+  }
+
+  #drawChangedFiles(): void {
+    this.view.post({ type: "changes", files: this.chat.host.review.files() });
+  }
+
+  async #notify(message: string, isShownSession: boolean): Promise<boolean> {
+    if (isShownSession && this.view.visible && vscode.window.state.focused) return false;
+    this.view.setBadge(message);
+    return (await vscode.window.showInformationMessage(message, "Show")) !== undefined;
+  }
+
+  /** The badge goes once the user looks at the chat, unless a session out of sight still waits for an answer. */
+  #resetBadge(): void {
+    this.view.setBadge(this.chat.hasHiddenQuestion ? NEEDS_APPROVAL : undefined);
+  }
+}

@@ -1,0 +1,102 @@
+// Puts the chat's commands into the palette, with those that only the editor has.
+import { appendFile, mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import * as vscode from "vscode";
+import { describeGrant } from "../agent/approvals/permissions.ts";
+import { setupOf } from "../agent/agent.ts";
+import { INSTRUCTIONS_FILE } from "../agent/instructions.ts";
+import { messageOf } from "../base/errors.ts";
+import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../base/paths.ts";
+import type { Chat } from "../core/chat/chat.ts";
+import { CHAT_COMMANDS, type ChatCommand } from "../core/chat/commands.ts";
+import { showHelp } from "../core/chat/slash-commands.ts";
+import { DS4_SESSIONS_FOLDER, findDs4Sessions, importDs4Session } from "../sessions/ds4-import.ts";
+import { attachDocument } from "./chat/editor-context.ts";
+
+export function registerCommands(chat: Chat, extensionId: string): vscode.Disposable {
+  const commands: Record<string, ChatCommand> = {
+    ...CHAT_COMMANDS,
+    help: showHelp,
+    addToChat,
+    importSessions,
+    manageApprovals: withdrawApprovals,
+    editInstructions,
+    openSettings: () =>
+      vscode.commands.executeCommand("workbench.action.openSettings", `@ext:${extensionId}`),
+    openFolder: () => vscode.commands.executeCommand("vscode.openFolder"),
+  };
+  return vscode.Disposable.from(
+    ...Object.entries(commands).map(([name, run]) =>
+      vscode.commands.registerCommand(`ds4.${name}`, (argument: unknown) =>
+        chat.run(() => run(chat, typeof argument === "string" ? argument : undefined)),
+      ),
+    ),
+  );
+}
+
+async function addToChat({ host, composer, current, ui }: Chat): Promise<void> {
+  const editor = vscode.window.activeTextEditor;
+  if (!editor) return;
+  const { document, selection } = editor;
+  composer.attach(
+    attachDocument(host, document, selection.isEmpty ? undefined : selection, current.editMode),
+  );
+  await ui.focus();
+}
+
+/** Imports all of ds4-agent's sessions or, where its folder has none, the files that the user picks. */
+async function importSessions(chat: Chat): Promise<void> {
+  const found = await findDs4Sessions();
+  const paths = found.length > 0 ? found : await pickSessionFiles();
+  if (paths.length === 0) return;
+
+  const problems: string[] = [];
+  let [added, known] = [0, 0];
+  await vscode.window.withProgress(
+    { location: vscode.ProgressLocation.Window, title: "Importing sessions" },
+    async () => {
+      for (const path of paths) {
+        try {
+          if ((await importDs4Session(chat.host.store, path, setupOf(chat.host.environment))).isNew) added++;
+          else known++;
+        } catch (error) {
+          problems.push(messageOf(error));
+        }
+      }
+    },
+  );
+  await chat.tell(
+    [`Sessions imported: ${added}. Already here: ${known}. /switch lists them.`, ...problems].join("\n"),
+  );
+}
+
+async function pickSessionFiles(): Promise<string[]> {
+  const picked = await vscode.window.showOpenDialog({
+    title: `No sessions are in ${DS4_SESSIONS_FOLDER}. Pick ds4-agent's files`,
+    openLabel: "Import",
+    canSelectMany: true,
+    filters: { "ds4-agent sessions": ["kv"] },
+  });
+  return (picked ?? []).map(({ fsPath }) => fsPath);
+}
+
+async function withdrawApprovals({ host: { permissions } }: Chat): Promise<void> {
+  const rows = permissions.remembered().map((grant) => ({ grant, label: describeGrant(grant) }));
+  if (rows.length === 0) {
+    void vscode.window.showInformationMessage('You have not answered "Always" in this workspace.');
+    return;
+  }
+  const picked = await vscode.window.showQuickPick(rows, {
+    title: "Always allowed in this workspace",
+    placeHolder: "Select what should ask again",
+    canPickMany: true,
+  });
+  if (picked) await permissions.withdraw(picked.map(({ grant }) => grant));
+}
+
+async function editInstructions({ host: { home } }: Chat): Promise<void> {
+  const path = join(home, INSTRUCTIONS_FILE);
+  await mkdir(home, { recursive: true, mode: OWNER_ONLY_FOLDER });
+  await appendFile(path, "", { mode: OWNER_ONLY_FILE });
+  await vscode.window.showTextDocument(vscode.Uri.file(path));
+}

@@ -1,0 +1,66 @@
+// The core's host, with the terminal as its front end.
+import { realpath } from "node:fs/promises";
+import { resolve } from "node:path";
+import { createInterface } from "node:readline/promises";
+import { type FrontEnd, MemoryStore } from "../core/front-end.ts";
+import { Host } from "../core/host.ts";
+import { Settings, type SettingValues } from "../core/settings.ts";
+import { Review } from "../review/review.ts";
+import { DiskAdapter } from "../workspace/disk-adapter.ts";
+import { isFolder } from "../workspace/disk.ts";
+
+interface TerminalOptions {
+  readonly home: string;
+  readonly dist: string;
+  readonly folders: readonly string[];
+  /** The settings that flags and environment variables override. */
+  readonly settings?: Partial<SettingValues>;
+  readonly allow?: readonly string[];
+  /** Answers yes to every question. */
+  readonly yes?: boolean;
+}
+
+/** Runs `work` with a host, and then ends the commands and the browser that it started. */
+export async function withHost<Result>(
+  options: TerminalOptions,
+  work: (host: Host) => Promise<Result>,
+): Promise<Result> {
+  const { home, dist, allow, yes = false } = options;
+  const settings = new Settings(home);
+  settings.override(options.settings ?? {});
+  const frontEnd: FrontEnd = {
+    canAsk: false,
+    storage: new MemoryStore(),
+    allowedCommands: allow,
+    async confirm(question, _detail, firstChoice) {
+      if (yes || (await askYesOrNo(question))) return firstChoice;
+      throw new Error(`${question} Add --yes to agree. Nothing was sent.`);
+    },
+    serverAccess: () => Promise.resolve({ key: process.env.DS4_API_KEY?.trim() }),
+  };
+  const review = new Review(home, new DiskAdapter(await Promise.all(options.folders.map(resolveFolder))));
+  const host = new Host({ home, dist, settings, review, frontEnd });
+  try {
+    return await work(host);
+  } finally {
+    await host.dispose();
+    review.dispose();
+  }
+}
+
+/** Without a terminal to ask at, the answer is no. */
+export async function askYesOrNo(question: string): Promise<boolean> {
+  if (!process.stdin.isTTY || !process.stderr.isTTY) return false;
+  const lines = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
+  process.stderr.write(`${question} [y/N] `);
+  for await (const answer of lines) {
+    lines.close();
+    return /^y(es)?$/i.test(answer.trim());
+  }
+  return false;
+}
+
+async function resolveFolder(path: string): Promise<string> {
+  if (!(await isFolder(path))) throw new Error(`The workspace ${resolve(path)} is not a folder.`);
+  return realpath(path);
+}
