@@ -2,17 +2,42 @@ import { execFile } from "node:child_process";
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import { promisify } from "node:util";
-import { MAX_FILE_MB } from "./disk.ts";
+import { inheritedEnvironment } from "./environment.ts";
 
 export interface Head {
   readonly commit: string;
   readonly branch: string;
 }
 
-/** Reads the repository that a file is in. It never writes, and runs none of the repository's hooks or filters. */
+// We run git without asking the user. So it takes no lock that could fail their own commands, starts no file system
+// monitor, reads no configuration from a bare repository that a project may hold, and takes paths literally.
+const SAFE_FLAGS = [
+  ...["--no-optional-locks", "--literal-pathspecs"],
+  ...["-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit"],
+];
+const LIMITS = { timeout: 10_000, maxBuffer: 64 * 2 ** 20 };
+
+/** Resolves with git's output. Throws if git fails, is not installed, or exceeds the limits. */
+export async function runGit(cwd: string, ...args: string[]): Promise<Buffer> {
+  const options = { cwd, env: inheritedEnvironment(), encoding: "buffer", ...LIMITS } as const;
+  return (await promisify(execFile)("git", [...SAFE_FLAGS, ...args], options)).stdout;
+}
+
+/** Like `runGit`, but resolves with text, or with undefined if git fails. */
+export function tryGit(cwd: string, ...args: string[]): Promise<string | undefined> {
+  return runGit(cwd, ...args).then(String, () => undefined);
+}
+
+/** Splits the output of a command that was given `-z`. */
+export function splitRecords(output = ""): string[] {
+  return output.split("\0").slice(0, -1);
+}
+
+/** Reads a git repository. It never writes, and runs none of the repository's hooks or filters. */
 export class Repository {
   readonly #root: string;
 
+  /** Returns the repository that a file is in, if there is one. */
   static around(path: string): Repository | undefined {
     return Repository.holding(dirname(path));
   }
@@ -26,9 +51,10 @@ export class Repository {
     this.#root = root;
   }
 
-  /** Nothing before the first commit. */
+  /** Returns undefined before the first commit. */
   async head(): Promise<Head | undefined> {
-    const [commit, branch] = await this.#lines("rev-parse", "HEAD", "--symbolic-full-name", "HEAD");
+    const output = await tryGit(this.#root, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD");
+    const [commit, branch] = output?.split("\n") ?? [];
     return commit && branch ? { commit, branch } : undefined;
   }
 
@@ -44,33 +70,21 @@ export class Repository {
     return join(folder, "logs", "HEAD");
   }
 
+  /** Returns undefined if that commit does not have the file. */
   async bytesAt(head: Head | undefined, path: string): Promise<Buffer | undefined> {
-    return head && this.#git("cat-file", "blob", `${head.commit}:${relative(this.#root, path)}`);
-  }
-
-  /** The regular files in a folder that are tracked though an ignore file names them. */
-  async trackedButIgnored(folder: string): Promise<string[]> {
-    const listing = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard", "--", folder];
-    const names = (
-      await this.#git("--literal-pathspecs", "-c", "core.fsmonitor=false", ...listing)
-    )?.toString();
-    const paths = (names?.split("\0") ?? []).filter(Boolean).map((name) => join(this.#root, name));
-    // A link on the way might lead out of the workspace.
-    return paths.filter(
-      (path) => statSync(path, { throwIfNoEntry: false })?.isFile() && realpathSync(path) === path,
+    if (!head) return undefined;
+    return runGit(this.#root, "cat-file", "blob", `${head.commit}:${relative(this.#root, path)}`).catch(
+      () => undefined,
     );
   }
 
-  async #lines(...args: string[]): Promise<string[]> {
-    return (await this.#git(...args))?.toString().split("\n") ?? [];
-  }
-
-  /** Nothing where git fails, as it does for what is not there. */
-  #git(...args: string[]): Promise<Buffer | undefined> {
-    const options = { cwd: this.#root, encoding: "buffer", maxBuffer: MAX_FILE_MB * 2 ** 20 } as const;
-    return promisify(execFile)("git", args, options).then(
-      ({ stdout }) => stdout,
-      () => undefined,
+  /** Returns the regular files in a folder that are tracked though an ignore file names them. */
+  async trackedButIgnored(folder: string): Promise<string[]> {
+    const listing = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard", "--", folder];
+    const paths = splitRecords(await tryGit(this.#root, ...listing)).map((name) => join(this.#root, name));
+    // A link on the way might lead out of the workspace.
+    return paths.filter(
+      (path) => statSync(path, { throwIfNoEntry: false })?.isFile() && realpathSync(path) === path,
     );
   }
 }

@@ -1,11 +1,7 @@
 // Git says which files may differ, and their timestamps say whether they changed while a command ran.
-import { execFile } from "node:child_process";
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
-import { promisify } from "node:util";
-import { inheritedEnvironment } from "./process-group.ts";
-
-const GIT_LIMITS = { timeout: 10_000, maxBuffer: 64 * 2 ** 20 };
+import { splitRecords, tryGit } from "../git.ts";
 
 interface Snapshot {
   readonly repository: string;
@@ -46,18 +42,18 @@ export class ChangedFiles {
 }
 
 async function snapshotsOf(folders: readonly string[]): Promise<Snapshot[]> {
-  const tops = await Promise.all(folders.map((folder) => git(folder, "rev-parse", "--show-toplevel")));
+  const tops = await Promise.all(folders.map((folder) => tryGit(folder, "rev-parse", "--show-toplevel")));
   const repositories = new Set(tops.flatMap((top) => top?.replace(/\n$/, "") ?? []));
   return (await Promise.all([...repositories].map(snapshotOf))).filter((snapshot) => snapshot !== undefined);
 }
 
 async function snapshotOf(repository: string): Promise<Snapshot | undefined> {
   const [status, commit] = await Promise.all([
-    git(repository, "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames"),
-    git(repository, "rev-parse", "--verify", "HEAD"),
+    tryGit(repository, "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames"),
+    tryGit(repository, "rev-parse", "--verify", "HEAD"),
   ]);
   if (status === undefined) return undefined;
-  const paths = recordsOf(status).map((record) => join(repository, record.slice("XY ".length)));
+  const paths = splitRecords(status).map((record) => join(repository, record.slice("XY ".length)));
   return { repository, commit: commit?.trim(), stamps: new Map(paths.map((path) => [path, stampOf(path)])) };
 }
 
@@ -67,12 +63,12 @@ async function changesSince({ repository, commit, stamps }: Snapshot): Promise<s
   const range = commit === now.commit ? [] : [commit, now.commit].filter((each) => each !== undefined);
   const committed =
     range.length > 0
-      ? await git(repository, "diff-tree", "-r", "--root", "--no-commit-id", "--name-only", "-z", ...range)
+      ? await tryGit(repository, "diff-tree", "-r", "--root", "--no-commit-id", "--name-only", "-z", ...range)
       : "";
   const suspects = [
     ...stamps.keys(),
     ...now.stamps.keys(),
-    ...recordsOf(committed).map((name) => join(repository, name)),
+    ...splitRecords(committed).map((name) => join(repository, name)),
   ];
   return [...new Set(suspects)].filter(
     (path) => stamps.get(path) !== (now.stamps.get(path) ?? stampOf(path)),
@@ -86,18 +82,4 @@ function stampOf(path: string): string {
   } catch {
     return "missing";
   }
-}
-
-function recordsOf(output = ""): string[] {
-  return output.split("\0").slice(0, -1);
-}
-
-/** Nothing if there is no git, or no repository. It runs unasked, so it takes no lock and starts no monitor. */
-async function git(cwd: string, ...args: string[]): Promise<string | undefined> {
-  const careful = ["--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit"];
-  const options = { cwd, env: inheritedEnvironment(), ...GIT_LIMITS };
-  return promisify(execFile)("git", [...careful, ...args], options).then(
-    ({ stdout }) => stdout,
-    () => undefined,
-  );
 }

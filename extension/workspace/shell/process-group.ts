@@ -3,6 +3,7 @@ import { once } from "node:events";
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode } from "../../base/errors.ts";
+import { inheritedEnvironment } from "../environment.ts";
 
 const GRACE_MS = 1000;
 const POLL_MS = 50;
@@ -14,8 +15,6 @@ const WRAPPER = `trap : TERM
 // Its input closes when our process ends, however that happens.
 const WATCHDOG = `read -r _; kill -TERM -- "-$1"; sleep ${GRACE_MS / 1000}; kill -KILL -- "-$1"`;
 
-/** Ours, or the editor's: the endpoint's key, and the sockets that drive the window and give out git's passwords. */
-const WITHHELD = /^(DS4_(?!CODE_HOME$)|VSCODE_|ELECTRON_|GIT_ASKPASS$|CDPATH$)/;
 const UNATTENDED = {
   TERM: "dumb",
   NO_COLOR: "1",
@@ -35,14 +34,6 @@ export interface ProcessGroup {
   readonly ended: Promise<void>;
   /** Asks every process to end, and kills what is left after a second. */
   stop(): Promise<void>;
-}
-
-/** The environment for programs that we start on the model's behalf. */
-export function inheritedEnvironment(): Record<string, string> {
-  const defined = Object.entries(process.env).filter(
-    (entry): entry is [string, string] => entry[1] !== undefined,
-  );
-  return Object.fromEntries(defined.filter(([name]) => !WITHHELD.test(name)));
 }
 
 /** Runs a command in a session of its own, with no terminal and no input. */

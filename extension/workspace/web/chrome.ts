@@ -6,7 +6,7 @@ import { messageOf } from "../../base/errors.ts";
 import type { Release } from "../../base/lock.ts";
 import { tryLock } from "../../base/lock.ts";
 import { OWNER_ONLY_FOLDER } from "../../base/paths.ts";
-import { inheritedEnvironment } from "../shell/process-group.ts";
+import { inheritedEnvironment } from "../environment.ts";
 
 const INSTALLED = [
   "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
