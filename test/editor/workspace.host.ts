@@ -115,7 +115,7 @@ describe("the editor's workspace", () => {
     };
 
     it("keeps other lines from a formatter and from auto-save", async () => {
-      desk.keep(
+      desk.disposeOnClose(
         vscode.languages.registerDocumentFormattingEditProvider("plaintext", {
           provideDocumentFormattingEdits: trim,
         }),
@@ -130,7 +130,7 @@ describe("the editor's workspace", () => {
     });
 
     it("keeps them from an extension that no setting tells of", async () => {
-      desk.keep(
+      desk.disposeOnClose(
         vscode.workspace.onWillSaveTextDocument((event) =>
           event.waitUntil(Promise.resolve(trim(event.document))),
         ),
@@ -142,7 +142,7 @@ describe("the editor's workspace", () => {
   describe("when the editor's save fails", () => {
     // The editor refuses to save over a file that has changed, so what is written here stays on the disk.
     const editWhileDiskGets = async (text) => {
-      desk.keep(vscode.workspace.onWillSaveTextDocument(() => desk.write("a.txt", text)));
+      desk.disposeOnClose(vscode.workspace.onWillSaveTextDocument(() => desk.write("a.txt", text)));
       await desk.open("a.txt");
       await desk.model.must("read", { path: desk.path("a.txt") });
       return desk.model.call("edit", { path: desk.path("a.txt"), changes: replacing(1, "x") });
@@ -245,7 +245,7 @@ describe("the editor's workspace", () => {
       );
     });
 
-    it("does not hold up a later turn with them, but keeps them as news", async () => {
+    it("does not hold up a later turn with them, but reports them before its next request", async () => {
       await breakLine2();
       await errorsBecome(2);
       assert.deepEqual(await desk.review.workspace.takeErrors({ session: "session", turn: "later" }), []);
