@@ -1,7 +1,7 @@
 import type { Activity } from "../extension/core/state.ts";
 import { Icon } from "./controls.tsx";
-import { count, duration, exactly, roughly } from "./format.ts";
-import { goToApproval } from "./transcript/approval.tsx";
+import { formatCount, duration, formatNumber, formatCompact } from "./format.ts";
+import { focusApproval } from "./transcript/approval.tsx";
 
 const PHASES = {
   starting: "Starting",
@@ -16,17 +16,17 @@ const PHASES = {
 };
 const ENDINGS = { finished: "Finished", stopped: "Stopped", failed: "Failed" };
 
-/** What the agent is doing. A screen reader hears of each phase, but not of the figures that tick. */
+/** Shows what the agent is doing. A screen reader announces each phase, but not the figures that keep changing. */
 export function ActivityLine({ activity }: { activity: Activity }) {
   const idle = activity.phase === "idle";
   const fraction = progressOf(activity);
   return (
-    <div class={idle ? "unseen" : "activity"}>
+    <div class={idle ? "visually-hidden" : "activity"}>
       {activity.phase === "asking" ? <Icon name="question" /> : !idle && <Icon name="loading" spin />}
       <span role="status">{idle ? activity.ending && ENDINGS[activity.ending] : PHASES[activity.phase]}</span>
       <span class="figures">{figuresOf(activity).filter(Boolean).join(" · ")}</span>
       {activity.phase === "asking" && (
-        <button class="link" onClick={goToApproval}>
+        <button class="link" onClick={focusApproval}>
           Show
         </button>
       )}
@@ -42,13 +42,13 @@ function progressOf(activity: Activity): number | undefined {
 
 function figuresOf(activity: Activity): unknown[] {
   const left = (seconds?: number) => seconds && `${duration(seconds)} left`;
-  const cached = (tokens: number) => tokens && `${roughly(tokens)} cached`;
+  const cached = (tokens: number) => tokens && `${formatCompact(tokens)} cached`;
   switch (activity.phase) {
     case "loading":
       return [`${Math.round(activity.fraction * 100)}%`, left(activity.secondsLeft)];
     case "prefill":
       return [
-        `${exactly(activity.done)} of ${count(activity.total, "token")}`,
+        `${formatNumber(activity.done)} of ${formatCount(activity.total, "token")}`,
         left(activity.secondsLeft),
         cached(activity.cached),
       ];

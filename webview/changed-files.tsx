@@ -1,8 +1,11 @@
 import { useState } from "preact/hooks";
 import type { ChangedFile } from "../extension/core/state.ts";
 import { FoldButton, IconButton } from "./controls.tsx";
-import { count } from "./format.ts";
-import { ask } from "./host.ts";
+import { formatCount } from "./format.ts";
+import { postRequest } from "./host.ts";
+
+const review = (action: "accept" | "reject" | "showDiff", path?: string) => () =>
+  postRequest({ type: "review", action, path });
 
 /** The edits that wait for the user's decision. */
 export function ChangedFiles({ files }: { files: readonly ChangedFile[] }) {
@@ -13,19 +16,15 @@ export function ChangedFiles({ files }: { files: readonly ChangedFile[] }) {
       <div class="tray-row">
         <FoldButton open={open} onToggle={setOpen}>
           <span class="clipped">
-            {count(files.length, "file")}
+            {formatCount(files.length, "file")}
             <span class="if-wide"> changed</span>
           </span>
         </FoldButton>
-        <button class="primary" onClick={() => ask({ type: "review", action: "accept" })}>
+        <button class="primary" onClick={review("accept")}>
           Accept All
         </button>
-        <button onClick={() => ask({ type: "review", action: "reject" })}>Reject All</button>
-        <IconButton
-          icon="diff-multiple"
-          label="Show all changes"
-          onClick={() => ask({ type: "review", action: "showDiff" })}
-        />
+        <button onClick={review("reject")}>Reject All</button>
+        <IconButton icon="diff-multiple" label="Show all changes" onClick={review("showDiff")} />
       </div>
       {open && (
         <ul>
@@ -42,27 +41,15 @@ function FileRow({ path, label, kind, added, removed }: ChangedFile) {
   const name = label.slice(label.lastIndexOf("/") + 1);
   return (
     <li class="tray-row">
-      <button
-        class="link clipped"
-        title={`Show the changes to ${label}`}
-        onClick={() => ask({ type: "review", action: "showDiff", path })}
-      >
+      <button class="link clipped" title={`Show the changes to ${label}`} onClick={review("showDiff", path)}>
         {name}
       </button>
       <span class="clipped detail">
         {[kind !== "edited" && kind, label.slice(0, -name.length - 1)].filter(Boolean).join(" · ")}
       </span>
       <LineCounts added={added} removed={removed} />
-      <IconButton
-        icon="check"
-        label={`Accept ${label}`}
-        onClick={() => ask({ type: "review", action: "accept", path })}
-      />
-      <IconButton
-        icon="discard"
-        label={`Reject ${label}`}
-        onClick={() => ask({ type: "review", action: "reject", path })}
-      />
+      <IconButton icon="check" label={`Accept ${label}`} onClick={review("accept", path)} />
+      <IconButton icon="discard" label={`Reject ${label}`} onClick={review("reject", path)} />
     </li>
   );
 }

@@ -1,4 +1,7 @@
 import type { ComponentChildren } from "preact";
+import { postRequest } from "./host.ts";
+
+const COPIED_MS = 1200;
 
 export function Icon({ name, spin = false }: { name: string; spin?: boolean }) {
   return <span class={`codicon codicon-${name} ${spin ? "spin" : ""}`} aria-hidden="true" />;
@@ -7,13 +10,19 @@ export function Icon({ name, spin = false }: { name: string; spin?: boolean }) {
 interface IconButtonProps {
   icon: string;
   label: string;
-  onClick: () => void;
+  onClick: (button: Element) => void;
   disabled?: boolean;
 }
 
 export function IconButton({ icon, label, onClick, disabled }: IconButtonProps) {
   return (
-    <button class="quiet" title={label} aria-label={label} disabled={disabled} onClick={onClick}>
+    <button
+      class="quiet"
+      title={label}
+      aria-label={label}
+      disabled={disabled}
+      onClick={(event) => onClick(event.currentTarget)}
+    >
       <Icon name={icon} />
     </button>
   );
@@ -33,4 +42,12 @@ export function FoldButton({ open, onToggle, label, children }: FoldButtonProps)
       <Icon name={open ? "chevron-down" : "chevron-right"} />
     </button>
   );
+}
+
+/** Copies text to the clipboard, and briefly turns the button's icon into a check mark. */
+export function copy(text: string, button: Element): void {
+  postRequest({ type: "copy", text });
+  const icon = button.firstElementChild?.classList;
+  icon?.replace("codicon-copy", "codicon-check");
+  setTimeout(() => icon?.replace("codicon-check", "codicon-copy"), COPIED_MS);
 }

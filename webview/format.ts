@@ -1,8 +1,8 @@
-export function roughly(amount: number): string {
+export function formatCompact(amount: number): string {
   return amount.toLocaleString("en", { notation: "compact" });
 }
 
-export function exactly(amount: number): string {
+export function formatNumber(amount: number): string {
   return amount.toLocaleString("en");
 }
 
@@ -11,6 +11,6 @@ export function duration(seconds: number): string {
   return whole < 60 ? `${whole} s` : `${Math.floor(whole / 60)} min ${whole % 60} s`;
 }
 
-export function count(amount: number, noun: string): string {
-  return `${exactly(amount)} ${noun}${amount === 1 ? "" : "s"}`;
+export function formatCount(amount: number, noun: string): string {
+  return `${formatNumber(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 }

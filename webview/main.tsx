@@ -1,20 +1,19 @@
 import "@vscode/codicons/dist/codicon.css";
 import { render } from "preact";
-import { useLayoutEffect, useReducer } from "preact/hooks";
+import { useEffect, useLayoutEffect, useReducer, useState } from "preact/hooks";
 import { ActivityLine } from "./activity-line.tsx";
 import { ChangedFiles } from "./changed-files.tsx";
 import { Composer } from "./composer/composer.tsx";
 import { Queue } from "./composer/queue.tsx";
-import { Standing } from "./composer/status-notices.tsx";
-import { ask, onUpdate } from "./host.ts";
-import { Problem } from "./problem.tsx";
+import { Problem, StatusNotices } from "./composer/status-notices.tsx";
+import { postRequest, onUpdate } from "./host.ts";
 import { INITIAL, reduce } from "./state.ts";
 import "./styles/base.css";
 import "./styles/cards.css";
 import "./styles/composer.css";
 import "./styles/markdown.css";
 import "./styles/transcript.css";
-import { useDeferredTranscript } from "./transcript/deferred.ts";
+import type { Transcript } from "./transcript/transcript.tsx";
 import { Unfinished } from "./transcript/unfinished.tsx";
 import { Setup, Welcome } from "./welcome.tsx";
 
@@ -22,7 +21,7 @@ function Panel() {
   const [{ items, generation, status, activity, files, problem }, dispatch] = useReducer(reduce, INITIAL);
   useLayoutEffect(() => {
     const unsubscribe = onUpdate(dispatch);
-    ask({ type: "ready" });
+    postRequest({ type: "ready" });
     return unsubscribe;
   }, []);
 
@@ -47,14 +46,24 @@ function Panel() {
         <ChangedFiles files={files} />
         <Queue queue={status?.queue ?? []} />
         <Composer status={status} busy={busy} />
-        {status && <Standing status={status} busy={busy} />}
+        {status && <StatusNotices status={status} busy={busy} />}
       </div>
     </main>
   );
 }
 
+/** Markdown and highlighting are most of the panel's code, so they are loaded only once the rest has been drawn. */
+function useDeferredTranscript(isDrawn: boolean): typeof Transcript | undefined {
+  const [loaded, setLoaded] = useState<{ Transcript: typeof Transcript }>();
+  useEffect(() => {
+    if (isDrawn)
+      void import("./transcript/transcript.tsx").then(({ Transcript }) => setLoaded({ Transcript }));
+  }, [isDrawn]);
+  return loaded?.Transcript;
+}
+
 render(<Panel />, document.body);
 
-const tellFocus = () => ask({ type: "focused", hasFocus: document.hasFocus() });
-for (const event of ["focus", "blur"]) window.addEventListener(event, tellFocus);
-tellFocus();
+const reportFocus = () => postRequest({ type: "focused", hasFocus: document.hasFocus() });
+for (const event of ["focus", "blur"]) window.addEventListener(event, reportFocus);
+reportFocus();

@@ -1,13 +1,13 @@
-import { grow } from "../extension/core/transcript/streaming.ts";
+import { appendPart } from "../extension/core/transcript/streaming.ts";
 import type { Activity, ChangedFile, Status } from "../extension/core/state.ts";
 import type { Item } from "../extension/core/transcript/items.ts";
 import type { Update } from "../extension/editor/chat/protocol.ts";
 
 /** The webview's copy of what the host has told it. */
 export interface State {
-  /** The end of the transcript, with no gaps. */
+  /** The last items of the transcript, with consecutive keys. */
   readonly items: readonly Item[];
-  /** Counts the transcripts shown, so that each is drawn afresh. */
+  /** Goes up whenever the whole transcript is replaced. As a component's key, it resets that component's state. */
   readonly generation: number;
   readonly status?: Status;
   readonly activity: Activity;
@@ -15,7 +15,7 @@ export interface State {
   readonly problem?: string;
 }
 
-/** Lets go of all but the last items. The host sends the others again if the user scrolls back. */
+/** Drops all but the last items. The host sends the others again if the user scrolls back. */
 export interface Trim {
   readonly type: "trim";
   readonly keep: number;
@@ -50,7 +50,7 @@ export function reduce(state: State, update: Action): State {
       const index = update.key - firstKey;
       const reply = items[index];
       return reply?.kind === "reply"
-        ? { ...state, items: items.with(index, grow(reply, update.part)) }
+        ? { ...state, items: items.with(index, appendPart(reply, update.part)) }
         : state;
     }
     case "status":

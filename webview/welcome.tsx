@@ -1,8 +1,7 @@
 import { useLayoutEffect, useState } from "preact/hooks";
-import type { RecentSession, Status } from "../extension/core/state.ts";
-import type { Card } from "../extension/core/state.ts";
+import type { Card, RecentSession, Status } from "../extension/core/state.ts";
 import { Icon } from "./controls.tsx";
-import { ask, onUpdate, run } from "./host.ts";
+import { postRequest, useUpdate, runCommand } from "./host.ts";
 
 export function Welcome({ status }: { status: Status }) {
   const { hasFolder, model } = status;
@@ -30,18 +29,14 @@ export function Welcome({ status }: { status: Status }) {
 
 function RecentSessions() {
   const [sessions, setSessions] = useState<readonly RecentSession[]>([]);
-  useLayoutEffect(() => {
-    ask({ type: "recent" });
-    return onUpdate((update) => {
-      if (update.type === "recent") setSessions(update.sessions);
-    });
-  }, []);
+  useLayoutEffect(() => postRequest({ type: "recent" }), []);
+  useUpdate("recent", (update) => setSessions(update.sessions));
   if (sessions.length === 0) return null;
   return (
     <nav class="recent" aria-label="Recent sessions">
       <h2>Recent sessions</h2>
       {sessions.map(({ id, title, age }) => (
-        <button key={id} class="quiet" title={title} onClick={() => ask({ type: "switch", id })}>
+        <button key={id} class="quiet" title={title} onClick={() => postRequest({ type: "switch", id })}>
           <span class="clipped spacer">{title}</span>
           <span class="detail">{age}</span>
         </button>
@@ -50,7 +45,7 @@ function RecentSessions() {
   );
 }
 
-/** What the user has yet to provide, and a download that is under way. */
+/** Cards that ask for a missing folder or model, or show the progress of a download. */
 export function Setup({ status: { hasFolder, model } }: { status: Status }) {
   return (
     <>
@@ -59,7 +54,7 @@ export function Setup({ status: { hasFolder, model } }: { status: Status }) {
           <h2>No folder is open</h2>
           <p>The agent works on the files of a folder.</p>
           <div class="buttons">
-            <button class="primary" onClick={() => run("openFolder")}>
+            <button class="primary" onClick={() => runCommand("openFolder")}>
               Open Folder
             </button>
           </div>
@@ -90,7 +85,7 @@ function ModelCard({ card: { title, lines, progress, problem, actions } }: { car
           <button
             key={index}
             class={primary ? "primary" : ""}
-            onClick={() => ask({ type: "modelAction", id })}
+            onClick={() => postRequest({ type: "modelAction", id })}
           >
             {label}
           </button>

@@ -1,4 +1,4 @@
-// What a model of up to about two billion parameters needs in order to finish a small task. No larger one gets any of it.
+// The simpler prompt and tools that a model of up to about two billion parameters needs in order to finish a task.
 import type { ToolSchema } from "../dialects/messages.ts";
 import type { Shown } from "../edits/shown.ts";
 import { DEFAULT_LINES, showPage } from "../tools/built-in/read.ts";
@@ -7,13 +7,13 @@ import { fenced } from "../base/wording.ts";
 import type { Prompt } from "./prompts.ts";
 import type { Turn } from "./turn.ts";
 
-/** It follows few rules, and only plain ones. */
+/** A small model can follow only a few plain rules. */
 export const SMALL_MODEL_PROMPT = `You are a coding agent. Do what the user asks by calling a tool.
 To change a file, call edit. To create a file, call write. If you have not seen the code, call search or read first.`;
 
-/** With more to choose from, it picks a tool by a word of the prompt. */
+/** Given more tools, a small model picks whichever shares a word with the prompt. */
 const TOOLS = ["read", "search", "edit", "write"];
-/** Without these it makes up an absolute path, and takes `old` for the name of what is to change. */
+/** Without these descriptions, a small model makes up an absolute path, and takes `old` for the name of what is to change. */
 const HINTS: Partial<Record<string, string>> = {
   path: "Relative, as the user wrote it",
   old: "The whole lines to change, copied exactly from the file",
@@ -21,11 +21,11 @@ const HINTS: Partial<Record<string, string>> = {
 };
 
 const FILE_NAME = /[\p{L}\p{N}_./-]+\.\w+/gu;
-const MOST_NAMES = 20;
-const MOST_FILES = 3;
-const MOST_CHARACTERS = 6000;
+const MAX_NAMES = 20;
+const MAX_FILES = 3;
+const MAX_CHARACTERS = 6000;
 
-/** Options are left out, since it gives each a value, and mostly a wrong one. */
+/** Optional parameters are left out, because a small model fills in every one, mostly with a wrong value. */
 export function toolsForSmallModel(tools: readonly ToolSchema[]): ToolSchema[] {
   return tools
     .filter(({ name }) => TOOLS.includes(name))
@@ -43,24 +43,24 @@ export function toolsForSmallModel(tools: readonly ToolSchema[]): ToolSchema[] {
 }
 
 /**
- * The prompt, with the short files that it names and that can be read without asking. Otherwise the model guesses
- * at them, and then repeats its guess.
+ * Attaches to a prompt the short files that it names, if they can be read without asking. Otherwise a small model
+ * guesses their contents, and then repeats its guess.
  */
 export async function withNamedFiles(prompt: Prompt, { session, checker, context }: Turn): Promise<Prompt> {
   const { editMode } = session.header;
   const { authorizePath } = checker.pathAccess("read");
   const attached = new Set(prompt.shown?.map(({ path }) => path));
   const files: { label: string; text: string; shown: Shown[] }[] = [];
-  for (const name of prompt.text.match(FILE_NAME)?.slice(0, MOST_NAMES) ?? []) {
-    const source = await authorizePath(name)
-      .then((place) => openFile({ ...context, snapshots: session.snapshots }, place))
+  for (const name of prompt.text.match(FILE_NAME)?.slice(0, MAX_NAMES) ?? []) {
+    const opened = await authorizePath(name)
+      .then((resolved) => openFile({ ...context, snapshots: session.snapshots }, resolved))
       .catch(() => undefined);
-    if (!source || attached.has(source.place.path) || source.file.text.length > MOST_CHARACTERS) continue;
-    const { label, path } = source.place;
+    if (!opened || attached.has(opened.resolved.path) || opened.file.text.length > MAX_CHARACTERS) continue;
+    const { label, path } = opened.resolved;
     const page = { start: 0, count: DEFAULT_LINES, whole: false, raw: editMode === "replace" };
-    const { text, shown = [] } = showPage(source, page, editMode);
+    const { text, shown = [] } = showPage(opened, page, editMode);
     attached.add(path);
-    if (files.push({ label, text: `The file ${label}:\n${fenced(text)}`, shown }) === MOST_FILES) break;
+    if (files.push({ label, text: `The file ${label}:\n${fenced(text)}`, shown }) === MAX_FILES) break;
   }
   if (files.length === 0) return prompt;
   return {

@@ -1,17 +1,17 @@
 import type { ReplyEvent } from "../models/model.ts";
-import { withSuggestedName } from "../tools/files/similar-paths.ts";
+import { withPathSuggestion } from "../tools/files/similar-paths.ts";
 import type { Tool, ToolContext, ToolResult } from "../tools/tool.ts";
-import { toolNamed } from "./arguments.ts";
+import { findTool } from "./arguments.ts";
 
-/** Watches a reply's first call as it is sampled, and stops the reply once that is bound to fail. */
+/** Checks a reply's first call while it streams, and aborts `signal` as soon as the call is certain to fail. */
 export class StreamingValidator {
   readonly #tools: readonly Tool[];
   readonly #context: ToolContext;
-  readonly #doomed = new AbortController();
+  readonly #abort = new AbortController();
   #call: { tool: Tool; soFar: Record<string, string> } | undefined;
   #isFirst = true;
-  #looking = Promise.resolve();
-  #verdict: ToolResult | undefined;
+  #checks = Promise.resolve();
+  #failure: ToolResult | undefined;
 
   constructor(tools: readonly Tool[], context: ToolContext) {
     this.#tools = tools;
@@ -19,13 +19,13 @@ export class StreamingValidator {
   }
 
   get signal(): AbortSignal {
-    return this.#doomed.signal;
+    return this.#abort.signal;
   }
 
   see(event: ReplyEvent): void {
     if (event.type === "call") {
-      const tool = toolNamed(event.name, this.#tools);
-      // An earlier call may be what makes a later one good, and a stop would throw it away.
+      const tool = findTool(event.name, this.#tools);
+      // Later calls are not checked: they may depend on an earlier one, which stopping the reply would discard.
       this.#call = tool && this.#isFirst ? { tool, soFar: {} } : undefined;
       this.#isFirst = false;
     } else if (event.type === "restart") {
@@ -34,25 +34,25 @@ export class StreamingValidator {
     } else if (event.type === "argument" && this.#call) {
       const { tool, soFar } = this.#call;
       // Once an argument begins, those before it are complete.
-      const isDue = !(event.name in soFar) || event.text.includes("\n");
+      const shouldCheck = !(event.name in soFar) || event.text.includes("\n");
       soFar[event.name] = (soFar[event.name] ?? "") + event.text;
-      if (isDue) this.#looking = this.#looking.then(() => this.#look(tool, soFar));
+      if (shouldCheck) this.#checks = this.#checks.then(() => this.#check(tool, soFar));
     }
   }
 
-  /** Why the reply was stopped, if it was. */
+  /** Waits for the pending checks, and returns the failure for which the reply was stopped, if any. */
   async verdict(): Promise<ToolResult | undefined> {
     this.#call = undefined;
-    await this.#looking;
-    return this.#verdict;
+    await this.#checks;
+    return this.#failure;
   }
 
-  async #look(tool: Tool, soFar: Record<string, string>): Promise<void> {
-    if (this.#verdict || this.#call?.soFar !== soFar) return;
-    // An error here shows again when the call runs.
-    const verdict = await tool.checkPartial?.(soFar, this.#context).catch(() => undefined);
-    if (!verdict) return;
-    this.#verdict = await withSuggestedName(verdict, soFar.path, this.#context);
-    this.#doomed.abort();
+  async #check(tool: Tool, soFar: Record<string, string>): Promise<void> {
+    if (this.#failure || this.#call?.soFar !== soFar) return;
+    // An error can be ignored here, because it will be thrown again when the call runs.
+    const failure = await tool.checkPartial?.(soFar, this.#context).catch(() => undefined);
+    if (!failure) return;
+    this.#failure = await withPathSuggestion(failure, soFar.path, this.#context);
+    this.#abort.abort();
   }
 }

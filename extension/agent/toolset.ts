@@ -2,23 +2,26 @@ import { join } from "node:path";
 import { FormerTexts } from "../edits/former-texts.ts";
 import { historyFolder } from "../sessions/files.ts";
 import type { EditMode } from "../edits/modes.ts";
-import { builtInTools } from "../tools/providers.ts";
-import type { Tool } from "../tools/tool.ts";
+import { standardProviders, toolsOf } from "../tools/providers.ts";
+import type { Tool, ToolProvider } from "../tools/tool.ts";
 import { Jobs } from "../workspace/shell/jobs.ts";
 import type { LanguageServices } from "../workspace/language.ts";
 import { Outputs } from "../workspace/outputs.ts";
 import type { Browser } from "../workspace/web/browser.ts";
 import { Browsing } from "../workspace/web/browsing.ts";
 import type { Permissions } from "./approvals/permissions.ts";
+import { sessionSetup } from "./session-setup.ts";
 
 export interface ToolsetOptions {
   readonly home: string;
   readonly permissions: Permissions;
   readonly browser: Browser;
   readonly language?: LanguageServices;
+  /** Providers of further tools, besides the built-in ones and those of the language services. */
+  readonly providers?: readonly ToolProvider[];
 }
 
-/** What a session's tools keep from turn to turn. */
+/** The state that a session's tools keep from turn to turn. */
 export interface SessionResources {
   readonly outputs: Outputs;
   readonly jobs: Jobs;
@@ -26,41 +29,50 @@ export interface SessionResources {
   readonly formerTexts: FormerTexts;
 }
 
-/** What the tools of one window or command line need beyond its files. */
+/** The tools of one window or command line, and the resources that they use. */
 export class Toolset {
   readonly home: string;
   readonly permissions: Permissions;
   readonly language: LanguageServices | undefined;
   readonly #browser: Browser;
-  readonly #kits = new Map<string, SessionResources>();
+  readonly #extraProviders: readonly ToolProvider[];
+  readonly #resources = new Map<string, SessionResources>();
 
-  constructor({ home, permissions, browser, language }: ToolsetOptions) {
+  constructor({ home, permissions, browser, language, providers = [] }: ToolsetOptions) {
     this.home = home;
     this.permissions = permissions;
     this.language = language;
     this.#browser = browser;
+    this.#extraProviders = providers;
   }
 
   tools(editMode: EditMode): Tool[] {
-    return builtInTools(editMode, this.language !== undefined);
+    return toolsOf([...standardProviders(this.language !== undefined), ...this.#extraProviders], editMode);
+  }
+
+  sessionSetup(editMode: EditMode, isSmallModel = false) {
+    return sessionSetup(editMode, this.language !== undefined, isSmallModel, this.#extraProviders);
   }
 
   resourcesOf(session: string): SessionResources {
-    const known = this.#kits.get(session);
+    const known = this.#resources.get(session);
     if (known) return known;
     const outputs = new Outputs(join(historyFolder(this.home, session), "outputs"));
-    const kit = {
+    const created = {
       outputs,
       jobs: new Jobs(outputs),
       browsing: new Browsing(this.#browser),
       formerTexts: new FormerTexts(),
     };
-    this.#kits.set(session, kit);
-    return kit;
+    this.#resources.set(session, created);
+    return created;
   }
 
   /** Ends every job, and the browser. */
   async close(): Promise<void> {
-    await Promise.all([this.#browser.close(), ...[...this.#kits.values()].map(({ jobs }) => jobs.stopAll())]);
+    await Promise.all([
+      this.#browser.close(),
+      ...[...this.#resources.values()].map(({ jobs }) => jobs.stopAll()),
+    ]);
   }
 }

@@ -1,4 +1,4 @@
-// The conversation as no particular model sees it. These schemas are also part of the journal's format.
+// A conversation's messages, independent of any model's markup. These schemas are also part of the journal's format.
 import * as z from "zod";
 
 const toolCall = z.object({
@@ -12,24 +12,25 @@ export const userMessage = z.object({
   text: z.string(),
   /** What the editor sent along, such as the selection. The model reads it before the text. */
   attachment: z.string().optional(),
-  /** Names what the attachment holds, such as `a.ts:3-9`. For the user alone. */
+  /** The names of what the attachment holds, such as `a.ts:3-9`. Only the user sees them. */
   labels: z.array(z.string()).optional(),
 });
 
 /** What the product itself tells the model, such as that an edit was rejected. */
 export const noteMessage = z.object({ role: z.literal("note"), text: z.string() });
 
-/** What was observed of the server that gave a reply. The entry's time says when. */
+/** Facts about the server that gave a reply. Replies of the local engine have none. */
 const served = z.object({
   endpoint: z.string(),
-  /** As the server named it, which may be more exact than what was asked for. */
+  /** The model's name as the server reported it, which may be more exact than the one requested. */
   model: z.string(),
+  /** The API that was used, such as `openai-chat-completions`. */
   wire: z.string(),
   /** The field that the reasoning came in. */
   reasoningField: z.string().optional(),
-  /** A fingerprint of the tool schemas, as they were sent. */
+  /** A hash of the tool schemas, as they were sent. */
   tools: z.string(),
-  /** The size of the request, and the server's count of it. */
+  /** The size of the request in characters, and in tokens as the server counted them. */
   promptCharacters: z.number(),
   promptTokens: z.number().optional(),
 });
@@ -50,7 +51,7 @@ export const assistantMessage = z.object({
     "out-of-room",
     "repeating",
   ]),
-  /** The whole turn as the model produced it, since its text may tokenize differently. */
+  /** The reply's exact tokens. Tokenizing its text again could give others, which would miss the cache. */
   sampled: z.object({ tokenizer: z.string(), tokens: z.array(z.number()) }).optional(),
   served: served.optional(),
   /** The tokens in the context once this reply is part of it, and how many it can hold. */
@@ -83,7 +84,7 @@ export type AssistantMessage = z.infer<typeof assistantMessage>;
 export type ToolMessage = z.infer<typeof toolMessage>;
 export type Message = UserMessage | NoteMessage | AssistantMessage | ToolMessage;
 
-/** A model that lacks a level takes the nearest that it has. */
+/** A model that lacks one of these levels uses the nearest that it has. */
 export const THINKING_LEVELS = ["off", "on", "max"] as const;
 export type Thinking = (typeof THINKING_LEVELS)[number];
 
@@ -101,7 +102,12 @@ export type ReplyPart =
   | { readonly type: "call"; readonly name: string }
   | { readonly type: "argument"; readonly name: string; readonly text: string };
 
-/** A reply that ended before it began. */
+/** Formats the value of a call's argument for people to read. */
+export function argumentText(value: unknown): string {
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+/** Returns an empty reply with that ending. */
 export function unsaid(ending: AssistantMessage["ending"]): AssistantMessage {
   return { role: "assistant", reasoning: "", text: "", calls: [], ending };
 }

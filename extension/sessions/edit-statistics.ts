@@ -1,19 +1,18 @@
 import type { AssistantMessage, ToolCall } from "../dialects/messages.ts";
 import type { EditMode } from "../edits/modes.ts";
-import { REFUSED } from "../edits/refusal.ts";
 import type { Entry } from "./entries.ts";
 import type { SessionStore } from "./store.ts";
 
 export interface EditCounts {
-  /** Those that were made and those that were refused. One that the user declined or stopped is neither. */
+  /** The edits that were made or refused. An edit that the user declined or stopped is not counted. */
   edits: number;
   refused: number;
-  /** The edits whose tokens are known, and those tokens. */
+  /** The number of edits whose size in tokens is known. `tokens` is the sum of those sizes. */
   measured: number;
   tokens: number;
 }
 
-/** How each edit mode has fared in the sessions of this home. */
+/** Counts the edits of all stored sessions, by edit mode. */
 export async function countEdits(store: SessionStore): Promise<Record<EditMode, EditCounts>> {
   const none = () => ({ edits: 0, refused: 0, measured: 0, tokens: 0 });
   const counts = { tag: none(), crc: none(), replace: none() };
@@ -35,11 +34,10 @@ export async function countEdits(store: SessionStore): Promise<Record<EditMode, 
 
 function count(entry: Entry, reply: AssistantMessage, counts: EditCounts): void {
   const call = entry.role === "tool" ? reply.calls.find(({ id }) => id === entry.callId) : undefined;
-  // An edit that was stopped at a bad header leaves no call, only a note.
-  const wasForeseen = entry.role === "note" && !entry.compaction && reply.ending === "stopped";
-  if (call?.name !== "edit" && !wasForeseen) return;
+  // An edit that was refused while it streamed leaves no call, only a note.
+  if (call?.name !== "edit" && entry.role !== "note") return;
   const wasMade = entry.role === "tool" && !entry.failed;
-  if (!wasMade && !entry.text.includes(REFUSED)) return;
+  if (!wasMade && entry.details?.kind !== "refusedEdit") return;
 
   counts.edits++;
   if (!wasMade) counts.refused++;
@@ -49,7 +47,7 @@ function count(entry: Entry, reply: AssistantMessage, counts: EditCounts): void 
   }
 }
 
-/** A journal has the tokens of whole replies, so a call's part of them goes by its length. */
+/** The journal has tokens only for whole replies, so a call's share of them is estimated from its length. */
 function shareOf(call: ToolCall, { reasoning, text, calls }: AssistantMessage): number {
   const lengthOf = (each: ToolCall) => JSON.stringify(each).length;
   return lengthOf(call) / calls.reduce((sum, each) => sum + lengthOf(each), reasoning.length + text.length);

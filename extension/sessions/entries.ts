@@ -4,6 +4,7 @@ import { assistantMessage, noteMessage, toolMessage, toolSchema, userMessage } f
 import { heldEdit } from "../edits/held.ts";
 import { EDIT_MODES } from "../edits/modes.ts";
 import { shown } from "../edits/shown.ts";
+import { toolDetails } from "./tool-details.ts";
 
 export const JOURNAL_VERSION = 1;
 
@@ -13,7 +14,7 @@ const storedMode = z.enum(["ask", "plan"]);
 export const header = z.object({
   version: z.literal(JOURNAL_VERSION),
   title: z.string(),
-  /** Unix seconds. With the title, it gives the id. */
+  /** Unix seconds. The session's id is derived from this and the title. */
   created: z.number(),
   folders: z.array(z.string()),
   editMode: z.enum(EDIT_MODES),
@@ -24,31 +25,34 @@ export const header = z.object({
   forkedFrom: z.string().optional(),
 });
 
-const filed = {
+/** The fields that every entry may have. */
+const common = {
   id: z.string(),
   /** Unix milliseconds. */
   time: z.number(),
   shown: z.array(shown).optional(),
   held: heldEdit.optional(),
-  /** From another agent's transcript, where a marker may have been file text. The model gets it as a quotation. */
+  /** Details of a kind that only a later release knows are dropped, and the entry is kept. */
+  details: toolDetails.optional().catch(undefined),
+  /** The entry is from another agent's transcript, whose roles cannot be trusted. The model gets it as a quotation. */
   imported: z.literal(true).optional(),
 };
 
-/** From then on the model sees this note first, and of the entries before it only those from `keptFrom` on. */
+/** After a compaction the model sees its note first, then the entries from the one whose id is `keptFrom`. */
 const compaction = z.object({
   keptFrom: z.string().nullable(),
-  /** The most characters that the model sees of each kept entry, other than its own and the latest prompt. */
+  /** Kept entries are clipped to this many characters, except for the model's replies and the latest prompt. */
   clipTo: z.number(),
 });
 
 const entry = z.discriminatedUnion("role", [
   userMessage.extend({
-    ...filed,
+    ...common,
     /** In a fork, the session in which this turn ran and which has its changes to files. */
     madeIn: z.string().optional(),
   }),
   noteMessage.extend({
-    ...filed,
+    ...common,
     compaction: compaction.optional(),
     /** The mode that this note tells the model of. */
     mode: storedMode.optional(),
@@ -62,13 +66,13 @@ const entry = z.discriminatedUnion("role", [
     changedFiles: z.array(z.string()).optional(),
   }),
   assistantMessage.extend({
-    ...filed,
-    /** It was asked for with `max` thinking, which gives the whole conversation another beginning. */
+    ...common,
+    /** The reply was made with `max` thinking, which changes the start of the prompt and so invalidates the cache. */
     atMaxEffort: z.literal(true).optional(),
   }),
   toolMessage.extend({
-    ...filed,
-    /** What an edit changed, for the user alone. */
+    ...common,
+    /** The unified diff of an edit. The model never sees it. */
     diff: z.string().optional(),
   }),
 ]);
@@ -85,5 +89,5 @@ export type Compaction = z.infer<typeof compaction>;
 export type JournalRecord = z.infer<typeof record>;
 /** A message as the journal holds it. */
 export type Entry = z.infer<typeof entry>;
-export type NewEntry = Unfiled<Entry>;
-type Unfiled<Kind> = Kind extends unknown ? Omit<Kind, "id" | "time"> : never;
+export type NewEntry = WithoutIdAndTime<Entry>;
+type WithoutIdAndTime<Kind> = Kind extends unknown ? Omit<Kind, "id" | "time"> : never;

@@ -1,10 +1,11 @@
 import type { ToolCall } from "../dialects/messages.ts";
+import { argumentText } from "../dialects/messages.ts";
 import { fenced } from "../base/wording.ts";
 import { isCompaction } from "./context.ts";
 import type { Entry } from "./entries.ts";
 import type { Session } from "./session.ts";
 
-/** The full history, for people to read. */
+/** Exports a session's full history, including what compaction has hidden from the model. */
 export function toMarkdown({ title, entries }: Session): string {
   return `${[`# ${title}`, ...entries.flatMap(blocksOf)].filter(Boolean).join("\n\n")}\n`;
 }
@@ -24,7 +25,7 @@ function blocksOf(entry: Entry): string[] {
 
 function callBlocks({ name, arguments: values }: ToolCall): string[] {
   const lines = Object.entries(values).map(([key, value]) => {
-    const text = typeof value === "string" ? value : JSON.stringify(value);
+    const text = argumentText(value);
     return `${key}:${text.includes("\n") ? "\n" : " "}${text}`;
   });
   return [`**${name}**`, fenced(lines.join("\n"))];

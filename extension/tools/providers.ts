@@ -11,29 +11,43 @@ import { outlineTool } from "./built-in/outline.ts";
 import { readTool } from "./built-in/read.ts";
 import { renameTool } from "./language/rename.ts";
 import { searchTool } from "./built-in/search.ts";
-import { definitionTool, referencesTool } from "./language/symbols.ts";
-import type { Tool } from "./tool.ts";
+import { symbolTools } from "./language/symbols.ts";
+import type { Tool, ToolProvider } from "./tool.ts";
 import { googleSearchTool, visitPageTool } from "./built-in/web.ts";
 import { writeTool } from "./built-in/write.ts";
 
-/** One of two fixed lists, since it is part of the cached prefix: only the editor has language services. */
-export function builtInTools(mode: EditMode, inEditor = false): Tool[] {
-  return [
-    readTool(mode),
-    moreTool(mode),
-    searchTool(mode),
-    findTool,
-    listTool,
-    outlineTool(mode),
-    editTool(mode),
-    writeTool(mode),
-    moveTool,
-    deleteTool,
-    bashTool,
-    bashStatusTool,
-    bashStopTool,
-    googleSearchTool,
-    visitPageTool,
-    ...(inEditor ? [diagnosticsTool, definitionTool(mode), referencesTool(mode), renameTool(mode)] : []),
-  ];
+// The order of the tools is part of every session's cached prefix.
+const builtInProvider = cachedProvider((mode) => [
+  readTool(mode),
+  moreTool(mode),
+  searchTool(mode),
+  findTool,
+  listTool,
+  outlineTool(mode),
+  editTool(mode),
+  writeTool(mode),
+  moveTool,
+  deleteTool,
+  bashTool,
+  bashStatusTool,
+  bashStopTool,
+  googleSearchTool,
+  visitPageTool,
+]);
+const languageProvider = cachedProvider((mode) => [diagnosticsTool, ...symbolTools(mode), renameTool(mode)]);
+
+/** Returns the providers that ship with the product. Only the editor has language services. */
+export function standardProviders(inEditor: boolean): ToolProvider[] {
+  return inEditor ? [builtInProvider, languageProvider] : [builtInProvider];
+}
+
+/** Lists the providers' tools. Of two tools with one name the first is kept, so a built-in tool cannot be replaced. */
+export function toolsOf(providers: readonly ToolProvider[], mode: EditMode): Tool[] {
+  const tools = providers.flatMap((provider) => provider.tools(mode));
+  return tools.filter((tool, index) => tools.findIndex(({ name }) => name === tool.name) === index);
+}
+
+function cachedProvider(create: (mode: EditMode) => Tool[]): ToolProvider {
+  const cache: Partial<Record<EditMode, Tool[]>> = {};
+  return { tools: (mode) => (cache[mode] ??= create(mode)) };
 }

@@ -1,8 +1,13 @@
-import type * as z from "zod";
+// The interface that every tool has, whether it is built in or comes from another provider.
+import * as z from "zod";
+import type { ToolSchema } from "../dialects/messages.ts";
+import { toolSchema } from "../dialects/messages.ts";
 import type { FormerTexts } from "../edits/former-texts.ts";
 import type { HeldEdit } from "../edits/held.ts";
+import type { EditMode } from "../edits/modes.ts";
 import type { Shown } from "../edits/shown.ts";
 import type { Snapshots } from "../edits/snapshots.ts";
+import type { ToolDetails } from "../sessions/tool-details.ts";
 import type { Jobs } from "../workspace/shell/jobs.ts";
 import type { Browsing } from "../workspace/web/browsing.ts";
 import type { ResolvedPath } from "../workspace/paths.ts";
@@ -10,14 +15,44 @@ import type { LanguageServices } from "../workspace/language.ts";
 import type { Outputs } from "../workspace/outputs.ts";
 import type { ChangeRequest, Origin, Workspace } from "../workspace/workspace.ts";
 
-/** What a tool can do to the world. Approvals go by this, and never by a tool's name. */
+export type ToolArguments = Record<string, unknown>;
+
+/** The kind of thing that a tool does. Permissions depend on this, never on the tool's name. `search` is a web search. */
 export type Effect = "read" | "edit" | "command" | "search" | "visit";
 
-/** What one call may reach on the disk. */
+/** The model is shown a tool's name, description and `parameters`, which are a JSON Schema. */
+export interface Tool<Input = ToolArguments> extends Readonly<ToolSchema> {
+  readonly effect: Effect;
+  /** Checks a call's arguments. If it is absent, they are checked against `parameters`. */
+  readonly validator?: z.ZodType<Input>;
+  /** Returns the command, query or address that the user is asked to approve, for the effects that have one. */
+  subject?(input: Input): string;
+  /** Before validation, translates arguments that the model has brought from another agent's version of the tool. */
+  normalize?(input: ToolArguments): ToolArguments;
+  /** If this throws, the model gets the error's message as a failed result. */
+  run(input: Input, context: ToolContext): Promise<ToolResult | MultipartResult>;
+  /** Replaces `run` for a call that is skipped. It touches no file, and returns the edit that `@again` will retry. */
+  saveForRetry?(input: Input, context: ToolContext): Promise<HeldEdit | undefined>;
+  /**
+   * Checks a call that is still streaming, whenever an argument begins or completes a line.
+   * If the call is certain to fail, it returns the failure: the reply is stopped, and the model gets that result.
+   */
+  checkPartial?(soFar: PartialArguments, context: ToolContext): Promise<ToolResult | undefined>;
+}
+
+/** The text of each argument of a streaming call, in the order in which the model began them. */
+export type PartialArguments = Readonly<Record<string, string>>;
+
+/** A source of tools. A tool's description may depend on the session's edit mode. */
+export interface ToolProvider {
+  tools(editMode: EditMode): readonly Tool[];
+}
+
+/** The permissions of one call on files. */
 export interface PathAccess {
-  /** The one gate between a path that the model wrote and the disk. It may ask the user, and throws if refused. */
+  /** Resolves a path that the model wrote, which no tool may use unchecked. It may ask the user, and throws if refused. */
   readonly authorizePath: (given: string) => Promise<ResolvedPath>;
-  /** Whether a file that the call came upon by itself, as a search does, may be shown without asking. */
+  /** Whether a file that the call found by itself, as a search does, may be shown without asking. */
   readonly mayShow: (path: string) => boolean;
   /** Present if the user approves each change. Tools pass their whole context to the workspace, which calls it. */
   readonly approve?: ChangeRequest["approve"];
@@ -25,9 +60,10 @@ export interface PathAccess {
 
 export interface ToolContext extends PathAccess {
   readonly workspace: Workspace;
-  /** What the model had seen of each file when it began this reply. Tools only consult it. */
+  /** The lines of each file that the model had seen when it began this reply. Tools only read it. */
   readonly snapshots: Snapshots;
   readonly origin: Origin;
+  /** The path of the ripgrep program. */
   readonly ripgrep: string;
   /** The folder of tree-sitter's grammars. */
   readonly grammars: string;
@@ -36,50 +72,60 @@ export interface ToolContext extends PathAccess {
   readonly jobs: Jobs;
   readonly browsing: Browsing;
   readonly language?: LanguageServices;
-  /** A small model does whatever it is offered, so it is not offered to overrule a doubt. */
+  /** A small model takes every option that it is offered, so it is not told that it can override a warning. */
   readonly isSmallModel?: boolean;
   readonly signal: AbortSignal;
-  /** The arguments of the calls of the same tool that come right after this one in its reply. */
+  /** Returns the arguments of the calls of the same tool that directly follow this one in its reply. */
   readonly nextInputs?: () => readonly unknown[];
   /** Shows the user the latest output of a call that is still running. */
   readonly showOutput: (text: string) => void;
 }
 
+/** The model reads only `text`. All fields but `isRedundant` are stored in the journal. */
 export interface ToolResult {
   readonly text: string;
   readonly failed?: boolean;
-  /** The lines that `text` shows. Journalled with it, so that snapshots come back with a resumed session. */
-  readonly shown?: Shown[];
-  /** What an edit changed, for the chat. It is journalled, and never shown to the model. */
+  /** The facts that a front end needs in order to draw the result. */
+  readonly details?: ToolDetails;
+  /** The unified diff of what an edit changed, for front ends. */
   readonly diff?: string;
-  /** What `@again` now stands for in that file. It is journalled too. */
+  /** The lines of files that `text` shows. A resumed session rebuilds its snapshots from these. */
+  readonly shown?: Shown[];
+  /** The edit that `@again` retries in that file from here on. */
   readonly held?: HeldEdit;
   /** The call failed only because there was nothing left to do, so the calls after it may run. */
   readonly isRedundant?: boolean;
 }
 
-export interface Tool<Parameters extends z.ZodObject = z.ZodObject> {
-  readonly name: string;
-  readonly description: string;
-  readonly parameters: Parameters;
-  readonly effect: Effect;
-  /** The command, query or address that has to be approved before a call with such an effect runs. */
-  subject?(input: z.infer<Parameters>): string;
-  /** Rewrites arguments that are not this tool's own, but have one meaning for it, before they are checked. */
-  interpret?(input: Record<string, unknown>): Record<string, unknown>;
-  /** An error's message goes to the model as a failed result. */
-  run(input: z.infer<Parameters>, context: ToolContext): Promise<ToolResult>;
-  /** Keeps a call that does not get to run, so that the model need not write it again. It touches no file. */
-  hold?(
-    input: z.infer<Parameters>,
-    context: ToolContext,
-  ): Promise<HeldEdit | undefined> | HeldEdit | undefined;
-  /**
-   * Looks at a call that is still being sampled, whenever an argument begins or completes a line.
-   * A result means that the call is bound to fail: sampling stops, and the model gets that result.
-   */
-  checkPartial?(
-    soFar: Readonly<Record<string, string>>,
-    context: ToolContext,
-  ): Promise<ToolResult | undefined>;
+/** A result whose content for the model has several parts. An image's `data` is in base64. */
+export interface MultipartResult extends Omit<ToolResult, "text"> {
+  readonly content: readonly (
+    { type: "text"; text: string } | { type: "image"; mimeType: string; data: string }
+  )[];
+}
+
+/** Joins the parts of a result into one text. No model is sent images, so a short notice stands in for each. */
+export function toTextResult(result: ToolResult | MultipartResult): ToolResult {
+  if (!("content" in result)) return result;
+  const { content, ...rest } = result;
+  const texts = content.map((part) =>
+    part.type === "text" ? part.text : `[an image (${part.mimeType}), which you cannot see]`,
+  );
+  return { ...rest, text: texts.join("\n") };
+}
+
+/** Makes a tool whose input is typed and checked by zod. Its JSON Schema omits bounds, which would only cost tokens. */
+export function defineTool<Input extends ToolArguments>(
+  tool: Omit<Tool<Input>, "parameters"> & { readonly validator: z.ZodType<Input> },
+): Tool {
+  const { type, properties, required } = z.toJSONSchema(tool.validator, {
+    io: "input",
+    override({ jsonSchema }) {
+      for (const bound of ["minimum", "maximum", "minLength"]) Reflect.deleteProperty(jsonSchema, bound);
+    },
+  });
+  return {
+    ...tool,
+    parameters: toolSchema.shape.parameters.parse({ type, properties, ...(required && { required }) }),
+  };
 }

@@ -4,7 +4,7 @@ import type { Workspace } from "../workspace/workspace.ts";
 
 const MAX_NAMED = 5;
 
-/** A warning about the files whose unsaved changes a command would miss, if there are any. */
+/** Returns one warning if files have unsaved changes, which a command would not see, and otherwise an empty list. */
 export async function unsavedWarning(workspace: Workspace): Promise<string[]> {
   const labels = (await workspace.unsaved()).map((path) => labelIn(workspace.folders, path));
   if (labels.length === 0) return [];

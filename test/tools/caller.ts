@@ -11,9 +11,10 @@ import { shown } from "../../extension/edits/shown.ts";
 import { Snapshots } from "../../extension/edits/snapshots.ts";
 import { FatalToolError, messageOf } from "../../extension/base/errors.ts";
 import { installationAt } from "../../extension/base/paths.ts";
-import { builtInTools } from "../../extension/tools/providers.ts";
+import { standardProviders, toolsOf } from "../../extension/tools/providers.ts";
 import type { LanguageServices } from "../../extension/workspace/language.ts";
 import type { Tool, ToolContext, ToolResult } from "../../extension/tools/tool.ts";
+import { toTextResult } from "../../extension/tools/tool.ts";
 import type { Origin, Workspace } from "../../extension/workspace/workspace.ts";
 import { DIST } from "../../scripts/lib/project.ts";
 
@@ -31,7 +32,7 @@ export class Caller {
     session = "session",
     language?: LanguageServices,
   ) {
-    this.#tools = builtInTools(mode, language !== undefined);
+    this.#tools = toolsOf(standardProviders(language !== undefined), mode);
     // The file tools store nothing there.
     const toolset = terminalToolset({ allow: [] }, join(tmpdir(), crypto.randomUUID()), DIST);
     const { home, permissions } = toolset;
@@ -75,11 +76,12 @@ export class Caller {
   ): Promise<ToolResult & { fatal?: boolean }> {
     const tool = this.#tool(name);
     try {
-      const result = await tool.run(tool.parameters.parse(input), {
+      const output = await tool.run(tool.validator?.parse(input) ?? input, {
         ...this.#context,
         ...this.#gate.pathAccess(tool.effect),
         nextInputs: () => following,
       });
+      const result = toTextResult(output);
       // By way of JSON, as from a journal.
       this.#context.snapshots.record(journalled.parse(JSON.parse(JSON.stringify(result))));
       return result;

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { parseReference, settle, toHtml } from "../../webview/markdown/render.ts";
+import { parseReference, splitFinished, toHtml } from "../../webview/markdown/render.ts";
 
 describe("the panel's Markdown", () => {
   const staysText = {
@@ -65,7 +65,7 @@ describe("the panel's Markdown", () => {
       fc.property(fc.array(line, { maxLength: 19, size: "max" }), fc.nat(), (lines, cut) => {
         const text = lines.join("\n");
         const arrived = cut % (text.length + 1);
-        const { html, rest } = settle(text.slice(0, arrived));
+        const { html, rest } = splitFinished(text.slice(0, arrived));
         assert.equal(html + toHtml(rest + text.slice(arrived)), toHtml(text));
       }),
       { seed: 1, numRuns: 1000 },
@@ -81,7 +81,7 @@ describe("the panel's Markdown", () => {
     ]) {
       let [drawn, open] = ["", opening];
       for (const character of numbers.map((number) => prefix + number + ending).join("")) {
-        const { html, rest } = settle(open + character);
+        const { html, rest } = splitFinished(open + character);
         [drawn, open] = [drawn + html, rest];
         assert.ok(open.length < 150);
       }

@@ -1,12 +1,12 @@
 import { IconButton } from "../controls.tsx";
 
-export function Chips({
-  labels,
-  onRemove,
-}: {
+interface ChipsProps {
   labels: readonly string[];
   onRemove?: (label: string) => void;
-}) {
+}
+
+/** The labels of a prompt's attachments. */
+export function Chips({ labels, onRemove }: ChipsProps) {
   if (labels.length === 0) return null;
   return (
     <ul class="chips" aria-label="Attachments">

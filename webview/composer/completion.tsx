@@ -1,7 +1,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Suggestion } from "../../extension/core/state.ts";
 import { Icon } from "../controls.tsx";
-import { ask, onUpdate } from "../host.ts";
+import { postRequest, onUpdate } from "../host.ts";
 
 /** A slash command that is all of the text so far, or a word that begins with `@`. */
 const TRIGGER = /(?:^\/[a-z]*|(?<!\S)@\S*)$/;
@@ -9,11 +9,11 @@ const TRIGGER = /(?:^\/[a-z]*|(?<!\S)@\S*)$/;
 export const LIST_ID = "suggestions";
 
 export interface Completion {
-  /** What is being completed, which ends at the caret. */
+  /** The text that is being completed. It ends at the caret. */
   readonly query: string;
   readonly suggestions: readonly Suggestion[];
   readonly index: number;
-  /** Nothing while the suggestions are those for an earlier keystroke. */
+  /** The highlighted suggestion. It is undefined while the list is still that of an earlier keystroke. */
   readonly chosen: Suggestion | undefined;
   readonly move: (step: number) => void;
   readonly dismiss: () => void;
@@ -31,7 +31,7 @@ export function useCompletion(beforeCaret: string): Completion {
       setAnswer(undefined);
       return undefined;
     }
-    ask({ type: "suggest", query });
+    postRequest({ type: "suggest", query });
     stopListening.current = onUpdate((update) => {
       if (update.type === "suggestions" && update.query === query) setAnswer(update);
     });
@@ -46,7 +46,7 @@ export function useCompletion(beforeCaret: string): Completion {
     chosen: answer?.query === query ? suggestions[index] : undefined,
     move: (step) => setIndex((index + step + suggestions.length) % suggestions.length),
     dismiss: () => {
-      // Symbols may still be on their way, and would open the list again.
+      // The host may send more suggestions later, such as symbols, and they would open the list again.
       stopListening.current?.();
       setAnswer(undefined);
     },
@@ -62,7 +62,7 @@ export function Suggestions({ completion: { suggestions, index }, onPick }: Sugg
   const list = useRef<HTMLUListElement>(null);
   useLayoutEffect(() => list.current?.children[index]?.scrollIntoView({ block: "nearest" }), [index]);
   return (
-    // The focus stays in the text, also on a click.
+    // Preventing the mouse's default action keeps the focus in the textarea.
     <ul
       ref={list}
       id={LIST_ID}

@@ -1,42 +1,37 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Status, Suggestion } from "../../extension/core/state.ts";
 import { Icon, IconButton } from "../controls.tsx";
-import { ask, onUpdate, run } from "../host.ts";
+import { postRequest, useUpdate, runCommand } from "../host.ts";
 import { Chips } from "./chips.tsx";
 import { LIST_ID, Suggestions, useCompletion } from "./completion.tsx";
-import { COMPOSER_ID } from "./focus.ts";
 import { useHistory } from "./history.ts";
-import type { Keys } from "./keys.ts";
-import { press } from "./keys.ts";
+import type { Keys } from "./keyboard.ts";
+import { COMPOSER_ID, handleKey } from "./keyboard.ts";
 import { Pickers } from "./pickers.tsx";
 
+/** The box in which the user writes a prompt, with its attachments, suggestions and buttons. */
 export function Composer({ status, busy }: { status: Status | undefined; busy: boolean }) {
   const input = useRef<HTMLTextAreaElement>(null);
-  // The element holds the text, so that a redraw in mid-keystroke cannot put an older one back.
+  // The textarea is uncontrolled, so that a render during a keystroke cannot restore older text. This is a copy.
   const [{ text, caret }, setTyped] = useState({ text: "", caret: 0 });
   const [isRecalled, setRecalled] = useState(false);
-  const look = () =>
+  const readInput = () =>
     setTyped({ text: input.current?.value ?? "", caret: input.current?.selectionStart ?? 0 });
-  const changed = () => {
+  const onChange = () => {
     setRecalled(false);
-    look();
-    ask({ type: "draft", text: input.current?.value ?? "" });
+    readInput();
+    postRequest({ type: "draft", text: input.current?.value ?? "" });
   };
   const replace = (replacement: string, from = 0, to = Number.MAX_SAFE_INTEGER) =>
     input.current?.setRangeText(replacement, from, Math.min(to, input.current.value.length), "end");
 
-  useLayoutEffect(
-    () =>
-      onUpdate((update) => {
-        if (update.type === "focus") input.current?.focus();
-        if (update.type !== "draft") return;
-        replace(update.text);
-        look();
-      }),
-    [],
-  );
+  useUpdate("focus", () => input.current?.focus());
+  useUpdate("draft", (update) => {
+    replace(update.text);
+    readInput();
+  });
   useLayoutEffect(() => {
-    // A click may be the start of a selection, so only focus that came another way goes to the text.
+    // When the view gets the focus, it goes to the textarea, unless it came by a click, which may begin a selection.
     const takeFocus = () => {
       if (document.activeElement === document.body && !document.body.matches(":hover"))
         input.current?.focus();
@@ -48,29 +43,29 @@ export function Composer({ status, busy }: { status: Status | undefined; busy: b
 
   const history = useHistory(text, (prompt) => {
     replace(prompt);
-    changed();
+    onChange();
     setRecalled(true);
   });
-  // Suggestions for a recalled command would take over Up and Down.
+  // A prompt recalled from history gets no suggestions, because their list would take over Up and Down.
   const completion = useCompletion(isRecalled ? "" : text.slice(0, caret));
 
   const send = () => {
     const text = input.current?.value ?? "";
     if (!text.trim()) return;
-    ask({ type: "send", text });
+    postRequest({ type: "send", text });
     replace("");
-    look();
+    readInput();
     input.current?.focus();
   };
   const complete = (suggestion: Suggestion) => {
     replace(`${suggestion.text} `, caret - completion.query.length, caret);
-    changed();
-    if (suggestion.mention) ask({ type: "mention", mention: suggestion.mention });
+    onChange();
+    if (suggestion.mention) postRequest({ type: "mention", mention: suggestion.mention });
   };
   const beginMention = () => {
     input.current?.focus();
     replace(/\S$/.test(text.slice(0, caret)) ? " @" : "@", caret, caret);
-    changed();
+    onChange();
   };
   const pick = (suggestion: Suggestion) => {
     complete(suggestion);
@@ -90,7 +85,7 @@ export function Composer({ status, busy }: { status: Status | undefined; busy: b
       }
     : {
         Enter: send,
-        Escape: busy && (() => run("stop")),
+        Escape: busy && (() => runCommand("stop")),
         ArrowUp: !text.slice(0, caret).includes("\n") && history.ArrowUp,
         ArrowDown: !text.slice(caret).includes("\n") && history.ArrowDown,
       };
@@ -103,7 +98,7 @@ export function Composer({ status, busy }: { status: Status | undefined; busy: b
           <Icon name="attach" />
           {chips.length === 0 && "Add Context"}
         </button>
-        <Chips labels={chips} onRemove={(label) => ask({ type: "detach", label })} />
+        <Chips labels={chips} onRemove={(label) => postRequest({ type: "detach", label })} />
       </div>
       <textarea
         ref={input}
@@ -114,15 +109,15 @@ export function Composer({ status, busy }: { status: Status | undefined; busy: b
         aria-controls={suggesting ? LIST_ID : undefined}
         aria-activedescendant={suggesting ? `${LIST_ID}-${completion.index}` : undefined}
         placeholder={busy ? "Queue a message" : "Ask, or describe a change"}
-        onInput={changed}
-        onKeyUp={look}
-        onClick={look}
+        onInput={onChange}
+        onKeyUp={readInput}
+        onClick={readInput}
         onBlur={completion.dismiss}
-        onKeyDown={(event) => press(event, keys)}
+        onKeyDown={(event) => handleKey(event, keys)}
       />
       <div class="composer-bar">
         {status && <Pickers status={status} />}
-        {busy && <IconButton icon="stop-circle" label="Stop" onClick={() => run("stop")} />}
+        {busy && <IconButton icon="stop-circle" label="Stop" onClick={() => runCommand("stop")} />}
         {(!busy || text) && <IconButton icon="send" label="Send" disabled={!text.trim()} onClick={send} />}
       </div>
     </div>

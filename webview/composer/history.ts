@@ -1,17 +1,11 @@
-import { useLayoutEffect, useState } from "preact/hooks";
-import { onUpdate } from "../host.ts";
-import type { Keys } from "./keys.ts";
+import { useState } from "preact/hooks";
+import { useUpdate } from "../host.ts";
+import type { Keys } from "./keyboard.ts";
 
-/** Up and Down go through earlier prompts, but never away from text that the user has typed. */
+/** Returns key actions with which Up and Down recall earlier prompts. They never replace text that the user typed. */
 export function useHistory(text: string, show: (text: string) => void): Keys {
   const [prompts, setPrompts] = useState<readonly string[]>([]);
-  useLayoutEffect(
-    () =>
-      onUpdate((update) => {
-        if (update.type === "history") setPrompts(update.prompts);
-      }),
-    [],
-  );
+  useUpdate("history", (update) => setPrompts(update.prompts));
   const index = text ? prompts.indexOf(text) : prompts.length;
   const older = prompts[index - 1];
   return {

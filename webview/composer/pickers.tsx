@@ -1,7 +1,7 @@
 import type { Status } from "../../extension/core/state.ts";
 import { Icon } from "../controls.tsx";
-import { exactly } from "../format.ts";
-import { run } from "../host.ts";
+import { formatNumber } from "../format.ts";
+import { runCommand } from "../host.ts";
 
 const MODES = { ask: "Ask", plan: "Plan", everything: "All" };
 
@@ -12,7 +12,7 @@ export function Pickers({ status: { mode, model, thinking, usage } }: { status: 
         class={`quiet mode ${mode}`}
         aria-label={`Mode: ${MODES[mode]}`}
         title="Mode"
-        onClick={() => run("selectMode")}
+        onClick={() => runCommand("selectMode")}
       >
         {MODES[mode]}
         <Icon name="chevron-down" />
@@ -21,12 +21,16 @@ export function Pickers({ status: { mode, model, thinking, usage } }: { status: 
         class={thinking === "off" ? "quiet" : "quiet lit"}
         aria-label={`Thinking: ${thinking}`}
         title={`Thinking: ${thinking}`}
-        onClick={() => run("toggleThinking")}
+        onClick={() => runCommand("toggleThinking")}
       >
         <Icon name="lightbulb" />
         {thinking === "max" && thinking}
       </button>
-      <button class="quiet model" title={`Model: ${model.name || "none"}`} onClick={() => run("selectModel")}>
+      <button
+        class="quiet model"
+        title={`Model: ${model.name || "none"}`}
+        onClick={() => runCommand("selectModel")}
+      >
         <span class="clipped">{model.name || "No model"}</span>
         <Icon name="chevron-down" />
       </button>
@@ -38,9 +42,9 @@ export function Pickers({ status: { mode, model, thinking, usage } }: { status: 
 
 function ContextMeter({ tokens, limit }: { tokens: number; limit: number }) {
   const percent = Math.ceil((tokens / limit) * 100);
-  const words = `Context: ${exactly(tokens)} of ${exactly(limit)} tokens`;
+  const label = `Context: ${formatNumber(tokens)} of ${formatNumber(limit)} tokens`;
   return (
-    <span class="meter" role="img" aria-label={words} title={words}>
+    <span class="meter" role="img" aria-label={label} title={label}>
       <svg viewBox="0 0 16 16">
         <circle cx="8" cy="8" r="6" />
         <circle cx="8" cy="8" r="6" pathLength={100} stroke-dasharray={`${percent} 100`} />

@@ -1,12 +1,12 @@
 import type { Status } from "../../extension/core/state.ts";
 import { Icon, IconButton } from "../controls.tsx";
-import { ask } from "../host.ts";
-import { focusComposer } from "./focus.ts";
+import { postRequest } from "../host.ts";
+import { focusComposer } from "./keyboard.ts";
 
 export function Queue({ queue }: Pick<Status, "queue">) {
   if (queue.length === 0) return null;
   const unqueue = (id: string, edit: boolean) => {
-    ask({ type: "unqueue", id, edit });
+    postRequest({ type: "unqueue", id, edit });
     focusComposer();
   };
   return (

@@ -1,32 +1,43 @@
 import type { Status } from "../../extension/core/state.ts";
-import { Icon } from "../controls.tsx";
-import { count } from "../format.ts";
-import { run } from "../host.ts";
+import { Icon, IconButton } from "../controls.tsx";
+import { formatCount } from "../format.ts";
+import { runCommand } from "../host.ts";
 
-/** What the user must not lose sight of, for as long as it holds. */
-export function Standing({ status: { mode, model, jobs }, busy }: { status: Status; busy: boolean }) {
+/** Reminders below the composer: that nothing asks for approval, that commands are running, or that data is sent out. */
+export function StatusNotices({ status: { mode, model, jobs }, busy }: { status: Status; busy: boolean }) {
   return (
     <>
       {mode === "everything" && (
-        <p class="standing warning">
+        <p class="status-notice warning">
           <Icon name="warning" />
           Runs everything without asking
         </p>
       )}
       {jobs > 0 && !busy && (
-        <p class="standing">
+        <p class="status-notice">
           <Icon name="terminal" />
-          <button class="link" onClick={() => run("stop")}>
-            Stop {count(jobs, "running command")}
+          <button class="link" onClick={() => runCommand("stop")}>
+            Stop {formatCount(jobs, "running command")}
           </button>
         </p>
       )}
       {model.remoteHost && (
-        <p class="standing" title="Your prompts and the files that the agent reads leave this machine.">
+        <p class="status-notice" title="Your prompts and the files that the agent reads leave this machine.">
           <Icon name="cloud" />
           <span class="clipped">{`Sent to ${model.remoteHost}`}</span>
         </p>
       )}
     </>
+  );
+}
+
+/** Says why the user's last action failed. */
+export function Problem({ text, onDismiss }: { text: string; onDismiss: () => void }) {
+  return (
+    <div class="notice error" role="alert">
+      <Icon name="error" />
+      <p class="plain spacer">{text}</p>
+      <IconButton icon="close" label="Dismiss" onClick={onDismiss} />
+    </div>
   );
 }

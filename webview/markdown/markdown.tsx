@@ -1,18 +1,18 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { copy } from "../copy.ts";
-import { ask } from "../host.ts";
-import { GrowingMarkdown } from "./streaming.ts";
+import { copy } from "../controls.tsx";
+import { postRequest } from "../host.ts";
+import { StreamingMarkdown } from "./streaming.ts";
 import { parseReference, toHtml } from "./render.ts";
 
-export function Markdown({ text, growing }: { text: string; growing: boolean }) {
+export function Markdown({ text, streaming }: { text: string; streaming: boolean }) {
   const root = useRef<HTMLDivElement>(null);
-  const stream = useRef<GrowingMarkdown | undefined>(undefined);
+  const stream = useRef<StreamingMarkdown | undefined>(undefined);
   useLayoutEffect(() => {
     if (!root.current) return;
-    stream.current = growing ? (stream.current ?? new GrowingMarkdown(root.current)) : undefined;
+    stream.current = streaming ? (stream.current ?? new StreamingMarkdown(root.current)) : undefined;
     if (stream.current) stream.current.draw(text);
     else root.current.innerHTML = toHtml(text);
-  }, [text, growing]);
+  }, [text, streaming]);
   return <div ref={root} class="markdown" dir="auto" onClick={onClick} />;
 }
 
@@ -24,7 +24,7 @@ function onClick(event: MouseEvent): void {
   event.stopPropagation();
   const { file, action } = control.dataset;
   const text = control.closest(".code")?.querySelector("pre")?.textContent.replace(/\n$/, "") ?? "";
-  if (file) ask({ type: "open", ...parseReference(file) });
-  if (action === "insert") ask({ type: "insert", text });
+  if (file) postRequest({ type: "open", ...parseReference(file) });
+  if (action === "insert") postRequest({ type: "insert", text });
   if (action === "copy") copy(text, control);
 }

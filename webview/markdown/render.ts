@@ -1,4 +1,4 @@
-// Markdown to HTML in which the model's text stays text: no raw HTML, no images, only web and file links.
+// Renders the model's Markdown as safe HTML: it has no raw HTML and no images, and links only to the web and to files.
 import MarkdownIt from "markdown-it";
 import type { Token } from "markdown-it";
 import { highlight, isLanguage } from "./highlight.ts";
@@ -36,7 +36,7 @@ rules.fence = rules.code_block = (tokens, index) => {
   return `<div class="code"><div class="code-buttons">${buttons}</div><pre tabindex="0"><code>${code}</code></pre></div>`;
 };
 
-// The content security policy allows no `style` attribute, which is how columns come aligned.
+// markdown-it aligns columns with a `style` attribute, which the content security policy forbids, so use a class.
 rules.th_open = rules.td_open = (tokens, index) => {
   const cell = tokens[index];
   return `<${cell?.tag} class="${String(cell?.attrGet("style") ?? "").replace("text-align:", "")}">`;
@@ -47,10 +47,10 @@ export function toHtml(text: string): string {
 }
 
 /**
- * Splits a growing text into HTML that nothing to come can change, and the rest. A long list or code block
+ * Splits a streaming text into HTML that later text cannot change, and the rest. A long list or code block
  * is split too, into parts that the style sheet joins until the whole text is drawn.
  */
-export function settle(text: string): { html: string; rest: string } {
+export function splitFinished(text: string): { html: string; rest: string } {
   const lines = text.split("\n");
   const tokens: Token[] = [];
   markdown.block.parse(text.slice(0, text.lastIndexOf("\n") + 1), markdown, {}, tokens);

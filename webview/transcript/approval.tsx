@@ -1,18 +1,17 @@
 import { useRef } from "preact/hooks";
 import type { OpenQuestion } from "../../extension/core/transcript/items.ts";
-import { focusComposer } from "../composer/focus.ts";
-import { press } from "../composer/keys.ts";
-import { ask } from "../host.ts";
+import { focusComposer, handleKey } from "../composer/keyboard.ts";
+import { postRequest } from "../host.ts";
 
-/** It never takes the focus, so a key that was meant for the composer cannot agree to anything. */
+/** Asks the user about a call. It never takes the focus, so a key meant for the composer cannot approve anything. */
 export function Approval({ question: { id, title, subject, notes, always } }: { question: OpenQuestion }) {
   const reason = useRef<HTMLInputElement>(null);
   const answer = (choice: "once" | "always" | "deny") => {
-    ask({ type: "answer", id, choice, reason: reason.current?.value.trim() });
+    postRequest({ type: "answer", id, choice, reason: reason.current?.value.trim() });
     focusComposer();
   };
   const deny = () => answer("deny");
-  // The second half of a double click would land on the next question.
+  // The second click of a double click is ignored, because it could land on the next question.
   const allow = (choice: "once" | "always") => (click: MouseEvent) => {
     if (click.detail < 2) answer(choice);
   };
@@ -21,10 +20,10 @@ export function Approval({ question: { id, title, subject, notes, always } }: { 
       <p class="title" role="alert">
         {title}
       </p>
-      <p class="plain subject">{spelledOut(subject)}</p>
+      <p class="plain subject">{escapeInvisible(subject)}</p>
       {notes.map((note, index) => (
         <p key={index} class="plain remark">
-          {spelledOut(note)}
+          {escapeInvisible(note)}
         </p>
       ))}
       <div class="buttons">
@@ -37,27 +36,27 @@ export function Approval({ question: { id, title, subject, notes, always } }: { 
         ref={reason}
         aria-label="Reason"
         placeholder="Or deny with a reason"
-        onKeyDown={(event) => press(event, { Enter: deny })}
+        onKeyDown={(event) => handleKey(event, { Enter: deny })}
       />
       {always && (
         <p class="plain remark">
           <button class="link" onClick={allow("always")}>
             Always Allow in This Workspace
           </button>
-          {`\n${spelledOut(always)}`}
+          {`\n${escapeInvisible(always)}`}
         </p>
       )}
     </div>
   );
 }
 
-/** From there, Tab leads to its buttons. */
-export function goToApproval(): void {
+/** Focuses the open question, from where Tab leads to its buttons. */
+export function focusApproval(): void {
   document.querySelector<HTMLElement>(".approval")?.focus();
 }
 
-/** Characters that cannot be seen, or that reorder others, must not hide what is being agreed to. */
-function spelledOut(text: string): string {
+/** Shows control and formatting characters as escapes, so that they cannot disguise what the user approves. */
+function escapeInvisible(text: string): string {
   return text.replace(
     /(?![\n\t])[\p{Cc}\p{Cf}]/gu,
     (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`,

@@ -1,39 +1,39 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { onUpdate } from "../host.ts";
+import { useUpdate } from "../host.ts";
 
 const AT_END_PIXELS = 4;
 
-/** Keeps the end of growing content in view, until the user scrolls up, and again once they are back. */
-export function useFollowing() {
+/** Keeps the end of growing content in view, except while the user has scrolled away from it. */
+export function useAutoScroll() {
   const scroller = useRef<HTMLDivElement>(null);
   const content = useRef<HTMLDivElement>(null);
-  const [following, setFollowing] = useState(true);
-  const follow = () => scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
+  const [isAtEnd, setIsAtEnd] = useState(true);
+  const scrollToEnd = () => scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
 
   useLayoutEffect(() => {
     const box = scroller.current;
     if (!box || !content.current) return undefined;
     let pinned = true;
     let lastTop = 0;
-    const pin = (value: boolean) => setFollowing((pinned = value));
-    const notePosition = () => {
+    const pin = (value: boolean) => setIsAtEnd((pinned = value));
+    const checkPosition = () => {
       if (box.scrollHeight - box.scrollTop - box.clientHeight <= AT_END_PIXELS) {
         pin(true);
       } else if (box.scrollTop < lastTop) pin(false);
-      // The browser holds the position as items arrive above it, but not at the very top.
+      // The browser keeps the view steady when items are added above it, except at an offset of exactly 0.
       if (box.scrollTop === 0 && box.querySelector(".earlier")) box.scrollTop = 1;
       lastTop = box.scrollTop;
     };
     const observer = new ResizeObserver(() => {
-      // A scroll's event may come after this, and must not be undone.
-      notePosition();
-      if (pinned) follow();
+      // The user may have scrolled up without the scroll event having arrived yet.
+      checkPosition();
+      if (pinned) scrollToEnd();
       lastTop = box.scrollTop;
     });
     observer.observe(box);
     observer.observe(content.current);
-    box.addEventListener("scroll", notePosition);
-    // What the user unfolds stays where it is, and does not push its own heading out of view.
+    box.addEventListener("scroll", checkPosition);
+    // Expanding something ends auto-scrolling, which would otherwise push its heading out of view.
     box.addEventListener(
       "click",
       ({ target }) => {
@@ -41,14 +41,10 @@ export function useFollowing() {
       },
       { capture: true },
     );
-    const unsubscribe = onUpdate((update) => {
-      if (update.type === "activity" && update.activity.phase === "starting") follow();
-    });
-    return () => {
-      observer.disconnect();
-      unsubscribe();
-    };
+    return () => observer.disconnect();
   }, []);
 
-  return { scroller, content, following, follow };
+  useUpdate("activity", ({ activity }) => activity.phase === "starting" && scrollToEnd());
+
+  return { scroller, content, isAtEnd, scrollToEnd };
 }

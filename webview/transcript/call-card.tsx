@@ -4,7 +4,7 @@ import { FoldButton, Icon } from "../controls.tsx";
 import { Approval } from "./approval.tsx";
 import { OpenWhole } from "./messages.tsx";
 import { Lines } from "./lines.tsx";
-import { lookOf } from "./call-views.tsx";
+import { viewOf } from "./call-views.tsx";
 
 const STATES = {
   sampling: "being written",
@@ -16,11 +16,11 @@ const STATES = {
 const STATE_ICONS: Partial<Record<Call["state"], string>> = { pending: "circle-large", failed: "error" };
 
 export function CallCard({ call, itemKey, index }: { call: Call; itemKey: number; index: number }) {
-  const { icon, verb, subject, detail, body, unfolded = false } = lookOf(call);
+  const { icon, verb, subject, detail, body, startsOpen = false } = viewOf(call);
   const [choice, setChoice] = useState<boolean>();
   const failed = call.state === "failed";
   const active = call.state === "sampling" || (call.state === "running" && !call.question);
-  const open = choice ?? (unfolded || failed);
+  const open = choice ?? (startsOpen || failed);
   return (
     <div
       class={`call ${call.state} ${open ? "open" : ""}`}

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { ask } from "../host.ts";
+import { postRequest } from "../host.ts";
 
 interface FileLinkProps {
   path: string;
@@ -11,7 +11,7 @@ interface FileLinkProps {
 export function FileLink({ path, line, lastLine, children }: FileLinkProps) {
   if (!path) return null;
   return (
-    <button class="link" title={path} onClick={() => ask({ type: "open", path, line, lastLine })}>
+    <button class="link" title={path} onClick={() => postRequest({ type: "open", path, line, lastLine })}>
       {children ?? path.split("/").findLast(Boolean)}
     </button>
   );

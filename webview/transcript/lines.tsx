@@ -3,33 +3,37 @@ import type { ComponentChildren } from "preact";
 const TAIL_LINES = 10;
 const TAIL_CHARACTERS = 2000;
 
-interface LinesProps {
-  text: string;
-  /** Of text that is still arriving only the end is drawn, at a cost that does not grow with it. */
-  growing?: boolean;
-  /** What is not drawn yet at the end of growing text. */
-  withheld?: RegExp;
+interface ScrollBoxProps {
   wrap?: boolean;
-  /** Starts scrolled to the last line, as growing text does. */
+  /** The box starts scrolled to its last line. */
   fromEnd?: boolean;
-  draw?: (line: string) => ComponentChildren;
+  children?: ComponentChildren;
 }
 
-export function Lines({
-  text,
-  growing = false,
-  withheld = /$/,
-  wrap = false,
-  fromEnd = false,
-  draw = (line) => <div>{line}</div>,
-}: LinesProps) {
+interface LinesProps extends ScrollBoxProps {
+  text: string;
+  /** Only the end of streaming text is drawn, so that each update costs the same however long the text is. */
+  streaming?: boolean;
+  lineClass?: string;
+}
+
+/** Plain text in a box that scrolls. */
+export function Lines({ text, streaming = false, wrap, fromEnd = streaming, lineClass }: LinesProps) {
   if (!text) return null;
-  const lines = (growing ? text.slice(-TAIL_CHARACTERS).replace(withheld, "") : text)
-    .replace(/\n$/, "")
-    .split("\n");
+  const lines = (streaming ? text.slice(-TAIL_CHARACTERS) : text).replace(/\n$/, "").split("\n");
   return (
-    <div class={`lines ${wrap ? "wrap" : ""} ${fromEnd || growing ? "from-end" : ""}`} tabIndex={0}>
-      <div>{(growing ? lines.slice(-TAIL_LINES) : lines).map(draw)}</div>
+    <ScrollBox wrap={wrap} fromEnd={fromEnd}>
+      {lines.slice(streaming ? -TAIL_LINES : 0).map((line) => (
+        <div class={lineClass}>{line}</div>
+      ))}
+    </ScrollBox>
+  );
+}
+
+export function ScrollBox({ wrap, fromEnd, children }: ScrollBoxProps) {
+  return (
+    <div class={`lines ${wrap ? "wrap" : ""} ${fromEnd ? "from-end" : ""}`} tabIndex={0}>
+      <div>{children}</div>
     </div>
   );
 }

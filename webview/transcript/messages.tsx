@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import type { NoteItem, NoticeItem } from "../../extension/core/transcript/items.ts";
 import { FoldButton, Icon } from "../controls.tsx";
-import { ask } from "../host.ts";
+import { postRequest } from "../host.ts";
 import { Markdown } from "../markdown/markdown.tsx";
 import { FileLink } from "./file-link.tsx";
 
@@ -43,7 +43,7 @@ export function Notice({ item: { severity, text } }: { item: NoticeItem }) {
   if (severity === "help")
     return (
       <div class="help" role="status">
-        <Markdown text={text} growing={false} />
+        <Markdown text={text} streaming={false} />
       </div>
     );
   return (
@@ -56,7 +56,7 @@ export function Notice({ item: { severity, text } }: { item: NoticeItem }) {
 
 export function OpenWhole({ itemKey, call }: { itemKey: number; call?: number }) {
   return (
-    <button class="link" onClick={() => ask({ type: "openWhole", key: itemKey, call })}>
+    <button class="link" onClick={() => postRequest({ type: "openWhole", key: itemKey, call })}>
       Open in full
     </button>
   );

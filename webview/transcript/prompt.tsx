@@ -1,10 +1,9 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { PromptItem } from "../../extension/core/transcript/items.ts";
 import { Chips } from "../composer/chips.tsx";
-import { focusComposer } from "../composer/focus.ts";
-import { press } from "../composer/keys.ts";
+import { focusComposer, handleKey } from "../composer/keyboard.ts";
 import { IconButton } from "../controls.tsx";
-import { ask } from "../host.ts";
+import { postRequest } from "../host.ts";
 
 export function Prompt({ item }: { item: PromptItem }) {
   const [editing, setEditing] = useState(false);
@@ -31,12 +30,12 @@ function PromptEditor({ item, onClose }: { item: PromptItem; onClose: () => void
     input.current?.setRangeText(item.text, 0, 0, "end");
     input.current?.focus();
   }, []);
-  // It stays open until the new session is shown, so that nothing typed is lost if the user backs out.
+  // The editor stays open until the new session is shown, so that nothing typed is lost if the user backs out.
   const send = () => {
-    if (input.current?.value.trim()) ask({ type: "edit", turn: item.key, text: input.current.value });
+    if (input.current?.value.trim()) postRequest({ type: "edit", turn: item.key, text: input.current.value });
   };
   const cancel = () => {
-    ask({ type: "revise", turn: item.key, text: "" });
+    postRequest({ type: "revise", turn: item.key, text: "" });
     focusComposer();
     onClose();
   };
@@ -47,8 +46,10 @@ function PromptEditor({ item, onClose }: { item: PromptItem; onClose: () => void
           ref={input}
           rows={1}
           aria-label="Edited message"
-          onInput={({ currentTarget }) => ask({ type: "revise", turn: item.key, text: currentTarget.value })}
-          onKeyDown={(event) => press(event, { Enter: send, Escape: cancel })}
+          onInput={({ currentTarget }) =>
+            postRequest({ type: "revise", turn: item.key, text: currentTarget.value })
+          }
+          onKeyDown={(event) => handleKey(event, { Enter: send, Escape: cancel })}
         />
       </div>
       <div class="buttons">

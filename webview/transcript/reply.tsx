@@ -7,7 +7,7 @@ import { CallCard } from "./call-card.tsx";
 
 export function Reply({ item, isLast }: { item: ReplyItem; isLast: boolean }) {
   const { key, reasoning, reasoningMs, text, calls, state } = item;
-  // The agent also stops a reply by itself, when an edit is bound to fail, and then goes on.
+  // Only a turn's last reply says "Stopped". The agent stops earlier ones by itself, when an edit is certain to fail.
   const stopped = state === "stopped" && isLast;
   if (!reasoning && !text && calls.length === 0 && !stopped) return null;
   const writing = state === "sampling" && calls.length === 0;
@@ -17,11 +17,11 @@ export function Reply({ item, isLast }: { item: ReplyItem; isLast: boolean }) {
       {text && (
         // A screen reader gets the answer once, when it is whole.
         <div aria-live="polite" aria-busy={writing}>
-          <Markdown text={text} growing={writing} />
+          <Markdown text={text} streaming={writing} />
         </div>
       )}
       {calls.map((call, index) => (
-        <SettledCard key={index} call={call} itemKey={key} index={index} />
+        <MemoizedCard key={index} call={call} itemKey={key} index={index} />
       ))}
       {stopped && (
         <p class="ending">
@@ -32,7 +32,7 @@ export function Reply({ item, isLast }: { item: ReplyItem; isLast: boolean }) {
   );
 }
 
-function SettledCard(props: { call: Call; itemKey: number; index: number }) {
+function MemoizedCard(props: { call: Call; itemKey: number; index: number }) {
   return useMemo(() => <CallCard {...props} />, [props.call]);
 }
 
@@ -47,9 +47,9 @@ function Reasoning({ text, live, milliseconds }: { text: string; live: boolean; 
         {live ? "Thinking…" : past}
       </FoldButton>
       {open && (
-        // Reasoning that the user has begun to read does not fold away under them.
+        // Once the user has clicked or scrolled in the reasoning, it stays open when the model stops thinking.
         <div class="aside" onPointerDown={() => setChoice(true)} onWheel={() => setChoice(true)}>
-          <Markdown text={text} growing={live} />
+          <Markdown text={text} streaming={live} />
         </div>
       )}
     </div>

@@ -2,39 +2,41 @@ import type { ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import type { Item, ReplyItem } from "../../extension/core/transcript/items.ts";
 import { IconButton } from "../controls.tsx";
-import { ask } from "../host.ts";
+import { postRequest } from "../host.ts";
 import type { Trim } from "../state.ts";
-import { useFollowing } from "./auto-scroll.ts";
+import { useAutoScroll } from "./auto-scroll.ts";
 import { Note, Notice } from "./messages.tsx";
 import { Prompt } from "./prompt.tsx";
 import { Reply } from "./reply.tsx";
 import { TurnActions } from "./turn-actions.tsx";
 
-/** While the user follows the end, what lies further back than this is let go. */
-const MOST_ITEMS = 120;
+/** While the view is at the end, older items are dropped whenever there are more than this many. */
+const MAX_ITEMS = 120;
 
 interface TranscriptProps {
   items: readonly Item[];
   busy: boolean;
   dispatch: (trim: Trim) => void;
-  /** Follows the last item. */
+  /** Drawn after the last item. */
   children: ComponentChildren;
 }
 
 export function Transcript({ items, busy, dispatch, children }: TranscriptProps) {
-  const { scroller, content, following, follow } = useFollowing();
+  const { scroller, content, isAtEnd, scrollToEnd } = useAutoScroll();
   const firstKey = items[0]?.key ?? 0;
 
   useEffect(() => {
-    if (following && items.length > MOST_ITEMS) dispatch({ type: "trim", keep: MOST_ITEMS / 2 });
-  }, [following, items.length]);
+    if (isAtEnd && items.length > MAX_ITEMS) dispatch({ type: "trim", keep: MAX_ITEMS / 2 });
+  }, [isAtEnd, items.length]);
 
-  const over = items.filter(({ turn }) => !busy || turn !== items.at(-1)?.turn);
-  const ends = new Map(over.filter(mayEndTurn).map(({ turn, key }) => [turn, key]));
-  const answers = new Map(over.filter((item) => item.kind === "reply").map((reply) => [reply.turn, reply]));
+  const finished = items.filter(({ turn }) => !busy || turn !== items.at(-1)?.turn);
+  const lastKeys = new Map(finished.filter(mayEndTurn).map(({ turn, key }) => [turn, key]));
+  const answers = new Map(
+    finished.filter((item) => item.kind === "reply").map((reply) => [reply.turn, reply]),
+  );
   const rows = items.map((item) => {
     const answer = answers.get(item.turn);
-    const endsTurn = ends.get(item.turn) === item.key;
+    const endsTurn = lastKeys.get(item.turn) === item.key;
     return (
       <Row
         key={item.key}
@@ -54,16 +56,16 @@ export function Transcript({ items, busy, dispatch, children }: TranscriptProps)
           {children}
         </div>
       </div>
-      {!following && (
+      {!isAtEnd && (
         <div class="to-end">
-          <IconButton icon="arrow-down" label="Scroll to the end" onClick={follow} />
+          <IconButton icon="arrow-down" label="Scroll to the end" onClick={scrollToEnd} />
         </div>
       )}
     </div>
   );
 }
 
-/** Other notes and notices may belong to the next turn, whose prompt comes after them. */
+/** Whether a turn's buttons may go below this item. Most notes and notices may belong to the next prompt instead. */
 function mayEndTurn(item: Item): boolean {
   return item.kind === "note" ? item.changedFiles !== undefined : item.kind !== "notice";
 }
@@ -71,7 +73,7 @@ function mayEndTurn(item: Item): boolean {
 interface RowProps {
   item: Item;
   endsTurn: boolean;
-  /** The last reply of a turn that is over. */
+  /** The last reply of the item's turn, once that turn has finished. */
   answer?: ReplyItem;
 }
 
@@ -94,10 +96,10 @@ function Row({ item, endsTurn, answer }: RowProps) {
 /** Asks for the items before those shown, as it scrolls into view. */
 function Earlier({ before }: { before: number }) {
   const button = useRef<HTMLButtonElement>(null);
-  const load = () => ask({ type: "earlier", before });
+  const load = () => postRequest({ type: "earlier", before });
   useLayoutEffect(() => {
-    const observer = new IntersectionObserver((sightings) => {
-      if (sightings.some(({ isIntersecting }) => isIntersecting)) load();
+    const observer = new IntersectionObserver((entries) => {
+      if (entries.some(({ isIntersecting }) => isIntersecting)) load();
     });
     if (button.current) observer.observe(button.current);
     return () => observer.disconnect();

@@ -1,20 +1,23 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { UndoState } from "../../extension/core/state.ts";
-import { Icon, IconButton } from "../controls.tsx";
-import { copy } from "../copy.ts";
-import { ask, onUpdate } from "../host.ts";
+import { copy, Icon, IconButton } from "../controls.tsx";
+import { postRequest, useUpdate } from "../host.ts";
 
-/** What can be done with a turn that is over. `turn` is the key of its prompt. */
+/** The buttons below a finished turn. `turn` is the key of its prompt. */
 export function TurnActions({ turn, answer }: { turn: number; answer?: string }) {
   const state = useUndoState(turn);
   const undone = state === "undone";
   return (
     <div class="turn-actions">
-      {answer && <CopyButton text={answer} />}
-      <IconButton icon="refresh" label="Retry" onClick={() => ask({ type: "retry", turn })} />
-      <IconButton icon="git-branch" label="Fork from here" onClick={() => ask({ type: "fork", turn })} />
+      {answer && <IconButton icon="copy" label="Copy answer" onClick={(button) => copy(answer, button)} />}
+      <IconButton icon="refresh" label="Retry" onClick={() => postRequest({ type: "retry", turn })} />
+      <IconButton
+        icon="git-branch"
+        label="Fork from here"
+        onClick={() => postRequest({ type: "fork", turn })}
+      />
       {state !== "unchanged" && (
-        <button class="quiet" onClick={() => ask({ type: undone ? "redo" : "undo", turn })}>
+        <button class="quiet" onClick={() => postRequest({ type: undone ? "redo" : "undo", turn })}>
           <Icon name={undone ? "redo" : "discard"} />
           {undone ? "Redo changes" : "Undo changes"}
         </button>
@@ -23,28 +26,13 @@ export function TurnActions({ turn, answer }: { turn: number; answer?: string })
   );
 }
 
-function CopyButton({ text }: { text: string }) {
-  return (
-    <button
-      class="quiet"
-      title="Copy answer"
-      aria-label="Copy answer"
-      onClick={({ currentTarget }) => copy(text, currentTarget)}
-    >
-      <Icon name="copy" />
-    </button>
-  );
-}
-
-/** The host reads this from disk, so it is asked for only of the turns that are drawn. */
+/** The host has to read a turn's undo state from disk, so it is requested only for the turns that are drawn. */
 function useUndoState(turn: number): UndoState {
   const [state, setState] = useState<UndoState>("unchanged");
   useLayoutEffect(() => {
-    if (state === "unchanged") ask({ type: "undoState", turn });
-    return onUpdate((update) => {
-      if (update.type === "undoState" && update.turn === turn) setState(update.state);
-      if (update.type === "changes" && state !== "unchanged") ask({ type: "undoState", turn });
-    });
+    if (state === "unchanged") postRequest({ type: "undoState", turn });
   }, [state]);
+  useUpdate("undoState", (update) => update.turn === turn && setState(update.state));
+  useUpdate("changes", () => state !== "unchanged" && postRequest({ type: "undoState", turn }));
   return state;
 }

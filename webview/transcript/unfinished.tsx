@@ -1,7 +1,7 @@
 import { Icon } from "../controls.tsx";
-import { run } from "../host.ts";
+import { runCommand } from "../host.ts";
 
-/** What to do about a turn that has no end in the journal, and that this window does not run. */
+/** Shown after a turn that failed, was interrupted, or is running in another window, with what the user can do. */
 export function Unfinished({ failed, elsewhere }: { failed: boolean; elsewhere: boolean }) {
   if (elsewhere) {
     return (
@@ -9,7 +9,7 @@ export function Unfinished({ failed, elsewhere }: { failed: boolean; elsewhere: 
         <Icon name="multiple-windows" />
         <p>
           This session is at work in another window or terminal. Follow it here, or begin a{" "}
-          <button class="link" onClick={() => run("newSession")}>
+          <button class="link" onClick={() => runCommand("newSession")}>
             new session
           </button>
           .
@@ -20,10 +20,10 @@ export function Unfinished({ failed, elsewhere }: { failed: boolean; elsewhere: 
   return (
     <div class="buttons unfinished">
       {!failed && <span>The last turn was cut short.</span>}
-      <button class="primary" onClick={() => run("continue")}>
+      <button class="primary" onClick={() => runCommand("continue")}>
         {failed ? "Try Again" : "Continue"}
       </button>
-      {failed && <button onClick={() => run("selectModel")}>Select Model</button>}
+      {failed && <button onClick={() => runCommand("selectModel")}>Select Model</button>}
     </div>
   );
 }

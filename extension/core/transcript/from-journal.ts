@@ -1,18 +1,21 @@
-// How the journal's entries look in the panel: without token ids, and with long texts clipped.
+// Converts the journal's entries to transcript items, which have no token ids, and whose long texts are clipped.
 import type { ToolCall, ToolMessage } from "../../dialects/messages.ts";
+import { argumentText } from "../../dialects/messages.ts";
 import type { Entry } from "../../sessions/entries.ts";
-import type { Call, Item, Placed } from "./items.ts";
+import type { MatchesDetails } from "../../sessions/tool-details.ts";
+import { interpretArguments, rowsOfDiff } from "./call-arguments.ts";
+import type { Call, Item, Matches, ItemPosition } from "./items.ts";
 
-const LONGEST_TEXT = 12_000;
+const MAX_TEXT = 12_000;
 
-export function itemOf(entry: Exclude<Entry, ToolMessage>, place: Placed): Item {
+export function toItem(entry: Exclude<Entry, ToolMessage>, position: ItemPosition): Item {
   switch (entry.role) {
     case "user":
-      return { kind: "prompt", ...place, text: entry.text, labels: entry.labels ?? [] };
+      return { kind: "prompt", ...position, text: entry.text, labels: entry.labels ?? [] };
     case "note":
       return {
         kind: "note",
-        ...place,
+        ...position,
         ...clip(entry.text),
         compaction: entry.compaction !== undefined,
         changedFiles: entry.changedFiles,
@@ -20,45 +23,63 @@ export function itemOf(entry: Exclude<Entry, ToolMessage>, place: Placed): Item 
     case "assistant": {
       const { reasoning, reasoningMs, text, calls, ending } = entry;
       const state = ending === "stopped" ? "stopped" : "complete";
-      return { kind: "reply", ...place, reasoning, reasoningMs, text, calls: calls.map(pendingCall), state };
+      return {
+        kind: "reply",
+        ...position,
+        reasoning,
+        reasoningMs,
+        text,
+        calls: calls.map(pendingCall),
+        state,
+      };
     }
   }
 }
 
-export function answered(call: Call, result: Extract<Entry, ToolMessage>): Call {
-  const { text, clipped } = clip(result.text);
+export function withResult(call: Call, result: Extract<Entry, ToolMessage>): Call {
+  const { details, diff } = result;
+  const { text, clipped } = clip(
+    result.text.slice(0, details?.kind === "command" ? details.outputEnd : undefined),
+  );
   return {
     ...call,
     state: result.failed ? "failed" : "done",
     result: text,
-    diff: result.diff,
+    edit: diff ? rowsOfDiff(diff) : call.edit,
+    details: details?.kind === "matches" ? resolveMatches(details, result.text) : details,
     clipped: call.clipped || clipped,
   };
 }
 
-/** A call and its result in full, for reading in an editor. */
-export function wholeCall(call: ToolCall, result = ""): string {
-  const values = Object.entries(call.arguments).map(([name, value]) => `${name}: ${asText(value)}`);
+function resolveMatches({ files, ...rest }: MatchesDetails, text: string): Matches {
+  const lines = files.flatMap(({ label, lines }) =>
+    lines.map(([line, start, end]) => ({ path: label, line, text: text.slice(start, end) })),
+  );
+  return { ...rest, lines };
+}
+
+/** Formats a call and its result without clipping, to be opened in an editor. */
+export function formatCall(call: ToolCall, result = ""): string {
+  const values = Object.entries(call.arguments).map(([name, value]) => `${name}: ${argumentText(value)}`);
   return [call.name, ...values, "", result].join("\n");
 }
 
 function pendingCall(call: ToolCall): Call {
-  const values = Object.entries(call.arguments).map(([name, value]) => ({ name, ...clip(asText(value)) }));
-  return {
+  const values = Object.entries(call.arguments).map(([name, value]) => ({
+    name,
+    ...clip(argumentText(value)),
+  }));
+  return interpretArguments({
     name: call.name,
     arguments: Object.fromEntries(values.map(({ name, text }) => [name, text])),
     state: "pending",
     result: "",
     clipped: values.some(({ clipped }) => clipped),
-  };
-}
-
-function asText(value: unknown): string {
-  return typeof value === "string" ? value : JSON.stringify(value);
+  });
 }
 
 function clip(text: string): { text: string; clipped: boolean } {
-  if (text.length <= LONGEST_TEXT) return { text, clipped: false };
-  const half = LONGEST_TEXT / 2;
+  if (text.length <= MAX_TEXT) return { text, clipped: false };
+  const half = MAX_TEXT / 2;
   return { text: `${text.slice(0, half)}\n…\n${text.slice(-half)}`, clipped: true };
 }

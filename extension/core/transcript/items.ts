@@ -1,28 +1,30 @@
-// The transcript as a front end draws it. Types alone, so that the webview can import them.
+// The transcript as a front end draws it. This file has only types, so that the webview can import it.
 import type { Question } from "../../agent/approvals/question.ts";
 import type { ReplyPart } from "../../dialects/messages.ts";
+import type { MatchesDetails, ToolDetails } from "../../sessions/tool-details.ts";
 
 export type TranscriptChange =
   /** A new item, or a new state of the item with that key. */
   | { readonly type: "put"; readonly item: Item }
+  /** The next piece of the streaming reply with that key. `appendPart` applies it. */
   | { readonly type: "grow"; readonly key: number; readonly part: ReplyPart };
 
 export type Item = PromptItem | ReplyItem | NoteItem | NoticeItem;
 
-export interface Placed {
+export interface ItemPosition {
   /** The item's index in the whole transcript, of which the webview holds only the end. */
   readonly key: number;
   /** The key of the prompt that began the item's turn. */
   readonly turn?: number;
 }
 
-export interface PromptItem extends Placed {
+export interface PromptItem extends ItemPosition {
   readonly kind: "prompt";
   readonly text: string;
   readonly labels: readonly string[];
 }
 
-export interface ReplyItem extends Placed {
+export interface ReplyItem extends ItemPosition {
   readonly kind: "reply";
   readonly reasoning: string;
   readonly reasoningMs?: number;
@@ -34,12 +36,30 @@ export interface ReplyItem extends Placed {
 export interface Call {
   readonly name: string;
   readonly arguments: Readonly<Record<string, string>>;
+  /** The file or folder that the call names, unless its path is that of a stored output. */
+  readonly file?: string;
+  /** For `edit` and `write`: the change as the model wrote it or, once it is made, its diff. */
+  readonly edit?: readonly EditRow[];
   readonly state: "sampling" | "pending" | "running" | "done" | "failed";
-  /** While the call runs, its output so far. */
+  /** The text of the result or, while the call runs, its output so far. */
   readonly result: string;
-  readonly diff?: string;
+  /** Many tools give no details, and journals of the first release have none. */
+  readonly details?: Exclude<ToolDetails, MatchesDetails> | Matches;
+  /** The middle of a long argument or result is left out. */
   readonly clipped: boolean;
   readonly question?: OpenQuestion;
+}
+
+export interface EditRow {
+  readonly kind: "added" | "removed" | "label";
+  readonly text: string;
+  /** On the label of a hunk that the model wrote. `replacedLines` looks up the lines that the hunk replaces. */
+  readonly hunk?: HunkPlace;
+}
+
+export interface Matches extends Omit<MatchesDetails, "files"> {
+  /** The matching lines, and any lines of context. */
+  readonly lines: readonly { readonly path: string; readonly line: number; readonly text: string }[];
 }
 
 export interface OpenQuestion extends Question {
@@ -47,24 +67,24 @@ export interface OpenQuestion extends Question {
 }
 
 /** What the product told the model. */
-export interface NoteItem extends Placed {
+export interface NoteItem extends ItemPosition {
   readonly kind: "note";
   readonly text: string;
   readonly compaction: boolean;
-  /** What the turn's commands changed. */
+  /** The files that the turn's commands changed. */
   readonly changedFiles?: readonly string[];
   readonly clipped: boolean;
 }
 
-/** What the product tells the user. It is no part of the journal. */
-export interface NoticeItem extends Placed {
+/** What the product tells the user. It is not stored in the journal. */
+export interface NoticeItem extends ItemPosition {
   readonly kind: "notice";
-  /** Only help, which quotes nobody, is Markdown. */
+  /** Only `help` is drawn as Markdown, since the other kinds may quote text from outside the product. */
   readonly severity: "info" | "error" | "help";
   readonly text: string;
 }
 
-/** Where a hunk of an edit goes, in the model's words. */
+/** Identifies a hunk of an edit by the path, header line and checksum that the model wrote. */
 export interface HunkPlace {
   readonly path: string;
   readonly header: string;

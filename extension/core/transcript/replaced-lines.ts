@@ -5,7 +5,7 @@ import { locate } from "../../workspace/paths.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import type { HunkPlace } from "./items.ts";
 
-/** The lines that a hunk's header stands for, found as the edit will find them. None if it will be refused. */
+/** Returns the lines that a hunk will replace, found as the edit will find them, or none if it will be refused. */
 export async function replacedLines(
   { path: given, header, crc = "" }: HunkPlace,
   { snapshots, header: { editMode } }: Session,
@@ -13,7 +13,7 @@ export async function replacedLines(
 ): Promise<string[]> {
   try {
     const { path } = locate(workspace.folders, given);
-    // The call has passed no check yet, so only a file that the model has been shown is read.
+    // The call has not been authorized yet, so only a file that the model has been shown is read.
     if (editMode === "replace" || !snapshots.paths().includes(path)) return [];
     const file = new FileText((await workspace.read(path))?.text ?? "");
     const memory = snapshots.recall(path, file);

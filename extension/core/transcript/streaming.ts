@@ -1,8 +1,9 @@
-// Host and webview both grow a reply with this, so only each new part has to pass between them.
+// Builds up a reply as it streams. The host and the webview both run this, so only each new part passes between them.
 import type { ReplyPart } from "../../dialects/messages.ts";
+import { interpretArguments } from "./call-arguments.ts";
 import type { Call, ReplyItem } from "./items.ts";
 
-export function grow(reply: ReplyItem, part: ReplyPart): ReplyItem {
+export function appendPart(reply: ReplyItem, part: ReplyPart): ReplyItem {
   switch (part.type) {
     case "reasoning":
       return { ...reply, reasoning: reply.reasoning + part.text };
@@ -10,15 +11,16 @@ export function grow(reply: ReplyItem, part: ReplyPart): ReplyItem {
       return { ...reply, text: reply.text + part.text };
     case "call": {
       const call: Call = { name: part.name, arguments: {}, state: "sampling", result: "", clipped: false };
-      return {
-        ...reply,
-        calls: [...reply.calls.map((whole): Call => ({ ...whole, state: "pending" })), call],
-      };
+      const { calls } = changeCall(reply, reply.calls.length - 1, (last) =>
+        interpretArguments({ ...last, state: "pending" }),
+      );
+      return { ...reply, calls: [...calls, call] };
     }
     case "argument":
-      return changeCall(reply, reply.calls.length - 1, (call) => ({
-        arguments: { ...call.arguments, [part.name]: (call.arguments[part.name] ?? "") + part.text },
-      }));
+      return changeCall(reply, reply.calls.length - 1, (call) => {
+        const text = (call.arguments[part.name] ?? "") + part.text;
+        return interpretArguments({ ...call, arguments: { ...call.arguments, [part.name]: text } });
+      });
   }
 }
 

@@ -1,35 +1,35 @@
 import type { ReplyPart } from "../../dialects/messages.ts";
 import type { Entry } from "../../sessions/entries.ts";
-import { changeCall, grow } from "./streaming.ts";
-import { answered, itemOf, wholeCall } from "./from-journal.ts";
-import type { Call, Item, NoticeItem, Placed, ReplyItem, TranscriptChange } from "./items.ts";
+import { changeCall, appendPart } from "./streaming.ts";
+import { withResult, toItem, formatCall } from "./from-journal.ts";
+import type { Call, Item, NoticeItem, ItemPosition, ReplyItem, TranscriptChange } from "./items.ts";
 
 const PAGE_ITEMS = 30;
 const BLANK = { reasoning: "", text: "", calls: [] };
 
-/** What the panel shows of one session: the journal's entries, the reply being sampled, and notices. */
+/** What a front end shows of one session: the journal's entries, the reply being sampled, and notices. */
 export class Transcript {
   readonly #onChange: (change: TranscriptChange) => void;
   readonly #items: Item[] = [];
   /** The entry behind each item that has one, by key. */
   readonly #sources = new Map<number, Entry>();
-  /** Where the cards of the latest reply's calls are, by call id. */
-  #cards = new Map<string, { key: number; index: number }>();
+  /** For each call id of the latest reply, the reply's key and the call's index in it. */
+  #calls = new Map<string, { key: number; index: number }>();
   readonly #turns: number[] = [];
   #entries: readonly Entry[] = [];
-  #taken = 0;
-  #live: { reply: ReplyItem; since: number } | undefined;
+  #entryCount = 0;
+  #streaming: { reply: ReplyItem; since: number } | undefined;
 
   constructor(onChange: (change: TranscriptChange) => void) {
     this.#onChange = onChange;
   }
 
-  /** The items just before that key, by default the last ones. */
+  /** Returns one page of the items just before that key, by default the last page. */
   page(before = this.#items.length): Item[] {
     return this.#items.slice(Math.max(0, before - PAGE_ITEMS), before);
   }
 
-  /** The keys of the prompts. */
+  /** Returns the keys of the prompts, by which front ends refer to turns. */
   turns(): readonly number[] {
     return this.#turns;
   }
@@ -40,79 +40,79 @@ export class Transcript {
     return entry;
   }
 
-  /** Takes in the entries that are new since the last call. */
+  /** Given all of the session's entries, adds those that are new since the last call. */
   catchUp(entries: readonly Entry[]): void {
-    for (const entry of entries.slice(this.#taken)) this.#take(entry);
+    for (const entry of entries.slice(this.#entryCount)) this.#addEntry(entry);
     this.#entries = entries;
-    this.#taken = entries.length;
+    this.#entryCount = entries.length;
   }
 
   stream(part: ReplyPart): void {
-    const live = (this.#live ??= this.#beginReply());
-    if (part.type !== "reasoning" && live.reply.reasoning && live.reply.reasoningMs === undefined) {
-      live.reply = { ...live.reply, reasoningMs: Date.now() - live.since };
-      this.#put(live.reply);
+    const streaming = (this.#streaming ??= this.#beginReply());
+    if (part.type !== "reasoning" && streaming.reply.reasoning && streaming.reply.reasoningMs === undefined) {
+      streaming.reply = { ...streaming.reply, reasoningMs: Date.now() - streaming.since };
+      this.#put(streaming.reply);
     }
-    const { key } = live.reply;
-    this.#items[key] = live.reply = grow(live.reply, part);
+    const { key } = streaming.reply;
+    this.#items[key] = streaming.reply = appendPart(streaming.reply, part);
     this.#onChange({ type: "grow", key, part });
   }
 
   /** Shows the reply being sampled as stopped. The journal's version of it may still follow. */
   freeze(): void {
-    if (this.#live) this.#put({ ...this.#live.reply, calls: [], state: "stopped" });
+    if (this.#streaming) this.#put({ ...this.#streaming.reply, calls: [], state: "stopped" });
   }
 
-  /** Voids the reply being sampled. What is sampled next goes below whatever has been said meanwhile. */
+  /** Blanks the reply being sampled. The next reply gets a new item, below any notices added in the meantime. */
   restart(): void {
-    if (this.#live) this.#put({ ...this.#live.reply, ...BLANK, state: "complete" });
-    this.#live = undefined;
+    if (this.#streaming) this.#put({ ...this.#streaming.reply, ...BLANK, state: "complete" });
+    this.#streaming = undefined;
   }
 
   endTurn(): void {
     this.freeze();
-    this.#live = undefined;
+    this.#streaming = undefined;
   }
 
   changeCall(callId: string, change: (call: Call) => Partial<Call>): void {
-    const card = this.#cards.get(callId);
-    const reply = card && this.#items[card.key];
-    if (card && reply?.kind === "reply") this.#put(changeCall(reply, card.index, change));
+    const found = this.#calls.get(callId);
+    const reply = found && this.#items[found.key];
+    if (found && reply?.kind === "reply") this.#put(changeCall(reply, found.index, change));
   }
 
   notify(severity: NoticeItem["severity"], text: string): void {
-    this.#put({ kind: "notice", ...this.#nextPlace(), severity, text });
+    this.#put({ kind: "notice", ...this.#nextPosition(), severity, text });
   }
 
-  /** The unclipped text of an item, or of one of its calls. */
+  /** Returns the unclipped text of an item, or of one of its calls. */
   whole(key: number, callIndex = -1): string | undefined {
     const entry = this.#sources.get(key);
     const call = entry?.role === "assistant" ? entry.calls[callIndex] : undefined;
     if (!entry || !call) return entry?.text;
     const since = this.#entries.slice(this.#entries.indexOf(entry));
-    return wholeCall(call, since.find((later) => later.role === "tool" && later.callId === call.id)?.text);
+    return formatCall(call, since.find((later) => later.role === "tool" && later.callId === call.id)?.text);
   }
 
-  #take(entry: Entry): void {
+  #addEntry(entry: Entry): void {
     if (entry.role === "tool") {
-      this.changeCall(entry.callId, (call) => answered(call, entry));
+      this.changeCall(entry.callId, (call) => withResult(call, entry));
       return;
     }
-    const streamed = entry.role === "assistant" ? this.#live?.reply : undefined;
+    const streamed = entry.role === "assistant" ? this.#streaming?.reply : undefined;
     const key = streamed?.key ?? this.#items.length;
     if (entry.role === "user") this.#turns.push(key);
     if (entry.role === "assistant") {
-      this.#live = undefined;
-      this.#cards = new Map(entry.calls.map(({ id }, index) => [id, { key, index }]));
+      this.#streaming = undefined;
+      this.#calls = new Map(entry.calls.map(({ id }, index) => [id, { key, index }]));
     }
     this.#sources.set(key, entry);
-    this.#put(itemOf(entry, { ...this.#nextPlace(), key }));
+    this.#put(toItem(entry, { ...this.#nextPosition(), key }));
   }
 
   #beginReply(): { reply: ReplyItem; since: number } {
     const reply: ReplyItem = {
       kind: "reply",
-      ...this.#nextPlace(),
+      ...this.#nextPosition(),
       ...BLANK,
       state: "sampling",
     };
@@ -120,7 +120,7 @@ export class Transcript {
     return { reply, since: Date.now() };
   }
 
-  #nextPlace(): Placed {
+  #nextPosition(): ItemPosition {
     return { key: this.#items.length, turn: this.#turns.at(-1) };
   }
 

@@ -8,54 +8,48 @@ import type { EditPart } from "../../edits/held.ts";
 import type { EditMode } from "../../edits/modes.ts";
 import { Refusal } from "../../edits/refusal.ts";
 import type { ResolvedPath } from "../../workspace/paths.ts";
-import { locate } from "../../workspace/paths.ts";
 import { expandCopy } from "../editing/copy-lines.ts";
 import { checkPartialEdit, isBeingWritten, UNFINISHED } from "../editing/partial-edit.ts";
 import type { EditRequest } from "../editing/apply-edit.ts";
-import { holdEdit, reviseFile } from "../editing/apply-edit.ts";
+import { editingMethods } from "../editing/apply-edit.ts";
 import type { Tool, ToolContext } from "../tool.ts";
+import { defineTool } from "../tool.ts";
 
 const tagParameters = z.strictObject({ path: z.string(), changes: z.string() });
 const crcParameters = z.strictObject({ path: z.string(), crc: z.string(), changes: z.string() });
 const replaceParameters = z.strictObject({ path: z.string(), old: z.string(), new: z.string() });
 
-const HUNKS =
+type AnchoredInput = z.infer<typeof tagParameters> & { crc?: string };
+
+const HUNKS_HELP =
   "changes holds all of a file's hunks: each is a header line, then the new lines without prefixes.";
-const ESCAPE = "Put \\ before a new line that looks like a header.";
-const copying = (range: string) =>
+const ESCAPE_HELP = "Put \\ before a new line that looks like a header.";
+const copyHelp = (range: string) =>
   `A new line @copy [PATH] ${range} [+N|-N] stands for those lines, indented by N.`;
 
 const DESCRIPTIONS = {
   tag:
-    `${HUNKS} @10:tk replaces line 10, @11:hm-13:jk lines 11 to 13 (no new lines: deletes); ` +
+    `${HUNKS_HELP} @10:tk replaces line 10, @11:hm-13:jk lines 11 to 13 (no new lines: deletes); ` +
     `@13:jk+ inserts after 13, @0+ at the top. Copy LINE:TAG as shown; it stays valid after other edits. ` +
-    `${copying("11:hm-13:jk")} ${ESCAPE}`,
+    `${copyHelp("11:hm-13:jk")} ${ESCAPE_HELP}`,
   crc:
-    `${HUNKS} @10 replaces line 10, @11-13 lines 11 to 13 (no new lines: deletes); ` +
+    `${HUNKS_HELP} @10 replaces line 10, @11-13 lines 11 to 13 (no new lines: deletes); ` +
     `@13+ inserts after 13, @0+ at the top. Give the file's latest crc, and numbers as they are under it. ` +
-    `${copying("11-13")} ${ESCAPE}`,
+    `${copyHelp("11-13")} ${ESCAPE_HELP}`,
 };
 
 export function editTool(mode: EditMode): Tool {
   return mode === "replace" ? replaceTool : anchoredTool(mode);
 }
 
-function anchoredTool(mode: AnchoredMode): Tool<typeof tagParameters | typeof crcParameters> {
-  const requestFor = (place: ResolvedPath, input: { changes: string; crc?: string }, context: ToolContext) =>
-    anchoredRequest(place, mode, parseChanges(input.changes), input.crc, context);
-  return {
+function anchoredTool(mode: AnchoredMode): Tool {
+  return defineTool<AnchoredInput>({
     name: "edit",
     description: DESCRIPTIONS[mode],
-    parameters: mode === "tag" ? tagParameters : crcParameters,
-    effect: "edit",
-    run: async (input, context) =>
-      reviseFile(await requestFor(await context.authorizePath(input.path), input, context), context),
-    async hold(input, context) {
-      return holdEdit(
-        await requestFor(locate(context.workspace.folders, input.path), input, context),
-        context,
-      );
-    },
+    validator: mode === "tag" ? tagParameters : crcParameters,
+    ...editingMethods<AnchoredInput>((resolved, { changes, crc }, context) =>
+      anchoredRequest(resolved, mode, parseChanges(changes), crc, context),
+    ),
     async checkPartial(soFar, context) {
       const { path, crc, changes = "" } = soFar;
       const lacksCrc = mode === "crc" && crc === undefined;
@@ -69,25 +63,19 @@ function anchoredTool(mode: AnchoredMode): Tool<typeof tagParameters | typeof cr
         context,
       );
     },
-  };
+  });
 }
 
-const replaceTool: Tool<typeof replaceParameters> = {
+const replaceTool = defineTool({
   name: "edit",
   description: "Replace old, which must match exactly once, with new. A line [upto] in old skips its middle.",
-  parameters: replaceParameters,
-  effect: "edit",
-  async run(input, context) {
-    const following = (context.nextInputs?.() ?? [])
+  validator: replaceParameters,
+  ...editingMethods<z.infer<typeof replaceParameters>>((resolved, input, { nextInputs }) => {
+    const following = (nextInputs?.() ?? [])
       .flatMap((next) => replaceParameters.safeParse(next).data ?? [])
       .filter(({ path }) => path === input.path);
-    return reviseFile(
-      { ...replaceRequest(await context.authorizePath(input.path), input), following },
-      context,
-    );
-  },
-  hold: (input, context) =>
-    holdEdit(replaceRequest(locate(context.workspace.folders, input.path), input), context),
+    return { ...replaceRequest(resolved, input), following };
+  }),
   async checkPartial(soFar, context) {
     const { path, old } = soFar;
     if (path === undefined || old === undefined || isAgain(old) || !isBeingWritten("new", soFar))
@@ -96,22 +84,23 @@ const replaceTool: Tool<typeof replaceParameters> = {
       replaceRequest(await context.authorizePath(path), { old, new: UNFINISHED });
     return checkPartialEdit(JSON.stringify([path, old]), requestSoFar, context);
   },
-};
+});
 
-function replaceRequest(place: ResolvedPath, input: { old: string; new: string }): EditRequest {
+function replaceRequest(resolved: ResolvedPath, input: { old: string; new: string }): EditRequest {
   const again = isAgain(input.old);
   const hasText = input.new.trim() !== "" && !isAgain(input.new);
   if (again ? hasText : isAgain(input.new)) {
     const refusals = [
       new Refusal(`${AGAIN} goes in old, with an empty new. A correction is an edit of its own.`),
     ];
-    return { place, mode: "replace", again, parts: [], refusals };
+    return { resolved, mode: "replace", again, parts: [], refusals };
   }
-  return { place, mode: "replace", again, parts: again ? [] : [{ old: input.old, new: input.new }] };
+  return { resolved, mode: "replace", again, parts: again ? [] : [{ old: input.old, new: input.new }] };
 }
 
+/** Builds the request for parsed hunks, with each `@copy` line replaced by the lines that it refers to. */
 async function anchoredRequest(
-  place: ResolvedPath,
+  resolved: ResolvedPath,
   mode: AnchoredMode,
   { again, hunks }: Changes,
   crc: string | undefined,
@@ -123,12 +112,12 @@ async function anchoredRequest(
     try {
       const expanded: string[][] = [];
       for (const line of lines)
-        expanded.push(typeof line === "string" ? [line] : await expandCopy(line, place, mode, context));
+        expanded.push(typeof line === "string" ? [line] : await expandCopy(line, resolved, mode, context));
       parts.push({ header, lines: expanded.flat(), ...(crc !== undefined && { version: parseCrc(crc) }) });
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       refusals.push(new Refusal(`${header.trim()}: ${error.message}`, error.show));
     }
   }
-  return { place, mode, again, parts, refusals };
+  return { resolved, mode, again, parts, refusals };
 }

@@ -3,32 +3,26 @@ import * as z from "zod";
 import { hasCode } from "../../base/errors.ts";
 import type { ResolvedPath } from "../../workspace/paths.ts";
 import { rootsOf } from "../../workspace/paths.ts";
-import type { Tool } from "../tool.ts";
+import { isWholeWorkspace } from "../files/search-scope.ts";
+import { defineTool } from "../tool.ts";
 
 const MAX_ENTRIES = 300;
 
-const parameters = z.strictObject({ path: z.string().optional() });
-
-export const listTool: Tool<typeof parameters> = {
+export const listTool = defineTool({
   name: "list",
   description: "List a folder.",
-  parameters,
+  validator: z.strictObject({ path: z.string().optional() }),
   effect: "read",
   async run({ path = "." }, { workspace: { folders }, authorizePath }) {
     const names =
-      folders.length > 1 && meansEverywhere(path)
+      folders.length > 1 && isWholeWorkspace(path)
         ? rootsOf(folders).map(({ name }) => `${name}/`)
         : await namesIn(await authorizePath(path));
     const rows = names.slice(0, MAX_ENTRIES);
     if (names.length > rows.length) rows.push(`[${names.length - rows.length} more]`);
     return { text: rows.join("\n") || "[empty folder]" };
   },
-};
-
-/** Whether a path names the workspace as a whole, which may be several folders. */
-export function meansEverywhere(path: string): boolean {
-  return ["", ".", "./"].includes(path);
-}
+});
 
 async function namesIn({ path, label }: ResolvedPath): Promise<string[]> {
   try {

@@ -3,23 +3,22 @@ import type { EditMode } from "../../edits/modes.ts";
 import { DEFAULT_LINES, showPage } from "./read.ts";
 import { openFile } from "../files/open-file.ts";
 import type { Tool } from "../tool.ts";
+import { defineTool } from "../tool.ts";
 
-const parameters = z.strictObject({ count: z.int().min(1).optional() });
-
-export function moreTool(mode: EditMode): Tool<typeof parameters> {
-  return {
+export function moreTool(mode: EditMode): Tool {
+  return defineTool({
     name: "more",
     description: "Continue the last read.",
-    parameters,
+    validator: z.strictObject({ count: z.int().min(1).optional() }),
     effect: "read",
     async run({ count = DEFAULT_LINES }, context) {
       const { snapshots } = context;
       if (!snapshots.bookmark) throw new Error("There is no read to continue. Use read.");
       const { path, view, next, raw } = snapshots.bookmark;
-      const source = await openFile(context, await context.authorizePath(path));
-      // Edits since the read may have moved the place where it stopped.
-      const moved = source.memory.follow(view, { start: next, end: next + 1 });
-      return showPage(source, { start: moved?.start ?? next, count, whole: false, raw }, mode);
+      const opened = await openFile(context, await context.authorizePath(path));
+      // Edits since the read may have moved the line at which it stopped.
+      const moved = opened.memory.follow(view, { start: next, end: next + 1 });
+      return showPage(opened, { start: moved?.start ?? next, count, whole: false, raw }, mode);
     },
-  };
+  });
 }

@@ -7,15 +7,14 @@ import { showingMove } from "../../edits/shown.ts";
 import { isFolder } from "../../workspace/disk.ts";
 import type { ResolvedPath } from "../../workspace/paths.ts";
 import { contains, labelIn } from "../../workspace/paths.ts";
-import { contentsOf, emptyFolder } from "../files/folders.ts";
-import type { Tool, ToolContext, ToolResult } from "../tool.ts";
+import { listAndAuthorize, emptyFolder } from "../files/folders.ts";
+import type { ToolContext, ToolResult } from "../tool.ts";
+import { defineTool } from "../tool.ts";
 
-const parameters = z.strictObject({ path: z.string(), to: z.string() });
-
-export const moveTool: Tool<typeof parameters> = {
+export const moveTool = defineTool({
   name: "move",
   description: "Move or rename a file or a folder.",
-  parameters,
+  validator: z.strictObject({ path: z.string(), to: z.string() }),
   effect: "edit",
   async run(input, context) {
     const from = await context.authorizePath(input.path);
@@ -25,13 +24,13 @@ export const moveTool: Tool<typeof parameters> = {
 
     if (input.to.endsWith("/") || (await isFolder(to.path)))
       to = await context.authorizePath(join(to.path, basename(from.path)));
-    // Where case is ignored, a new spelling leads to the file under its old one.
+    // On a case-insensitive disk, `to` resolves to the old file if only the case changes, so use the name as written.
     const path = to.path === from.path && !to.isLink ? join(dirname(to.path), basename(to.written)) : to.path;
     await context.workspace.move(from.path, path, context);
     const text = `Moved ${from.label} to ${labelIn(context.workspace.folders, path)}`;
     return { text, shown: [showingMove(from.path, path)] };
   },
-};
+});
 
 async function moveFolder(from: ResolvedPath, to: ResolvedPath, context: ToolContext): Promise<ToolResult> {
   if (contains(from.path, to.path)) throw new Error(`${from.label} cannot be moved into itself.`);
@@ -40,7 +39,7 @@ async function moveFolder(from: ResolvedPath, to: ResolvedPath, context: ToolCon
       `${to.label} already exists. Give the folder's whole new path, such as ${join(to.label, basename(from.path))}.`,
     );
   const destination = (path: string) => join(to.path, relative(from.path, path));
-  const contents = await contentsOf(from, context);
+  const contents = await listAndAuthorize(from, context);
   for (const file of contents.files) await context.authorizePath(destination(file));
 
   const shown: Shown[] = [];
@@ -51,7 +50,7 @@ async function moveFolder(from: ResolvedPath, to: ResolvedPath, context: ToolCon
   const left = await emptyFolder(contents, moveFile, context);
   if (left)
     return { text: `Moved only a part of ${from.label} to ${to.label}. ${left}`, shown, failed: true };
-  // No file has brought the empty ones along.
+  // Moving the files has created only the folders that hold files.
   for (const folder of contents.folders) await mkdir(destination(folder), { recursive: true });
   return { text: `Moved ${from.label} to ${to.label} (${contents.files.length} files)`, shown };
 }

@@ -6,74 +6,79 @@ import { showing } from "../../edits/shown.ts";
 import type { Declaration } from "../../workspace/language.ts";
 import { declarationsIn } from "../syntax/declarations.ts";
 import { grammarFor } from "../syntax/grammars.ts";
-import type { Source } from "../files/open-file.ts";
+import type { OpenedFile } from "../files/open-file.ts";
 import { openFile } from "../files/open-file.ts";
 import type { Tool, ToolContext } from "../tool.ts";
+import { defineTool } from "../tool.ts";
 
 const LIMITS = { line: 120, total: 8000 };
 const MAX_DECLARATIONS = 120;
 const LONG_FILE = 300;
 const FIRST_WINDOW = 80;
-/** How long to wait for a language server that is still starting. Reading 400 more lines takes longer. */
-const PATIENCE_MS = 3000;
-
-const parameters = z.strictObject({ path: z.string() });
+/** How long to wait for a language server that is starting. Without an outline, the model's read takes even longer. */
+const TIMEOUT_MS = 3000;
 
 interface Outline {
   readonly text: string;
   readonly shown: Shown;
 }
 
-export function outlineTool(mode: EditMode): Tool<typeof parameters> {
-  return {
+export function outlineTool(mode: EditMode): Tool {
+  return defineTool({
     name: "outline",
     description: "Show a file's declarations.",
-    parameters,
+    validator: z.strictObject({ path: z.string() }),
     effect: "read",
     async run({ path }, context) {
-      const source = await openFile(context, await context.authorizePath(path));
-      const { place, file } = source;
-      const declarations = await declarationsOf(source, context, { isAskedFor: true });
+      const opened = await openFile(context, await context.authorizePath(path));
+      const { resolved, file } = opened;
+      const declarations = await findDeclarations(opened, context, { isAskedFor: true });
       if (declarations.length === 0)
-        return { text: `No outline is known for ${place.label}. Use read or search.` };
-      const { text, shown } = outlineOf(source, declarations, mode);
-      return { text: `${heading(place.label, file, mode)}\n${text}`, shown: [shown] };
+        return { text: `No outline is known for ${resolved.label}. Use read or search.` };
+      const { text, shown } = formatOutline(opened, declarations, mode);
+      return { text: `${heading(resolved.label, file, mode)}\n${text}`, shown: [shown] };
     },
-  };
+  });
 }
 
-/** For the first read of a long file: how many lines to show, and the outline of the rest. */
-export async function firstLook(
-  source: Source,
+/** On the first read of a long file, returns how many lines to show and an outline of the rest. */
+export async function outlineForFirstRead(
+  opened: OpenedFile,
   mode: EditMode,
   context: ToolContext,
 ): Promise<(Outline & { readonly lines: number }) | undefined> {
-  const { file, memory } = source;
+  const { file, memory } = opened;
   if (file.lineCount <= LONG_FILE || memory.hasSeen({ start: 0, end: FIRST_WINDOW })) return undefined;
-  const declarations = await declarationsOf(source, context);
+  const declarations = await findDeclarations(opened, context);
   const rest = declarations.filter(({ line }) => line >= FIRST_WINDOW);
   if (rest.length === 0) return undefined;
-  const { text, shown } = outlineOf(source, rest, mode);
+  const { text, shown } = formatOutline(opened, rest, mode);
   return { lines: FIRST_WINDOW, text: `[outline of the rest]\n${text}`, shown };
 }
 
-/** From the language server if one answers in time, and otherwise from the file's syntax tree. */
-async function declarationsOf(
-  { place, file }: Source,
+/** Asks the language server, and falls back on the file's syntax tree if the server does not answer in time. */
+async function findDeclarations(
+  { resolved, file }: OpenedFile,
   context: ToolContext,
   { isAskedFor = false } = {},
 ): Promise<Declaration[]> {
   const { language, grammars, signal } = context;
-  const grammar = await grammarFor(place.path, grammars);
-  const isOnlySource = isAskedFor && !grammar;
-  const inTime = isOnlySource ? signal : AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]);
-  const served = await language?.outline(place.path, inTime).catch(() => undefined);
-  if (served?.length) return served;
+  const ask = (until: AbortSignal) => language?.outline(resolved.path, until).catch(() => undefined);
+  const timeout = AbortSignal.timeout(TIMEOUT_MS);
+  const answer = await ask(AbortSignal.any([signal, timeout]));
+  if (answer?.length) return answer;
+  const grammar = await grammarFor(resolved.path, grammars);
+  // With no grammar to fall back on, the `outline` tool waits for a slow server.
+  if (!grammar && isAskedFor && timeout.aborted) return (await ask(signal)) ?? [];
   return grammar ? declarationsIn(file.lines(), grammar) : [];
 }
 
-/** The first line of each declaration, anchored as a read would. If there are too many, the outer ones. */
-function outlineOf({ place, file }: Source, declarations: readonly Declaration[], mode: EditMode): Outline {
+/** Lists the first line of each declaration, with anchors. If there are too many, the innermost are left out. */
+function formatOutline(
+  { resolved, file }: OpenedFile,
+  declarations: readonly Declaration[],
+  mode: EditMode,
+): Outline {
   const depths = declarations.map(({ depth }) => depth).sort((a, b) => a - b);
   const deepest = Math.max(0, (depths[MAX_DECLARATIONS] ?? Infinity) - 1);
   const lines = declarations.filter(({ line, depth }) => depth <= deepest && line < file.lineCount);
@@ -81,6 +86,6 @@ function outlineOf({ place, file }: Source, declarations: readonly Declaration[]
   const { text, seen, next, isComplete } = listLines(file, spans, mode, LIMITS);
   return {
     text: isComplete ? text : `${text}\n[the outline stops at line ${next} of ${file.lineCount}]`,
-    shown: showing(place.path, file, seen),
+    shown: showing(resolved.path, file, seen),
   };
 }

@@ -6,56 +6,61 @@ import type { EditMode } from "../../edits/modes.ts";
 import type { AnchorResolver } from "../../edits/anchor-resolver.ts";
 import { showing } from "../../edits/shown.ts";
 import { isFolder } from "../../workspace/disk.ts";
-import { firstLook } from "./outline.ts";
-import type { Source } from "../files/open-file.ts";
+import { outlineForFirstRead } from "./outline.ts";
+import type { OpenedFile } from "../files/open-file.ts";
 import { openFile } from "../files/open-file.ts";
 import type { Tool, ToolResult } from "../tool.ts";
+import { defineTool } from "../tool.ts";
 
 export const DEFAULT_LINES = 500;
 const WHOLE_LIMITS = { line: 120_000, total: 120_000 };
-/** Characters that are cheaper to show again than to make the model look back for. */
+/** A listing of up to this many characters is shown again even if the model has just seen it. */
 const MAX_REPEATED = 200;
-/** Among new lines, a gap shorter than this would only make them harder to follow. */
+/** Between new lines, a shorter run of seen lines is shown again, since a gap would be harder to follow. */
 const MIN_LINES_SKIPPED = 20;
 
-/** What a read past the end is shown instead. */
+/** A read that starts past the end of a file shows this many of its last lines. */
 const LAST_LINES = 20;
 const LINES_IN_PATH = /^(.+?)(?::|#L)(\d+)(?:-L?(\d+)|:\d+)?$/;
 
 const FORMATS = { tag: "LINE:TAG TEXT", crc: "LINE TEXT under the file's crc", replace: "LINE TEXT" };
 
-const parameters = z.strictObject({
-  path: z.string(),
-  start_line: z.int().min(0).optional(),
-  max_lines: z.int().min(1).optional(),
-  whole: z.boolean().optional(),
-  raw: z.boolean().optional(),
-});
-
-export function readTool(mode: EditMode): Tool<typeof parameters> {
-  return {
+export function readTool(mode: EditMode): Tool {
+  return defineTool({
     name: "read",
     description: `Show ${DEFAULT_LINES} lines of a file, or the whole, as ${FORMATS[mode]}. raw: text only.`,
-    parameters,
+    validator: z.strictObject({
+      path: z.string(),
+      start_line: z.int().min(0).optional(),
+      max_lines: z.int().min(1).optional(),
+      whole: z.boolean().optional(),
+      raw: z.boolean().optional(),
+    }),
     effect: "read",
-    interpret,
+    normalize,
     async run({ path, start_line = 1, max_lines, whole = false, raw = false }, context) {
-      const place = await context.authorizePath(path);
-      if (await isFolder(place.path)) throw new Error(`${place.label || "."} is a folder. Use list or find.`);
-      const source = await openFile(context, place);
+      const resolved = await context.authorizePath(path);
+      if (await isFolder(resolved.path))
+        throw new Error(`${resolved.label || "."} is a folder. Use list or find.`);
+      const opened = await openFile(context, resolved);
       const isOpenEnded = start_line <= 1 && max_lines === undefined && !whole && !raw;
-      const look = isOpenEnded ? await firstLook(source, mode, context) : undefined;
-      const count = max_lines ?? look?.lines ?? (whole ? Infinity : DEFAULT_LINES);
-      const page = showPage(source, { start: Math.max(0, start_line - 1), count, whole, raw }, mode);
-      return look ? { text: `${page.text}\n${look.text}`, shown: [...(page.shown ?? []), look.shown] } : page;
+      const outline = isOpenEnded ? await outlineForFirstRead(opened, mode, context) : undefined;
+      const count = max_lines ?? outline?.lines ?? (whole ? Infinity : DEFAULT_LINES);
+      const page = showPage(opened, { start: Math.max(0, start_line - 1), count, whole, raw }, mode);
+      if (!outline) return page;
+      return {
+        ...page,
+        text: `${page.text}\n${outline.text}`,
+        shown: [...(page.shown ?? []), outline.shown],
+      };
     },
-  };
+  });
 }
 
-/** Other agents' reads take a last line, or lines behind the path as in `a.js:10-12`. */
-function interpret({ end_line, ...input }: Record<string, unknown>): Record<string, unknown> {
+/** Accepts the ranges that other agents' read tools take: `end_line`, or lines after the path, as in `a.js:10-12`. */
+function normalize({ end_line, ...input }: Record<string, unknown>): Record<string, unknown> {
   const [, path, first, last = end_line] = LINES_IN_PATH.exec(String(input.path)) ?? [];
-  // `output:3` is a name of its own.
+  // `output:3` is the name of a command's output, not line 3 of a file.
   const located = path && path !== "output" ? { start_line: first, ...input, path } : input;
   const count = Number(last) - Math.max(1, Number(located.start_line ?? 1)) + 1;
   return count > 0 ? { max_lines: count, ...located } : located;
@@ -68,28 +73,28 @@ interface Page {
   readonly raw: boolean;
 }
 
-export function showPage(source: Source, page: Page, mode: EditMode): ToolResult {
-  const { place, file, flaw, memory } = source;
+export function showPage(opened: OpenedFile, page: Page, mode: EditMode): ToolResult {
+  const { resolved, file, flaw, memory } = opened;
   const { start, count, whole, raw } = page;
   const total = file.lineCount;
   if (start > 0 && start >= total) {
     const end = showPage(
-      source,
+      opened,
       { ...page, start: Math.max(0, total - LAST_LINES), count: LAST_LINES },
       mode,
     );
-    return { ...end, text: `[${place.label} ends at line ${total}; this is its end]\n${end.text}` };
+    return { ...end, text: `[${resolved.label} ends at line ${total}; this is its end]\n${end.text}` };
   }
   const span = { start, end: Math.min(total, start + count) };
   const listing = listLines(file, [span], raw ? "raw" : mode, whole ? WHOLE_LIMITS : USUAL_LIMITS);
   const { next } = listing;
   const repeats = raw ? [] : repeatsIn({ start, end: next }, listing.text, memory);
-  // Lines that are only named are not shown again: the result that did show them may be compacted away.
-  const named = new Set(repeats.flatMap(indicesOf));
-  const listed = listing.seen.flatMap(indicesOf).filter((index) => !named.has(index));
+  // Omitted lines do not count as shown by this result, since compaction may drop the earlier one that has them.
+  const omitted = new Set(repeats.flatMap(indicesOf));
+  const listed = listing.seen.flatMap(indicesOf).filter((index) => !omitted.has(index));
 
   const rows = [
-    mode === "crc" && heading(place.label, file, mode),
+    mode === "crc" && heading(resolved.label, file, mode),
     total === 0 && "[empty file]",
     total > 0 && withoutRepeats(listing.text, start, repeats),
     next < total && `[lines ${start + 1}-${next} of ${total}; more continues]`,
@@ -99,11 +104,12 @@ export function showPage(source: Source, page: Page, mode: EditMode): ToolResult
   ];
   return {
     text: rows.filter((row) => typeof row === "string").join("\n"),
-    shown: [{ ...showing(place.path, file, spansOf(listed), !raw), read: { next, raw } }],
+    shown: [{ ...showing(resolved.path, file, spansOf(listed), !raw), read: { next, raw } }],
+    ...(total > 0 && { details: { kind: "read", firstLine: start + 1, lastLine: next } }),
   };
 }
 
-/** The runs of lines that the model has just seen, and that are long enough to leave out. */
+/** Finds the runs of lines that the model has just seen, and that are long enough to leave out. */
 function repeatsIn(span: Span, listing: string, memory: AnchorResolver): Span[] {
   const runs = spansOf(
     indicesOf(span).filter((index) => memory.hasListing({ start: index, end: index + 1 })),

@@ -4,31 +4,29 @@ import { cut } from "../../edits/listing.ts";
 import { webAddress } from "../../workspace/web/addresses.ts";
 import type { Page } from "../../workspace/web/browser.ts";
 import type { Outputs } from "../../workspace/outputs.ts";
-import type { Tool, ToolResult } from "../tool.ts";
+import type { ToolResult } from "../tool.ts";
+import { defineTool } from "../tool.ts";
 
 const INLINE_LINES = 100;
 const INLINE_CHARACTERS = 10_000;
-const LONGEST_HEADING = 300;
+const MAX_HEADING = 300;
 const FIRST_ERROR_STATUS = 400;
 
-const searchParameters = z.strictObject({ query: z.string().min(1) });
-const visitParameters = z.strictObject({ url: z.string() });
-
-export const googleSearchTool: Tool<typeof searchParameters> = {
+export const googleSearchTool = defineTool({
   name: "google_search",
   description: "Search the web.",
-  parameters: searchParameters,
+  validator: z.strictObject({ query: z.string().min(1) }),
   effect: "search",
   subject: ({ query }) => query,
   async run({ query }, { browsing, outputs, signal }) {
-    return present(await browsing.search(query, signal), [], outputs);
+    return toResult(await browsing.search(query, signal), [], outputs);
   },
-};
+});
 
-export const visitPageTool: Tool<typeof visitParameters> = {
+export const visitPageTool = defineTool({
   name: "visit_page",
   description: "Show a web page as Markdown.",
-  parameters: visitParameters,
+  validator: z.strictObject({ url: z.string() }),
   effect: "visit",
   subject: ({ url }) => url,
   async run(input, { browsing, outputs, signal }) {
@@ -38,15 +36,16 @@ export const visitPageTool: Tool<typeof visitParameters> = {
       page.title && `# ${page.title}`,
       page.address === url.href ? "" : `[now at ${page.address}]`,
     ];
-    return present(page, heading.filter(Boolean), outputs);
+    return toResult(page, heading.filter(Boolean), outputs);
   },
-};
+});
 
-function present({ markdown, status = 0 }: Page, heading: readonly string[], outputs: Outputs): ToolResult {
+/** Returns the start of a page. If there is more, the whole page is saved as an output that the model can read. */
+function toResult({ markdown, status = 0 }: Page, heading: readonly string[], outputs: Outputs): ToolResult {
   const lines = markdown.trim().split("\n");
   const inline = cut(lines.slice(0, INLINE_LINES).join("\n"), INLINE_CHARACTERS);
   const failed = status >= FIRST_ERROR_STATUS;
-  const rows = [...(failed ? [`[HTTP ${status}]`] : []), ...heading.map((row) => cut(row, LONGEST_HEADING))];
+  const rows = [...(failed ? [`[HTTP ${status}]`] : []), ...heading.map((row) => cut(row, MAX_HEADING))];
   rows.push(inline || "[no text]");
   if (inline !== markdown.trim()) {
     const { name, descriptor } = outputs.create();

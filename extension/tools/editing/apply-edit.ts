@@ -1,5 +1,5 @@
-// The path that every change to a file's text takes, whichever tool or mode it comes from: resolve its parts,
-// doubt what looks like a slip, apply it, and hold whatever is sound but was not made.
+// Applies a call of `edit` or `write`, in any edit mode: finds each part's lines, checks the new text, and changes
+// the file. If the edit is refused, its valid parts are "held": saved, so that the model can retry them with `@again`.
 import { kindOf } from "../../edits/file-kinds.ts";
 import { FileText } from "../../edits/file-text.ts";
 import { AGAIN, readHeader } from "../../edits/headers.ts";
@@ -16,22 +16,23 @@ import { showingEdit } from "../../edits/shown.ts";
 import type { Grammar } from "../syntax/grammars.ts";
 import { grammarFor } from "../syntax/grammars.ts";
 import type { ResolvedPath } from "../../workspace/paths.ts";
+import { locate } from "../../workspace/paths.ts";
 import type { Replacement } from "./warnings.ts";
-import { doubtsAbout } from "./warnings.ts";
-import { describeDoubts, describeEdit, describeHeld, describeRefusal } from "./results.ts";
-import { doubtNewName } from "../files/similar-paths.ts";
+import { findWarnings } from "./warnings.ts";
+import { describeWarnings, describeEdit, describeHeld, describeRefusal, editDetails } from "./results.ts";
+import { checkNewPath } from "../files/similar-paths.ts";
 import type { ToolContext, ToolResult } from "../tool.ts";
 
 /** What one call of `edit` or `write` asks for. */
 export interface EditRequest {
-  readonly place: ResolvedPath;
+  readonly resolved: ResolvedPath;
   readonly mode: EditMode;
   readonly parts: readonly EditPart[];
-  /** The parts add to the file's held edit. */
+  /** The call has `@again`, so its parts are applied together with those that are held for the file. */
   readonly again: boolean;
   /** The replacements that the same reply makes next in this file. */
   readonly following?: readonly Replacement[];
-  /** Of parts that could not even be read. */
+  /** The refusals of malformed parts, which are not in `parts`. */
   readonly refusals?: readonly Refusal[];
 }
 
@@ -39,7 +40,8 @@ const MAX_DIFF = 8000;
 /** Stands for the version of a file that the model has never seen. */
 const NEVER_SEEN = -1;
 
-class Refused extends Error {
+/** Carries a failed result out of the callback of `Workspace.change`, which then leaves the file alone. */
+class EditRefusedError extends Error {
   readonly result: ToolResult;
 
   constructor(result: ToolResult) {
@@ -48,42 +50,64 @@ class Refused extends Error {
   }
 }
 
-export async function reviseFile(request: EditRequest, context: ToolContext): Promise<ToolResult> {
-  const { place, mode } = request;
-  const grammar = await grammarFor(place.path, context.grammars);
-  const nameDoubt = await doubtNewName(place, context);
+/** Returns the members that `edit` and `write` have in common, given how a call's input becomes a request. */
+export function editingMethods<Input extends { path: string }>(
+  toRequest: (
+    resolved: ResolvedPath,
+    input: Input,
+    context: ToolContext,
+  ) => EditRequest | Promise<EditRequest>,
+) {
+  return {
+    effect: "edit" as const,
+    run: async (input: Input, context: ToolContext) =>
+      applyEdit(await toRequest(await context.authorizePath(input.path), input, context), context),
+    saveForRetry: async (input: Input, context: ToolContext) =>
+      toHeldEdit(await toRequest(locate(context.workspace.folders, input.path), input, context), context),
+  };
+}
+
+async function applyEdit(request: EditRequest, context: ToolContext): Promise<ToolResult> {
+  const { resolved, mode } = request;
+  const grammar = await grammarFor(resolved.path, context.grammars);
+  const pathWarning = await checkNewPath(resolved, context);
   try {
     const { revision, remarks } = await context.workspace.change(
-      place.path,
-      (text) => revise(text, request, { grammar, nameDoubt }, context),
+      resolved.path,
+      (text) => computeEdit(text, request, { grammar, pathWarning }, context),
       context,
     );
     const { target, hunks, edited, leftOver } = revision;
     const { file: before, memory } = target;
-    context.formerTexts.add(place.path, before.text);
-    // A replacement within a line teaches the model nothing about the rest of that line.
+    context.formerTexts.add(resolved.path, before.text);
+    // A replacement within a line does not show the model the rest of that line.
     const knowsAll = mode !== "replace" || hunks.every((hunk) => memory.hasSeen(hunk));
-    const rows = [describeEdit(place, revision, mode), ...remarks, describeHeld(leftOver, mode, "not made")];
-    const wasHeld = context.snapshots.heldFor(place.path).length > 0;
+    const rows = [
+      describeEdit(resolved, revision, mode),
+      ...remarks,
+      describeHeld(leftOver, mode, "not made"),
+    ];
+    const wasHeld = context.snapshots.heldFor(resolved.path).length > 0;
     return {
       text: rows.filter(Boolean).join("\n"),
+      details: editDetails(edited),
       diff: cut(unifiedDiff(before, edited), MAX_DIFF),
-      shown: [showingEdit(place.path, before, edited, knowsAll ? edited.placed : [])],
-      ...(wasHeld && { held: { path: place.path, parts: leftOver } }),
+      shown: [showingEdit(resolved.path, before, edited, knowsAll ? edited.placed : [])],
+      ...(wasHeld && { held: { path: resolved.path, parts: leftOver } }),
     };
   } catch (error) {
-    if (error instanceof Refused) return error.result;
+    if (error instanceof EditRefusedError) return error.result;
     throw error;
   }
 }
 
-/** Holds an edit that does not get to run. It is checked when `@again` asks for it. */
-export function holdEdit(
-  { place, parts, again, refusals = [] }: EditRequest,
+/** Returns what to hold for a call that is skipped. Its parts are not checked until `@again` retries them. */
+function toHeldEdit(
+  { resolved, parts, again, refusals = [] }: EditRequest,
   { snapshots }: ToolContext,
 ): HeldEdit | undefined {
   if (refusals.length > 0) return undefined;
-  const { path } = place;
+  const { path } = resolved;
   const earlier = again || snapshots.wasHeldInReply(path) ? snapshots.heldFor(path) : [];
   const added = parts.map((part) => ({ version: snapshots.versionOf(path) ?? NEVER_SEEN, ...part }));
   const all = [...earlier, ...added];
@@ -91,9 +115,9 @@ export function holdEdit(
   return all.length === 1 || !all.some(isWhole) ? { path, parts: all } : undefined;
 }
 
-export function targetOf(
+export function createTarget(
   text: string | undefined,
-  { place, mode }: EditRequest,
+  { resolved, mode }: EditRequest,
   hasGrammar: boolean,
   context: ToolContext,
 ): Target {
@@ -101,35 +125,35 @@ export function targetOf(
   return {
     file,
     mode,
-    memory: context.snapshots.recall(place.path, file),
-    kind: kindOf(place.path, hasGrammar),
-    formerTexts: context.formerTexts.of(place.path),
+    memory: context.snapshots.recall(resolved.path, file),
+    kind: kindOf(resolved.path, hasGrammar),
+    formerTexts: context.formerTexts.of(resolved.path),
   };
 }
 
-/** Resolves a request's parts together with the held ones that it asks for. `leftOver` are those that it does not. */
+/** Finds the lines of each part, held parts included if the call has `@again`. Without it, those are `leftOver`. */
 export function resolveRequest(
-  { place, parts, again, refusals: unread = [] }: EditRequest,
+  { resolved, parts, again, refusals: malformed = [] }: EditRequest,
   target: Target,
   { snapshots }: ToolContext,
 ): Resolution & { leftOver: ResolvedPart[] } {
-  const version = snapshots.versionOf(place.path);
+  const version = snapshots.versionOf(resolved.path);
   const versioned = (part: EditPart) => ({ ...part, version: part.version ?? version });
-  const heldParts = snapshots.heldFor(place.path);
+  const heldParts = snapshots.heldFor(resolved.path);
   const held = resolveParts(heldParts.map(versioned), target);
-  // A new `write` is judged by what the model has seen, and only a held one by its version too.
+  // A new `write` needs only that the model has seen the whole file. A held one also needs the version to match.
   const added = resolveParts(
     parts.map((part) => (isWhole(part) ? part : versioned(part))),
     target,
   );
   const kept = notReplaced(held.sound, added.sound);
-  const refusals = [...unread, ...added.refusals];
+  const refusals = [...malformed, ...added.refusals];
   if (!again) return { sound: added.sound, refusals, leftOver: kept };
 
   if (heldParts.length === 0)
     refusals.push(
       new Refusal(
-        `No edit of ${place.label} is held, so there is nothing for ${AGAIN}. Send the edit itself.`,
+        `No edit of ${resolved.label} is held, so there is nothing for ${AGAIN}. Send the edit itself.`,
       ),
     );
   if (heldParts.some(isWhole) && parts.length > 0) {
@@ -145,30 +169,31 @@ export function resolveRequest(
   };
 }
 
-function revise(
+/** Computes the new text of the file from its current text. Throws `EditRefusedError` if the edit must not be made. */
+function computeEdit(
   text: string | undefined,
   request: EditRequest,
-  { grammar, nameDoubt }: { grammar?: Grammar; nameDoubt?: string },
+  { grammar, pathWarning }: { grammar?: Grammar; pathWarning?: string },
   context: ToolContext,
 ) {
-  const { place, mode, again, following = [] } = request;
-  const { path } = place;
-  const target = targetOf(text, request, grammar !== undefined, context);
+  const { resolved, mode, again, following = [] } = request;
+  const { path } = resolved;
+  const target = createTarget(text, request, grammar !== undefined, context);
   const { sound, refusals, leftOver } = resolveRequest(request, target, context);
   const parts = sound.map(({ part }) => part);
   const refuse = (reasons: readonly Refusal[], held: EditPart[]) => {
     const isRedundant = held.length === 0 && reasons.every((reason) => reason instanceof AlreadyMade);
-    const result = describeRefusal(reasons, place, target, describeHeld(held, mode, "sound"));
-    // A try that has nothing to hold does not cost what an earlier one left.
+    const result = describeRefusal(reasons, resolved, target, describeHeld(held, mode, "valid"));
+    // If this call has no valid part to hold, the parts that an earlier call left stay held.
     const kept = held.length > 0 || again ? held : context.snapshots.heldFor(path);
-    return new Refused(
+    return new EditRefusedError(
       isRedundant && !again ? { ...result, isRedundant } : { ...result, held: { path, parts: kept } },
     );
   };
 
   if (text === undefined && !request.parts.every(mayCreate)) {
     const held = { path, parts: [...request.parts], isMisplaced: true };
-    throw new Refused({ text: `${place.label} does not exist.`, failed: true, held });
+    throw new EditRefusedError({ text: `${resolved.label} does not exist.`, failed: true, held });
   }
   if (refusals.length > 0) throw refuse(refusals, parts);
   if (sound.length === 0) throw refuse([new Refusal("changes is empty.")], []);
@@ -179,15 +204,19 @@ function revise(
   if (edited.file.text === text && !whole)
     throw refuse([new AlreadyMade("The file already reads like that.")], []);
 
+  // Parts that were already warned about have come back through `@again`, which overrides the warnings.
   const isConfirmed = parts.every(({ doubted }) => doubted);
-  const misplaced = text === undefined ? nameDoubt : undefined;
-  const proposal = { target, hunks, edited, grammar, following };
-  const doubts = isConfirmed ? [] : [...(misplaced ? [misplaced] : []), ...doubtsAbout(proposal)];
-  if (doubts.length > 0) {
+  const misplaced = text === undefined ? pathWarning : undefined;
+  const proposed = { target, hunks, edited, grammar, following };
+  const warnings = isConfirmed ? [] : [...(misplaced ? [misplaced] : []), ...findWarnings(proposed)];
+  if (warnings.length > 0) {
     const version = text === undefined ? undefined : target.file.checksum;
     const held = parts.map((part) => ({ ...part, version: part.version ?? version, doubted: true as const }));
-    const result = { text: describeDoubts(doubts, parts, mode, !context.isSmallModel), failed: true };
-    throw new Refused({ ...result, held: { path, parts: held, isMisplaced: misplaced !== undefined } });
+    const result = describeWarnings(warnings, parts, mode, !context.isSmallModel);
+    throw new EditRefusedError({
+      ...result,
+      held: { path, parts: held, isMisplaced: misplaced !== undefined },
+    });
   }
   return {
     text: edited.file.text,
@@ -197,11 +226,12 @@ function revise(
     hunks,
     edited,
     remarks: [...new Set(sound.flatMap(({ remarks }) => remarks))],
-    // The file has changed since they were doubted, so they are to be checked anew.
+    // This edit changes the file, so the parts that stay held have to be checked for warnings again.
     leftOver: leftOver.map(({ part }) => ({ ...part, doubted: undefined })),
   };
 }
 
+/** Whether a part can apply to a file that does not exist: a whole text, an insertion at the top, or an empty `old`. */
 export function mayCreate(part: EditPart): boolean {
   return isWhole(part) || ("header" in part ? readHeader(part.header)?.end === 0 : part.old === "");
 }

@@ -1,4 +1,4 @@
-// `@copy` lines, which stand for lines that the model was shown, so that moving code costs no typing.
+// Expands an edit's `@copy` lines into lines that the model was shown, so that it can move code without retyping it.
 import { copiedLines } from "../../edits/anchored.ts";
 import { FileText } from "../../edits/file-text.ts";
 import type { AnchoredMode, Copy } from "../../edits/headers.ts";
@@ -11,7 +11,7 @@ import type { ToolContext } from "../tool.ts";
 
 const FORMS = { tag: "@copy PATH 10:tk-40:ab", crc: "@copy PATH 10-40" };
 
-/** The lines that a `@copy` in an edit of `target` stands for. Throws a `Refusal`. */
+/** Returns the lines that a `@copy` in an edit of `target` stands for. Throws a `Refusal`. */
 export async function expandCopy(
   { path: given, anchors, shift }: Copy,
   target: ResolvedPath,
@@ -26,25 +26,25 @@ export async function expandCopy(
   const version = snapshots.versionOf(path);
   if (version === undefined) throw new Refusal(`${name}: you have not read that file.`);
 
-  let first: Refusal | undefined;
-  // In a move, the deletion may have come first.
+  let firstRefusal: Refusal | undefined;
+  // Earlier versions of the file are tried too, because a move may have deleted the lines before copying them.
   for (const text of [(await workspace.read(path))?.text ?? "", ...formerTexts.of(path)]) {
     const file = new FileText(text);
     try {
-      return reindented(
+      return reindent(
         copiedLines(anchors, version, mode, { file, memory: snapshots.recall(path, file) }),
         shift,
       );
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      first ??= error;
+      firstRefusal ??= error;
     }
   }
-  throw new Refusal(`${name}: ${first?.message}.`, path === target.path ? first?.show : []);
+  throw new Refusal(`${name}: ${firstRefusal?.message}.`, path === target.path ? firstRefusal?.show : []);
 }
 
-/** The shift counts tabs where the lines are indented with tabs. */
-function reindented(lines: readonly string[], shift: number): string[] {
+/** Changes the indentation by `shift` spaces, or by that many tabs if the lines are indented with tabs. */
+function reindent(lines: readonly string[], shift: number): string[] {
   const unit = lines.some((line) => line.startsWith("\t")) ? "\t" : " ";
   return lines.map((line) => {
     if (isBlank(line)) return line;

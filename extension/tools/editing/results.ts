@@ -1,4 +1,4 @@
-// What the model is told of an edit. Every refusal ends in what to send next.
+// Words the results of `edit` and `write` for the model. Every refusal says what the model should send next.
 import { doubledLines } from "../../edits/edit-checks.ts";
 import type { FileText } from "../../edits/file-text.ts";
 import { AGAIN } from "../../edits/headers.ts";
@@ -21,12 +21,12 @@ import type { ToolResult } from "../tool.ts";
 const REPAIR_CONTEXT = 2;
 const MAX_REPAIR_SPAN = 60;
 const REPAIR_LIMITS = { line: 2000, total: 8000 };
-/** The model wrote or read these lines itself: their beginnings are enough to tell which is which. */
+/** Limits for lines that the model has just written or read, whose beginnings are enough to identify them. */
 const BRIEF_LIMITS = { line: 40, total: 2000 };
 const MAX_REPORTED = 5;
 const MAX_HELD_NAMED = 20;
 
-interface MadeEdit {
+interface AppliedEdit {
   readonly verb: string;
   readonly isWhole: boolean;
   readonly target: Target;
@@ -35,25 +35,33 @@ interface MadeEdit {
   readonly remarks: readonly string[];
 }
 
-export function describeEdit({ label }: ResolvedPath, made: MadeEdit, mode: EditMode): string {
-  const { verb, isWhole, target, hunks, edited, remarks } = made;
-  const ends = edited.placed.filter((span) => lengthOf(span) > 0).flatMap(endsOf);
-  // Where the model repeats the old text, it knows what it removes, and needs no anchors.
+export function describeEdit({ label }: ResolvedPath, applied: AppliedEdit, mode: EditMode): string {
+  const { verb, isWhole, target, hunks, edited, remarks } = applied;
+  const ends = edited.placed.filter((span) => lengthOf(span) > 0).flatMap(firstAndLastLine);
+  // In `replace` mode the model quotes the old text, so it knows what it removed and needs no anchors.
   const isAnchored = mode !== "replace" && !isWhole;
-  const doubles = (isWhole ? [] : doubledLines(hunks, target.file, edited))
+  const duplicates = (isWhole ? [] : doubledLines(hunks, target.file, edited))
     .slice(0, MAX_REPORTED)
     .map((line) => `Lines ${line} and ${line + 1} now read the same. If one is doubled, delete it.`);
   return [
     heading(`${verb} ${label} (${tally(edited)})`, edited.file, mode),
     isAnchored && listLines(edited.file, ends, mode, BRIEF_LIMITS).text,
     (isAnchored || isWhole) && describeRemoved(target.file, edited),
-    ...doubles,
+    ...duplicates,
     ...remarks,
   ]
     .filter(Boolean)
     .join("\n");
 }
 
+export function editDetails({ differences }: Edited): ToolResult["details"] {
+  const total = (side: "before" | "after") =>
+    differences.reduce((sum, each) => sum + lengthOf(each[side]), 0);
+  const line = (differences[0]?.after.start ?? 0) + 1;
+  return { kind: "edit", added: total("after"), removed: total("before"), line };
+}
+
+/** Gives the reasons for a refusal, and the current lines that the model needs in order to correct its edit. */
 export function describeRefusal(
   refusals: readonly Refusal[],
   { path, label }: ResolvedPath,
@@ -62,13 +70,13 @@ export function describeRefusal(
 ): ToolResult {
   const reported = refusals.slice(0, MAX_REPORTED);
   const more = refusals.length - reported.length;
-  // A model that guessed at a file needs to see it, and this saves it the read.
+  // If the model has edited a file that it never read, showing it the file's beginning saves a call of `read`.
   const isGuess = memory.isEmpty && reported.some(({ showsFileIfUnread }) => showsFileIfUnread);
   const spans = [
     ...reported.flatMap(({ show }) => show),
     ...(isGuess ? [{ start: 0, end: MAX_REPAIR_SPAN }] : []),
   ]
-    .flatMap((span) => (lengthOf(span) > MAX_REPAIR_SPAN ? endsOf(span) : [span]))
+    .flatMap((span) => (lengthOf(span) > MAX_REPAIR_SPAN ? firstAndLastLine(span) : [span]))
     .map((span) => widened(span, REPAIR_CONTEXT, file.lineCount));
   const { text, seen } = listLines(file, spans, mode, REPAIR_LIMITS);
   const rows = [
@@ -80,43 +88,45 @@ export function describeRefusal(
   return {
     text: rows.filter(Boolean).join("\n"),
     failed: true,
+    details: { kind: "refusedEdit", line: seen[0] && seen[0].start + 1 },
     shown: spans.length > 0 ? [showing(path, file, seen)] : [],
   };
 }
 
-export function describeDoubts(
-  doubts: readonly string[],
+export function describeWarnings(
+  warnings: readonly string[],
   parts: readonly EditPart[],
   mode: EditMode,
-  mayOverrule: boolean,
-): string {
+  mayOverride: boolean,
+): ToolResult {
   const hasOtherHunks = parts.length > 1 && mode !== "replace";
   const correct = hasOtherHunks
-    ? `All hunks are held: ${howToResend(mode)}, and below it only the corrected ones.`
+    ? `All hunks are held: ${howToRetry(mode)}, and below it only the corrected ones.`
     : "Send it corrected.";
-  const confirm = hasOtherHunks ? `send ${AGAIN} alone` : howToResend(mode);
-  return `${REFUSED} ${doubts.join("\n")}\n${correct}${mayOverrule ? ` Only if it is right as it is, ${confirm}.` : ""}`;
+  const confirm = hasOtherHunks ? `send ${AGAIN} alone` : howToRetry(mode);
+  const text = `${REFUSED} ${warnings.join("\n")}\n${correct}${mayOverride ? ` Only if it is right as it is, ${confirm}.` : ""}`;
+  return { text, failed: true, details: { kind: "refusedEdit" } };
 }
 
-/** Empty if nothing is held. */
+/** Names the held parts, and says how to retry them. Returns an empty text if there are none. */
 export function describeHeld(
   parts: readonly EditPart[],
   mode: EditMode,
-  state: "sound" | "not made",
+  state: "valid" | "not made",
 ): string {
   if (parts.length === 0) return "";
   const names = listed(parts.map(nameOf), MAX_HELD_NAMED);
   if (state === "not made")
-    return `Held, and not made: ${names}. If that is still wanted, ${howToResend(mode)}.`;
+    return `Held, and not made: ${names}. If that is still wanted, ${howToRetry(mode)}.`;
   const rest = mode === "replace" ? "" : ", and below it only the hunks that failed, corrected";
-  return `Held, so do not write them again: ${names}. Next, ${howToResend(mode)}${rest}.`;
+  return `Held, so do not write them again: ${names}. Next, ${howToRetry(mode)}${rest}.`;
 }
 
-export function howToResend(mode: EditMode): string {
+export function howToRetry(mode: EditMode): string {
   return `call edit on this file with ${mode === "replace" ? `old "${AGAIN}" and an empty new` : `${AGAIN} as the first line of changes`}`;
 }
 
-/** The first line that each change removed, so that a replacement that was meant as an insertion shows. */
+/** Quotes the first line that each change removed, so the model notices if it replaced where it meant to insert. */
 function describeRemoved(before: FileText, { differences }: Edited): string {
   const removals = differences.flatMap(({ before: span }) => {
     const lines = before.linesIn(span).map((line) => line.trim());
@@ -130,7 +140,7 @@ function describeRemoved(before: FileText, { differences }: Edited): string {
   );
 }
 
-function endsOf({ start, end }: Span): Span[] {
+function firstAndLastLine({ start, end }: Span): Span[] {
   return [
     { start, end: start + 1 },
     { start: end - 1, end },

@@ -1,4 +1,4 @@
-// An edit that can be made may still be a slip. These checks are guesses, so `@again` overrules them.
+// Checks an edit that can be applied for signs of a mistake. The checks are heuristics, so `@again` overrides them.
 import { doubtPlaceholder, doubtShortRange } from "../../edits/edit-checks.ts";
 import type { Edited, Hunk } from "../../edits/hunks.ts";
 import { applyHunks } from "../../edits/hunks.ts";
@@ -13,31 +13,31 @@ export interface Replacement {
   readonly new: string;
 }
 
-export interface Proposal {
+export interface ProposedEdit {
   readonly target: Target;
   readonly hunks: readonly Hunk[];
   readonly edited: Edited;
   readonly grammar?: Grammar;
-  /** Those that the same reply makes next in this file. */
+  /** The replacements that the same reply makes next in this file. */
   readonly following: readonly Replacement[];
 }
 
-/** All the doubts about an edit, in words for the model. None may be left out, since `@again` overrules them all. */
-export function doubtsAbout(proposal: Proposal): string[] {
-  const { target, edited } = proposal;
-  const damage = doubtStructure(proposal);
-  // Where each hunk is a call of its own, the file need not be whole until the last of them.
-  const completed = damage === undefined ? undefined : withFollowing(proposal);
+/** Returns every warning about an edit. The model must see all of them, because one `@again` overrides them all. */
+export function findWarnings(proposed: ProposedEdit): string[] {
+  const { target, edited } = proposed;
+  const structureWarning = checkStructure(proposed);
+  // In `replace` mode each hunk is a call of its own, so the syntax has to be valid only after the last call.
+  const completed = structureWarning === undefined ? undefined : withFollowing(proposed);
   return [
     doubtMarkup(target.file, edited, target.kind),
     doubtStrayHeader(edited, target, target.mode),
     doubtPlaceholder(target.file, edited, target.kind),
-    completed && !doubtStructure(completed) ? undefined : damage,
-  ].filter((doubt) => doubt !== undefined);
+    completed && !checkStructure(completed) ? undefined : structureWarning,
+  ].filter((warning) => warning !== undefined);
 }
 
-function doubtStructure({ target: { file }, hunks, edited, grammar }: Proposal): string | undefined {
-  // Where blocks have an end of their own, a range that is too short shows as a syntax error.
+function checkStructure({ target: { file }, hunks, edited, grammar }: ProposedEdit): string | undefined {
+  // In a language that closes its blocks, the syntax check already catches a range that stops short.
   const hasBlockEnds = grammar !== undefined && grammar.name !== "python";
   return (
     (grammar && doubtSyntax(file, edited, grammar)) ??
@@ -45,9 +45,9 @@ function doubtStructure({ target: { file }, hunks, edited, grammar }: Proposal):
   );
 }
 
-/** The edit and those that follow it, as one. Nothing if none follows, or if one would fail. */
-function withFollowing(proposal: Proposal): Proposal | undefined {
-  const { target, edited, following } = proposal;
+/** Combines an edit with those that follow it. Returns undefined if none follows, or if one of them would fail. */
+function withFollowing(proposed: ProposedEdit): ProposedEdit | undefined {
+  const { target, edited, following } = proposed;
   if (following.length === 0) return undefined;
   let { file } = edited;
   for (const replacement of following) {
@@ -56,5 +56,5 @@ function withFollowing(proposal: Proposal): Proposal | undefined {
     file = applyHunks(file, [resolved.hunk]).file;
   }
   const hunks = [{ start: 0, end: target.file.lineCount, lines: file.lines() }];
-  return { ...proposal, hunks, edited: applyHunks(target.file, hunks) };
+  return { ...proposed, hunks, edited: applyHunks(target.file, hunks) };
 }

@@ -1,27 +1,29 @@
 // A folder is moved or deleted file by file, so that each is approved, reviewed and undone like any other.
 import { readdir, rmdir } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf } from "../../base/errors.ts";
+import { FatalToolError, messageOf } from "../../base/errors.ts";
 import { listed } from "../../base/wording.ts";
 import type { ResolvedPath } from "../../workspace/paths.ts";
 import { labelIn, rootsOf } from "../../workspace/paths.ts";
 import type { ToolContext } from "../tool.ts";
-import { FatalToolError } from "../../base/errors.ts";
 
 const MAX_FILES = 1000;
 const MAX_NAMED = 5;
 
-export interface Contents {
+export interface FolderContents {
   readonly files: string[];
-  /** Itself and those within, the outer ones first. */
+  /** The folder itself and all folders below it, parents before their children. */
   readonly folders: string[];
 }
 
-/** Has every file admitted first, so that a denial leaves the folder whole. */
-export async function contentsOf({ path, label }: ResolvedPath, context: ToolContext): Promise<Contents> {
+/** Lists a folder's tree and gets permission for every file in it, so that a denial comes before any change. */
+export async function listAndAuthorize(
+  { path, label }: ResolvedPath,
+  context: ToolContext,
+): Promise<FolderContents> {
   const roots = rootsOf(context.workspace.folders);
   if (roots.some((root) => root.path === path)) throw new Error("That is the workspace itself.");
-  const contents: Contents = { files: [], folders: [path] };
+  const contents: FolderContents = { files: [], folders: [path] };
   for (const folder of contents.folders) {
     for (const entry of await readdir(folder, { withFileTypes: true })) {
       const inner = join(folder, entry.name);
@@ -38,21 +40,21 @@ export async function contentsOf({ path, label }: ResolvedPath, context: ToolCon
   return contents;
 }
 
-/** Does `work` on each file, and removes the folders that this empties. Resolves with a remark on the files that stay. */
+/** Runs `removeFile` on each file, then deletes the emptied folders. If any file stays, it returns a message. */
 export async function emptyFolder(
-  { files, folders }: Contents,
-  work: (file: string) => Promise<void>,
+  { files, folders }: FolderContents,
+  removeFile: (file: string) => Promise<void>,
   { workspace, signal }: ToolContext,
 ): Promise<string | undefined> {
   const left: string[] = [];
   for (const file of files) {
     signal.throwIfAborted();
-    await work(file).catch((error: unknown) => {
+    await removeFile(file).catch((error: unknown) => {
       if (error instanceof FatalToolError || signal.aborted) throw error;
       left.push(`${labelIn(workspace.folders, file)} (${messageOf(error)})`);
     });
   }
-  // Fails unless the folder is empty.
+  // rmdir fails on a folder that still holds a file, and that folder is meant to stay.
   for (const folder of folders.toReversed()) await rmdir(folder).catch(() => undefined);
   return left.length > 0 ? `Left in place: ${listed(left, MAX_NAMED)}` : undefined;
 }

@@ -3,18 +3,19 @@ import { FileText } from "../../edits/file-text.ts";
 import type { ResolvedPath } from "../../workspace/paths.ts";
 import type { ToolContext } from "../tool.ts";
 
-/** A file that is open for showing. */
-export interface Source extends Subject {
-  readonly place: ResolvedPath;
+/** A file's current text, together with what the model remembers of it. */
+export interface OpenedFile extends Subject {
+  readonly resolved: ResolvedPath;
+  /** Why the text does not match the file's bytes, if it does not. Such a file cannot be changed. */
   readonly flaw?: string;
 }
 
 export async function openFile(
   { workspace, snapshots }: Pick<ToolContext, "workspace" | "snapshots">,
-  place: ResolvedPath,
-): Promise<Source> {
-  const found = await workspace.read(place.path);
-  if (!found) throw new Error(`${place.label} does not exist.`);
+  resolved: ResolvedPath,
+): Promise<OpenedFile> {
+  const found = await workspace.read(resolved.path);
+  if (!found) throw new Error(`${resolved.label} does not exist.`);
   const file = new FileText(found.text);
-  return { place, file, flaw: found.flaw, memory: snapshots.recall(place.path, file) };
+  return { resolved, file, flaw: found.flaw, memory: snapshots.recall(resolved.path, file) };
 }

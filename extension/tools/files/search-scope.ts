@@ -1,37 +1,39 @@
-// Which files `find` and `search` look at: those of the project, as git counts them, that fit the call's glob.
+// Decides which files `find` and `search` cover: those that match the call's glob and that git does not ignore.
 import { existsSync } from "node:fs";
 import { basename, isAbsolute, join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
 import { isFolder } from "../../workspace/disk.ts";
 import { Repository } from "../../workspace/git.ts";
 import { contains, locate, rootsOf } from "../../workspace/paths.ts";
-import { meansEverywhere } from "../built-in/list.ts";
 import { ripgrep } from "../../workspace/ripgrep.ts";
 import type { ToolContext } from "../tool.ts";
 
 /** A file or folder to look in. */
-export interface Scope {
+export interface SearchScope {
   readonly start: string;
-  readonly fits?: (path: string) => boolean;
-  /** Globs of which every fitting file's name matches one. They let ripgrep pass over the rest unread. */
+  /** Tests a file against the call's glob. It is absent if the call has none. */
+  readonly accepts?: (path: string) => boolean;
+  /** Globs for file names, which let ripgrep skip most of the files that `accepts` would reject. */
   readonly names?: readonly string[];
 }
 
-/** ripgrep's arguments, for listing only the files that hold something. */
-export type Criteria = readonly string[];
+const MAX_ARGUMENTS = 500;
 
-const MOST_ARGUMENTS = 500;
+/** Whether a path names the workspace as a whole, which may be several folders. */
+export function isWholeWorkspace(path: string): boolean {
+  return ["", ".", "./"].includes(path);
+}
 
-/** The places that a call's `path` and `glob` stand for. It may ask the user. */
+/** Turns a call's `path` and `glob` into scopes. It may ask the user for permission to read the path. */
 export async function searchScopes(
   path: string,
   glob: string | undefined,
   context: ToolContext,
-): Promise<Scope[]> {
+): Promise<SearchScope[]> {
   const { folders } = context.workspace;
-  const places =
-    meansEverywhere(path) && folders.length > 1 ? rootsOf(folders) : [await context.authorizePath(path)];
-  const starts = places.map((place) => place.path);
+  const paths =
+    isWholeWorkspace(path) && folders.length > 1 ? rootsOf(folders) : [await context.authorizePath(path)];
+  const starts = paths.map((resolved) => resolved.path);
   if (!starts.every(existsSync)) throw new Error(`${path} does not exist.`);
   const pattern = glob
     ?.trim()
@@ -41,43 +43,46 @@ export async function searchScopes(
   return starts.map((start) => scopeWithGlob(start, pattern, context));
 }
 
-/** In no order. Ignored files are left out, unless git tracks them or `scope` is inside them. */
+/**
+ * Lists, in no order, the files that ripgrep selects when given the arguments `criteria`.
+ * Ignored files are left out, unless git tracks them or the scope starts inside an ignored folder.
+ */
 export async function listFiles(
-  scope: Scope,
+  scope: SearchScope,
   limit: number,
   context: ToolContext,
-  criteria: Criteria = ["--files"],
+  criteria: readonly string[] = ["--files"],
 ) {
   const { start } = scope;
   if (!(await isFolder(start))) return [start];
   const repository = Repository.holding(start);
-  // In a repository, the ignore files above it do not count. Outside one, none above the workspace do.
+  // ripgrep applies a repository's ignore files by itself. Without one, it must not use those above the workspace.
   const ignoreFile = join(rootOf(start, context), ".gitignore");
   const own = existsSync(ignoreFile) ? [`--ignore-file=${ignoreFile}`] : [];
   const ignoring = repository ? [] : ["--no-require-git", "--no-ignore-parent", ...own];
   const [walked, tracked = []] = await Promise.all([
-    filesUnder(scope, [...criteria, ...ignoring], limit, context),
+    ripgrepFiles(scope, [...criteria, ...ignoring], limit, context),
     repository?.trackedButIgnored(start),
   ]);
 
-  const named = tracked.filter((path) => scope.fits?.(path) ?? true);
-  for (let from = 0; from < named.length && walked.length < limit; from += MOST_ARGUMENTS)
+  const named = tracked.filter((path) => scope.accepts?.(path) ?? true);
+  for (let from = 0; from < named.length && walked.length < limit; from += MAX_ARGUMENTS)
     walked.push(
-      ...(await filesUnder(scope, criteria, limit, context, named.slice(from, from + MOST_ARGUMENTS))),
+      ...(await ripgrepFiles(scope, criteria, limit, context, named.slice(from, from + MAX_ARGUMENTS))),
     );
   return [...new Set(walked)];
 }
 
-/** One run of ripgrep, over the scope or over `places` within it. */
-export async function filesUnder(
-  { start, fits, names = [] }: Scope,
+/** Runs ripgrep once, over the scope or over `paths` within it, and returns the absolute paths that it prints. */
+export async function ripgrepFiles(
+  { start, accepts, names = [] }: SearchScope,
   args: readonly string[],
   limit: number,
   context: ToolContext,
-  places: readonly string[] = [start],
+  paths: readonly string[] = [start],
 ): Promise<string[]> {
   const cwd = rootOf(start, context);
-  // Unlike --glob, a file type does not bring ignored files back.
+  // The names are given as a file type, because --glob would make ripgrep include ignored files that match.
   const types = names.flatMap((name) => [`--type-add=wanted:${name}`, "--type=wanted"]);
   const run = {
     args: [
@@ -87,18 +92,18 @@ export async function filesUnder(
       "--glob=!.git",
       "--null",
       "--",
-      ...places.map((each) => relative(cwd, each) || "."),
+      ...paths.map((each) => relative(cwd, each) || "."),
     ],
     cwd,
     separator: "\0",
-    keeps: fits && ((name: string) => fits(join(cwd, name))),
+    keeps: accepts && ((name: string) => accepts(join(cwd, name))),
     limit,
   };
   return (await ripgrep(context.ripgrep, run, context.signal)).map((name) => join(cwd, name));
 }
 
-/** A glob with no slash is for names. One with a slash starts at the workspace's folder, or at the call's path. */
-function scopeWithGlob(start: string, pattern: string, context: ToolContext): Scope {
+/** A glob without a slash matches file names. One with a slash is relative to the workspace or to the call's path. */
+function scopeWithGlob(start: string, pattern: string, context: ToolContext): SearchScope {
   const { folders } = context.workspace;
   const isNegated = pattern.startsWith("!");
   const glob = pattern.slice(Number(isNegated));
@@ -110,22 +115,22 @@ function scopeWithGlob(start: string, pattern: string, context: ToolContext): Sc
     if (isAbsolute(glob)) return matches(path);
     return glob.includes("/") ? bases.some((base) => matches(relative(base, path))) : matches(basename(path));
   };
-  const fits = (path: string) => isMatch(path) !== isNegated;
-  if (isNegated) return { start, fits };
+  const accepts = (path: string) => isMatch(path) !== isNegated;
+  if (isNegated) return { start, accepts };
 
   const name = glob.slice(glob.lastIndexOf("/") + 1);
   const names = /^[\w.*?-]*(\{[\w.,-]+\})?$/.test(name) && !name.includes("**") ? [name] : [];
-  // To name a folder, as `node_modules/**` does, is to ask for it even if it is ignored.
+  // If the glob names a folder, as `node_modules/**` does, the scope starts there, so it is covered even if ignored.
   const { base, isGlob } = picomatch.scan(glob);
   const named = (glob.includes("/") ? bases : [])
     .map((each) => resolve(each, isGlob ? base : join(glob, "..")))
     .filter(
       (folder) => existsSync(folder) && contains(start, folder) && locate(folders, folder).path === folder,
     );
-  return { start: new Set(named).size === 1 ? (named[0] ?? start) : start, fits, names };
+  return { start: new Set(named).size === 1 ? (named[0] ?? start) : start, accepts, names };
 }
 
-/** The workspace's folder that holds `start`, or else `start` itself. */
+/** Returns the workspace folder that holds `start`, or else `start` itself. */
 function rootOf(start: string, { workspace }: ToolContext): string {
   return rootsOf(workspace.folders).find(({ path }) => contains(path, start))?.path ?? start;
 }

@@ -1,39 +1,39 @@
-// Where `find` or `search` did not look. A model that is told of no match believes that there is none.
+// Tells the model which files `find` or `search` skipped, so that it does not take an empty result for proof.
 import { readdir, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { isFolder } from "../../workspace/disk.ts";
 import { listed } from "../../base/wording.ts";
 import { contains, labelIn, resolveLinks } from "../../workspace/paths.ts";
-import type { Criteria, Scope } from "./search-scope.ts";
-import { filesUnder, listFiles } from "./search-scope.ts";
+import type { SearchScope } from "./search-scope.ts";
+import { ripgrepFiles, listFiles } from "./search-scope.ts";
 import type { ToolContext } from "../tool.ts";
 
 const MAX_NAMED = 5;
 const MAX_COUNTED = 200;
 /** Ignored folders can be huge, and a search that finds nothing must still be quick. */
-const PATIENCE_MS = 1000;
+const TIMEOUT_MS = 1000;
 /** With this, ripgrep lists the files that have a line which is not valid UTF-8. */
 const NOT_UTF8 = ["--files-with-matches", "--invert-match", "--regexp=^.*$"];
 
-/** Remarks for a call that found nothing. With `needsUtf8`, its query cannot match text in a legacy encoding. */
-export async function passedOver(
-  scopes: readonly Scope[],
-  criteria: Criteria,
+/** Returns remarks for a call that found nothing. `needsUtf8` says that its query cannot match in other encodings. */
+export async function describeSkippedFiles(
+  scopes: readonly SearchScope[],
+  criteria: readonly string[],
   context: ToolContext,
   needsUtf8 = false,
 ): Promise<string[]> {
-  const signal = AbortSignal.any([context.signal, AbortSignal.timeout(PATIENCE_MS)]);
+  const signal = AbortSignal.any([context.signal, AbortSignal.timeout(TIMEOUT_MS)]);
   const folders = (
     await Promise.all(scopes.map(async (scope) => ((await isFolder(scope.start)) ? scope : [])))
   ).flat();
-  const inEach = async (look: (scope: Scope) => Promise<string[]>) => {
-    const paths = await Promise.all(folders.map(look)).catch(() => undefined);
+  const inEach = async (list: (scope: SearchScope) => Promise<string[]>) => {
+    const paths = await Promise.all(folders.map(list)).catch(() => undefined);
     return paths?.flat().sort();
   };
   const [ignored, undecoded, unvisited = []] = await Promise.all([
-    inEach((scope) => filesUnder(scope, [...criteria, "--no-ignore"], MAX_COUNTED, { ...context, signal })),
+    inEach((scope) => ripgrepFiles(scope, [...criteria, "--no-ignore"], MAX_COUNTED, { ...context, signal })),
     needsUtf8 ? inEach((scope) => listFiles(scope, MAX_COUNTED, { ...context, signal }, NOT_UTF8)) : [],
-    inEach((scope) => unvisitedIn(scope, signal, context)),
+    inEach((scope) => findProtectedAndLinks(scope, signal, context)),
   ]);
   context.signal.throwIfAborted();
 
@@ -41,7 +41,7 @@ export async function passedOver(
     const labels = (paths ?? []).map((path) => labelIn(context.workspace.folders, path));
     return labels.length > 0 ? [`[${text}: ${listed(labels, MAX_NAMED)}]`] : [];
   };
-  // Whether a protected file matches is never told: that would give a secret away, a letter at a time.
+  // The model is never told whether a protected file matches: repeated searches could then spell out a secret.
   const shown = (paths: string[] | undefined) => paths?.filter(context.mayShow);
   return [
     ...(ignored
@@ -55,9 +55,9 @@ export async function passedOver(
   ];
 }
 
-/** The protected files in a folder, and the links that lead out of it, for as long as there is time. */
-async function unvisitedIn(
-  { start, fits }: Scope,
+/** Finds the protected files in a folder, and the links that lead out of it, until `signal` aborts. */
+async function findProtectedAndLinks(
+  { start, accepts }: SearchScope,
   signal: AbortSignal,
   { mayShow }: ToolContext,
 ): Promise<string[]> {
@@ -67,17 +67,21 @@ async function unvisitedIn(
     if (signal.aborted || found.length > MAX_COUNTED) break;
     for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
       const path = join(folder, entry.name);
-      if (entry.isDirectory() && !isTooling(path)) folders.push(path);
+      if (entry.isDirectory() && !isGenerated(path)) folders.push(path);
       const target = entry.isSymbolicLink() ? await stat(path).catch(() => undefined) : undefined;
-      if (target && (target.isDirectory() || (fits?.(path) ?? true)) && !contains(start, resolveLinks(path)))
+      if (
+        target &&
+        (target.isDirectory() || (accepts?.(path) ?? true)) &&
+        !contains(start, resolveLinks(path))
+      )
         found.push(path);
-      else if (entry.isFile() && (fits?.(path) ?? true) && !mayShow(path)) found.push(path);
+      else if (entry.isFile() && (accepts?.(path) ?? true) && !mayShow(path)) found.push(path);
     }
   }
   return found;
 }
 
-/** Tools fill these with links and files, none of which the user made. */
-function isTooling(folder: string): boolean {
+/** Git and package managers fill these folders with links and files that are not worth reporting. */
+function isGenerated(folder: string): boolean {
   return /^(\.git|node_modules|\.?venv)$/.test(basename(folder));
 }

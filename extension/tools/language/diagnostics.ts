@@ -2,23 +2,21 @@ import * as z from "zod";
 import { cut } from "../../edits/listing.ts";
 import { labelIn } from "../../workspace/paths.ts";
 import { required } from "../../workspace/language.ts";
-import { meansEverywhere } from "../built-in/list.ts";
-import type { Tool } from "../tool.ts";
+import { isWholeWorkspace } from "../files/search-scope.ts";
+import { defineTool } from "../tool.ts";
 
 const MAX_PROBLEMS = 30;
 const MAX_MESSAGE = 200;
 
-const parameters = z.strictObject({ path: z.string().optional() });
-
-export const diagnosticsTool: Tool<typeof parameters> = {
+export const diagnosticsTool = defineTool({
   name: "diagnostics",
   description: "Show the editor's errors and warnings.",
-  parameters,
+  validator: z.strictObject({ path: z.string().optional() }),
   effect: "read",
   async run({ path = "." }, { authorizePath, mayShow, language, workspace, origin, signal }) {
-    const place = meansEverywhere(path) ? undefined : await authorizePath(path);
+    const resolved = isWholeWorkspace(path) ? undefined : await authorizePath(path);
     await workspace.awaitChecks?.(origin);
-    const problems = (await required(language).problems(place?.path, signal))
+    const problems = (await required(language).problems(resolved?.path, signal))
       .filter((problem) => mayShow(problem.path))
       .sort(
         (a, b) => a.severity.localeCompare(b.severity) || a.path.localeCompare(b.path) || a.line - b.line,
@@ -30,7 +28,8 @@ export const diagnosticsTool: Tool<typeof parameters> = {
     if (problems.length > rows.length) rows.push(`[${problems.length - rows.length} more]`);
     return {
       text:
-        rows.join("\n") || (place ? "None reported." : "None reported. Often only open files are checked."),
+        rows.join("\n") ||
+        (resolved ? "None reported." : "None reported. Often only open files are checked."),
     };
   },
-};
+});

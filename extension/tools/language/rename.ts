@@ -5,49 +5,47 @@ import { heading } from "../../edits/listing.ts";
 import type { EditMode } from "../../edits/modes.ts";
 import type { Shown } from "../../edits/shown.ts";
 import { showingEdit } from "../../edits/shown.ts";
-import { messageOf } from "../../base/errors.ts";
+import { FatalToolError, messageOf } from "../../base/errors.ts";
 import type { ResolvedPath } from "../../workspace/paths.ts";
 import type { Rewrite } from "../../workspace/language.ts";
 import { required } from "../../workspace/language.ts";
 import { findSymbol, symbolParameters } from "./symbols.ts";
 import type { Tool } from "../tool.ts";
-import { FatalToolError } from "../../base/errors.ts";
+import { defineTool } from "../tool.ts";
 
-const parameters = symbolParameters.extend({ to: z.string().min(1) });
-
-export function renameTool(mode: EditMode): Tool<typeof parameters> {
-  return {
+export function renameTool(mode: EditMode): Tool {
+  return defineTool({
     name: "rename",
     description: "Rename a symbol everywhere.",
-    parameters,
+    validator: symbolParameters.extend({ to: z.string().min(1) }),
     effect: "edit",
     async run(input, context) {
-      const spot = await findSymbol(input, context);
-      const rewrites = await required(context.language).rename(spot, input.to, context.signal);
+      const symbol = await findSymbol(input, context);
+      const rewrites = await required(context.language).rename(symbol, input.to, context.signal);
       if (rewrites.length === 0) throw new Error("The language service cannot rename this. Use edit.");
 
-      // Whatever can refuse does so before the first file is touched.
+      // Every file is checked before the first is changed, so that a refusal does not leave the rename half done.
       const steps: [ResolvedPath, Rewrite][] = [];
       for (const rewrite of rewrites) {
-        const place = await context.authorizePath(rewrite.path);
-        const found = await context.workspace.read(place.path);
+        const resolved = await context.authorizePath(rewrite.path);
+        const found = await context.workspace.read(resolved.path);
         if (found?.flaw) throw new Error(found.flaw);
-        revise(found?.text, place, rewrite);
-        steps.push([place, rewrite]);
+        applyRewrite(found?.text, resolved, rewrite);
+        steps.push([resolved, rewrite]);
       }
 
       const rows: string[] = [];
       const shown: Shown[] = [];
-      for (const [place, rewrite] of steps) {
+      for (const [resolved, rewrite] of steps) {
         try {
           const changed = await context.workspace.change(
-            place.path,
-            (text) => revise(text, place, rewrite),
+            resolved.path,
+            (text) => applyRewrite(text, resolved, rewrite),
             context,
           );
           const { before, edited } = changed.revision;
-          rows.push(heading(`Edited ${place.label} (${tally(edited)})`, edited.file, mode));
-          shown.push(showingEdit(place.path, before, edited, []));
+          rows.push(heading(`Edited ${resolved.label} (${tally(edited)})`, edited.file, mode));
+          shown.push(showingEdit(resolved.path, before, edited, []));
         } catch (error) {
           if (error instanceof FatalToolError) throw error;
           const left = steps.slice(shown.length).map(([{ label }]) => label);
@@ -57,11 +55,11 @@ export function renameTool(mode: EditMode): Tool<typeof parameters> {
       }
       return { text: rows.join("\n"), shown, failed: shown.length < steps.length };
     },
-  };
+  });
 }
 
-/** Goes by lines, so that each keeps its own ending whatever the editor made of it. */
-function revise(text: string | undefined, { label }: ResolvedPath, rewrite: Rewrite) {
+/** Applies a rewrite line by line, so that each line keeps its ending even if the editor has normalized them. */
+function applyRewrite(text: string | undefined, { label }: ResolvedPath, rewrite: Rewrite) {
   const before = new FileText(text ?? "");
   const [known, wanted] = [new FileText(rewrite.before).lines(), new FileText(rewrite.after).lines()];
   if (before.lines().join("\n") !== known.join("\n"))

@@ -1,0 +1,58 @@
+import type { FileText } from "../../edits/file-text.ts";
+import { indicesOf, merged, widened } from "../../edits/lines.ts";
+import type { Limits, Listing } from "../../edits/listing.ts";
+import { heading, listLines } from "../../edits/listing.ts";
+import type { EditMode } from "../../edits/modes.ts";
+import type { Shown } from "../../edits/shown.ts";
+import { showing } from "../../edits/shown.ts";
+import type { MatchesDetails } from "../../sessions/tool-details.ts";
+import type { ToolResult } from "../tool.ts";
+
+/** A file, and the indices of its lines that match. */
+export interface FileMatches {
+  readonly path: string;
+  readonly label: string;
+  readonly file: FileText;
+  readonly matches: number[];
+}
+
+/** Builds the result of a tool that lists matching lines from several files, with anchors that an edit can use. */
+export class Excerpts {
+  text = "";
+  readonly #shown: Shown[] = [];
+  readonly #details: MatchesDetails = { kind: "matches", count: 0, files: [] };
+
+  addText(...rows: string[]): void {
+    this.text = [this.text, ...rows].filter(Boolean).join("\n");
+  }
+
+  /** Adds the file's name, and its matching lines with `around` lines of context on each side. */
+  addFile(
+    { path, label, file, matches }: FileMatches,
+    around: number,
+    mode: EditMode,
+    limits: Limits,
+  ): Listing {
+    const spans = merged(
+      matches.map((line) => widened({ start: line, end: line + 1 }, around, file.lineCount)),
+    );
+    const listing = listLines(file, spans, mode, limits);
+    const rows = listing.text.split("\n");
+    this.addText(heading(label, file, mode));
+    const listed = spans.flatMap(indicesOf).filter((index) => index < listing.next);
+    const lines = listed.map((index, at): [number, number, number] => {
+      const row = rows[at] ?? "";
+      this.text += `\n${row}`;
+      // A row is an anchor, a space, and the line's own text.
+      return [index + 1, this.text.length - row.length + row.indexOf(" ") + 1, this.text.length];
+    });
+    this.#details.count += matches.filter((line) => line < listing.next).length;
+    this.#details.files.push({ label, lines });
+    this.#shown.push(showing(path, file, listing.seen));
+    return listing;
+  }
+
+  toResult(): ToolResult {
+    return { text: this.text, shown: this.#shown, details: this.#details };
+  }
+}
