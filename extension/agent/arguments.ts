@@ -18,7 +18,7 @@ const anyArguments = z.record(z.string(), z.unknown());
 const compiledSchemas = new WeakMap<object, { parameters: ToolParameters; validator: z.ZodType }>();
 
 /** Finds a tool by its name, or by a variant such as `Read`, `functions.read` or `read_file`. */
-export function findTool(name: string, tools: readonly Tool[]): Tool | undefined {
+export function lookUpTool(name: string, tools: readonly Tool[]): Tool | undefined {
   const plain = snakeCase(name.trim().replace(/^\w+\./, "")).replace(/_(files?|dir|directory)$/, "");
   return tools.find((tool) => tool.name === name) ?? tools.find((tool) => tool.name === plain);
 }

@@ -7,7 +7,7 @@ import { howToRetry } from "../tools/editing/results.ts";
 import { withPathSuggestion } from "../tools/files/similar-paths.ts";
 import type { Tool, ToolContext, ToolResult } from "../tools/tool.ts";
 import { toTextResult } from "../tools/tool.ts";
-import { findTool, LONGEST_QUOTE, parseArguments } from "./arguments.ts";
+import { lookUpTool, LONGEST_QUOTE, parseArguments } from "./arguments.ts";
 import type { Attempt } from "./loop-detector.ts";
 import { MEANT_TO_REPEAT } from "./loop-detector.ts";
 import type { Turn } from "./turn.ts";
@@ -44,7 +44,7 @@ export async function runCalls(
   let hasFailedChange = false;
   let fatalError: string | undefined;
   for (const [index, call] of calls.entries()) {
-    const tool = findTool(call.name, turn.tools);
+    const tool = lookUpTool(call.name, turn.tools);
     // An unknown tool may have been meant to change something.
     const effect = tool?.effect ?? "edit";
     const hasSideEffects = effect === "edit" || effect === "command";
@@ -133,7 +133,7 @@ async function skipCall(
 
 /** Returns the inputs of the first calls in the list, up to the first call of another tool. */
 function leadingInputs(calls: readonly ToolCall[], tool: Tool, tools: readonly Tool[]): unknown[] {
-  const other = calls.findIndex(({ name }) => findTool(name, tools) !== tool);
+  const other = calls.findIndex(({ name }) => lookUpTool(name, tools) !== tool);
   return calls
     .slice(0, other < 0 ? undefined : other)
     .map((call) => parseArguments(call.arguments, tool).input);

@@ -1,7 +1,7 @@
 import type { ReplyEvent } from "../models/model.ts";
 import { withPathSuggestion } from "../tools/files/similar-paths.ts";
 import type { Tool, ToolContext, ToolResult } from "../tools/tool.ts";
-import { findTool } from "./arguments.ts";
+import { lookUpTool } from "./arguments.ts";
 
 /** Checks a reply's first call while it streams, and aborts `signal` as soon as the call is certain to fail. */
 export class StreamingValidator {
@@ -24,7 +24,7 @@ export class StreamingValidator {
 
   see(event: ReplyEvent): void {
     if (event.type === "call") {
-      const tool = findTool(event.name, this.#tools);
+      const tool = lookUpTool(event.name, this.#tools);
       // Later calls are not checked: they may depend on an earlier one, which stopping the reply would discard.
       this.#call = tool && this.#isFirst ? { tool, soFar: {} } : undefined;
       this.#isFirst = false;

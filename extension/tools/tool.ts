@@ -89,7 +89,7 @@ export interface ToolResult {
   readonly details?: ToolDetails;
   /** The unified diff of what an edit changed, for front ends. */
   readonly diff?: string;
-  /** The lines of files that `text` shows. A resumed session rebuilds its snapshots from these. */
+  /** The lines of files that `text` shows. A resumed session knows from these what the model has seen. */
   readonly shown?: Shown[];
   /** The edit that `@again` retries in that file from here on. */
   readonly held?: HeldEdit;

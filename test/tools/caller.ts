@@ -22,6 +22,7 @@ const journalled = z.object({ shown: z.array(shown).optional(), held: heldEdit.o
 
 /** Each call counts as a reply of its own. */
 export class Caller {
+  approve: ToolContext["approve"];
   readonly #tools: Tool[];
   readonly #gate: PermissionChecker;
   #context: ToolContext;
@@ -79,6 +80,7 @@ export class Caller {
       const output = await tool.run(tool.validator?.parse(input) ?? input, {
         ...this.#context,
         ...this.#gate.pathAccess(tool.effect),
+        approve: this.approve,
         nextInputs: () => following,
       });
       const result = toTextResult(output);

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { countEdits } from "../../extension/sessions/edit-statistics.ts";
 import { SessionStore } from "../../extension/sessions/store.ts";
 import { Scratch } from "../tools/scratch.ts";
+import { Workshop } from "../tools/workshop.ts";
 
 describe("edit statistics", () => {
   const filed = (message) => ({ id: crypto.randomUUID(), time: 0, ...message });
@@ -19,7 +20,7 @@ describe("edit statistics", () => {
     filed({ role: "tool", callId: "1", text, failed }),
   ];
 
-  it("count each mode's edits, refusals and tokens, and a fork's only once", async () => {
+  it("count each mode's edits, refusals and tokens in old journals, and a fork's only once", async () => {
     const scratch = new Scratch();
     const store = new SessionStore(scratch.home);
     const create = (editMode, entries) =>
@@ -41,5 +42,20 @@ describe("edit statistics", () => {
       replace: { edits: 1, refused: 0, measured: 1, tokens: 200 },
     });
     scratch.remove();
+  });
+
+  it("know a refusal by its details, whatever its wording", async () => {
+    const shop = new Workshop({ "a.txt": "one\n" });
+    await shop.call("edit", { path: "a.txt", changes: "@1:zz\ntwo" });
+    const { store } = shop.environment;
+    const reworded = shop.agent.session.entries.map((entry) => ({
+      ...entry,
+      id: crypto.randomUUID(),
+      text: "No.",
+    }));
+    await store.create({ title: "Reworded", folders: [], editMode: "crc", system: "", tools: [] }, reworded);
+    const { tag, crc } = await countEdits(store);
+    assert.deepEqual([tag.edits, tag.refused, crc.edits, crc.refused], [1, 1, 1, 1]);
+    await shop.close();
   });
 });
