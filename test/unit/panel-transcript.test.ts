@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
+import { mock } from "node:test";
 import fc from "fast-check";
-import { Pace } from "../../extension/editor/chat/pace.ts";
+import { ActivityMeter } from "../../extension/core/activity.ts";
 import { Transcript } from "../../extension/core/transcript/transcript.ts";
 import { INITIAL, reduce } from "../../webview/state.ts";
 import { anchor, numberedLines, replacing } from "../tools/caller.ts";
@@ -197,9 +198,16 @@ describe("a call in the transcript", () => {
 
 describe("the pace of progress", () => {
   it("tells the time left only once it has seen enough", () => {
-    const pace = new Pace();
-    assert.equal(pace.secondsLeft(100, 1100, 0), undefined);
-    assert.equal(pace.secondsLeft(110, 1100, 50), undefined);
-    assert.equal(pace.secondsLeft(300, 1100, 2000), 8);
+    const meter = new ActivityMeter();
+    let activity = { phase: "requesting" };
+    const secondsLeft = (done, time) => {
+      const clock = mock.method(Date, "now", () => time);
+      activity = meter.next(activity, { type: "prefill", done, total: 1100, cached: 0 });
+      clock.mock.restore();
+      return activity.secondsLeft;
+    };
+    assert.equal(secondsLeft(100, 0), undefined);
+    assert.equal(secondsLeft(110, 50), undefined);
+    assert.equal(secondsLeft(300, 2000), 8);
   });
 });

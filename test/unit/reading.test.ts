@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { DiskWorkspace } from "../../extension/review/disk-workspace.ts";
+import { Review } from "../../extension/review/review.ts";
+import { DiskAdapter } from "../../extension/workspace/disk-adapter.ts";
 import { anchor, Caller, numberedLines, replacing } from "../tools/caller.ts";
 import { Scratch } from "../tools/scratch.ts";
 
@@ -161,9 +162,10 @@ describe("looking at files", () => {
   it("finds its way among several folders", async () => {
     scratch.write("api/a", "hit\n");
     scratch.write("web/a", "hit too\n");
-    const workspace = Object.assign(new DiskWorkspace(scratch.folder, scratch.home), {
-      folders: [scratch.path("api"), scratch.path("web")],
-    });
+    const { workspace } = new Review(
+      scratch.home,
+      new DiskAdapter([scratch.path("api"), scratch.path("web")]),
+    );
     model = new Caller(workspace);
     assert.equal(await model.must("list"), "api/\nweb/");
     assert.match(await model.must("search", { query: "hit" }), /^api\/a\n.*\nweb\/a\n/);
