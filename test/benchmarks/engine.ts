@@ -9,7 +9,7 @@ import { DIST, ROOT } from "../../scripts/lib/project.ts";
 import { run } from "../../scripts/lib/run.ts";
 import { builtKernels, openModel, someTokens } from "../tools/engine.ts";
 import { llamaBench } from "../tools/llama-programs.ts";
-import { plainModel, sliceModel, tinyModel } from "../tools/models.ts";
+import { fullVocabularyModel, sliceModel, tinyModel } from "../tools/models.ts";
 import { largestDifference, logitsAfter, ROLLBACKS } from "../tools/rollbacks.ts";
 import { Terminal } from "../tools/terminal.ts";
 import { decodingPasses, median, msIn, round, timed } from "./measuring.ts";
@@ -139,7 +139,7 @@ async function exactness() {
 
 /** All of a reply's time that is not spent in a pass, the puppet's own logging included. */
 async function overhead() {
-  const source = ["worker/decode.ts", "worker/timeline.ts", "agent/compaction.ts"].map((path) =>
+  const source = ["worker/decode.ts", "worker/kv-sequence.ts", "agent/compaction.ts"].map((path) =>
     readFileSync(join(ROOT, "extension", path), "utf8"),
   );
   const lines = source.join("").split("\n");
@@ -147,8 +147,8 @@ async function overhead() {
     { length: 7000 },
     (_, index) => `${index + 1}:ab ${lines[(index * 7) % lines.length]}`,
   ).join("\n");
-  // Our work depends on the vocabulary, which is V4's here too. A CPU would take an hour to read this on the slice.
-  const path = await plainModel();
+  // Our work depends on the vocabulary, which has V4's size here. A CPU would take an hour to read this on the slice.
+  const path = await fullVocabularyModel();
   const call = JSON.stringify({ name: "write", arguments: { content: source[0] } });
   const terminal = await Terminal.open();
   terminal.script(`${readFileSync(join(ROOT, "LICENSE"), "utf8")}<tool_call>\n${call}\n</tool_call>`);

@@ -18,12 +18,12 @@ for (const [name, path, open] of MODELS) {
     before(async () => (model = await open(await path())));
     after(() => model.engine.close());
 
+    // Several kinds are compared with the same unbroken run, which is evaluated once.
+    const expected = new Map();
     for (const [kind, [rolledBack, unbroken]] of Object.entries(ROLLBACKS)) {
       it(`leaves exactly the same logits after ${kind}`, async () => {
-        assert.equal(
-          largestDifference(await logitsAfter(model, rolledBack), await logitsAfter(model, unbroken)),
-          0,
-        );
+        if (!expected.has(unbroken)) expected.set(unbroken, await logitsAfter(model, unbroken));
+        assert.equal(largestDifference(await logitsAfter(model, rolledBack), expected.get(unbroken)), 0);
       });
     }
 

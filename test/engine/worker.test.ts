@@ -8,6 +8,7 @@ import * as protocol from "../../extension/worker/shared/protocol.ts";
 import { findWorker, unloadModel } from "../../extension/models/worker-client.ts";
 import { installationAt } from "../../extension/base/paths.ts";
 import { DIST } from "../../scripts/lib/project.ts";
+import { eventually } from "../tools/eventually.ts";
 import { hybridModel, plainModel, tinyModel } from "../tools/models.ts";
 import { describeWithPuppet, toolCalls } from "../tools/puppet.ts";
 import { eventsOf, messagesOf, noticesOf, prefillOf, Terminal, tokenCount } from "../tools/terminal.ts";
@@ -214,7 +215,7 @@ describeWithPuppet("the worker", () => {
     assert.deepEqual([reply.ending, await unloadModel(home)], ["out-of-room", true]);
   });
 
-  describe("reading ahead", () => {
+  describe("prefetching", () => {
     const attachment = Array.from({ length: 400 }, (_, index) => `line ${index}`).join("\n");
     const typed = (text, sent = attachment) => ({
       session: "",
@@ -234,8 +235,7 @@ describeWithPuppet("the worker", () => {
       const before = terminal.passes().length;
       opened.local.prefetch(opened.request("", typed("", ahead)));
       const hasReadAll = (passes) => tokenCount(passes) > 1536 && passes.at(-1).tokens < 512;
-      while (!hasReadAll(terminal.passes().slice(before)))
-        await new Promise((resolve) => setTimeout(resolve, 20));
+      await eventually(() => assert.ok(hasReadAll(terminal.passes().slice(before))));
       return opened;
     }
 

@@ -7,7 +7,6 @@ import { decode } from "../../extension/worker/decode.ts";
 import { Drafter } from "../../extension/worker/drafts/drafter.ts";
 import { PromptBuilder } from "../../extension/worker/prompt.ts";
 import { KvSequence } from "../../extension/worker/kv-sequence.ts";
-import { ROOT } from "../../scripts/lib/project.ts";
 import { openModel } from "../tools/engine.ts";
 import { largestDifference, logitsAfter, ROLLBACKS } from "../tools/rollbacks.ts";
 import { trainedModel } from "../tools/trained-model.ts";
@@ -83,9 +82,9 @@ describe("the engine on a trained model", function () {
   });
 
   it("drafts at temperature 1, and reports the gain", async () => {
-    const source = (file) => readFileSync(join(ROOT, "extension", file), "utf8");
+    const source = (file) => readFileSync(join(import.meta.dirname, "samples", `${file}.txt`), "utf8");
     const PROMPTS = {
-      "rewriting code": ["errors.ts", "sessions/identity.ts", "sessions/files.ts"].map((file) => [
+      "rewriting code": ["errors.ts", "identity.ts", "files.ts"].map((file) => [
         `Write this code again, with better names:\n\n${source(file)}`,
         "```ts\n",
       ]),

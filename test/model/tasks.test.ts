@@ -2,11 +2,10 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { ROOT } from "../../scripts/lib/project.ts";
 import { messagesOf, prefillOf, Terminal, tokenCount } from "../tools/terminal.ts";
 import { trainedModel } from "../tools/trained-model.ts";
 
-/** Small edits of this project's own files: the file, the request, and the text before and after. */
+/** Small edits of the files in samples/: the file, the request, and the text before and after. */
 const TASKS = [
   ["lock.ts", "make it try 8 times instead of 6", "ATTEMPTS = 6", "ATTEMPTS = 8"],
   ["lock.ts", "raise the longest pause to 50 ms", "PAUSE_MS = 30", "PAUSE_MS = 50"],
@@ -18,11 +17,11 @@ const TASKS = [
   ],
   ["paths.ts", "the worker's file is now called engine.js", '"worker.js"', '"engine.js"'],
   ["paths.ts", "read the variable DS4_HOME instead of DS4_CODE_HOME", "DS4_CODE_HOME", "DS4_HOME"],
-  ["sessions/files.ts", "change the KV suffix to .state", '".kv"', '".state"'],
-  ["sessions/files.ts", 'call the folder of prefixes "prompts"', '"prefixes"', '"prompts"'],
-  ["sessions/identity.ts", "hash with sha256", '"sha1"', '"sha256"'],
-  ["chat/repetition.ts", "allow 6 copies of a call", "COPIES = 4", "COPIES = 6"],
-  ["worker/checkpoints.ts", "keep 16 landmarks", "LANDMARK_LIMIT = 8", "LANDMARK_LIMIT = 16"],
+  ["files.ts", "change the KV suffix to .state", '".kv"', '".state"'],
+  ["files.ts", 'call the folder of prefixes "prompts"', '"prefixes"', '"prompts"'],
+  ["identity.ts", "hash with sha256", '"sha1"', '"sha256"'],
+  ["repetition.ts", "allow 6 copies of a call", "COPIES = 4", "COPIES = 6"],
+  ["checkpoints.ts", "keep 16 landmarks", "LANDMARK_LIMIT = 8", "LANDMARK_LIMIT = 16"],
 ];
 const args = ["--nothink"];
 const MOST_REPLIES = 6;
@@ -57,7 +56,7 @@ describe("a trained model", function () {
   it("makes only valid calls in ten small tasks", async () => {
     const score = { right: 0, calls: 0, succeeded: 0 };
     for (const [file, request, before, after] of TASKS) {
-      const source = readFileSync(join(ROOT, "extension", file), "utf8");
+      const source = readFileSync(join(import.meta.dirname, "samples", `${file}.txt`), "utf8");
       assert.ok(source.includes(before), `${file} no longer suits its task`);
       terminal.write(file, source);
       const results = messagesOf(await ask(`In ${file}, ${request}. Read the file first.`)).filter(

@@ -5,11 +5,14 @@ import type { LoadedModel } from "../../extension/worker/load.ts";
 import { loadModel, ROLLBACK_LIMITS } from "../../extension/worker/load.ts";
 import { installationAt } from "../../extension/base/paths.ts";
 import { DIST } from "../../scripts/lib/project.ts";
+import { IS_PARALLEL } from "./puppet.ts";
 
 let kernels: Promise<Kernels> | undefined;
 
 export function builtKernels(): Promise<Kernels> {
-  return (kernels ??= loadKernels(installationAt(DIST).engine));
+  return (kernels ??= loadKernels(installationAt(DIST).engine).then((loaded) =>
+    IS_PARALLEL ? { ...loaded, threads: 1 } : loaded,
+  ));
 }
 
 /** Loads a model as the worker does. */

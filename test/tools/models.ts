@@ -24,6 +24,14 @@ export async function plainModel(): Promise<string> {
   return randomModel("plain", () => qwen({ architecture: "qwen3", layers: 2, heads: 2, chatTemplate }));
 }
 
+/** The path of a plain transformer with a vocabulary as large as V4's. For timing. */
+export async function fullVocabularyModel(): Promise<string> {
+  const chatTemplate = await officialTemplate("Qwen-Qwen3-0.6B");
+  return randomModel("full-vocabulary", () =>
+    qwen({ architecture: "qwen3", layers: 2, heads: 2, chatTemplate, vocabularySize: 128_000 }),
+  );
+}
+
 /** The path of a model with recurrent layers that calls tools in tags, as Qwen3.5 does. */
 export async function hybridModel(): Promise<string> {
   const chatTemplate = await officialTemplate("Qwen3.5-4B");
@@ -41,7 +49,9 @@ export async function irreversibleModel(): Promise<string> {
 /** The path of a plain transformer whose state takes 1 MiB for each token. */
 export async function wideModel(): Promise<string> {
   const chatTemplate = await officialTemplate("Qwen-Qwen3-0.6B");
-  return randomModel("wide", () => qwen({ architecture: "qwen3", layers: 32, heads: 64, chatTemplate }));
+  return randomModel("wide", () =>
+    qwen({ architecture: "qwen3", layers: 32, heads: 64, chatTemplate, vocabularySize: 128_000 }),
+  );
 }
 
 /** A model's own chat template, as llama.cpp keeps it. */

@@ -35,6 +35,9 @@ export interface Puppet {
  */
 export type Reply = (context: string) => string | Promise<string>;
 
+/** Under `mocha --parallel` an engine gets one thread: ggml's threads spin while they wait for one that has no core. */
+export const IS_PARALLEL = "MOCHA_WORKER_ID" in process.env;
+
 const MODELS_TURN = /(<\/?think>\n*|<\|im_start\|>assistant\n)$/;
 
 /**
@@ -71,7 +74,7 @@ export async function logPasses(): Promise<Puppet> {
   writeFileSync(PUPPET_LOG, "");
   return {
     folder,
-    env: { LD_PRELOAD, PUPPET_LOG },
+    env: { LD_PRELOAD, PUPPET_LOG, ...(IS_PARALLEL && { PUPPET_THREADS: "1" }) },
     passes: () => readFileSync(PUPPET_LOG, "utf8").split("\n").slice(0, -1).map(parsePass),
     close: () => rmSync(folder, { recursive: true, force: true }),
   };

@@ -45,6 +45,7 @@ const wanderAndRewind: Run = async (sequence) => {
 };
 
 const nothing: Run = () => Promise.resolve();
+const dropThree = draftAndDrop(7, 3);
 const inTurn =
   (...runs: Run[]): Run =>
   async (sequence, model) => {
@@ -60,15 +61,9 @@ export const ROLLBACKS: Record<string, readonly [Run, Run]> = {
   ],
   "dropping drafts in pass after pass": [dropEachLength(0), dropEachLength(10)],
   "rewinding 405 tokens": [wanderAndRewind, nothing],
-  "rewinding to just after a dropped draft": [
-    inTurn(draftAndDrop(6, 3), wanderAndRewind),
-    draftAndDrop(7, 3),
-  ],
+  "rewinding to just after a dropped draft": [inTurn(draftAndDrop(6, 3), wanderAndRewind), dropThree],
   "saving and restoring": [saveAndRestore, nothing],
-  "saving and restoring just after a dropped draft": [
-    inTurn(draftAndDrop(6, 3), saveAndRestore),
-    draftAndDrop(7, 3),
-  ],
+  "saving and restoring just after a dropped draft": [inTurn(draftAndDrop(6, 3), saveAndRestore), dropThree],
   "rewinding after a restore": [
     async (sequence, model) => {
       await sequence.checkpoint(true);

@@ -41,7 +41,7 @@ describe("drafts", () => {
     ]);
   });
 
-  it("come to doubt a kind of guess that keeps failing", () => {
+  it("lower the probability of a kind of candidate that keeps being rejected", () => {
     const acceptance = new AcceptanceModel();
     const absent = Object.fromEntries(FEATURES.map((name) => [name, 0]));
     const candidates = [
@@ -107,7 +107,7 @@ describe("drafts", () => {
 });
 
 describe("the worker's bookkeeping", () => {
-  it("keeps few checkpoints, always with the first landmark and the latest", () => {
+  it("keeps few checkpoints, always with the first branch point and the latest", () => {
     const property = fc.property(
       fc.array(fc.tuple(fc.integer({ min: 1, max: 900 }), fc.boolean()), { maxLength: 60, size: "max" }),
       (steps) => {

@@ -1,7 +1,7 @@
 // Small ChatML models: Qwen3, a plain transformer, and Qwen3.5 and Qwen3-Next, which have recurrent layers too.
 import { f32, i32, list, tensor, text, u32, under } from "./gguf.ts";
 import type { Dimensions, Metadata, RandomModel, Tensor } from "./gguf.ts";
-import { TokenKind, tokenizerMetadata, VOCABULARY_SIZE } from "./tokenizer.ts";
+import { reducedTokenizerMetadata, TokenKind } from "./tokenizer.ts";
 import { F16, F32, ONES, Q8_0, type TensorType } from "./weights.ts";
 
 export interface QwenShape {
@@ -10,6 +10,8 @@ export interface QwenShape {
   /** With `HEAD`, this sets the cache's width: 512 bytes for each token, head and layer. */
   readonly heads: number;
   readonly chatTemplate: string;
+  /** The default is small, because loading the vocabulary is most of what it takes to start a test's worker. */
+  readonly vocabularySize?: number;
 }
 
 const WIDTH = 64;
@@ -17,30 +19,26 @@ const HEAD = 128;
 const RECURRENT = { heads: 2, state: 32, kernel: 4, attentionInterval: 2 };
 const EXPERTS = 2;
 const MARKERS = ["<think>", "</think>", "<tool_call>", "</tool_call>", "<tool_response>", "</tool_response>"];
-const FIRST_MARKER_ID = 128821;
 
 /** Recurrent layers need decay rates below zero. */
 const MINUS_ONES: TensorType = { ...F32, fill: (bytes, at) => void bytes.writeFloatLE(-0.1, at) };
 
 export function qwen(shape: QwenShape): RandomModel {
-  const markers = MARKERS.map(
-    (text, index) => [FIRST_MARKER_ID + index, { text, kind: TokenKind.userDefined }] as const,
-  );
+  const { vocabularySize = 40_960 } = shape;
   return {
     metadata: {
       "general.architecture": text(shape.architecture),
       ...under(shape.architecture, hyperparameters(shape)),
-      ...tokenizerMetadata({
-        0: { text: "<|im_start|>", kind: TokenKind.control },
-        1: { text: "<|im_end|>", kind: TokenKind.control },
-        ...Object.fromEntries(markers),
-      }),
+      ...reducedTokenizerMetadata(vocabularySize, [
+        ...["<|im_start|>", "<|im_end|>"].map((text) => ({ text, kind: TokenKind.control })),
+        ...MARKERS.map((text) => ({ text, kind: TokenKind.userDefined })),
+      ]),
       "tokenizer.chat_template": text(shape.chatTemplate),
     },
     tensors: [
-      tensor("token_embd.weight", Q8_0, [WIDTH, VOCABULARY_SIZE], 1),
+      tensor("token_embd.weight", Q8_0, [WIDTH, vocabularySize], 1),
       tensor("output_norm.weight", ONES, [WIDTH]),
-      tensor("output.weight", Q8_0, [WIDTH, VOCABULARY_SIZE], 3 * WIDTH ** -0.5),
+      tensor("output.weight", Q8_0, [WIDTH, vocabularySize], 3 * WIDTH ** -0.5),
       ...Array.from({ length: shape.layers }, (_, layer) => layerTensors(shape, layer)).flat(),
     ],
   };
