@@ -8,7 +8,7 @@ import type { LoadedModel } from "./load.ts";
 import type { ReplyRequest } from "./shared/protocol.ts";
 import { TokenCache } from "./token-cache.ts";
 
-export interface Prompt {
+export interface TokenizedPrompt {
   readonly tokens: Int32Array;
   /** The number of tokens in the system prompt and the tools, which other sessions share. */
   readonly prefixLength: number;
@@ -35,7 +35,7 @@ export class PromptBuilder {
     this.#cache = new TokenCache(model.engine);
   }
 
-  async build({ system, tools, messages, thinking, textLimit }: ReplyRequest): Promise<Prompt> {
+  async build({ system, tools, messages, thinking, textLimit }: ReplyRequest): Promise<TokenizedPrompt> {
     const { dialect, vocabulary } = this.#model;
     const thinks = dialect.thinks(thinking !== "off");
     const segments: { offset: number; tokens: Int32Array }[] = [];

@@ -5,7 +5,7 @@ import { decode } from "./decode.ts";
 import { Drafter } from "./drafts/drafter.ts";
 import { KvSequence, commonPrefixLength } from "./kv-sequence.ts";
 import type { LoadedModel } from "./load.ts";
-import type { Prompt } from "./prompt.ts";
+import type { TokenizedPrompt } from "./prompt.ts";
 import { PromptBuilder } from "./prompt.ts";
 import type { KvOrigin } from "./shared/kv-file.ts";
 import type { ReplyEvent, ReplyListener, ReplyRequest } from "./shared/protocol.ts";
@@ -23,7 +23,7 @@ export class ReplyGenerator {
   readonly #model: LoadedModel;
   readonly #sequence: KvSequence;
   readonly #prompts: PromptBuilder;
-  readonly #built = new WeakMap<ReplyRequest, Promise<Prompt>>();
+  readonly #built = new WeakMap<ReplyRequest, Promise<TokenizedPrompt>>();
   readonly #drafter: Drafter;
   #wasAtMaxEffort = false;
 
@@ -82,7 +82,7 @@ export class ReplyGenerator {
     await this.#prefill(prompt, until, prefetch.signal, () => prefetch.endPass());
   }
 
-  promptFor(request: ReplyRequest): Promise<Prompt> {
+  promptFor(request: ReplyRequest): Promise<TokenizedPrompt> {
     const prompt = this.#built.get(request) ?? this.#prompts.build(request);
     this.#built.set(request, prompt);
     return prompt;
@@ -99,14 +99,14 @@ export class ReplyGenerator {
     await this.#model.engine.close();
   }
 
-  #roomAfter({ tokens }: Prompt, { headroom }: ReplyRequest): number {
+  #roomAfter({ tokens }: TokenizedPrompt, { headroom }: ReplyRequest): number {
     return Math.floor(this.#model.contextSize * (1 - headroom)) - CLOSING_TOKENS - tokens.length;
   }
 
   /** Brings the KV cache up to the end of the prompt, and reports the progress. Returns false if it was stopped. */
   async #prefillAndReport(
     request: ReplyRequest,
-    prompt: Prompt,
+    prompt: TokenizedPrompt,
     emit: ReplyListener,
     signal: AbortSignal,
   ): Promise<boolean> {
@@ -133,7 +133,7 @@ export class ReplyGenerator {
   }
 
   #prefill(
-    prompt: Prompt,
+    prompt: TokenizedPrompt,
     until: number,
     signal: AbortSignal,
     onPass: (length: number) => void,

@@ -8,7 +8,7 @@ import { hasCode, messageOf, whyNotWritten } from "../base/errors.ts";
 import { OWNER_ONLY_FOLDER } from "../base/paths.ts";
 import { journalPath, KV_SUFFIX, kvPath, prefixesFolder, sessionsFolder } from "../sessions/files.ts";
 import type { KvSequence } from "./kv-sequence.ts";
-import type { Prompt } from "./prompt.ts";
+import type { TokenizedPrompt } from "./prompt.ts";
 import type { KvOrigin, KvState } from "./shared/kv-file.ts";
 import { KvReader, writeKvFile } from "./shared/kv-file.ts";
 import type { ReplyRequest } from "./shared/protocol.ts";
@@ -45,7 +45,7 @@ export class StateCache {
   }
 
   /** Loads the longest cached prefix of `prompt`: from the live state, a session's file or the system prompt's file. */
-  async prepare({ session, forkedFrom }: ReplyRequest, prompt: Prompt): Promise<void> {
+  async prepare({ session, forkedFrom }: ReplyRequest, prompt: TokenizedPrompt): Promise<void> {
     if (!this.holds(session)) {
       const continuesLive = forkedFrom !== undefined && this.holds(forkedFrom);
       await this.save();
@@ -89,7 +89,7 @@ export class StateCache {
   }
 
   /** Saves the state for other sessions with this system prompt. The sequence must hold exactly the prefix. */
-  savePrefix(prompt: Prompt): Promise<void> {
+  savePrefix(prompt: TokenizedPrompt): Promise<void> {
     return this.#write(this.#prefixPath(prompt));
   }
 
@@ -138,7 +138,7 @@ export class StateCache {
   }
 
   /** Restores a file if more of the prompt can be reused from it. Returns the reason if the file is unusable. */
-  async #restoreIfBetter(path: string, { tokens: target }: Prompt): Promise<string | undefined> {
+  async #restoreIfBetter(path: string, { tokens: target }: TokenizedPrompt): Promise<string | undefined> {
     if (path === this.#writingTo) await this.#writing;
     try {
       return await KvReader.open(path, async (reader, header) => {
@@ -166,7 +166,7 @@ export class StateCache {
     }
   }
 
-  #prefixPath({ tokens, prefixLength }: Prompt): string {
+  #prefixPath({ tokens, prefixLength }: TokenizedPrompt): string {
     const hash = createHash("sha1")
       .update(JSON.stringify(this.#origin))
       .update(tokens.subarray(0, prefixLength));

@@ -5,9 +5,9 @@ import type { Model, ReplyListener, ReplyRequest } from "../model.ts";
 import type { Server } from "./client.ts";
 import { Client, finishedResponses } from "./client.ts";
 import type { RequestFailure } from "./failures.ts";
-import { classify } from "./failures.ts";
+import { classifyFailure } from "./failures.ts";
 import { estimateTokens } from "./prompt-size.ts";
-import { FINISH_REASONS, messageFrom } from "./reply-message.ts";
+import { FINISH_REASONS, buildMessage } from "./reply-message.ts";
 import { ReplyStream } from "./reply-stream.ts";
 import { thinkingFields, toChatMessages, toChatTools } from "./request-body.ts";
 
@@ -49,7 +49,7 @@ export class EndpointModel implements Model {
       const stream = new ReplyStream(onEvent);
       const failure = await this.#receive(request, stream, onEvent, signal);
       const source = { ...this.#settings, limit: this.#limit };
-      if (!failure) return messageFrom(stream, request, source, onEvent, signal);
+      if (!failure) return buildMessage(stream, request, source, onEvent, signal);
       if (!stream.isEmpty) onEvent({ type: "restart" });
 
       if (failure.kind === "overflow") {
@@ -131,7 +131,7 @@ export class EndpointModel implements Model {
     const { finishReason } = stream;
     if (signal.aborted || FINISH_REASONS.some((reason) => reason === finishReason)) return undefined;
     error ??= new Error(finishReason ? `it gave the reason "${finishReason}"` : "the stream ended early");
-    return classify(error, this.#settings);
+    return classifyFailure(error, this.#settings);
   }
 
   #optionalFields(request: ReplyRequest): [string, unknown][] {

@@ -10,7 +10,7 @@ import { WIRE_FORMAT, toChatTools } from "./request-body.ts";
 export const FINISH_REASONS = ["stop", "tool_calls", "length", "content_filter"] as const;
 
 /** Builds the message for a stream that has ended or was stopped. Throws if the reply has to be discarded. */
-export function messageFrom(
+export function buildMessage(
   stream: ReplyStream,
   request: ReplyRequest,
   { endpoint, model: requested, limit }: { endpoint: string; model: string; limit: number },

@@ -1,6 +1,6 @@
 import type { Conversation } from "../../dialects/messages.ts";
 import type { LoadedModel } from "../load.ts";
-import type { Prompt } from "../prompt.ts";
+import type { TokenizedPrompt } from "../prompt.ts";
 import { TokenCache } from "../token-cache.ts";
 import type { Candidate } from "./acceptance-model.ts";
 import { AcceptanceModel } from "./acceptance-model.ts";
@@ -48,7 +48,7 @@ export class Drafter {
     this.#costs = new PassCostModel(model.rollbackLimit);
   }
 
-  async begin(conversation: Conversation, { tokens, grammar }: Prompt): Promise<ReplyDrafter> {
+  async begin(conversation: Conversation, { tokens, grammar }: TokenizedPrompt): Promise<ReplyDrafter> {
     const { vocabulary, rollbackLimit } = this.#model;
     const sources = await DraftSources.gather(this.#model, this.#cache, conversation, tokens);
     let context = initialContext(tokens, grammar);
