@@ -5,7 +5,7 @@ import type { Model, ReplyListener, ReplyRequest } from "../model.ts";
 import type { Server } from "./client.ts";
 import { Client, finishedResponses } from "./client.ts";
 import type { RequestFailure } from "./failures.ts";
-import { classifyFailure } from "./failures.ts";
+import { classify } from "./failures.ts";
 import { estimateTokens } from "./prompt-size.ts";
 import { FINISH_REASONS, buildMessage } from "./reply-message.ts";
 import { ReplyStream } from "./reply-stream.ts";
@@ -131,7 +131,7 @@ export class EndpointModel implements Model {
     const { finishReason } = stream;
     if (signal.aborted || FINISH_REASONS.some((reason) => reason === finishReason)) return undefined;
     error ??= new Error(finishReason ? `it gave the reason "${finishReason}"` : "the stream ended early");
-    return classifyFailure(error, this.#settings);
+    return classify(error, this.#settings);
   }
 
   #optionalFields(request: ReplyRequest): [string, unknown][] {

@@ -20,7 +20,7 @@ const LIMIT = /"n_ctx":(\d+)|context length (?:is (?:only )?|of |\()(\d+)/;
 const TEMPLATE_ERROR = /jinja|reasoning.effort/i;
 const LONGEST_QUOTE = 400;
 
-export function classifyFailure(error: unknown, { endpoint, key }: Server): RequestFailure {
+export function classify(error: unknown, { endpoint, key }: Server): RequestFailure {
   const quote = (text: string) => (key ? text.replaceAll(key, "[key]") : text).slice(0, LONGEST_QUOTE);
   const failure = <Kind extends RequestFailure["kind"]>(kind: Kind, what: string) => ({
     kind,
