@@ -85,7 +85,7 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
   async function open(commit: Commit) {
     const { home, store, workspace } = terminal;
     const installation = installationAt(DIST);
-    const toolset = terminalToolset({ allow: [], yes: true }, home, DIST);
+    const toolset = terminalToolset({ allow: [] }, home, DIST);
     const agent = new Agent({
       store,
       toolset,
