@@ -3,7 +3,7 @@ import { FormerTexts } from "../edits/former-texts.ts";
 import { historyFolder } from "../sessions/files.ts";
 import type { EditMode } from "../edits/modes.ts";
 import { standardProviders, toolsOf } from "../tools/providers.ts";
-import type { Tool, ToolProvider } from "../tools/tool.ts";
+import type { Tool, ToolContext, ToolProvider } from "../tools/tool.ts";
 import { Jobs } from "../workspace/shell/jobs.ts";
 import type { LanguageServices } from "../workspace/language.ts";
 import { Outputs } from "../workspace/outputs.ts";
@@ -22,12 +22,7 @@ export interface ToolsetOptions {
 }
 
 /** The state that a session's tools keep from turn to turn. */
-export interface SessionResources {
-  readonly outputs: Outputs;
-  readonly jobs: Jobs;
-  readonly browsing: Browsing;
-  readonly formerTexts: FormerTexts;
-}
+type SessionResources = Pick<ToolContext, "outputs" | "jobs" | "browsing" | "formerTexts">;
 
 /** The tools of one window or command line, and the resources that they use. */
 export class Toolset {

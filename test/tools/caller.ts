@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as z from "zod";
 import { PermissionChecker } from "../../extension/agent/approvals/permission-checker.ts";
-import { terminalToolset } from "../../extension/terminal/toolset.ts";
+import { Toolset } from "../../extension/agent/toolset.ts";
 import { printOf, tagOf } from "../../extension/edits/file-text.ts";
 import { heldEdit } from "../../extension/edits/held.ts";
 import type { EditMode } from "../../extension/edits/modes.ts";
@@ -11,20 +11,28 @@ import { shown } from "../../extension/edits/shown.ts";
 import { Snapshots } from "../../extension/edits/snapshots.ts";
 import { FatalToolError, messageOf } from "../../extension/base/errors.ts";
 import { installationAt } from "../../extension/base/paths.ts";
-import { standardProviders, toolsOf } from "../../extension/tools/providers.ts";
 import type { LanguageServices } from "../../extension/workspace/language.ts";
 import type { Tool, ToolContext, ToolResult } from "../../extension/tools/tool.ts";
 import { toTextResult } from "../../extension/tools/tool.ts";
+import { Browser } from "../../extension/workspace/web/browser.ts";
 import type { Origin, Workspace } from "../../extension/workspace/workspace.ts";
 import { DIST } from "../../scripts/lib/project.ts";
 
 const journalled = z.object({ shown: z.array(shown).optional(), held: heldEdit.optional() });
+/** Nobody can be asked, so whatever needs approval is refused. */
+const permissions = {
+  canAsk: false,
+  grants: () => [],
+  remember: () => Promise.resolve(),
+  excluded: () => [],
+  asksBeforeChanges: () => false,
+};
 
 /** Each call counts as a reply of its own. */
 export class Caller {
   approve: ToolContext["approve"];
   readonly #tools: Tool[];
-  readonly #gate: PermissionChecker;
+  readonly #checker: PermissionChecker;
   #context: ToolContext;
 
   constructor(
@@ -33,13 +41,14 @@ export class Caller {
     session = "session",
     language?: LanguageServices,
   ) {
-    this.#tools = toolsOf(standardProviders(language !== undefined), mode);
-    // The file tools store nothing there.
-    const toolset = terminalToolset({ allow: [] }, join(tmpdir(), crypto.randomUUID()), DIST);
-    const { home, permissions } = toolset;
-    const kit = toolset.resourcesOf(session);
-    this.#gate = new PermissionChecker({
-      ...kit,
+    // The file tools store nothing there, and never start the browser.
+    const home = join(tmpdir(), crypto.randomUUID());
+    const browser = new Browser({ home, assets: "", settings: () => ({ searchUrl: "", program: "" }) });
+    const toolset = new Toolset({ home, permissions, browser, language });
+    this.#tools = toolset.tools(mode);
+    const resources = toolset.resourcesOf(session);
+    this.#checker = new PermissionChecker({
+      ...resources,
       workspace,
       home,
       permissions,
@@ -48,8 +57,8 @@ export class Caller {
       chosen: [],
     });
     this.#context = {
-      ...kit,
-      ...this.#gate.pathAccess("edit"),
+      ...resources,
+      ...this.#checker.pathAccess("edit"),
       showOutput: () => undefined,
       language,
       workspace,
@@ -79,7 +88,7 @@ export class Caller {
     try {
       const output = await tool.run(tool.validator?.parse(input) ?? input, {
         ...this.#context,
-        ...this.#gate.pathAccess(tool.effect),
+        ...this.#checker.pathAccess(tool.effect),
         approve: this.approve,
         nextInputs: () => following,
       });

@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
 import { Toolset } from "../../extension/agent/toolset.ts";
+import { Snapshots } from "../../extension/edits/snapshots.ts";
+import { outlineTool } from "../../extension/tools/built-in/outline.ts";
 import { Caller } from "../tools/caller.ts";
 import { Workshop } from "../tools/workshop.ts";
 
@@ -131,6 +133,20 @@ describe("the built-in tools", () => {
   let shop;
   beforeEach(() => (shop = new Workshop({ "a.ts": "let one;\n", "lib/b.ts": "" })));
   afterEach(() => shop.close());
+
+  it("load no grammar for an outline that a language server gives", async () => {
+    const context = {
+      workspace: shop.environment.workspace,
+      snapshots: new Snapshots(),
+      signal: new AbortController().signal,
+      authorizePath: async (label) => ({ path: shop.path(label), label }),
+      language: { outline: async () => [{ line: 0, depth: 0 }] },
+      get grammars() {
+        return assert.fail("A grammar was loaded.");
+      },
+    };
+    assert.equal((await outlineTool("replace").run({ path: "a.ts" }, context)).text, "a.ts\n1 let one;");
+  });
 
   it("hand the approval of a change to the workspace", async () => {
     const approve = async () => {};

@@ -22,7 +22,7 @@ export function Approval({ question: { id, title, subject, notes, always } }: { 
       </p>
       <p class="plain subject">{escapeInvisible(subject)}</p>
       {notes.map((note, index) => (
-        <p key={index} class="plain remark">
+        <p key={index} class="plain detail">
           {escapeInvisible(note)}
         </p>
       ))}
@@ -39,7 +39,7 @@ export function Approval({ question: { id, title, subject, notes, always } }: { 
         onKeyDown={(event) => handleKey(event, { Enter: deny })}
       />
       {always && (
-        <p class="plain remark">
+        <p class="plain detail">
           <button class="link" onClick={allow("always")}>
             Always Allow in This Workspace
           </button>

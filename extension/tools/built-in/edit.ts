@@ -55,6 +55,7 @@ function anchoredTool(mode: AnchoredMode): Tool {
       const lacksCrc = mode === "crc" && crc === undefined;
       if (path === undefined || lacksCrc || !isBeingWritten("changes", soFar)) return undefined;
       const { again, hunks } = parseChanges(changes.slice(0, changes.lastIndexOf("\n") + 1));
+      // The last hunk may get more lines, so only its header can be checked.
       const last = hunks.pop();
       if (last) hunks.push({ header: last.header, lines: [UNFINISHED] });
       return checkPartialEdit(

@@ -62,12 +62,12 @@ async function findDeclarations(
   context: ToolContext,
   { isAskedFor = false } = {},
 ): Promise<Declaration[]> {
-  const { language, grammars, signal } = context;
+  const { language, signal } = context;
   const ask = (until: AbortSignal) => language?.outline(resolved.path, until).catch(() => undefined);
   const timeout = AbortSignal.timeout(TIMEOUT_MS);
   const answer = await ask(AbortSignal.any([signal, timeout]));
   if (answer?.length) return answer;
-  const grammar = await grammarFor(resolved.path, grammars);
+  const grammar = await grammarFor(resolved.path, context.grammars);
   // With no grammar to fall back on, the `outline` tool waits for a slow server.
   if (!grammar && isAskedFor && timeout.aborted) return (await ask(signal)) ?? [];
   return grammar ? declarationsIn(file.lines(), grammar) : [];

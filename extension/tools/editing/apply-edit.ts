@@ -115,6 +115,7 @@ function toHeldEdit(
   return all.length === 1 || !all.some(isWhole) ? { path, parts: all } : undefined;
 }
 
+/** Gathers what is needed to find an edit's lines. `text` is undefined if the file does not exist. */
 export function createTarget(
   text: string | undefined,
   { resolved, mode }: EditRequest,
