@@ -24,13 +24,13 @@ const MOST_MODELS = 40;
 
 export async function surveyMachine(home: string, installation: Installation): Promise<Survey> {
   if (!hasEngine(installation)) throw new Error(whyNoEngine());
-  const [devices, memory, ds4, found] = await Promise.all([
+  const [devices, memory, ds4, installed] = await Promise.all([
     probe<Devices>(installation, ["devices"]),
     readMemory(),
     findDs4(),
     usableModels(home, installation),
   ]);
-  return { ...devices, memory, ds4, found };
+  return { ...devices, memory, ds4, found: installed };
 }
 
 async function usableModels(home: string, installation: Installation): Promise<FoundModel[]> {
