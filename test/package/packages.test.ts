@@ -88,17 +88,16 @@ describeWithPuppet("a package, with its build out of reach", function () {
   });
 });
 
-describe("the package without an engine", function () {
-  this.timeout(300_000);
-  let folder;
-
-  before(async () => (folder = await mkdtemp(join(tmpdir(), "ds4-package-"))));
-  after(() => rm(folder, { recursive: true }));
-
+describe("the package without an engine", () => {
   it("searches and answers through a server", async () => {
+    const folder = await mkdtemp(join(tmpdir(), "ds4-package-"));
     const [dist, vsix] = [join(folder, "dist"), join(folder, "ds4-code.vsix")];
-    await buildParts(dist, releaseTarget("universal"));
-    await packageExtension(vsix, dist, releaseTarget("universal"));
-    await assertExtensionWorksWithServer(vsix);
-  });
+    try {
+      await buildParts(dist, releaseTarget("universal"));
+      await packageExtension(vsix, dist, releaseTarget("universal"));
+      await assertExtensionWorksWithServer(vsix);
+    } finally {
+      await rm(folder, { recursive: true });
+    }
+  }).timeout(300_000);
 });

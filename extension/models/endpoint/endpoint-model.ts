@@ -9,7 +9,7 @@ import { classify } from "./failures.ts";
 import { estimateTokens } from "./prompt-size.ts";
 import { FINISH_REASONS, buildMessage } from "./reply-message.ts";
 import { ReplyStream } from "./reply-stream.ts";
-import { thinkingFields, toChatMessages, toChatTools } from "./request-body.ts";
+import { textOnlyFields, thinkingFields, toChatMessages, toChatTools } from "./request-body.ts";
 
 export interface EndpointSettings extends Server {
   readonly model: string;
@@ -107,8 +107,7 @@ export class EndpointModel implements Model {
           model: this.#settings.model,
           messages: toChatMessages(system, messages),
           tools: toChatTools(tools),
-          // DeepSeek's API and Ollama document only `max_tokens`, the older name of the limit.
-          ...(textLimit !== undefined && { tool_choice: "none", max_tokens: textLimit }),
+          ...(textLimit !== undefined && textOnlyFields(textLimit)),
           ...Object.fromEntries(this.#optionalFields(request)),
           stream: true,
           stream_options: { include_usage: true },

@@ -55,6 +55,11 @@ function toAssistantMessage({
   };
 }
 
+/** DeepSeek's API and Ollama document only `max_tokens`, the older name of the limit. */
+export function textOnlyFields(tokens: number): Record<string, unknown> {
+  return { tool_choice: "none", max_tokens: tokens };
+}
+
 /** No field for thinking is standard, so all are sent. A server ignores unknown ones, or names them in an error. */
 export function thinkingFields({ thinking, textLimit }: ReplyRequest): Record<string, unknown> {
   const level = textLimit === undefined ? thinking : "off";

@@ -131,8 +131,8 @@ function tallyMatches(context: DraftContext, sources: DraftSources): MatchTally[
   };
   for (const match of sources.ngrams.matches(context.history)) {
     const tally = vote(match);
-    tally.fromAnchors ||= sources.isInAnchors(match.position);
-    tally.fromReply ||= sources.isInReply(match.position);
+    if (sources.isInAnchors(match.position)) tally.fromAnchors = true;
+    if (sources.isInReply(match.position)) tally.fromReply = true;
   }
   for (const match of matchesInOldLines(context, sources)) vote(match).fromOldLines = true;
   return [...tallies.values()];

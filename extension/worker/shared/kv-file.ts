@@ -39,6 +39,7 @@ const headerSchema = z.object({
   model: z.string(),
   build: z.string(),
   tokenCount: size,
+  // `isLandmark` is the stored name of `isBranchPoint`.
   checkpoints: z.array(z.object({ length: size, isLandmark: z.boolean(), size })),
   stateSize: size,
 });
