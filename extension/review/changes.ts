@@ -1,5 +1,5 @@
-// The model of review: a file's lines, and the spans of them that the agent wrote with what they replaced.
-// Reject and Undo both put originals back.
+// The data of a review: a file's lines, the spans of them that the agent wrote, and what each span replaced.
+// Reject and Undo both work by putting the replaced lines back.
 import type { Span } from "../edits/lines.ts";
 import {
   keepApart,
@@ -11,27 +11,30 @@ import {
   withoutEnding,
 } from "../edits/lines.ts";
 
+/** One pending change. Its span is in `FileChanges.lines`, and is empty if the agent only removed lines. */
 export interface Change extends Span {
-  /** Lasts as long as the change is the one that the user was shown, but for their own typing. */
+  /** Stays the same when the user types in the change. It is new whenever the agent edits the change again. */
   readonly id: string;
+  /** The lines that Reject puts back. */
   readonly original: readonly string[];
   readonly sessions: readonly string[];
-  /** How someone else's text got into it, if it did. */
-  readonly touched?: Touch;
-  /** The ids of the changes that it grew from. They are not stored. */
+  /** Is set if someone other than the agent has edited inside the change, so that Reject would lose their edit. */
+  readonly touched?: EditSource;
+  /** The ids of the earlier changes that were merged or split into this one. They are not stored. */
   readonly ancestors?: readonly string[];
 }
 
-export type Touch = "typed" | "on-disk";
+/** Whether an edit was made in a buffer, or on disk by some program, which may be git. */
+export type EditSource = "typed" | "on-disk";
 
 export interface FileChanges {
-  /** As `linesOf` gives them. */
+  /** The file's current lines, after a first line `EXISTS`. There are none if the file does not exist. */
   readonly lines: readonly string[];
-  /** In order, and never overlapping. */
+  /** They are in order, and never overlap. */
   readonly changes: readonly Change[];
 }
 
-/** A line 0 that stands for the file itself. Creating or deleting a file is then a change like any other. */
+/** An extra line 0 that stands for the file itself, so that creating or deleting a file is a change like any other. */
 export const EXISTS = "\0\n";
 
 export function linesOf(text: string | undefined): string[] {
@@ -42,21 +45,22 @@ export function textOf(lines: readonly string[]): string | undefined {
   return lines.length === 0 ? undefined : lines.slice(1).join("");
 }
 
-export function unchanged(text: string | undefined): FileChanges {
+export function withNoChanges(text: string | undefined): FileChanges {
   return { lines: linesOf(text), changes: [] };
 }
 
-/** A change in the numbering of the file's own lines. */
+/** Returns a change as the user sees it: without the `EXISTS` line, and so with lines counted from 0 in the file. */
 export function visiblePart({ start, end, original }: Change): Span & { removed: string[] } {
   const removed = original.filter((line) => line !== EXISTS).map(withoutEnding);
   return { start: Math.max(0, start - 1), end: Math.max(0, end - 1), removed };
 }
 
+/** Whether the change is the one that created the file. */
 export function creates({ start, original }: Change): boolean {
   return start === 0 && original.length === 0;
 }
 
-/** The review after the chosen changes are taken back. */
+/** Returns the lines and the remaining changes after the chosen changes are reverted. */
 export function reverted({ lines, changes }: FileChanges, chosen: readonly Change[]): FileChanges {
   const replacements: (Span & { lines: readonly string[] })[] = [];
   const kept: Change[] = [];
@@ -71,30 +75,29 @@ export function reverted({ lines, changes }: FileChanges, chosen: readonly Chang
   }
   const left = keepApart(spliced(lines, replacements), usualEnding(lines.slice(1)));
   if (left.length === 0 || left[0] === EXISTS) return { lines: left, changes: kept };
-  // A created file stays for the lines that the user added to it.
+  // The creation of the file was reverted, but the user has added lines to it, so it still exists.
   return {
     lines: [EXISTS].concat(left),
     changes: kept.map((change) => ({ ...change, ...shifted(change, 1) })),
   };
 }
 
-/** The ids of these changes, and of those that they grew from. */
-export function lineageOf(changes: readonly Change[]): string[] {
+export function idsWithAncestors(changes: readonly Change[]): string[] {
   return [...new Set(changes.flatMap(({ id, ancestors = [] }) => [id, ...ancestors]))];
 }
 
-/** Whether only its place is left of a change. */
+/** Whether a change neither adds nor removes lines. `trimChanges` leaves such changes to mark a position. */
 export function isEmpty(change: Change): boolean {
   return lengthOf(change) === 0 && change.original.length === 0;
 }
 
-/** The file's text without any pending change. */
+/** Returns the file's text without any pending change. */
 export function baselineOf(review: FileChanges): string | undefined {
   return textOf(reverted(review, review.changes).lines);
 }
 
-/** The editor, and git, may hand back the same lines with other endings. */
-export function comparable(lines: readonly string[]): readonly string[] {
+/** For comparing lines, since the editor and git may hand back the same lines with other endings. */
+export function withUnixEndings(lines: readonly string[]): readonly string[] {
   return lines.map((line) =>
     line.endsWith("\r\n") || line.endsWith("\r") ? `${withoutEnding(line)}\n` : line,
   );

@@ -5,7 +5,7 @@ import type { FileAdapter } from "../workspace/file-adapter.ts";
 import type { Head } from "../workspace/git.ts";
 import { Repository } from "../workspace/git.ts";
 import type { Change, FileChanges } from "./changes.ts";
-import { comparable, linesOf } from "./changes.ts";
+import { withUnixEndings, linesOf } from "./changes.ts";
 import type { PendingFile } from "./pending-file.ts";
 
 /** A file's repository, and the commit that is checked out in it. */
@@ -27,6 +27,7 @@ export async function checkoutOf(path: string): Promise<Checkout | undefined> {
   return repository && { repository, head: await repository.head() };
 }
 
+/** Compares the file with git if the head has moved, or if a program has written over a change, as a stash does. */
 export async function dropSuperseded(
   file: PendingFile,
   { repository, head }: Checkout,
@@ -58,7 +59,7 @@ export function supersededChanges(review: FileChanges, { then, now, isOtherBranc
   const [inOld, inNew] = [counterpartsIn(then, review), counterpartsIn(now, review)];
   return review.changes.filter((change) => {
     if (then !== now && !areEqual(inOld(change), inNew(change))) return true;
-    const lines = comparable(review.lines.slice(change.start, change.end));
+    const lines = withUnixEndings(review.lines.slice(change.start, change.end));
     return change.touched === "on-disk" && (isOtherBranch || areEqual(lines, inNew(change)));
   });
 }
@@ -68,8 +69,8 @@ function counterpartsIn(
   text: string | undefined,
   review: FileChanges,
 ): (change: Change) => readonly string[] {
-  const other = comparable(linesOf(text));
-  const edits = differences(comparable(review.lines), other);
+  const other = withUnixEndings(linesOf(text));
+  const edits = differences(withUnixEndings(review.lines), other);
   return (change) => {
     let { start, end } = change;
     for (const { before, after } of edits) {

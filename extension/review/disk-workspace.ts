@@ -1,5 +1,6 @@
 import { dataHome } from "../base/paths.ts";
 import { DiskAdapter } from "../workspace/disk-adapter.ts";
+import { FileOperations } from "./operations.ts";
 import { ReviewedWorkspace } from "./reviewed-workspace.ts";
 import { ReviewTracker } from "./tracker.ts";
 
@@ -7,7 +8,8 @@ import { ReviewTracker } from "./tracker.ts";
 export class DiskWorkspace extends ReviewedWorkspace {
   constructor(folder: string, home = dataHome()) {
     const adapter = new DiskAdapter([folder]);
-    super(adapter, new ReviewTracker(home, adapter));
+    const tracker = new ReviewTracker(home, adapter);
+    super(adapter, tracker, new FileOperations(home, adapter, tracker));
     Object.defineProperty(this, "folders", { value: adapter.folders, writable: true });
   }
 }

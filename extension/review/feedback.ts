@@ -9,7 +9,7 @@ import type { FileAdapter } from "../workspace/file-adapter.ts";
 import { labelIn } from "../workspace/paths.ts";
 import type { Change } from "./changes.ts";
 import { creates, visiblePart } from "./changes.ts";
-import { withLocks } from "./store.ts";
+import { withLocks } from "./data-folder.ts";
 
 const MAX_PLACES = 10;
 const MAX_SENTENCES = 20;

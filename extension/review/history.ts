@@ -11,7 +11,7 @@ import { historyFolder } from "../sessions/files.ts";
 import { statFile } from "../workspace/disk.ts";
 import { whileSaving } from "../workspace/temp-files.ts";
 import type { Origin } from "../workspace/workspace.ts";
-import { parseJson, removeExpired, withLocks } from "./store.ts";
+import { parseJson, removeExpired, withLocks } from "./data-folder.ts";
 import { announceChange, hash } from "./stored.ts";
 
 /** `copy` names a file beside the turn's log. */

@@ -1,8 +1,8 @@
 import { crc32 } from "node:zlib";
 import type { Head } from "../workspace/git.ts";
-import type { Change, FileChanges, Touch } from "./changes.ts";
-import { creates, isEmpty, lineageOf, linesOf, reverted, textOf } from "./changes.ts";
-import { afterAgentEdit, afterOthersEdit } from "./rebase/follow.ts";
+import type { Change, FileChanges, EditSource } from "./changes.ts";
+import { creates, isEmpty, idsWithAncestors, linesOf, reverted, textOf } from "./changes.ts";
+import { rebaseOverAgentEdit, rebaseOverOthersEdit } from "./rebase/rebase.ts";
 import type { StoredReview } from "./store.ts";
 
 /** A text, and the changes that are pending in it. The text is undefined if the file does not exist. */
@@ -82,13 +82,13 @@ export class PendingFile {
   }
 
   agentEdited(text: string | undefined, session: string): void {
-    this.#advance(afterAgentEdit(this.#review, text, session));
+    this.#advance(rebaseOverAgentEdit(this.#review, text, session));
   }
 
-  othersEdited(text: string | undefined, touch: Touch): OthersEdit {
+  othersEdited(text: string | undefined, touch: EditSource): OthersEdit {
     if (text === this.#text) return { undone: [], restored: [] };
     const pending = new Set(this.#review.changes.map(({ id }) => id));
-    const { review, undone } = afterOthersEdit(this.#review, text, touch);
+    const { review, undone } = rebaseOverOthersEdit(this.#review, text, touch);
     const earlier = this.#earlier.get(checksumOf(text));
     const changes = earlier?.changes ?? review.changes.filter((change) => !isEmpty(change));
     this.#advance({ lines: review.lines, changes });
@@ -100,9 +100,10 @@ export class PendingFile {
   /** Takes over a state that another process has worked out. */
   adopt({ text, changes, head }: TextState): void {
     // A change that is still in the text but is not pending has been accepted, and an undo must not revive it.
-    const inText = text === this.#text ? this.#review : afterOthersEdit(this.#review, text, "on-disk").review;
+    const inText =
+      text === this.#text ? this.#review : rebaseOverOthersEdit(this.#review, text, "on-disk").review;
     const pending = new Set(changes.map(({ id }) => id));
-    this.#forget(inText.changes.filter(({ id }) => !pending.has(id)));
+    this.accept(inText.changes.filter(({ id }) => !pending.has(id)));
     this.#advance({ lines: linesOf(text), changes });
     this.head = head;
   }
@@ -111,24 +112,20 @@ export class PendingFile {
     this.#advance(reverted(this.#review, chosen));
   }
 
-  /** Returns the ids of all the changes that this accepts, including those of earlier texts. */
-  accept(chosen: readonly Change[]): ReadonlySet<string> {
-    return this.#forget(chosen);
-  }
-
   /** Unlike accepted changes, dropped ones are pending again if the file returns to an earlier text. */
   drop(chosen: readonly Change[]): void {
     const changes = this.#review.changes.filter((change) => !chosen.includes(change));
     this.#review = { ...this.#review, changes };
   }
 
-  #forget(chosen: readonly Change[]): ReadonlySet<string> {
+  /** Returns the ids of all the changes that this accepts, including those of earlier texts. */
+  accept(chosen: readonly Change[]): ReadonlySet<string> {
     const ids = new Set(chosen.map(({ id }) => id));
     const others = (changes: readonly Change[]) => changes.filter(({ id }) => !ids.has(id));
     this.#review = { ...this.#review, changes: others(this.#review.changes) };
-    // The changes that these grew from go with them, unless a part of one is still pending.
-    const stillPending = new Set(lineageOf(this.#review.changes));
-    for (const id of lineageOf(chosen)) if (!stillPending.has(id)) ids.add(id);
+    // Their ancestors go with them, unless a part of one is still pending.
+    const stillPending = new Set(idsWithAncestors(this.#review.changes));
+    for (const id of idsWithAncestors(chosen)) if (!stillPending.has(id)) ids.add(id);
     for (const state of this.#earlier.values()) state.changes = others(state.changes);
     return ids;
   }

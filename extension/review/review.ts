@@ -5,6 +5,7 @@ import type { FileAdapter } from "../workspace/file-adapter.ts";
 import { labelIn } from "../workspace/paths.ts";
 import type { Origin, Workspace } from "../workspace/workspace.ts";
 import { visiblePart } from "./changes.ts";
+import { FileOperations } from "./operations.ts";
 import type { PendingFile } from "./pending-file.ts";
 import { ReviewedWorkspace } from "./reviewed-workspace.ts";
 import { pruneRecords } from "./store.ts";
@@ -28,14 +29,16 @@ export interface ChangedFile {
 export class Review implements Disposable {
   /** What the tools act on. */
   readonly workspace: Workspace;
-  /** For a front end that draws single changes. */
+  /** These two are for a front end that draws single changes, and accepts or rejects them one by one. */
   readonly tracker: ReviewTracker;
-  readonly #adapter: FileAdapter;
+  readonly operations: FileOperations;
+  readonly adapter: FileAdapter;
 
   constructor(home: string, adapter: FileAdapter) {
-    this.#adapter = adapter;
+    this.adapter = adapter;
     this.tracker = new ReviewTracker(home, adapter);
-    this.workspace = new ReviewedWorkspace(adapter, this.tracker);
+    this.operations = new FileOperations(home, adapter, this.tracker);
+    this.workspace = new ReviewedWorkspace(adapter, this.tracker, this.operations);
     // Whatever cannot be removed now is tried again at the next start.
     void Promise.allSettled([this.tracker.history.prune(), pruneRecords(home), pruneFolderMarkers(home)]);
   }
@@ -50,7 +53,7 @@ export class Review implements Disposable {
   readonly onDidChange = (listener: () => void): Disposable => {
     const { tracker } = this;
     const state = () =>
-      JSON.stringify([tracker.history.version, this.#adapter.folders, tracker.pending.map(summarize)]);
+      JSON.stringify([tracker.history.version, this.adapter.folders, tracker.pending.map(summarize)]);
     let last = state();
     tracker.watch();
     return tracker.onDidChange(() => {
@@ -61,7 +64,7 @@ export class Review implements Disposable {
   };
 
   async accept(path?: string): Promise<void> {
-    await attemptAll((await this.pendingFiles(path)).map((file) => () => this.tracker.accept(file.path)));
+    await attemptAll((await this.pendingFiles(path)).map((file) => () => this.operations.accept(file.path)));
   }
 
   /** `confirm` is asked, with places such as `a.ts:12`, if the user's own edits inside the changes would go too. */
@@ -81,13 +84,13 @@ export class Review implements Disposable {
       if (!(await confirm(places))) return;
     }
 
-    const actions = files.map((file) => () => this.tracker.reject(file.path));
+    const actions = files.map((file) => () => this.operations.reject(file.path));
     // A file can move back only once the file that took its place has.
     const moved = files.filter(({ move }) => move);
     while (moved.length > 0) {
       const free = moved.findIndex(({ move }) => !moved.some((other) => other.path === move?.from));
       for (const file of moved.splice(Math.max(0, free), 1))
-        actions.push(() => this.tracker.rejectMove(file.path));
+        actions.push(() => this.operations.rejectMove(file.path));
     }
     await attemptAll(actions);
   }
@@ -97,11 +100,11 @@ export class Review implements Disposable {
   }
 
   undoTurn(origin: Origin): Promise<Leftover[]> {
-    return reverseTurn(this.tracker, this.#adapter, origin, "changed");
+    return reverseTurn(this, origin, "changed");
   }
 
   redoTurn(origin: Origin): Promise<Leftover[]> {
-    return reverseTurn(this.tracker, this.#adapter, origin, "undone");
+    return reverseTurn(this, origin, "undone");
   }
 
   /** Resolves once `files` is up to date. There is no need to call it before exiting: changes are stored at once. */
@@ -119,7 +122,7 @@ export class Review implements Disposable {
   }
 
   #labelOf(path: string): string {
-    return labelIn(this.#adapter.folders, path);
+    return labelIn(this.adapter.folders, path);
   }
 }
 

@@ -10,6 +10,7 @@ import type {
   Workspace,
 } from "../workspace/workspace.ts";
 import { linesOf } from "./changes.ts";
+import type { FileOperations } from "./operations.ts";
 import type { ReviewTracker } from "./tracker.ts";
 import { refuseIfUnsaved } from "./writer.ts";
 
@@ -27,12 +28,14 @@ const UNSAVED = "The user has unsaved changes in this file, so it is not saved: 
 export class ReviewedWorkspace implements Workspace {
   readonly #adapter: FileAdapter;
   readonly #tracker: ReviewTracker;
+  readonly #operations: FileOperations;
   /** The watch of the latest edit, by session and then by path. */
   readonly #errorWatches = new Map<string, Map<string, TurnWatch>>();
 
-  constructor(adapter: FileAdapter, tracker: ReviewTracker) {
+  constructor(adapter: FileAdapter, tracker: ReviewTracker, operations: FileOperations) {
     this.#adapter = adapter;
     this.#tracker = tracker;
+    this.#operations = operations;
   }
 
   get folders(): readonly string[] {
@@ -78,7 +81,7 @@ export class ReviewedWorkspace implements Workspace {
 
   async move(from: string, to: string, { origin, approve }: ChangeRequest): Promise<void> {
     await approve?.({ from, to });
-    await this.#tracker.move(from, to, { origin, author: approve ? "user" : "agent" });
+    await this.#operations.move(from, to, { origin, author: approve ? "user" : "agent" });
   }
 
   async takeFeedback(session: string): Promise<string[]> {
@@ -107,7 +110,7 @@ export class ReviewedWorkspace implements Workspace {
     revise: (text: string | undefined) => Result,
     { origin, signal, approve }: ChangeRequest,
   ): Promise<Result> {
-    if (!approve) return this.#tracker.revise(path, revise, { origin, signal, author: "agent" });
+    if (!approve) return this.#operations.revise(path, revise, { origin, signal, author: "agent" });
 
     // The user may edit the file before they answer. Their approval holds if the change is still the same.
     for (;;) {
@@ -121,7 +124,11 @@ export class ReviewedWorkspace implements Workspace {
         const revision = revise(text);
         return fingerprintOf(text, revision.text) === approved ? { text: revision.text, revision } : { text };
       };
-      const { revision } = await this.#tracker.revise(path, ifApproved, { origin, signal, author: "user" });
+      const { revision } = await this.#operations.revise(path, ifApproved, {
+        origin,
+        signal,
+        author: "user",
+      });
       if (revision) return revision;
     }
   }

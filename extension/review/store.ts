@@ -1,15 +1,12 @@
 // The records of pending changes. Every window and command line with the same data folder shares them.
-import { mkdir, readdir, readFile, rm, stat } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { mkdir, readFile, rm, stat } from "node:fs/promises";
+import { join } from "node:path";
 import * as z from "zod";
 import { ifMissing } from "../base/errors.ts";
-import { tryLock } from "../base/lock.ts";
 import { OWNER_ONLY_FOLDER } from "../base/paths.ts";
 import { writeAtomic } from "../base/write-atomic.ts";
-import { announceChange, hash, recordName, recordsFolder } from "./stored.ts";
-
-const LOCK_TIMEOUT_MS = 30_000;
-const KEPT_MS = 30 * 86_400_000;
+import { parseJson, removeExpired } from "./data-folder.ts";
+import { announceChange, recordName, recordsFolder } from "./stored.ts";
 
 /** A file's text, and the changes that are pending in that text. */
 const pendingState = z.object({
@@ -64,44 +61,10 @@ export async function recordVersion(home: string, path: string): Promise<string 
   return stats && [stats.ino, stats.mtimeMs, stats.size].join();
 }
 
+/** Removes the old records that no window has shown, and old damaged ones. Their changes count as accepted. */
 export function pruneRecords(home: string): Promise<void> {
   return removeExpired(recordsFolder(home), async (name) => {
     const record = await loadRecord(home, name);
     return record !== undefined && !record.isUnopened;
   });
-}
-
-/** Removes the entries of a folder that have not changed for 30 days, except those that `keeps` chooses. */
-export async function removeExpired(folder: string, keeps?: (name: string) => Promise<boolean>) {
-  for (const name of await readdir(folder).catch(ifMissing<string[]>([]))) {
-    const stats = await stat(join(folder, name)).catch(ifMissing(undefined));
-    if (stats && Date.now() - stats.mtimeMs > KEPT_MS && !(await keeps?.(name)))
-      await rm(join(folder, name), { recursive: true, force: true });
-  }
-}
-
-/** Runs `work` while no other process or review holds a lock on any of these paths. */
-export async function withLocks<Result>(
-  home: string,
-  paths: readonly string[],
-  work: () => Promise<Result>,
-): Promise<Result> {
-  // Everyone takes locks in the same order, which rules out a deadlock.
-  const [path, ...others] = [...new Set(paths)].sort();
-  if (path === undefined) return work();
-  for (const deadline = performance.now() + LOCK_TIMEOUT_MS; performance.now() < deadline;) {
-    // If the lock cannot even be written, the work goes ahead: its own writes fail with a clearer message.
-    const release = await tryLock(home, `review-${hash(path, 16)}`).catch(() => () => Promise.resolve());
-    if (release) return withLocks(home, others, work).finally(release);
-  }
-  throw new Error(`Another window or command line is busy with ${basename(path)}. Try again.`);
-}
-
-/** Returns undefined unless the text is JSON that fits the schema. */
-export function parseJson<Value>(schema: z.ZodType<Value>, json: string): Value | undefined {
-  try {
-    return schema.parse(JSON.parse(json));
-  } catch {
-    return undefined;
-  }
 }

@@ -7,7 +7,7 @@ import type { Change } from "./changes.ts";
 import { linesOf } from "./changes.ts";
 import type { OthersEdit, TextState } from "./pending-file.ts";
 import { PendingFile } from "./pending-file.ts";
-import { afterOthersEdit } from "./rebase/follow.ts";
+import { rebaseOverOthersEdit } from "./rebase/rebase.ts";
 import type { StoredReview } from "./store.ts";
 import { loadRecord, recordVersion, saveRecord, storedReview } from "./store.ts";
 import { recordName } from "./stored.ts";
@@ -68,11 +68,10 @@ export class TrackedFile extends PendingFile {
   }
 
   /** Accepts the changes on disk and in every window's buffer. */
-  override accept(chosen: readonly Change[]): ReadonlySet<string> {
-    const ids = super.accept(chosen);
+  acceptEverywhere(chosen: readonly Change[]): void {
+    const ids = this.accept(chosen);
     for (const state of [this.#record, ...Object.values(this.#record?.unsaved ?? {})])
       if (state) state.changes = state.changes.filter(({ id }) => !ids.has(id));
-    return ids;
   }
 
   /** Stores the record if it has changed, or removes it if nothing is pending anywhere. */
@@ -125,11 +124,15 @@ export class TrackedFile extends PendingFile {
 }
 
 /**
- * Returns the changes on disk that a buffer holds exactly as they were made. The buffer may be older than the
- * others, so their absence does not mean that the user has rejected or edited them.
+ * Returns the changes on disk that a buffer holds exactly as they were made. The buffer may be older than
+ * the rest of them, so their absence does not mean that the user has rejected or edited them.
  */
 function foundIntactIn(text: string | undefined, onDisk: TextState): TextState {
   if (text === onDisk.text) return onDisk;
-  const { review } = afterOthersEdit({ lines: linesOf(onDisk.text), changes: onDisk.changes }, text, "typed");
+  const { review } = rebaseOverOthersEdit(
+    { lines: linesOf(onDisk.text), changes: onDisk.changes },
+    text,
+    "typed",
+  );
   return { text, changes: review.changes.filter(({ touched }) => !touched), head: onDisk.head };
 }

@@ -5,7 +5,8 @@ import type { FileAdapter } from "../workspace/file-adapter.ts";
 import { labelIn } from "../workspace/paths.ts";
 import type { Origin } from "../workspace/workspace.ts";
 import type { HistoryStep, StoredVersion } from "./history.ts";
-import type { ReviewTracker, TrackedChange } from "./tracker.ts";
+import type { FileOperations, OperationOptions } from "./operations.ts";
+import type { ReviewTracker } from "./tracker.ts";
 import type { Transition } from "./undo.ts";
 import { undo } from "./undo.ts";
 
@@ -18,6 +19,12 @@ export interface Leftover {
   /** Counted from 0. It is absent if the whole file was left. */
   readonly line?: number;
   readonly why: string;
+}
+
+interface ReviewParts {
+  readonly adapter: FileAdapter;
+  readonly tracker: ReviewTracker;
+  readonly operations: FileOperations;
 }
 
 const MAX_LISTED = 5;
@@ -37,18 +44,18 @@ export function describeLeftovers(leftovers: readonly Leftover[], folders: reado
 
 /** Undoes a turn whose state is `changed`, or redoes one that is `undone`. Does nothing unless it is in `state`. */
 export function reverseTurn(
-  tracker: ReviewTracker,
-  adapter: FileAdapter,
+  parts: ReviewParts,
   origin: Origin,
   state: Exclude<TurnState, "unchanged">,
 ): Promise<Leftover[]> {
+  const { adapter, tracker } = parts;
   return tracker.history.withTurnLocked(origin, async () => {
     const steps = await tracker.history.lastLeg(origin);
     const round = steps[0]?.leg;
     if (round === undefined || stateAfter(round) !== state) return [];
     // What a redo brings back is the agent's work again, so it is pending.
     const author = state === "undone" ? "agent" : "user";
-    const leftovers = await revertSteps(tracker, adapter, steps, {
+    const leftovers = await revertSteps(parts, steps, {
       origin: { ...origin, round: round + 1 },
       author,
     });
@@ -66,10 +73,9 @@ export function reverseTurn(
 
 /** Goes from the last step to the first. Between two moves, all the steps of one file are reverted in one write. */
 async function revertSteps(
-  tracker: ReviewTracker,
-  adapter: FileAdapter,
+  { adapter, tracker, operations }: ReviewParts,
   steps: readonly HistoryStep[],
-  change: TrackedChange,
+  change: OperationOptions,
 ): Promise<Leftover[]> {
   const leftovers: Leftover[] = [];
   const leave = (path: string) => (error: unknown) => leftovers.push({ path, why: messageOf(error) });
@@ -81,7 +87,7 @@ async function revertSteps(
     for (const { before, after } of own)
       transitions.push({ before: await textOf(before), after: await textOf(after) });
     const format = own.findLast(({ before }) => before)?.before;
-    const { conflicts } = await tracker.revise(path, (text) => undo(transitions, text), {
+    const { conflicts } = await operations.revise(path, (text) => undo(transitions, text), {
       ...change,
       format,
     });
@@ -98,7 +104,7 @@ async function revertSteps(
       byFile.set(step.path, [step, ...(byFile.get(step.path) ?? [])]);
     } else {
       await revertFiles();
-      await tracker.move(step.to, step.from, change).catch(leave(step.to));
+      await operations.move(step.to, step.from, change).catch(leave(step.to));
     }
   }
   await revertFiles();

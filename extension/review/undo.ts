@@ -1,36 +1,40 @@
-import { afterAgentEdit, afterOthersEdit } from "./rebase/follow.ts";
-import { creates, reverted, unchanged, textOf, visiblePart } from "./changes.ts";
+import { rebaseOverAgentEdit, rebaseOverOthersEdit } from "./rebase/rebase.ts";
+import { creates, reverted, withNoChanges, textOf, visiblePart } from "./changes.ts";
 
-/** A file's text on both sides of one change. Nothing where it did not exist. */
+/** A file's text on both sides of one change. A side is undefined if the file did not exist. */
 export interface Transition {
   readonly before: string | undefined;
   readonly after: string | undefined;
 }
 
-export interface Undoing {
+interface UndoResult {
   readonly text: string | undefined;
-  /** Where, in that text, changes stay because others have since edited the same lines. Counted from 0. */
+  /** The lines of that text, counted from 0, where a change stays because others have since edited it. */
   readonly conflicts: readonly number[];
 }
 
-/** Takes a series of changes back out of a file's current text, and keeps what others did in between and since. */
-export function undo(transitions: readonly Transition[], current: string | undefined): Undoing {
-  let review = unchanged(transitions[0]?.before);
+/**
+ * Takes a series of changes back out of a file's current text, and keeps what others did in between and since.
+ * It replays the series as pending changes, rebases them onto the current text, and rejects the untouched ones.
+ */
+export function undo(transitions: readonly Transition[], current: string | undefined): UndoResult {
+  let review = withNoChanges(transitions[0]?.before);
   const lost: number[] = [];
   const follow = (text: string | undefined) => {
     if (text === textOf(review.lines)) return;
-    const followed = afterOthersEdit(review, text, "typed");
+    const followed = rebaseOverOthersEdit(review, text, "typed");
+    // If others created or deleted the whole file, the changes so far are lost. That is a conflict at its top.
     const wasCreatedOrDeleted = (review.lines.length === 0) !== (text === undefined);
     if (wasCreatedOrDeleted && followed.undone.length < review.changes.length) lost.push(0);
     review = followed.review;
   };
   for (const { before, after } of transitions) {
     follow(before);
-    review = afterAgentEdit(review, after, "");
+    review = rebaseOverAgentEdit(review, after, "");
   }
   follow(current);
 
-  // Of a file that the turn created and the user added to, the additions alone would be of no use.
+  // If the turn created the file and the user added to it, it stays whole: their lines alone would be of no use.
   const clean = review.changes.filter(
     (change) => !change.touched && !(creates(change) && change.end < review.lines.length),
   );

@@ -3,10 +3,10 @@ import { mkdir, rm, rmdir, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../base/paths.ts";
 import { encodeExactly } from "../workspace/codec.ts";
-import { holds, refuseIfReadOnly, refuseImpossibleMove } from "../workspace/disk.ts";
+import { hasBytes, refuseIfReadOnly, refuseImpossibleMove } from "../workspace/disk.ts";
 import type { FileAdapter, FileState } from "../workspace/file-adapter.ts";
 import type { History, HistoryOrigin } from "./history.ts";
-import { removeExpired } from "./store.ts";
+import { removeExpired } from "./data-folder.ts";
 import { hash } from "./stored.ts";
 
 /** What it takes, besides the text, to restore a deleted file exactly. */
@@ -60,7 +60,7 @@ export class Writer {
     const write = () => this.#markFoldersFor(path).then(() => this.#adapter.write(file, after));
     if (!(await this.#history.change(origin, path, { before, after }, write))) return undefined;
     if (!after) await this.#removeCreatedFolders(path);
-    return { isUnsaved: this.#adapter.unsaved().includes(path) && !(await holds(path, after?.bytes)) };
+    return { isUnsaved: this.#adapter.unsaved().includes(path) && !(await hasBytes(path, after?.bytes)) };
   }
 
   async move(from: string, to: string, origin: HistoryOrigin): Promise<void> {

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import type { TextFile } from "./workspace.ts";
 
-/** One way between a file's bytes and its text. A byte order mark is part of the encoding, not of the text. */
+/** Converts between a file's bytes and its text. A byte order mark is part of the encoding, not of the text. */
 export interface Codec {
   /** As VS Code names it, such as `utf8bom`. */
   readonly encoding: string;
@@ -11,6 +11,7 @@ export interface Codec {
   encode(text: string): Promise<Uint8Array>;
 }
 
+/** Throws for a binary file. The result has a `flaw` if encoding the text again would not give the same bytes. */
 export async function decodeFile(path: string, bytes: Buffer, codec: Codec): Promise<TextFile> {
   const text = await codec.decode(bytes);
   if (text.includes("\0")) throw new Error(`${basename(path)} is a binary file: it holds NUL bytes.`);
@@ -21,6 +22,7 @@ export async function decodeFile(path: string, bytes: Buffer, codec: Codec): Pro
   };
 }
 
+/** Throws if the encoding cannot hold some character of the text. */
 export async function encodeExactly(path: string, text: string, codec: Codec): Promise<Uint8Array> {
   if (text.includes("\0")) throw new Error("The new text holds a NUL character, which a text file cannot.");
   const bytes = await codec.encode(text);

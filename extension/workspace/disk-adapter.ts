@@ -2,7 +2,7 @@ import { mkdir, rename, rm } from "node:fs/promises";
 import { basename, dirname } from "node:path";
 import type { Codec } from "./codec.ts";
 import { decodeFile } from "./codec.ts";
-import { holds, loadFile, storeFile } from "./disk.ts";
+import { hasBytes, loadFile, storeFile } from "./disk.ts";
 import type { FileAdapter, FileState, NewContent } from "./file-adapter.ts";
 
 const BOM = "\ufeff";
@@ -40,7 +40,7 @@ export class DiskAdapter implements FileAdapter {
 
   async write({ path, disk }: FileState, content: NewContent | undefined): Promise<boolean> {
     if (content) return storeFile(path, content.bytes, disk?.bytes, content.mode);
-    return (await holds(path, disk?.bytes)) && rm(path).then(() => true);
+    return (await hasBytes(path, disk?.bytes)) && rm(path).then(() => true);
   }
 
   async move(from: string, to: string): Promise<void> {

@@ -1,3 +1,4 @@
+// Reads and writes the bytes of users' files. A write keeps the file's owner, mode, links and attributes.
 import { execFile } from "node:child_process";
 import type { Stats } from "node:fs";
 import type { FileHandle } from "node:fs/promises";
@@ -9,7 +10,7 @@ import { OWNER_ONLY_FILE } from "../base/paths.ts";
 import { writeAtomic } from "../base/write-atomic.ts";
 
 export const MAX_FILE_MB = 20;
-/** Before the umask. */
+/** The mode of a new file, before the umask is applied. */
 const USUAL_MODE = 0o666;
 
 export interface DiskFile {
@@ -18,7 +19,7 @@ export interface DiskFile {
   readonly mode: number;
 }
 
-/** Nothing if there is no such file. */
+/** Returns undefined if there is no such file. */
 export async function loadFile(path: string): Promise<DiskFile | undefined> {
   const stats = await statFile(path);
   if (!stats) return undefined;
@@ -39,11 +40,11 @@ export async function refuseIfReadOnly(path: string): Promise<void> {
 
 export async function refuseImpossibleMove(from: string, to: string): Promise<void> {
   if (!(await statFile(from))) throw new Error(`${basename(from)} does not exist.`);
-  if ((await statFile(to)) && !(await isRespelling(from, to)))
+  if ((await statFile(to)) && !(await isCaseOnlyRename(from, to)))
     throw new Error(`${basename(to)} already exists there.`);
 }
 
-/** Nothing if there is no such file. Refuses folders, and pipes and devices, whose reading may never end. */
+/** Returns undefined if there is no such file. Throws for a folder, and for a pipe or device, which may never end. */
 export async function statFile(path: string): Promise<Stats | undefined> {
   const stats = await stat(path).catch(ifMissing(undefined));
   if (stats && !stats.isFile())
@@ -55,7 +56,8 @@ export async function isFolder(path: string): Promise<boolean> {
   return (await stat(path).catch(() => undefined))?.isDirectory() ?? false;
 }
 
-export async function holds(path: string, expected: Uint8Array | undefined): Promise<boolean> {
+/** Whether the file has exactly these bytes. If none are expected, whether it does not exist. */
+export async function hasBytes(path: string, expected: Uint8Array | undefined): Promise<boolean> {
   const found = await loadFile(path);
   return found && expected ? found.bytes.equals(expected) : !found && !expected;
 }
@@ -75,14 +77,14 @@ export async function storeFile(
   try {
     if (await isReplaceable(path, stats)) return await replace(path, bytes, expected, stats.mode, stats);
   } catch (error) {
-    if (!(error instanceof AttributesNotCopied)) throw error;
+    if (!(error instanceof AttributeCopyError)) throw error;
   }
-  if (!(await holds(path, expected))) return false;
+  if (!(await hasBytes(path, expected))) return false;
   await overwrite(path, bytes, expected);
   return true;
 }
 
-/** Puts a new file in the place of `old`, in one step. */
+/** Writes a temporary file, and renames it over the `old` file if there is one. */
 async function replace(
   path: string,
   bytes: Uint8Array,
@@ -91,10 +93,10 @@ async function replace(
   old?: Stats,
 ): Promise<boolean> {
   await mkdir(dirname(path), { recursive: true });
-  const write = async (file: FileHandle, draft: string) => {
+  const write = async (file: FileHandle, tempFile: string) => {
     if (old) {
       await file.chown(old.uid, old.gid);
-      await copyAttributes(path, draft);
+      await copyAttributes(path, tempFile);
       await file.truncate();
     }
     await file.writeFile(bytes);
@@ -102,11 +104,11 @@ async function replace(
     if (mode !== undefined) await file.chmod(mode);
   };
   let isAsExpected = false;
-  const place = async (draft: string) => {
-    isAsExpected = await holds(path, expected);
-    if (isAsExpected) await rename(draft, path);
+  const place = async (tempFile: string) => {
+    isAsExpected = await hasBytes(path, expected);
+    if (isAsExpected) await rename(tempFile, path);
   };
-  // Until it has the old file's access control list, the draft is for its owner alone.
+  // Until it has the old file's access control list, only its owner may read the temporary file.
   await writeAtomic(path, write, {
     mode: old ? OWNER_ONLY_FILE : (mode ?? USUAL_MODE),
     isDurable: true,
@@ -115,18 +117,18 @@ async function replace(
   return isAsExpected;
 }
 
-class AttributesNotCopied extends Error {}
+class AttributeCopyError extends Error {}
 
 /** Node has no call for access control lists and extended attributes, so the system's `cp` copies them. */
 async function copyAttributes(from: string, to: string): Promise<void> {
   const options = process.platform === "darwin" ? ["-p"] : ["--attributes-only", "--preserve=mode,xattr"];
   await promisify(execFile)("/bin/cp", [...options, from, to]).catch((cause: unknown) => {
-    throw new AttributesNotCopied(undefined, { cause });
+    throw new AttributeCopyError(undefined, { cause });
   });
 }
 
 /** Whether `to` exists only because the file system ignores case, and so is the file `from` itself. */
-async function isRespelling(from: string, to: string): Promise<boolean> {
+async function isCaseOnlyRename(from: string, to: string): Promise<boolean> {
   if (dirname(from) !== dirname(to) || from.toLowerCase() !== to.toLowerCase()) return false;
   return !(await readdir(dirname(to))).includes(basename(to));
 }

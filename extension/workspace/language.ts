@@ -1,5 +1,6 @@
+// What tools can ask the editor's language servers. Without an editor there is no implementation.
 export interface Declaration {
-  /** Where its name is. */
+  /** The line that has its name. */
   readonly line: number;
   /** How many other declarations enclose it. */
   readonly depth: number;
@@ -27,15 +28,14 @@ export interface Rewrite {
   readonly after: string;
 }
 
-/** What the editor's language services know. */
 export interface LanguageServices {
-  /** Of one file, or of all that have been checked. */
+  /** Returns the problems of one file or, without a path, of all files that have been checked. */
   problems(path: string | undefined, signal: AbortSignal): Promise<Problem[]>;
   outline(path: string, signal: AbortSignal): Promise<Declaration[]>;
-  definitions(spot: SourceLocation, signal: AbortSignal): Promise<SourceLocation[]>;
-  references(spot: SourceLocation, signal: AbortSignal): Promise<SourceLocation[]>;
-  /** Works out a renaming, and changes nothing. */
-  rename(spot: SourceLocation, name: string, signal: AbortSignal): Promise<Rewrite[]>;
+  definitions(location: SourceLocation, signal: AbortSignal): Promise<SourceLocation[]>;
+  references(location: SourceLocation, signal: AbortSignal): Promise<SourceLocation[]>;
+  /** Returns the edits that would rename a symbol. It changes no file. */
+  rename(location: SourceLocation, name: string, signal: AbortSignal): Promise<Rewrite[]>;
 }
 
 export function required(language: LanguageServices | undefined): LanguageServices {

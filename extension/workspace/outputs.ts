@@ -9,11 +9,11 @@ export interface Output {
   /** The path that the model gives to `read` or `search`. */
   readonly name: string;
   readonly path: string;
-  /** Open for writing. Its taker closes it. */
+  /** It is open for writing, and the caller of `create` closes it. */
   readonly descriptor: number;
 }
 
-/** A session's command outputs and pages, in files. They go by names such as `output:3`, which cost few tokens. */
+/** Keeps a session's command outputs and web pages in files, under names such as `output:3`, which cost few tokens. */
 export class Outputs {
   readonly #folder: string;
 
@@ -29,7 +29,7 @@ export class Outputs {
     return { number, name: `output:${number}`, path: this.#pathOf(number), descriptor };
   }
 
-  /** The output with that name or path, if it is one. */
+  /** Resolves a name such as `output:3`, or the real path of an output. Returns undefined for any other path. */
   placeOf(given: string): ResolvedPath | undefined {
     const number = parseInt(basename(given).replace(/^output:/, ""));
     const [label, path] = [`output:${number}`, this.#pathOf(number)];

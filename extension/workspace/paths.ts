@@ -8,15 +8,15 @@ export interface ResolvedPath {
   readonly path: string;
   /** How the model and the user name it. */
   readonly label: string;
-  /** Absolute, as it was written: its links are not followed. */
+  /** Absolute, but with its links not followed. */
   readonly written: string;
-  /** The name that was given is itself a symbolic link. */
+  /** Whether the last part of the path as it was written is a symbolic link. */
   readonly isLink: boolean;
 }
 
 /**
- * Where a path that the model wrote leads, which may be anywhere: tools go through `authorizePath`. With several
- * folders, a path begins with its folder's name; one that does not is taken to be in the first.
+ * Resolves a path that the model wrote. It checks no permission, so tools call `authorizePath` instead.
+ * With several folders, a path begins with its folder's name; one that does not is taken to be in the first.
  * As in a shell, `~` is the home folder.
  */
 export function locate(folders: readonly string[], given: string): ResolvedPath {
@@ -32,23 +32,24 @@ export function locate(folders: readonly string[], given: string): ResolvedPath 
   return { path, label: labelIn(folders, path), written, isLink: isLink(written) };
 }
 
-/** The workspace's folders, with links resolved and names that tell them apart. */
+/** Returns the workspace's folders, with links resolved and names that tell them apart. */
 export function rootsOf(folders: readonly string[]): { name: string; path: string }[] {
   return folders.map((folder, index) => {
-    const namesakes = folders.slice(0, index).filter((other) => basename(other) === basename(folder));
-    const name = basename(folder) + (namesakes.length > 0 ? `~${namesakes.length + 1}` : "");
+    const sameNamed = folders.slice(0, index).filter((other) => basename(other) === basename(folder));
+    const name = basename(folder) + (sameNamed.length > 0 ? `~${sameNamed.length + 1}` : "");
     return { name, path: resolveLinks(folder) };
   });
 }
 
+/** Returns the path as it is shown: relative to its folder, or absolute if it is outside the workspace. */
 export function labelIn(folders: readonly string[], path: string): string {
   const root = rootsOf(folders).find((each) => contains(each.path, path));
   return root ? join(folders.length > 1 ? root.name : "", relative(root.path, path)) : path;
 }
 
 export function contains(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+  const relativePath = relative(folder, path);
+  return relativePath !== ".." && !relativePath.startsWith(`..${sep}`) && !isAbsolute(relativePath);
 }
 
 /** Like `realpath`, for a file that may not exist yet. A dangling link leads to where a write would go. */
@@ -61,7 +62,7 @@ export function resolveLinks(path: string): string {
   const folder = resolveLinks(dirname(path));
   const own = join(folder, basename(path));
   if (!isLink(own)) return own;
-  // Not normalized: `..` after another link is the system's to follow.
+  // `join` would remove a `..` as text, which is wrong if it comes after another link.
   const target = readlinkSync(own);
   return resolveLinks(isAbsolute(target) ? target : `${folder}${sep}${target}`);
 }

@@ -9,7 +9,7 @@ export interface RipgrepRun {
   readonly input?: string;
   /** What ends each record of the output. */
   readonly separator: string;
-  /** Which records count. By default, all. */
+  /** Chooses the records to keep. By default, all are kept. */
   readonly keeps?: (record: string) => boolean;
   /** ripgrep is stopped once it has given this many records. */
   readonly limit: number;
@@ -17,10 +17,11 @@ export interface RipgrepRun {
 
 const NO_MATCH = 1;
 
+/** Runs ripgrep, and resolves with the records of its output. */
 export async function ripgrep(program: string, run: RipgrepRun, signal: AbortSignal): Promise<string[]> {
-  // With --no-messages, files that cannot be read are passed over, and only a bad query is complained of.
+  // With --no-messages, ripgrep skips files that it cannot read, and reports only a bad query.
   const child = spawn(program, ["--no-config", "--no-messages", ...run.args], { cwd: run.cwd, signal });
-  // It stops reading when it has enough.
+  // Writing fails if ripgrep ends before it has read all its input, which is harmless.
   child.stdin.on("error", () => undefined).end(run.input);
 
   const records: string[] = [];
@@ -32,8 +33,8 @@ export async function ripgrep(program: string, run: RipgrepRun, signal: AbortSig
     if (records.push(...(run.keeps ? parts.filter(run.keeps) : parts)) >= run.limit) child.kill();
   });
 
-  const [complaint] = await Promise.all([text(child.stderr), once(child, "close")]);
-  if ((child.exitCode ?? 0) > NO_MATCH && records.length === 0 && complaint)
-    throw new Error(cut(complaint.replace(/^rg: /, "").trim(), 400));
+  const [stderr] = await Promise.all([text(child.stderr), once(child, "close")]);
+  if ((child.exitCode ?? 0) > NO_MATCH && records.length === 0 && stderr)
+    throw new Error(cut(stderr.replace(/^rg: /, "").trim(), 400));
   return records.slice(0, run.limit);
 }

@@ -1,5 +1,5 @@
-// A process that is killed as it saves a file leaves its draft in the user's project. So each save is noted in the
-// data folder while it lasts, and the next turn removes what the saves of dead processes left.
+// A process that is killed as it saves a file leaves a temporary file in the user's project. So each save has a
+// marker in the data folder while it lasts, and the next turn cleans up after the markers of processes that ended.
 import { mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { isClaimAlive, newClaim } from "../base/lock.ts";
@@ -13,25 +13,25 @@ export async function whileSaving<Result>(
   path: string,
   save: () => Promise<Result>,
 ): Promise<Result> {
-  const note = join(home, SAVES, await newClaim("save"));
-  await mkdir(dirname(note), { recursive: true, mode: OWNER_ONLY_FOLDER });
-  await writeFile(note, draftPrefix(path, process.pid), { mode: OWNER_ONLY_FILE });
-  return save().finally(() => rm(note, { force: true }));
+  const marker = join(home, SAVES, await newClaim("save"));
+  await mkdir(dirname(marker), { recursive: true, mode: OWNER_ONLY_FOLDER });
+  await writeFile(marker, draftPrefix(path, process.pid), { mode: OWNER_ONLY_FILE });
+  return save().finally(() => rm(marker, { force: true }));
 }
 
-/** What cannot be removed now is tried again the next time. */
+/** Whatever cannot be removed now is tried again the next time. */
 export async function removeStaleTempFiles(home: string): Promise<void> {
   const claims = await readdir(join(home, SAVES)).catch(() => []);
   await Promise.allSettled(
-    claims.map(async (claim) => (await isClaimAlive(claim)) || removeDrafts(join(home, SAVES, claim))),
+    claims.map(async (claim) => (await isClaimAlive(claim)) || cleanUpAfter(join(home, SAVES, claim))),
   );
 }
 
-async function removeDrafts(note: string): Promise<void> {
-  const prefix = await readFile(note, "utf8");
-  // A note that was cut short names no draft.
+async function cleanUpAfter(marker: string): Promise<void> {
+  const prefix = await readFile(marker, "utf8");
+  // A marker that was only partly written names no temporary file.
   const names = prefix.endsWith("-") ? await readdir(dirname(prefix)).catch(() => []) : [];
   for (const path of names.map((name) => join(dirname(prefix), name)))
     if (path.startsWith(prefix) && /^[\da-f-]{36}\.tmp$/.test(path.slice(prefix.length))) await rm(path);
-  await rm(note);
+  await rm(marker);
 }

@@ -19,11 +19,11 @@ export interface ChangeRequest {
 
 export interface TextFile {
   readonly text: string;
-  /** Why the text is not true to the file's bytes. Such a file can be read, but not changed. */
+  /** Is set if the file is not valid in its encoding, and says so. Such a file can be read, but not changed. */
   readonly flaw?: string;
 }
 
-/** A file's new text, and whatever else its maker wants back. */
+/** A file's new text. A tool may add fields, which it gets back in `Changed.revision`. */
 export interface Revision {
   readonly text: string;
 }
@@ -36,18 +36,18 @@ export interface Changed<Result> {
 }
 
 /**
- * The files that tools work on: the editor's documents, or the disk. Paths come from `confine`.
+ * The files that tools work on: the editor's documents, or the disk. Paths come from `authorizePath`.
  * Whatever cannot be done throws a message for the model, and leaves the file as it was.
  */
 export interface Workspace {
   readonly folders: readonly string[];
-  /** As the user sees it, unsaved changes included. Nothing if there is no such file. */
+  /** Returns the file as the user sees it, unsaved changes included, or undefined if there is no such file. */
   read(path: string): Promise<TextFile | undefined>;
-  /** The encoding of this folder's files, where it is a legacy one: by its WHATWG name, such as `shift_jis`. */
+  /** Returns the WHATWG name of the folder's encoding, such as `shift_jis`, or undefined if that is Unicode. */
   legacyEncodingIn?(folder: string): string | undefined;
-  /** The files that differ from what is on disk. */
+  /** Returns the files that have unsaved changes in the editor. */
   unsaved(): Promise<string[]>;
-  /** Creates or changes a file. `revise` is called again if the text changes before its revision is in. */
+  /** Creates or changes a file. `revise` is called again if the text changes before its result is written. */
   change<Result extends Revision>(
     path: string,
     revise: (text: string | undefined) => Result,
@@ -55,10 +55,10 @@ export interface Workspace {
   ): Promise<Changed<Result>>;
   delete(path: string, request: ChangeRequest): Promise<void>;
   move(from: string, to: string, request: ChangeRequest): Promise<void>;
-  /** What this session's model has yet to hear, such as a rejected edit. Each item is handed out once. */
+  /** Returns notes for the session's model, such as that an edit was rejected. Each note is returned only once. */
   takeFeedback(session: string): Promise<string[]>;
-  /** Resolves once a turn's edits have had time to be checked. */
+  /** Resolves once the language servers have had time to check a turn's edits. */
   awaitChecks?(origin: Origin): Promise<void>;
-  /** Of the news, only the errors that a turn's edits have brought. */
+  /** Like `takeFeedback`, but returns only the errors that this turn's edits have caused. */
   takeErrors?(origin: Origin): Promise<string[]>;
 }

@@ -72,7 +72,7 @@ export class ReviewedFolder<Adapter extends FileAdapter = FileAdapter> extends F
     await this.review.settled();
     const change = this.#changes(name)[this.pendingLines(name).indexOf(line)];
     assert.ok(change, `nothing is pending at line ${line}`);
-    await this.review.tracker[decision](this.path(name), change.id);
+    await this.review.operations[decision](this.path(name), change.id);
   }
 
   async feedback(session = "session"): Promise<string> {

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { Ends } from "../../extension/workspace/shell/ends.ts";
+import { HeadAndTail } from "../../extension/workspace/shell/head-and-tail.ts";
 import { eventually } from "../tools/eventually.ts";
 import { setEnvironment } from "../tools/loopback.ts";
 import { isAlive, Workshop } from "../tools/workshop.ts";
@@ -87,7 +87,7 @@ describe("commands", () => {
 
   it("keeps the same ends however the output is chunked", () => {
     const kept = (chunks) => {
-      const ends = new Ends(10, 20);
+      const ends = new HeadAndTail(10, 20);
       for (const chunk of chunks) ends.add(chunk);
       return ends.text();
     };

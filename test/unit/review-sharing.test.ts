@@ -99,9 +99,11 @@ describe("two reviews of one folder", () => {
     const { origin } = first.model;
     assert.equal(await second.review.turnState(origin), "unchanged");
     await first.edit("a.txt", THREE_HUNKS);
+    scratch.write("b.txt", "moved");
+    await first.model.must("move", { path: "b.txt", to: "c.txt" });
     await first.review.accept();
     assert.equal(await second.review.turnState(origin), "changed");
-    await Promise.all([first.review.undoTurn(origin), second.review.undoTurn(origin)]);
+    assert.deepEqual(await Promise.all(opened.map(({ review }) => review.undoTurn(origin))), [[], []]);
     assert.deepEqual([scratch.read("a.txt"), await second.review.turnState(origin)], [ORIGINAL, "undone"]);
     await second.review.redoTurn(origin);
     assert.deepEqual(await pendingInEach(), [

@@ -67,7 +67,7 @@ describe("changing files on disk", () => {
     assert.match(before, /user:nobody:r--\ngroup::---.*user\.origin="x"/s);
   });
 
-  it("has the next turn remove the draft of a process that was killed as it saved", async () => {
+  it("has the next turn remove the temporary file of a process that was killed as it saved", async () => {
     const shop = new Workshop({ a: "original\n", ".a.mine.tmp": "" });
     const source = (name) => `await import(${JSON.stringify(join(ROOT, "extension", name))})`;
     const save = `const { History } = ${source("review/history.ts")}, { writeAtomic } = ${source("base/write-atomic.ts")};

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
 import type { Change } from "../../review/changes.ts";
 import { visiblePart } from "../../review/changes.ts";
+import type { Review } from "../../review/review.ts";
 import { resolveLinks } from "../../workspace/paths.ts";
 import { openAtLine, pathOf, uriOf } from "../workspace/documents.ts";
 import type { Approvals } from "./approvals.ts";
@@ -11,11 +12,11 @@ import { showingErrors } from "../notify.ts";
 import { showDiff } from "./previews.ts";
 import type { ReviewUi } from "./ui.ts";
 
-/** Lenses and title buttons name the file, and lenses the change. Keys and the palette go by the cursor. */
+/** A lens passes its file and its change's id, and a title button its file. Keys and the palette use the cursor. */
 type Command = (uri: vscode.Uri | undefined, id: string | undefined) => unknown;
 
 export function registerReviewCommands(
-  tracker: ReviewTracker,
+  { tracker, operations }: Review,
   ui: ReviewUi,
   approvals: Approvals,
 ): vscode.Disposable {
@@ -27,19 +28,20 @@ export function registerReviewCommands(
     onFile((path, id = changeAtCursor(tracker, path)?.id) =>
       id ? run(path, id) : vscode.window.setStatusBarMessage("There is no DS4 change at the cursor.", 3000),
     );
+  // In the diff of a change that waits for approval, Accept and Reject answer that question instead.
   const answering =
-    (agrees: boolean, otherwise: Command): Command =>
+    (isApproved: boolean, otherwise: Command): Command =>
     (uri, id) =>
-      approvals.answer(uri, agrees) || otherwise(uri, id);
+      approvals.answer(uri, isApproved) || otherwise(uri, id);
 
   const commands: Record<string, Command> = {
     acceptChange: answering(
       true,
-      onChange((path, id) => tracker.accept(path, id)),
+      onChange((path, id) => operations.accept(path, id)),
     ),
     rejectChange: answering(
       false,
-      onChange((path, id) => tracker.reject(path, id)),
+      onChange((path, id) => operations.reject(path, id)),
     ),
     acceptFile: answering(
       true,
@@ -57,6 +59,7 @@ export function registerReviewCommands(
     previousChange: () => goToChange(tracker, -1),
   };
 
+  // The manifest shows the title buttons and binds the keys by these context keys.
   let published: string[] | undefined;
   const publish = () => {
     const paths = tracker.pending.flatMap(({ path }) => [path, uriOf(path).fsPath]);
@@ -87,7 +90,7 @@ function changeAtCursor(tracker: ReviewTracker, path: string): Change | undefine
   return tracker.at(path)?.review.changes.find(isAtCursor);
 }
 
-/** Goes on through the other files, and round again. */
+/** Moves to the next or previous change. It continues into other files, and wraps around at the end. */
 async function goToChange(tracker: ReviewTracker, direction: 1 | -1): Promise<void> {
   const editor = vscode.window.activeTextEditor;
   const here = {

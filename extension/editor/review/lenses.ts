@@ -4,7 +4,7 @@ import { labelOf, pathOf } from "../workspace/documents.ts";
 import type { ReviewTracker } from "../../review/tracker.ts";
 import { rangeOf } from "./marks.ts";
 
-/** Accept and Reject above each pending change. */
+/** Shows Accept and Reject links above each pending change. */
 export function showLenses(tracker: ReviewTracker): vscode.Disposable {
   const provideCodeLenses = async (document: vscode.TextDocument) => {
     await tracker.settled();
@@ -37,7 +37,7 @@ export function showLenses(tracker: ReviewTracker): vscode.Disposable {
   );
 }
 
-/** The editor drops an ordinary space after an icon. */
+/** Joins an icon and a text with special spaces, because VS Code drops an ordinary space after an icon. */
 export function lensTitle(icon: string, text: string): string {
   return `$(${icon})\u200b\u00a0${text}`;
 }

@@ -8,8 +8,8 @@ import type { ReviewTracker } from "../../review/tracker.ts";
 
 type Part = ReturnType<typeof visiblePart>;
 
-const MAX_GHOST_LENGTH = 160;
-const MAX_GHOSTS = 40;
+const MAX_REMOVED_TEXT_LENGTH = 160;
+const MAX_REMOVED_LINES = 40;
 const MAX_HOVER_LINES = 200;
 
 const color = (id: string) => new vscode.ThemeColor(id);
@@ -28,6 +28,7 @@ export function showMarks(tracker: ReviewTracker): vscode.Disposable {
     overviewRulerColor: color("editorOverviewRuler.addedForeground"),
     overviewRulerLane: vscode.OverviewRulerLane.Left,
   });
+  // Where lines were only removed, a thin red line marks the gap.
   const gap = (borderWidth: string) =>
     vscode.window.createTextEditorDecorationType({
       isWholeLine: true,
@@ -38,7 +39,7 @@ export function showMarks(tracker: ReviewTracker): vscode.Disposable {
       overviewRulerLane: vscode.OverviewRulerLane.Left,
     });
   const [gapAbove, gapBelow] = [gap("1px 0 0 0"), gap("0 0 1px 0")];
-  const ghost = vscode.window.createTextEditorDecorationType({
+  const removedText = vscode.window.createTextEditorDecorationType({
     after: {
       margin: "0 0 0 3ch",
       color: color("descriptionForeground"),
@@ -52,7 +53,7 @@ export function showMarks(tracker: ReviewTracker): vscode.Disposable {
     for (const editor of vscode.window.visibleTextEditors) {
       const { document } = editor;
       const parts = tracker.at(pathOf(document))?.review.changes.map(visiblePart) ?? [];
-      // The tracker stirs several times for each edit, and for every file under review.
+      // The tracker fires several times for each edit, and for other files too, so unchanged marks are skipped.
       const state = JSON.stringify([document.version, parts]);
       if (drawn.get(editor) === state) continue;
       drawn.set(editor, state);
@@ -65,8 +66,8 @@ export function showMarks(tracker: ReviewTracker): vscode.Disposable {
       editor.setDecorations(gapAbove, gaps.filter(({ start }) => start < document.lineCount).map(mark));
       editor.setDecorations(gapBelow, gaps.filter(({ start }) => start >= document.lineCount).map(mark));
       editor.setDecorations(
-        ghost,
-        parts.flatMap((part) => ghostsOf(part, document)),
+        removedText,
+        parts.flatMap((part) => removedTextOf(part, document)),
       );
     }
   };
@@ -74,7 +75,7 @@ export function showMarks(tracker: ReviewTracker): vscode.Disposable {
     added,
     gapAbove,
     gapBelow,
-    ghost,
+    removedText,
     tracker.onDidChange(draw),
     vscode.window.onDidChangeVisibleTextEditors(draw),
   );
@@ -85,12 +86,15 @@ export function rangeOf({ start, end }: Span, document: vscode.TextDocument): vs
   return line(start).union(line(Math.max(start, end - 1)));
 }
 
-/** Each removed line goes beside the new line at the same offset, and the surplus beside the last. */
-function ghostsOf({ start, end, removed }: Part, document: vscode.TextDocument): vscode.DecorationOptions[] {
-  const rows = Math.min(Math.max(1, end - start), removed.length, MAX_GHOSTS);
+/** Puts each removed line beside the new line at the same offset. Any that are left over go beside the last. */
+function removedTextOf(
+  { start, end, removed }: Part,
+  document: vscode.TextDocument,
+): vscode.DecorationOptions[] {
+  const rows = Math.min(Math.max(1, end - start), removed.length, MAX_REMOVED_LINES);
   return removed.slice(0, rows).flatMap((line, offset) => {
-    const lines = offset < rows - 1 ? [line] : removed.slice(offset, offset + MAX_GHOSTS);
-    const text = cut(lines.map((each) => each.trim()).join(" ↵ "), MAX_GHOST_LENGTH);
+    const lines = offset < rows - 1 ? [line] : removed.slice(offset, offset + MAX_REMOVED_LINES);
+    const text = cut(lines.map((each) => each.trim()).join(" ↵ "), MAX_REMOVED_TEXT_LENGTH);
     const index = start + offset;
     const { end: lineEnd } = rangeOf({ start: index, end: index }, document);
     if (!text || (start < end && text === document.lineAt(lineEnd).text.trim())) return [];

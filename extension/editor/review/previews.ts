@@ -8,16 +8,16 @@ import { inspect } from "../workspace/open-file.ts";
 import type { ReviewTracker } from "../../review/tracker.ts";
 
 const PREVIEW_SCHEME = "ds4-review";
-/** The manifest puts Accept and Reject in the title of diffs with this scheme. */
+/** The manifest puts Accept and Reject in the title bar of diffs with this scheme. */
 const PROPOSAL_SCHEME = "ds4-proposal";
 const ORIGINAL = "original";
 
-/** The read-only sides of diffs. */
+/** Provides the read-only sides of diffs: a file without its pending changes, or a text that awaits approval. */
 export class Previews implements vscode.TextDocumentContentProvider, vscode.Disposable {
   readonly #changed = new vscode.EventEmitter<vscode.Uri>();
   readonly onDidChange = this.#changed.event;
   readonly #tracker: ReviewTracker;
-  readonly #fixed = new Map<string, string>();
+  readonly #offeredTexts = new Map<string, string>();
   readonly #registrations: vscode.Disposable;
 
   constructor(tracker: ReviewTracker) {
@@ -33,17 +33,17 @@ export class Previews implements vscode.TextDocumentContentProvider, vscode.Disp
   }
 
   async provideTextDocumentContent({ fsPath, query }: vscode.Uri): Promise<string> {
-    if (query !== ORIGINAL) return this.#fixed.get(query) ?? "";
+    if (query !== ORIGINAL) return this.#offeredTexts.get(query) ?? "";
     await this.#tracker.settled();
     const file = this.#tracker.at(fsPath);
     return (file ? baselineOf(file.review) : (await inspect(fsPath, "track")).text) ?? "";
   }
 
-  /** An address for this text, which lasts until it is disposed of. */
+  /** Returns a URI under which the editor can show this text, until it is disposed of. */
   offer(path: string, text: string): { uri: vscode.Uri; dispose: () => void } {
     const query = randomUUID();
-    this.#fixed.set(query, text);
-    return { uri: previewUri(path, query, PROPOSAL_SCHEME), dispose: () => this.#fixed.delete(query) };
+    this.#offeredTexts.set(query, text);
+    return { uri: previewUri(path, query, PROPOSAL_SCHEME), dispose: () => this.#offeredTexts.delete(query) };
   }
 
   dispose(): void {

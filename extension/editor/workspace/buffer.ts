@@ -5,38 +5,38 @@ import { splitLines } from "../../edits/lines.ts";
 import { Refusal } from "../../edits/refusal.ts";
 import { editorOf } from "./documents.ts";
 
-/** The text as this buffer would hold it: a buffer has one kind of line end. */
-export function asBufferHolds(text: string, document: vscode.TextDocument): string {
+/** Returns the text as this buffer would hold it, since a buffer has only one kind of line end. */
+export function withBufferLineEnds(text: string, document: vscode.TextDocument): string {
   return text.replaceAll(/\r\n?|\n/g, document.eol === vscode.EndOfLine.CRLF ? "\r\n" : "\n");
 }
 
 /** Gives a buffer that text, as one undo step. Resolves with false, and does nothing, if a keystroke came first. */
 export async function editBuffer(document: vscode.TextDocument, text: string): Promise<boolean> {
-  const edits = editsBetween(document, asBufferHolds(text, document));
+  const edits = editsBetween(document, withBufferLineEnds(text, document));
   if (edits.length === 0) return true;
 
-  // A `WorkspaceEdit` can be overtaken by a key between its version check and its landing. An editor's cannot.
+  // A keystroke can come between a `WorkspaceEdit`'s version check and its application. `editor.edit` is atomic.
   const editor = editorOf(document);
   if (editor) {
     const { version } = document;
-    const isTaken = await editor.edit((builder) => {
+    const isApplied = await editor.edit((builder) => {
       for (const { range, newText } of edits) {
-        // `replace` would select the new text if the cursor is there, for the next key to wipe out.
+        // `replace` would select the new text if the cursor is there, and the next key would overwrite it.
         if (newText) builder.insert(range.start, newText);
         if (!range.isEmpty) builder.delete(range);
       }
     });
-    // A read-only editor drops the edit and reports success. A real change reaches us ahead of that report.
-    if (isTaken && document.version === version)
+    // A read-only editor drops the edit and reports success. A real edit has raised the version by now.
+    if (isApplied && document.version === version)
       throw new Refusal(`${basename(document.fileName)} is read-only in the editor.`);
-    return isTaken;
+    return isApplied;
   }
   const edit = new vscode.WorkspaceEdit();
   edit.set(document.uri, edits);
   return vscode.workspace.applyEdit(edit);
 }
 
-/** As small as can be, so that cursors, folds and breakpoints stay where they are. */
+/** Returns the smallest edits that give the text, so that cursors, folds and breakpoints stay where they are. */
 function editsBetween(document: vscode.TextDocument, text: string): vscode.TextEdit[] {
   const [old, wanted] = [splitLines(document.getText()), splitLines(text)];
   return differences(old, wanted).map(({ before, after }) => {
@@ -55,7 +55,7 @@ function editsBetween(document: vscode.TextDocument, text: string): vscode.TextE
   });
 }
 
-/** How much two texts share at their beginning and at their end, never half a CRLF or surrogate pair. */
+/** Returns the lengths of the common prefix and suffix of two texts. Neither splits a CRLF or a surrogate pair. */
 function commonEnds(a: string, b: string): [head: number, tail: number] {
   const shorter = Math.min(a.length, b.length);
   const isFirstHalf = (unit = "") => /[\r\ud800-\udbff]/.test(unit);

@@ -5,28 +5,29 @@ import type { ErrorWatch } from "../../workspace/file-adapter.ts";
 import { ensureTab, hasLanguageSupport, hasTab, labelOf, uriOf } from "./documents.ts";
 import { until } from "./until.ts";
 
-/** How long a language server gets to check an edit. Few say so when they find nothing. */
+/** How long a language server gets to check an edit. Few servers report that they found nothing. */
 const CHECK_MS = 1000;
 const MAX_ERRORS = 5;
 const MAX_MESSAGE = 200;
 
-/** Tells which errors have come into a file since just before an edit. Each is told once. */
+/** Compares a file's errors with those that it had just before an edit, and reports each new one once. */
 export class DiagnosticsWatch implements ErrorWatch {
   readonly #uri: vscode.Uri;
   readonly #label: string;
-  readonly #known: string[];
-  /** Without a tab a file may not have been checked, so an old error may only now come to light. */
+  /** The messages of the errors that were there before the edit, or have been reported. */
+  readonly #knownMessages: string[];
+  /** False if the file had no tab. It may then never have been checked, so its errors may not be new. */
   #wasChecked: boolean;
   #edit: { document: vscode.TextDocument; version: number; checkedAt: number } | undefined;
 
   constructor(path: string, previous: DiagnosticsWatch | undefined) {
     this.#uri = uriOf(path);
     this.#label = labelOf(path);
-    const untold = previous?.isCurrent ? previous.#fresh() : [];
-    this.#known = without(this.#errors(), untold.map(textOf)).map(textOf);
+    const unreported = previous?.isCurrent ? previous.#newErrors() : [];
+    this.#knownMessages = without(this.#errors(), unreported.map(textOf)).map(textOf);
     this.#wasChecked = previous?.isCurrent
       ? previous.#wasChecked
-      : !existsSync(path) || hasTab(this.#uri) || this.#known.length > 0;
+      : !existsSync(path) || hasTab(this.#uri) || this.#knownMessages.length > 0;
   }
 
   get isCurrent(): boolean {
@@ -43,11 +44,11 @@ export class DiagnosticsWatch implements ErrorWatch {
 
   /** Waits only if there are errors, since those may be left over from before the edit. */
   async take(): Promise<string[]> {
-    await this.#whileChecking(() => this.#fresh().length > 0);
-    const fresh = this.isCurrent ? this.#fresh() : [];
+    await this.#whileChecking(() => this.#newErrors().length > 0);
+    const fresh = this.isCurrent ? this.#newErrors() : [];
     if (fresh.length === 0) return [];
     const heading = `${this.#wasChecked ? "New errors" : "Errors, new or not,"} in ${this.#label}:`;
-    this.#known.push(...fresh.map(textOf));
+    this.#knownMessages.push(...fresh.map(textOf));
     this.#wasChecked = true;
 
     const rows = fresh.slice(0, MAX_ERRORS).map(({ range, message }) => {
@@ -66,8 +67,8 @@ export class DiagnosticsWatch implements ErrorWatch {
     if (left > 0) await until(() => !isWorthWaiting(), vscode.languages.onDidChangeDiagnostics, left);
   }
 
-  #fresh(): vscode.Diagnostic[] {
-    return without(this.#errors(), this.#known);
+  #newErrors(): vscode.Diagnostic[] {
+    return without(this.#errors(), this.#knownMessages);
   }
 
   #errors(): vscode.Diagnostic[] {
@@ -81,7 +82,7 @@ function textOf({ message }: vscode.Diagnostic): string {
   return message;
 }
 
-/** Leaves out one error for each of the messages. Lines say nothing, since an edit moves those of old errors. */
+/** Removes one error for each of the messages. Line numbers are not compared, since an edit moves old errors. */
 function without(errors: readonly vscode.Diagnostic[], messages: readonly string[]): vscode.Diagnostic[] {
   const left = [...messages];
   return errors.filter(({ message }) => {

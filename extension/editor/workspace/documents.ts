@@ -1,4 +1,4 @@
-// Tools name a file by its real path; the editor by the path that it was opened under, links and all.
+// Maps between real paths, which tools use, and documents, whose URIs may lead through symbolic links.
 import { join, relative } from "node:path";
 import * as vscode from "vscode";
 import * as z from "zod";
@@ -9,12 +9,12 @@ const manifest = z.object({ activationEvents: z.array(z.string()) });
 
 let knownPaths = new WeakMap<vscode.TextDocument, string>();
 
-/** For after a move. Where case is ignored, a document outlasts a change in the spelling of its name. */
+/** Clears the cache after a move: where file names ignore case, a document stays open when only the case changes. */
 export function forgetPaths(): void {
   knownPaths = new WeakMap();
 }
 
-/** Nothing for a document that is no file. */
+/** Returns undefined for a document that is not a file, such as an untitled one. */
 export function pathOf(document: vscode.TextDocument): string | undefined {
   if (document.uri.scheme !== "file") return undefined;
   const path = knownPaths.get(document) ?? resolveLinks(document.uri.fsPath);
@@ -22,6 +22,7 @@ export function pathOf(document: vscode.TextDocument): string | undefined {
   return path;
 }
 
+/** If the file is open under several names, prefers a document with unsaved changes, and then a visible one. */
 export function documentAt(path: string): vscode.TextDocument | undefined {
   const open = vscode.workspace.textDocuments.filter((document) => pathOf(document) === path);
   return open.find(({ isDirty }) => isDirty) ?? open.find(editorOf) ?? open[0];
@@ -60,12 +61,13 @@ export function hasTab(uri: vscode.Uri): boolean {
     .some(({ input }) => input instanceof vscode.TabInputText && input.uri.toString() === uri.toString());
 }
 
-/** Most language servers check only the files that have a tab. */
+/** Opens a background tab, because most language servers check only the files that have a tab. */
 export async function ensureTab(uri: vscode.Uri): Promise<void> {
   const unobtrusively = { background: true, preserveFocus: true, preview: false };
   if (!hasTab(uri)) await vscode.commands.executeCommand("vscode.open", uri, unobtrusively);
 }
 
+/** Whether some extension activates for the document's language, and so may report errors in it. */
 export function hasLanguageSupport({ languageId }: vscode.TextDocument): boolean {
   if (["plaintext", "markdown"].includes(languageId)) return false;
   return vscode.extensions.all.some(({ packageJSON }) =>

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import picomatch from "picomatch";
 import * as vscode from "vscode";
-import { holds, storeFile } from "../../workspace/disk.ts";
+import { hasBytes, storeFile } from "../../workspace/disk.ts";
 import type { FileAdapter, FileEvent, NewContent } from "../../workspace/file-adapter.ts";
 import { resolveLinks } from "../../workspace/paths.ts";
 import { globsSwitchedOn, workspaceFolders } from "../settings.ts";
@@ -10,7 +10,7 @@ import { DiagnosticsWatch } from "./diagnostics-watch.ts";
 import { forgetPaths, pathOf, uriOf } from "./documents.ts";
 import type { OpenFile } from "./open-file.ts";
 import { codecFor, inspect, isAsInspected, legacyEncodingIn } from "./open-file.ts";
-import { rewrite } from "./saving.ts";
+import { changeSavedFile } from "./saving.ts";
 import { Typing } from "./typing.ts";
 
 /** The files as the user has them in this window, unsaved changes included. */
@@ -32,7 +32,7 @@ export class EditorAdapter implements FileAdapter, vscode.Disposable {
   async write(file: OpenFile, content: NewContent | undefined): Promise<boolean> {
     const isWritten = isAsInspected(file) && (await this.#write(file, content));
     // Something else is changing the buffer, so the next attempt waits as it does for typing.
-    if (!isWritten && file.buffer) this.#typing.note(file.buffer.document);
+    if (!isWritten && file.buffer) this.#typing.recordActivity(file.buffer.document);
     return isWritten;
   }
 
@@ -89,10 +89,10 @@ export class EditorAdapter implements FileAdapter, vscode.Disposable {
   }
 
   async #write({ path, text = "", disk, buffer, isUnsaved }: OpenFile, after: NewContent | undefined) {
-    if (!after) return (await holds(path, disk?.bytes)) && deleteFile(path);
+    if (!after) return (await hasBytes(path, disk?.bytes)) && deleteFile(path);
     if (buffer && isUnsaved) return editBuffer(buffer.document, after.text);
     if (!buffer || !disk) return storeFile(path, after.bytes, disk?.bytes, after.mode);
-    return rewrite(
+    return changeSavedFile(
       { path, document: buffer.document, before: { text, bytes: disk.bytes }, after },
       this.#typing,
     );

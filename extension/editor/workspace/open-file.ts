@@ -1,3 +1,4 @@
+// Reads a file as the user has it in the editor: with its unsaved changes, and in the editor's encodings.
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { Codec } from "../../workspace/codec.ts";
@@ -14,7 +15,7 @@ export interface OpenFile extends FileState {
 
 const ADVICE = "The user can set files.encoding, or reopen the file with another encoding.";
 
-/** Decoding sends the whole file to the editor and back, and a file under review is inspected at every key. */
+/** A cache. Decoding sends the whole file to the editor and back, and a file under review is inspected at every key. */
 const lastDecoded = new WeakMap<vscode.TextDocument, { bytes: Buffer; encoding: string; file: TextFile }>();
 
 /**
@@ -38,6 +39,7 @@ export async function inspect(path: string, purpose: InspectionPurpose): Promise
   return { path, text, flaw: saved?.flaw, isUnsaved: document?.isDirty ?? false, codec, disk, buffer };
 }
 
+/** Whether the buffer, if there is one, is unchanged since `inspect`. */
 export function isAsInspected({ buffer, isUnsaved }: OpenFile): boolean {
   if (!buffer) return true;
   const { isClosed, version, isDirty } = buffer.document;

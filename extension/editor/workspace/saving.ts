@@ -1,12 +1,13 @@
-// Gets new text into a file without unsaved changes, so that the disk holds exactly the intended bytes.
+// Changes a file that is open without unsaved changes. The disk must get exactly the intended bytes, so the editor
+// saves the file only if it would not format it or convert its line ends. Otherwise we write it, and it reloads.
 import { statfs } from "node:fs/promises";
 import * as vscode from "vscode";
-import { holds, loadFile, storeFile } from "../../workspace/disk.ts";
-import { asBufferHolds, editBuffer } from "./buffer.ts";
+import { hasBytes, loadFile, storeFile } from "../../workspace/disk.ts";
+import { withBufferLineEnds, editBuffer } from "./buffer.ts";
 import type { Typing } from "./typing.ts";
 import { until } from "./until.ts";
 
-export interface Rewrite {
+export interface SavedFileChange {
   readonly path: string;
   readonly document: vscode.TextDocument;
   readonly before: { readonly text: string; readonly bytes: Uint8Array };
@@ -16,7 +17,7 @@ export interface Rewrite {
 /** The editor takes 100 to 200 ms to notice a change on disk. */
 const RELOAD_LIMIT_MS = 1500;
 const SPARE_BYTES = 2 ** 20;
-const TIDYING = [
+const FORMAT_ON_SAVE_SETTINGS = [
   "editor.formatOnSave",
   "files.trimTrailingWhitespace",
   "files.insertFinalNewline",
@@ -24,25 +25,28 @@ const TIDYING = [
 ];
 
 /** Resolves with false, having changed nothing, if the user or another program got to the file first. */
-export async function rewrite(change: Rewrite, typing: Typing): Promise<boolean> {
+export async function changeSavedFile(change: SavedFileChange, typing: Typing): Promise<boolean> {
   const { path, document, before, after } = change;
-  await catchUp(document, before.text);
+  await waitForReload(document, before.text);
   const savesExactly =
-    !tidiesOnSave(document) &&
-    asBufferHolds(after.text, document) === after.text &&
+    !formatsOnSave(document) &&
+    withBufferLineEnds(after.text, document) === after.text &&
     (await hasRoom(path, after.bytes));
-  if (!(await holds(path, before.bytes)) || document.isDirty) return false;
+  if (!(await hasBytes(path, before.bytes)) || document.isDirty) return false;
   return savesExactly && document.getText() === before.text
     ? editAndSave(change, typing)
-    : writeBehind(change);
+    : writeAndReload(change);
 }
 
-async function editAndSave({ path, document, before, after }: Rewrite, typing: Typing): Promise<boolean> {
+async function editAndSave(
+  { path, document, before, after }: SavedFileChange,
+  typing: Typing,
+): Promise<boolean> {
   const began = performance.now();
   const isUndisturbed = () => !typing.happenedSince(began, document);
   if (!(await editBuffer(document, after.text))) return false;
   // Saving would now write the user's keystroke, or write over another program's change.
-  if (!(await holds(path, before.bytes)) || document.getText() !== after.text) {
+  if (!(await hasBytes(path, before.bytes)) || document.getText() !== after.text) {
     if (isUndisturbed()) await isSavedSoon(document);
     return true;
   }
@@ -51,12 +55,13 @@ async function editAndSave({ path, document, before, after }: Rewrite, typing: T
   const found = (await loadFile(path))?.bytes;
   if (found?.equals(after.bytes)) return true;
   if (saved) {
-    // An extension tidied the file as it was saved.
+    // An extension formatted the file as it was saved, so the intended bytes are written over that.
     if (!document.isDirty && isUndisturbed() && (await storeFile(path, after.bytes, found)))
-      await catchUp(document, after.text);
+      await waitForReload(document, after.text);
     return true;
   }
-  // Other bytes than ours are another program's, or hold a key that was pressed during the save.
+  // The save failed. A prefix of our bytes is a partial write, which is undone. Any other new bytes stay, since they
+  // come from another program, or from a key that was pressed during the save.
   const isCutShort = found?.equals(after.bytes.subarray(0, found.length)) ?? false;
   if (!isCutShort && !found?.equals(before.bytes)) return true;
 
@@ -65,36 +70,39 @@ async function editAndSave({ path, document, before, after }: Rewrite, typing: T
   throw new Error("the editor failed to write it");
 }
 
-/** Auto-save may have begun first, and the editor reports a save that it overtakes as failed. */
+/** Waits for auto-save. If it began before our save, the editor reports ours as failed though the file is saved. */
 async function isSavedSoon(document: vscode.TextDocument): Promise<boolean> {
   await until(() => !document.isDirty, vscode.workspace.onDidChangeTextDocument, RELOAD_LIMIT_MS);
   return !document.isDirty;
 }
 
 /** Writes the bytes, and lets the editor reload them, which is one undo step too. */
-async function writeBehind({ path, document, before, after }: Rewrite): Promise<boolean> {
+async function writeAndReload({ path, document, before, after }: SavedFileChange): Promise<boolean> {
   if (!(await storeFile(path, after.bytes, before.bytes))) return false;
-  if ((await catchUp(document, after.text)) || !document.isDirty) return true;
-  // The user began typing into the old text. Their buffer is the file now, and the disk must stay its base.
+  if ((await waitForReload(document, after.text)) || !document.isDirty) return true;
+  // The user began typing into the old text. The old bytes go back, so that their buffer can be saved without a conflict.
   await storeFile(path, before.bytes, after.bytes);
   return false;
 }
 
 /** Waits for a buffer to be reloaded with the disk's text. Resolves with whether it was. */
-async function catchUp(document: vscode.TextDocument, text: string): Promise<boolean> {
-  let caughtUp = false;
+async function waitForReload(document: vscode.TextDocument, text: string): Promise<boolean> {
+  let isReloaded = false;
   const isSettled = () =>
-    (caughtUp = document.getText() === asBufferHolds(text, document)) || document.isDirty;
+    (isReloaded = document.getText() === withBufferLineEnds(text, document)) || document.isDirty;
   await until(isSettled, vscode.workspace.onDidChangeTextDocument, RELOAD_LIMIT_MS);
-  return caughtUp;
+  return isReloaded;
 }
 
-function tidiesOnSave(document: vscode.TextDocument): boolean {
+function formatsOnSave(document: vscode.TextDocument): boolean {
   const settings = vscode.workspace.getConfiguration(undefined, document);
   const actions = Object.values(
     settings.get<Record<string, unknown> | null>("editor.codeActionsOnSave") ?? {},
   );
-  return TIDYING.some((name) => settings.get(name)) || actions.some((when) => when && when !== "never");
+  return (
+    FORMAT_ON_SAVE_SETTINGS.some((name) => settings.get(name)) ||
+    actions.some((when) => when && when !== "never")
+  );
 }
 
 /** The editor empties a file before it writes it, which must not be tried on a full disk. */

@@ -8,11 +8,11 @@ const PAUSE_MS = 400;
 export class Typing implements vscode.Disposable {
   readonly #lastKey = new WeakMap<vscode.TextDocument, number>();
   readonly #listener = vscode.window.onDidChangeTextEditorSelection(({ textEditor, kind }) => {
-    if (kind === vscode.TextEditorSelectionChangeKind.Keyboard) this.note(textEditor.document);
+    if (kind === vscode.TextEditorSelectionChangeKind.Keyboard) this.recordActivity(textEditor.document);
   });
 
-  /** Also for changes that no key accounts for, such as another extension's. */
-  note(document: vscode.TextDocument): void {
+  /** Counts as a keystroke. It is also called for other changes to a buffer, such as another extension's. */
+  recordActivity(document: vscode.TextDocument): void {
     this.#lastKey.set(document, performance.now());
   }
 

@@ -1,12 +1,12 @@
 import type * as vscode from "vscode";
 
-/** Resolves once `holds`, which is asked now and at each event, or when the time is up. */
+/** Resolves once the condition is true, or when the time is up. It is tested now and at each event. */
 export async function until(
-  holds: () => boolean,
+  condition: () => boolean,
   event: vscode.Event<unknown>,
   limitMs: number,
 ): Promise<void> {
-  if (holds()) return;
+  if (condition()) return;
   await new Promise<void>((resolve) => {
     const finish = () => {
       clearTimeout(timer);
@@ -15,7 +15,7 @@ export async function until(
     };
     const timer = setTimeout(finish, limitMs);
     const listener = event(() => {
-      if (holds()) finish();
+      if (condition()) finish();
     });
   });
 }

@@ -5,10 +5,10 @@ import { splitRecords, tryGit } from "../git.ts";
 
 interface Snapshot {
   readonly repository: string;
-  /** Nothing before the first commit. */
+  /** It is undefined before the first commit. */
   readonly commit: string | undefined;
-  /** Of each file that differs from that commit. */
-  readonly stamps: ReadonlyMap<string, string>;
+  /** The change time and size of each file that differs from that commit, by its path. */
+  readonly timestamps: ReadonlyMap<string, string>;
 }
 
 /** Finds the files that a turn's commands change, in the folders that are in a git repository. */
@@ -21,12 +21,12 @@ export class ChangedFiles {
     this.#folders = folders;
   }
 
-  /** A command is about to run, or is running. */
+  /** Begins to watch, unless it has already. It is called before a command runs. */
   async watch(): Promise<void> {
     this.#watch ??= { before: await snapshotsOf(this.#folders), edited: new Set() };
   }
 
-  /** A file tool changes this one meanwhile. */
+  /** Leaves a file out of this watch, because a file tool changes it and not a command. */
   excuse(path: string): void {
     this.#watch?.edited.add(path);
   }
@@ -42,8 +42,8 @@ export class ChangedFiles {
 }
 
 async function snapshotsOf(folders: readonly string[]): Promise<Snapshot[]> {
-  const tops = await Promise.all(folders.map((folder) => tryGit(folder, "rev-parse", "--show-toplevel")));
-  const repositories = new Set(tops.flatMap((top) => top?.replace(/\n$/, "") ?? []));
+  const roots = await Promise.all(folders.map((folder) => tryGit(folder, "rev-parse", "--show-toplevel")));
+  const repositories = new Set(roots.flatMap((root) => root?.replace(/\n$/, "") ?? []));
   return (await Promise.all([...repositories].map(snapshotOf))).filter((snapshot) => snapshot !== undefined);
 }
 
@@ -54,10 +54,14 @@ async function snapshotOf(repository: string): Promise<Snapshot | undefined> {
   ]);
   if (status === undefined) return undefined;
   const paths = splitRecords(status).map((record) => join(repository, record.slice("XY ".length)));
-  return { repository, commit: commit?.trim(), stamps: new Map(paths.map((path) => [path, stampOf(path)])) };
+  return {
+    repository,
+    commit: commit?.trim(),
+    timestamps: new Map(paths.map((path) => [path, timestampOf(path)])),
+  };
 }
 
-async function changesSince({ repository, commit, stamps }: Snapshot): Promise<string[]> {
+async function changesSince({ repository, commit, timestamps }: Snapshot): Promise<string[]> {
   const now = await snapshotOf(repository);
   if (!now) return [];
   const range = commit === now.commit ? [] : [commit, now.commit].filter((each) => each !== undefined);
@@ -65,17 +69,17 @@ async function changesSince({ repository, commit, stamps }: Snapshot): Promise<s
     range.length > 0
       ? await tryGit(repository, "diff-tree", "-r", "--root", "--no-commit-id", "--name-only", "-z", ...range)
       : "";
-  const suspects = [
-    ...stamps.keys(),
-    ...now.stamps.keys(),
+  const candidates = [
+    ...timestamps.keys(),
+    ...now.timestamps.keys(),
     ...splitRecords(committed).map((name) => join(repository, name)),
   ];
-  return [...new Set(suspects)].filter(
-    (path) => stamps.get(path) !== (now.stamps.get(path) ?? stampOf(path)),
+  return [...new Set(candidates)].filter(
+    (path) => timestamps.get(path) !== (now.timestamps.get(path) ?? timestampOf(path)),
   );
 }
 
-function stampOf(path: string): string {
+function timestampOf(path: string): string {
   try {
     const { ctimeNs, size } = lstatSync(path, { bigint: true });
     return [ctimeNs, size].join();

@@ -1,13 +1,13 @@
 import { readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Output } from "../outputs.ts";
-import { Ends } from "./ends.ts";
+import { HeadAndTail } from "./head-and-tail.ts";
 import { failureLines } from "./failure-lines.ts";
-import { Log } from "./log.ts";
+import { OutputLog } from "./output-log.ts";
 import type { ProcessGroup } from "./process-group.ts";
 import { startGroup } from "./process-group.ts";
 
-/** Characters of output in one result. A failure is usually explained at the end. */
+/** How many characters of output one result holds. The tail is longer, since failures are usually explained there. */
 const HEAD = 2000;
 const TAIL = 6000;
 const SHOW_EVERY_MS = 100;
@@ -18,7 +18,7 @@ export interface JobRequest {
   readonly command: string;
   readonly cwd: string;
   readonly timeoutMs: number;
-  /** How long one call waits for the job. */
+  /** How long one tool call waits before it returns and leaves the job running. */
   readonly patienceMs: number;
 }
 
@@ -34,25 +34,25 @@ export class Job {
   readonly id: number;
   readonly ended: Promise<void>;
   readonly #output: Output;
-  readonly #log: Log;
+  readonly #log: OutputLog;
   readonly #patienceMs: number;
   readonly #group: Promise<ProcessGroup>;
   readonly #began = Date.now();
   #state: Omit<JobState, "seconds"> = { isRunning: true };
-  #unread = new Ends(HEAD, TAIL);
+  #unread = new HeadAndTail(HEAD, TAIL);
   #linesRead = 0;
 
   constructor({ command, cwd, timeoutMs, patienceMs }: JobRequest, output: Output) {
     this.id = output.number;
     this.#output = output;
     this.#patienceMs = patienceMs;
-    const log = (this.#log = new Log(output));
+    const log = (this.#log = new OutputLog(output));
     this.#group = startGroup(command, cwd, (text) => {
       log.add(text);
       this.#unread.add(text);
     });
     const timeout = setTimeout(() => void this.stop("timed out"), timeoutMs);
-    this.ended = this.#follow().finally(() => {
+    this.ended = this.#waitForEnd().finally(() => {
       clearTimeout(timeout);
       log.close();
       this.#state = { ...this.#state, isRunning: false };
@@ -78,17 +78,17 @@ export class Job {
     clearInterval(showing);
   }
 
-  /** What was printed since the last time. */
+  /** Returns what the command has printed since the last call. */
   async takeOutput(): Promise<string> {
     const { name, path } = this.#output;
     const [unread, first] = [this.#unread, this.#linesRead];
-    [this.#unread, this.#linesRead] = [new Ends(HEAD, TAIL), this.#log.lineCount];
+    [this.#unread, this.#linesRead] = [new HeadAndTail(HEAD, TAIL), this.#log.lineCount];
     if (unread.isWhole) return unread.text().trimEnd();
     // A failure may be explained only in the part that is left out.
     const log = await readFile(path, "utf8").catch(() => "");
     const failures = failureLines(log.split("\n"), first, unread.text());
-    const among = failures.length > 0 ? `. Among them:\n${failures.join("\n")}` : "";
-    return unread.text(`; read or search the path ${name}${among}`).trimEnd();
+    const failureNote = failures.length > 0 ? `. Among them:\n${failures.join("\n")}` : "";
+    return unread.text(`; read or search the path ${name}${failureNote}`).trimEnd();
   }
 
   async stop(cutShort: JobState["cutShort"] = "stopped"): Promise<void> {
@@ -97,7 +97,7 @@ export class Job {
     await this.ended;
   }
 
-  async #follow(): Promise<void> {
+  async #waitForEnd(): Promise<void> {
     const group = await this.#group.catch(() => undefined);
     const exitStatus = await group?.exited;
     this.#state = { ...this.#state, exitStatus };

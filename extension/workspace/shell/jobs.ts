@@ -6,7 +6,7 @@ const MAX_RUNNING = 16;
 
 /** The commands of one session. They may outlive their turn, but not the window. */
 export class Jobs {
-  /** Told whenever a job begins or ends. */
+  /** Is called whenever a job begins or ends. */
   onChange: ((running: number) => void) | undefined;
   readonly #outputs: Outputs;
   readonly #jobs = new Map<number, Job>();
@@ -21,18 +21,18 @@ export class Jobs {
 
   start(request: JobRequest): Job {
     if (this.running.length >= MAX_RUNNING)
-      throw new Error(`Too many jobs. Stop one first. ${this.#listed()}`);
+      throw new Error(`Too many jobs. Stop one first. ${this.#describeRunning()}`);
     const job = new Job(request, this.#outputs.create());
     this.#jobs.set(job.id, job);
-    const tell = () => this.onChange?.(this.running.length);
-    tell();
-    void job.ended.then(tell);
+    const notify = () => this.onChange?.(this.running.length);
+    notify();
+    void job.ended.then(notify);
     return job;
   }
 
   get(id: number): Job {
     const job = this.#jobs.get(id);
-    if (!job) throw new Error(`There is no job ${id}. ${this.#listed()}`);
+    if (!job) throw new Error(`There is no job ${id}. ${this.#describeRunning()}`);
     return job;
   }
 
@@ -40,7 +40,7 @@ export class Jobs {
     await Promise.all(this.running.map((job) => job.stop()));
   }
 
-  #listed(): string {
+  #describeRunning(): string {
     return `Running: ${this.running.map(({ id }) => id).join(", ") || "none"}.`;
   }
 }

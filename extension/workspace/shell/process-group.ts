@@ -1,3 +1,4 @@
+// Runs a shell command so that it, and all that it starts, can be stopped, and does not outlive our process.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import type { Readable } from "node:stream";
@@ -9,12 +10,14 @@ const GRACE_MS = 1000;
 const POLL_MS = 50;
 
 // Node's pipes are sockets, on which /dev/stderr cannot be opened, so `cat` gives the command a real one.
-// It also keeps the two streams in order. The wrapper outlasts TERM, to pass on the command's last words.
+// It also keeps the two streams in order. The wrapper survives SIGTERM, to pass on the command's last output.
+// The command's exit status is written to descriptor 3.
 const WRAPPER = `trap : TERM
 { trap : TERM; (exec bash -c "$1" 2>&1 3>&-); echo $? >&3; } | { trap '' TERM; exec cat 3>&-; }`;
-// Its input closes when our process ends, however that happens.
+// The watchdog kills the group when its own input closes, which happens however our process ends.
 const WATCHDOG = `read -r _; kill -TERM -- "-$1"; sleep ${GRACE_MS / 1000}; kill -KILL -- "-$1"`;
 
+/** These keep programs from waiting for a pager, an editor or a password. */
 const UNATTENDED = {
   TERM: "dumb",
   NO_COLOR: "1",
@@ -28,9 +31,9 @@ const UNATTENDED = {
 };
 
 export interface ProcessGroup {
-  /** The command's exit status, or nothing if it was killed. What it put in the background may still run. */
+  /** Resolves with the command's exit status, or undefined if it was killed. Its background processes may still run. */
   readonly exited: Promise<number | undefined>;
-  /** No process is left, and all output is in. */
+  /** Resolves once no process is left and all output has been read. */
   readonly ended: Promise<void>;
   /** Asks every process to end, and kills what is left after a second. */
   stop(): Promise<void>;
@@ -83,7 +86,7 @@ export async function startGroup(
   };
 }
 
-/** The wrapper keeps the pipe open while a background process holds the output, so its end is not waited for. */
+/** Resolves at the first data, since the pipe stays open for as long as a background process holds the output. */
 function exitStatusFrom(pipe: Readable): Promise<number | undefined> {
   return new Promise((resolve, reject) => {
     pipe.setEncoding("utf8").on("data", (status: string) => resolve(Number(status)));
@@ -91,7 +94,7 @@ function exitStatusFrom(pipe: Readable): Promise<number | undefined> {
   });
 }
 
-/** Returns whether the group had anybody to signal. */
+/** Returns whether the group had any process to signal. */
 function signal(group: number, name: NodeJS.Signals | 0): boolean {
   try {
     return process.kill(-group, name);

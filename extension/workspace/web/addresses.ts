@@ -1,3 +1,4 @@
+// Tells public web addresses from those of this machine or a private network, which need the user's approval.
 import { networkInterfaces } from "node:os";
 import ipaddr from "ipaddr.js";
 
@@ -6,6 +7,7 @@ export type Resolver = (host: string) => Promise<string[]>;
 
 const PRIVATE_NAME = /^[^.]*$|\.(localhost|local|localdomain|internal|intranet|lan|home|corp|home\.arpa)$/;
 
+/** Parses a URL, and throws unless it is HTTP or HTTPS. */
 export function webAddress(given: string): URL {
   const url = URL.parse(given);
   if (!url || !["http:", "https:"].includes(url.protocol))
@@ -13,12 +15,13 @@ export function webAddress(given: string): URL {
   return url;
 }
 
-/** Whether an address is this machine's or a private network's on the face of it, with no look-up. */
+/** Whether the host is private by its name or number alone, without a DNS lookup. */
 export function looksPrivate({ hostname }: URL): boolean {
   const host = hostname.replace(/^\[|\]$|\.+$/g, "");
   return ipaddr.isValid(host) ? isPrivate(host) : PRIVATE_NAME.test(host);
 }
 
+/** Whether the host is private, or DNS resolves it to a private address. */
 export async function leadsInward(url: URL, resolve: Resolver): Promise<boolean> {
   if (looksPrivate(url)) return true;
   const isNumeric = ipaddr.isValid(url.hostname.replace(/^\[|\]$/g, ""));

@@ -34,7 +34,7 @@ export interface BrowserSetup {
 }
 
 export interface Page extends PageContent {
-  /** Where the visit ended up. */
+  /** The address after any redirects. */
   readonly address: string;
   readonly status: number | undefined;
 }
@@ -47,8 +47,8 @@ export class Browser {
   readonly #work = new Serial();
   #chrome: Chrome | undefined;
   #idle: NodeJS.Timeout | undefined;
-  /** The origin that was approved, which alone may be private, and the first other page that was kept out. */
-  #visit: { readonly origin: string; keptOut?: string } | undefined;
+  /** The visit under way. Only its approved `origin` may be private. `blockedUrl` is the first page that was refused. */
+  #visit: { readonly origin: string; blockedUrl?: string } | undefined;
 
   constructor(setup: BrowserSetup) {
     this.#setup = setup;
@@ -75,7 +75,7 @@ export class Browser {
   async #read(url: URL, reading: Reading, stopped: AbortSignal): Promise<Page> {
     const { home, assets } = this.#setup;
     if (!this.#chrome?.isOpen()) {
-      // Its profile is free only once it has quite gone.
+      // A closing Chrome holds its profile until it has exited.
       await this.#chrome?.close();
       const mayLoad = (address: string, isPage: boolean) => this.#mayLoad(address, isPage);
       this.#chrome = await launchChrome({ home, assets, program: this.settings().program, mayLoad });
@@ -85,31 +85,31 @@ export class Browser {
     this.#visit = { origin: url.origin };
     const visit = this.#visit;
 
-    // This ends whatever is awaited. Closing only the tab can hang while it navigates.
-    const giveUp = () => void chrome.close().catch(() => undefined);
-    const overdue = setTimeout(giveUp, LONGEST_VISIT_MS);
-    stopped.addEventListener("abort", giveUp);
+    // Closing the browser makes every pending call fail. Closing only the tab can hang while it navigates.
+    const abort = () => void chrome.close().catch(() => undefined);
+    const timeout = setTimeout(abort, LONGEST_VISIT_MS);
+    stopped.addEventListener("abort", abort);
     try {
       stopped.throwIfAborted();
       return await readTab(tab, url, reading, await readFile(join(assets, "page.js"), "utf8"));
     } catch (cause) {
       stopped.throwIfAborted();
-      const why = visit.keptOut
-        ? `it leads to the private address ${visit.keptOut}, which needs a visit of its own`
+      const why = visit.blockedUrl
+        ? `it leads to the private address ${visit.blockedUrl}, which needs a visit of its own`
         : tab.isClosed()
           ? "it took too long, or the user closed it"
           : messageOf(cause).replace(/^\w+\.\w+: |( at http|\n).*/gs, "");
       throw new Error(`The page could not be read: ${why}.`, { cause });
     } finally {
-      clearTimeout(overdue);
-      stopped.removeEventListener("abort", giveUp);
+      clearTimeout(timeout);
+      stopped.removeEventListener("abort", abort);
     }
   }
 
   async #mayLoad(address: string, isPage: boolean): Promise<boolean> {
     const [url, visit] = [new URL(address), this.#visit];
     if (url.origin === visit?.origin || !(await leadsInward(url, this.resolve))) return true;
-    if (visit && isPage) visit.keptOut ??= url.href;
+    if (visit && isPage) visit.blockedUrl ??= url.href;
     return false;
   }
 }

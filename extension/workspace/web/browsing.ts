@@ -7,15 +7,15 @@ const LINK = /(?<!\\)\]\((https?:\/\/[^\s()]+)\)/g;
 export class Browsing {
   readonly #browser: Browser;
   readonly #links = new Set<string>();
-  /** A page may echo what it was sent, which must not pass for a link that the page gave. */
-  readonly #sent: string[] = [];
+  /** The search queries so far. A link that merely repeats a query came from the model, so it does not count as shown. */
+  readonly #queries: string[] = [];
 
   constructor(browser: Browser) {
     this.#browser = browser;
   }
 
   get hasBegun(): boolean {
-    return this.#sent.length > 0;
+    return this.#queries.length > 0;
   }
 
   hasShown({ href }: URL): boolean {
@@ -33,25 +33,25 @@ export class Browsing {
   }
 
   search(query: string, signal: AbortSignal): Promise<Page> {
-    return this.#take(query, this.#browser.read(this.searchAddress(query), "results", signal));
+    return this.#collectLinks(query, this.#browser.read(this.searchAddress(query), "results", signal));
   }
 
   visit(url: URL, signal: AbortSignal): Promise<Page> {
-    return this.#take("", this.#browser.read(url, "article", signal));
+    return this.#collectLinks("", this.#browser.read(url, "article", signal));
   }
 
-  async #take(sent: string, reading: Promise<Page>): Promise<Page> {
-    this.#sent.push(sent.toLowerCase());
+  async #collectLinks(query: string, reading: Promise<Page>): Promise<Page> {
+    this.#queries.push(query.toLowerCase());
     const page = await reading;
     for (const [, link = ""] of page.markdown.matchAll(LINK)) {
       const url = URL.parse(link);
-      if (url && !this.#isEcho(url)) this.#links.add(url.href);
+      if (url && !this.#repeatsQuery(url)) this.#links.add(url.href);
     }
     return page;
   }
 
-  #isEcho({ host, pathname, search }: URL): boolean {
+  #repeatsQuery({ host, pathname, search }: URL): boolean {
     const address = (host + pathname + search).replace(/\/$/, "").toLowerCase();
-    return this.#sent.some((query) => query.includes(address));
+    return this.#queries.some((query) => query.includes(address));
   }
 }

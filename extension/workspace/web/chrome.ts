@@ -1,3 +1,4 @@
+// Starts the user's Chrome through Playwright, with a profile of our own and a check on every request.
 import { mkdir } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { join } from "node:path";
@@ -21,7 +22,7 @@ export interface ChromeSetup {
   readonly home: string;
   readonly assets: string;
   readonly program: string;
-  /** Asked before each request of any tab, frame or worker, and again for each redirect. */
+  /** Is asked before each request of any tab, frame or worker, and again for each redirect. */
   readonly mayLoad: (address: string, isPage: boolean) => Promise<boolean>;
 }
 
@@ -34,7 +35,7 @@ export interface Chrome {
 
 export async function launchChrome({ home, assets, program, mayLoad }: ChromeSetup): Promise<Chrome> {
   const executablePath = await findChrome(program);
-  // Loaded only now: it takes longer than all the rest of our start.
+  // Playwright is loaded only here, since loading it takes longer than all the rest of our startup.
   const { chromium } = createRequire(join(assets, "page.js"))("./playwright-core") as typeof Playwright;
   const { profile, release } = await claimProfile(home);
   const context = await chromium

@@ -1,8 +1,8 @@
 import * as z from "zod";
 
-/** What `page/main.ts` makes of a page. It runs among the page's own scripts, so its answer is checked. */
+/** What `page/main.ts` returns. The page's own scripts could tamper with it, so it is validated. */
 export const pageContent = z.object({ title: z.string(), markdown: z.string() });
 export type PageContent = z.infer<typeof pageContent>;
 
-/** `results` keeps a search page's hits, where `article` would look for a story in it. */
+/** How to read a page: `article` extracts its main text, and `results` lists the hits of a search engine. */
 export type Reading = "article" | "results";

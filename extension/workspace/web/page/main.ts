@@ -10,7 +10,7 @@ const MAX_RESULTS = 10;
 const SMALLEST_ARTICLE = 0.3;
 const NO_TEXT =
   "script, style, noscript, template, svg, canvas, img, picture, video, audio, iframe, input, select";
-const FURNITURE = "nav, footer, [role=navigation], [role=contentinfo]";
+const PAGE_NAVIGATION = "nav, footer, [role=navigation], [role=contentinfo]";
 
 export function read(reading: Reading): PageContent {
   const markdown =
@@ -18,10 +18,10 @@ export function read(reading: Reading): PageContent {
   return { title: document.title, markdown: markdown.slice(0, LONGEST_PAGE) };
 }
 
-/** Search engines differ in all but this: a hit is a heading with a link, and its snippet is what surrounds it. */
+/** Works for any search engine: a hit is a heading with a link, and its snippet is the text around that. */
 function results(): string {
   const hits = [...document.querySelectorAll<HTMLElement>("a[href] :is(h2, h3), :is(h2, h3) a[href]")].filter(
-    isSeen,
+    isVisible,
   );
   const rows = hits.slice(0, MAX_RESULTS).map((hit) => {
     let block = hit;
@@ -36,7 +36,7 @@ function results(): string {
 function article(): string {
   const page = visibleCopy();
   const whole = page.body.cloneNode(true) as HTMLElement;
-  for (const element of whole.querySelectorAll(FURNITURE)) element.remove();
+  for (const element of whole.querySelectorAll(PAGE_NAVIGATION)) element.remove();
   const found = new Readability(page, {
     serializer: (node) => node as HTMLElement,
     keepClasses: true,
@@ -49,14 +49,14 @@ function plainText(): string {
   return (document.querySelector("pre") ?? document.documentElement).textContent;
 }
 
-/** The page without what it does not display, and with its links made absolute. */
+/** Returns a copy of the page without what it does not display, and with its links made absolute. */
 function visibleCopy(): Document {
   const copy = document.cloneNode(true) as Document;
-  const twins = copy.body.querySelectorAll("*");
+  const copies = copy.body.querySelectorAll("*");
   document.body.querySelectorAll("*").forEach((element, index) => {
-    const twin = twins[index];
-    if (element.matches(NO_TEXT) || getComputedStyle(element).display === "none") twin?.remove();
-    else if (element instanceof HTMLAnchorElement) twin?.setAttribute("href", element.href);
+    const copied = copies[index];
+    if (element.matches(NO_TEXT) || getComputedStyle(element).display === "none") copied?.remove();
+    else if (element instanceof HTMLAnchorElement) copied?.setAttribute("href", element.href);
   });
   return copy;
 }
@@ -75,7 +75,7 @@ function converter(): Turndown {
     .addRule("row", { filter: "tr", replacement: (cells) => `\n${cells}|\n` });
 }
 
-/** Links within the page, and those that cannot be visited, would only cost tokens. */
+/** Returns a Markdown link, or only its text if it leads within the page or cannot be visited, to save tokens. */
 function link(text: string, address: string): string {
   const isElsewhere = address.split("#")[0] !== location.href.split("#")[0];
   if (!text || !/^https?:/.test(address) || !isElsewhere) return text;
@@ -86,7 +86,7 @@ function escaped(text: string): string {
   return text.replace(/[[\]\\]/g, "\\$&");
 }
 
-function isSeen(element: Element): boolean {
+function isVisible(element: Element): boolean {
   return element.checkVisibility();
 }
 

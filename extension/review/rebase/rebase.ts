@@ -1,28 +1,33 @@
-// Carries a review's changes along as the file is edited, whoever edits it.
+// Keeps a file's pending changes on the right lines as the file is edited. The other files here are the steps.
 import { randomUUID } from "node:crypto";
 import type { Difference } from "../../edits/differences.ts";
 import { differences } from "../../edits/differences.ts";
-import { dissect } from "./dissect.ts";
-import { bringsBack, settleEdges } from "./edges.ts";
-import type { Knot } from "./knots.ts";
-import { carry } from "./knots.ts";
+import { classifyEdits } from "./classify-edits.ts";
+import { restoresOriginal, trimChanges } from "./trim-changes.ts";
+import type { OverlapGroup } from "./group-overlaps.ts";
+import { rebaseByGroups } from "./group-overlaps.ts";
 import { areEqual, endingOf, isTrivial, overlap, shifted, withoutEnding } from "../../edits/lines.ts";
-import type { Change, FileChanges, Touch } from "../changes.ts";
-import { comparable, EXISTS, lineageOf, linesOf, reverted } from "../changes.ts";
-import { slidOutOfChanges } from "./slide.ts";
+import type { Change, FileChanges, EditSource } from "../changes.ts";
+import { withUnixEndings, EXISTS, idsWithAncestors, linesOf, reverted } from "../changes.ts";
+import { slideInsertionsOut } from "./slide-insertions.ts";
 
-/** Changes that only so many blank or bracket lines keep apart are one to the reader. */
+/** Two changes are shown as one if at most this many lines lie between them, all blank or only brackets. */
 const MAX_TRIVIAL_GAP = 2;
 
-export function afterAgentEdit(review: FileChanges, text: string | undefined, session: string): FileChanges {
+/** Makes an edit by the agent pending. It is merged with the pending changes that it overlaps or adjoins. */
+export function rebaseOverAgentEdit(
+  review: FileChanges,
+  text: string | undefined,
+  session: string,
+): FileChanges {
   const lines = linesOf(text);
   const touches = (edit: Difference, change: Change) =>
     edit.before.start <= change.end && change.start <= edit.before.end;
-  const changes = carry(review, differences(review.lines, lines), touches, (knot) => {
-    const sessions = [...new Set([...knot.changes.flatMap((change) => change.sessions), session])];
-    const touched = knot.changes.find((change) => change.touched)?.touched;
-    const ancestors = lineageOf(knot.changes);
-    return untangle(knot, lines, (side) => side).map((piece) => ({
+  const changes = rebaseByGroups(review, differences(review.lines, lines), touches, (group) => {
+    const sessions = [...new Set([...group.changes.flatMap((change) => change.sessions), session])];
+    const touched = group.changes.find((change) => change.touched)?.touched;
+    const ancestors = idsWithAncestors(group.changes);
+    return diffGroup(group, lines, (side) => side).map((piece) => ({
       ...piece,
       ancestors,
       id: randomUUID(),
@@ -33,47 +38,54 @@ export function afterAgentEdit(review: FileChanges, text: string | undefined, se
   return { lines, changes: joinNeighbours(changes, lines) };
 }
 
-/** Follows an edit by anyone else. What it changed outside the pending spans is theirs, and Reject keeps it. */
-export function afterOthersEdit(
+/**
+ * Follows an edit by anyone else. What it changed outside the pending changes is theirs, and Reject keeps it.
+ * `undone` are the changes that the edit took back.
+ */
+export function rebaseOverOthersEdit(
   review: FileChanges,
   text: string | undefined,
-  touched: Touch,
+  touched: EditSource,
 ): { review: FileChanges; undone: readonly Change[] } {
   const lines = linesOf(text);
-  const isBaseline = areEqual(comparable(reverted(review, review.changes).lines), comparable(lines));
+  const isBaseline = areEqual(
+    withUnixEndings(reverted(review, review.changes).lines),
+    withUnixEndings(lines),
+  );
   // A file that others deleted or created is not the one that the agent worked on.
   if (isBaseline || lines.length === 0 || review.lines.length === 0)
     return { review: { lines, changes: [] }, undone: isBaseline ? review.changes : [] };
 
-  // Without endings, or a last line would count as changed when lines are added after it.
+  // Endings are left out, or a last line without one would count as changed when lines are added after it.
   const versions = { before: review.lines.map(withoutEnding), after: lines.map(withoutEnding) };
   const found = differences(versions.before, versions.after);
-  const edits = dissect(slidOutOfChanges(found, review.changes, versions.after), versions);
-  const { remaining, undone } = settleEdges(review.changes, edits, versions, touched);
+  const edits = classifyEdits(slideInsertionsOut(found, review.changes, versions.after), versions);
+  const { remaining, undone } = trimChanges(review.changes, edits, versions, touched);
   const reaches = (edit: Difference, change: Change) =>
-    overlap(edit.before, change) || bringsBack(edit, change, versions);
-  const changes = carry({ lines: review.lines, changes: remaining }, edits, reaches, (knot) => {
-    const [first] = knot.changes;
+    overlap(edit.before, change) || restoresOriginal(edit, change, versions);
+  const changes = rebaseByGroups({ lines: review.lines, changes: remaining }, edits, reaches, (group) => {
+    const [first] = group.changes;
     if (!first) return [];
-    const sessions = [...new Set(knot.changes.flatMap((change) => change.sessions))];
-    const pieces = untangle(knot, lines, comparable).map((piece) => ({
+    const sessions = [...new Set(group.changes.flatMap((change) => change.sessions))];
+    const pieces = diffGroup(group, lines, withUnixEndings).map((piece) => ({
       ...piece,
       id: randomUUID(),
       sessions,
       touched,
     }));
-    if (pieces.length === 0) undone.push(...knot.changes);
-    const ancestors = lineageOf(knot.changes);
+    if (pieces.length === 0) undone.push(...group.changes);
+    const ancestors = idsWithAncestors(group.changes);
     return joinNeighbours(pieces, lines).map((piece, index) => ({
       ...piece,
       id: index === 0 ? first.id : piece.id,
       ancestors,
     }));
   });
-  return { review: { lines, changes: followLineEnds(changes, review.lines, lines) }, undone };
+  return { review: { lines, changes: convertLineEnds(changes, review.lines, lines) }, undone };
 }
 
-function untangle({ original, now }: Knot, lines: readonly string[], key: typeof comparable) {
+/** Returns the changes that turn a group's original lines into its current ones. Lines are compared by `key`. */
+function diffGroup({ original, now }: OverlapGroup, lines: readonly string[], key: typeof withUnixEndings) {
   return differences(key(original), key(lines.slice(now.start, now.end))).map(({ before, after }) => ({
     ...shifted(after, now.start),
     original: original.slice(before.start, before.end),
@@ -96,14 +108,14 @@ function joinNeighbours(changes: readonly Change[], lines: readonly string[]): C
       original: last.original.concat(gap, change.original),
       sessions: [...new Set([...last.sessions, ...change.sessions])],
       touched: last.touched ?? change.touched,
-      ancestors: lineageOf([last, change]),
+      ancestors: idsWithAncestors([last, change]),
     };
   }
   return result;
 }
 
 /** When the user converts the file's line ends, Reject must not bring the old kind back. */
-function followLineEnds(changes: Change[], before: readonly string[], after: readonly string[]): Change[] {
+function convertLineEnds(changes: Change[], before: readonly string[], after: readonly string[]): Change[] {
   const kindsIn = (lines: readonly string[]) => [...new Set(lines.slice(1).map(endingOf))].filter(Boolean);
   const [[old, anotherOld], [ending, another]] = [kindsIn(before), kindsIn(after)];
   if (!old || !ending || old === ending || anotherOld || another) return changes;

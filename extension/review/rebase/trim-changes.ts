@@ -1,7 +1,8 @@
-// What the user's edits at the edge of a pending change do to it. Where it is in doubt whose a line is, it is
-// theirs: Reject may then leave a line of the agent's, but takes none of the user's.
+// The third step of a rebase over someone else's edit: shrinks the pending changes whose edges the edit crosses.
+// If it is unclear whose a line is, it is the user's. Reject may then leave a line of the agent's, but never
+// removes one of the user's.
 import type { Difference } from "../../edits/differences.ts";
-import type { Piece, Versions } from "./dissect.ts";
+import type { ClassifiedEdit, EditedLines } from "./classify-edits.ts";
 import type { Span } from "../../edits/lines.ts";
 import {
   areEqual,
@@ -12,15 +13,15 @@ import {
   overlap,
   withoutEnding,
 } from "../../edits/lines.ts";
-import type { Change, Touch } from "../changes.ts";
+import type { Change, EditSource } from "../changes.ts";
 import { isEmpty } from "../changes.ts";
 
-/** The changes, still in the old numbering, less what the edits take from them. Those `undone` are left out. */
-export function settleEdges(
+/** Returns the changes that remain, with their line numbers from before the edits, and those that are undone. */
+export function trimChanges(
   changes: readonly Change[],
-  edits: readonly Piece[],
-  versions: Versions,
-  touched: Touch,
+  edits: readonly ClassifiedEdit[],
+  versions: EditedLines,
+  touched: EditSource,
 ): { remaining: Change[]; undone: Change[] } {
   const remaining: Change[] = [];
   const undone: Change[] = [];
@@ -29,7 +30,10 @@ export function settleEdges(
     while ((edits[first]?.before.end ?? Infinity) < change.start) first++;
     while ((edits[last]?.before.start ?? Infinity) <= change.end) last++;
     const touching = edits.slice(first, last);
-    const trimmed = touching.reduce((rest, edit) => yieldTo(edit, rest, versions, touched), change);
+    const trimmed = touching.reduce(
+      (rest, edit) => withoutOverwritten(edit, rest, versions, touched),
+      change,
+    );
     const left = touching.reduce((rest, edit) => withoutRestored(edit, rest, versions), trimmed);
     if (left !== trimmed && isEmpty(left)) undone.push(change);
     else remaining.push(left);
@@ -38,12 +42,17 @@ export function settleEdges(
 }
 
 /**
- * A change without the lines that an edit has made the user's. Of one that they cut out or pasted over with
- * its surroundings, an empty one is left to mark the place.
+ * Returns a change without the lines that an edit has made the user's. If they cut or pasted over all of it and
+ * its surroundings, an empty change is returned, so that undoing the turn can report the conflict there.
  */
-function yieldTo(edit: Piece, change: Change, versions: Versions, touched: Touch): Change {
+function withoutOverwritten(
+  edit: ClassifiedEdit,
+  change: Change,
+  versions: EditedLines,
+  touched: EditSource,
+): Change {
   const { before } = edit;
-  if (!overlap(before, change) || edit.isRework) return change;
+  if (!overlap(before, change) || edit.isRevision) return change;
   const above = { start: change.start, end: before.start };
   const below = { start: before.end, end: change.end };
   const isBlankAt = (span: Span) => linesAt(span, versions.before).every(isBlank);
@@ -53,19 +62,20 @@ function yieldTo(edit: Piece, change: Change, versions: Versions, touched: Touch
     if (lengthOf(rest) > 0 && !isBlankAt(rest)) return { ...change, ...rest, touched };
     return { ...change, start: before.start, end: before.start, original: [], touched };
   }
-  // Nothing tells a blank line that the user opened beside the change from one that it begins or ends with.
+  // Text typed on a blank line at the change's edge is the user's, since they may have added that line themselves.
   if (!isBlankAt(before) || linesAt(edit.after, versions.after).every(isBlank)) return change;
   if (isBlankAt(above)) return { ...change, ...below, touched };
   return isBlankAt(below) ? { ...change, ...above, touched } : change;
 }
 
-/** A change without those of its original lines that an edit right beside it brings back among others. */
-function withoutRestored(edit: Piece, change: Change, versions: Versions): Change {
+/** Removes from `original` the lines that a paste beside the change brings back, so Reject does not double them. */
+function withoutRestored(edit: ClassifiedEdit, change: Change, versions: EditedLines): Change {
   // A line that is being typed may read like an original one for a moment.
-  const isTyping = edit.isRework || (lengthOf(edit.before) === 1 && lengthOf(edit.after) === 1);
+  const isTyping = edit.isRevision || (lengthOf(edit.before) === 1 && lengthOf(edit.after) === 1);
   if (change.original.length === 0 || isTyping) return change;
   const isBelow = edit.before.start === change.end;
-  if ((!isBelow && edit.before.end !== change.start) || bringsBack(edit, change, versions)) return change;
+  if ((!isBelow && edit.before.end !== change.start) || restoresOriginal(edit, change, versions))
+    return change;
   const added = linesAt(edit.after, versions.after);
   const original = change.original.map(withoutEnding);
   const asText = (lines: readonly string[]) => `\n${lines.join("\n")}\n`;
@@ -81,7 +91,11 @@ function withoutRestored(edit: Piece, change: Change, versions: Versions): Chang
 }
 
 /** Whether an insertion at the edge of a change consists of lines that the change removed there. */
-export function bringsBack({ before, after }: Difference, change: Change, versions: Versions): boolean {
+export function restoresOriginal(
+  { before, after }: Difference,
+  change: Change,
+  versions: EditedLines,
+): boolean {
   if (lengthOf(before) > 0) return false;
   const inserted = linesAt(after, versions.after);
   const isInserted = (lines: readonly string[]) => areEqual(inserted, lines.map(withoutEnding));
@@ -91,7 +105,7 @@ export function bringsBack({ before, after }: Difference, change: Change, versio
   );
 }
 
-/** The most lines that both end `first` and begin `second`. */
+/** Returns the largest number of lines that both end `first` and begin `second`. */
 function sharedRun(first: readonly string[], second: readonly string[]): number {
   const start = first.findIndex((_, from) => {
     for (let at = from; at < first.length; at++) if (first[at] !== second[at - from]) return false;

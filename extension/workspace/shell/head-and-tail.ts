@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 
-/** The beginning and the end of a text of any length, in bounded memory. */
-export class Ends {
+/** Keeps the beginning and the end of a text of any length, in bounded memory. */
+export class HeadAndTail {
   readonly #headLimit: number;
   readonly #tailLimit: number;
   #head = "";
@@ -26,22 +26,22 @@ export class Ends {
     if (this.#tail.length > 2 * this.#tailLimit) this.#tail = this.#tail.slice(-this.#tailLimit);
   }
 
-  /** Cut at line ends where there are any. `advice` goes into the gap. */
+  /** Returns both parts, cut at line ends if possible. A note between them says what is left out, plus `advice`. */
   text(advice = ""): string {
-    if (this.isWhole) return asSeen(this.#head + this.#tail);
+    if (this.isWhole) return stripTerminalCodes(this.#head + this.#tail);
     const tail = this.#tail.slice(-this.#tailLimit);
     const [headEnd, tailStart] = [this.#head.lastIndexOf("\n"), tail.indexOf("\n") + 1];
     const first = headEnd > this.#headLimit / 2 ? this.#head.slice(0, headEnd) : this.#head;
     const last = tailStart < this.#tailLimit / 2 ? tail.slice(tailStart) : tail;
     const gap = `[${this.#length - first.length - last.length} characters left out${advice}]`;
-    return [asSeen(first), gap, asSeen(last)].filter(Boolean).join("\n");
+    return [stripTerminalCodes(first), gap, stripTerminalCodes(last)].filter(Boolean).join("\n");
   }
 }
 
-/** What a terminal would leave of a text: no colours, and only the last state of a progress line. */
-export function asSeen(text: string): string {
+/** Returns the plain text that a terminal would end up showing: no colours, and only the last state of a progress line. */
+export function stripTerminalCodes(text: string): string {
   const lines = stripVTControlCharacters(text).split("\n");
   const shown = lines.map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n");
-  // The round trip mends a character that was cut in half.
+  // Encoding and decoding replaces half a surrogate pair, which cutting may have left.
   return Buffer.from(shown.replace(/[^\P{Cc}\n\t]/gu, "")).toString();
 }

@@ -1,23 +1,24 @@
+// The last step of a rebase: finds which new edits overlap which pending changes, and renumbers the rest.
 import type { Difference } from "../../edits/differences.ts";
 import type { Span } from "../../edits/lines.ts";
 import { lengthOf, shifted, spliced } from "../../edits/lines.ts";
 import type { Change, FileChanges } from "../changes.ts";
 
-/** Edits and changes that reach into each other. */
-export interface Knot {
+/** A run of new edits and pending changes that overlap each other. It has at least one edit. */
+export interface OverlapGroup {
   readonly changes: readonly Change[];
   /** The lines that they cover, as they were before any of those changes. */
   readonly original: readonly string[];
-  /** The same lines now. */
+  /** Where those lines are after the edits. */
   readonly now: Span;
 }
 
-/** Shifts the changes that no edit reaches, and lets `resolve` say what becomes of each knot. */
-export function carry(
+/** Shifts the changes that no edit reaches, and replaces the changes of each group with what `resolve` returns. */
+export function rebaseByGroups(
   review: FileChanges,
   edits: readonly Difference[],
   reaches: (edit: Difference, change: Change) => boolean,
-  resolve: (knot: Knot) => Change[],
+  resolve: (group: OverlapGroup) => Change[],
 ): Change[] {
   const result: Change[] = [];
   let growth = 0;
@@ -45,6 +46,7 @@ export function carry(
   return result;
 }
 
+/** Walks both sorted lists together. A change or an edit that reaches nothing is a group by itself. */
 function groupsOf(
   changes: readonly Change[],
   edits: readonly Difference[],

@@ -1,3 +1,4 @@
+// The first step of a rebase over someone else's edit.
 import type { Difference } from "../../edits/differences.ts";
 import type { Span } from "../../edits/lines.ts";
 import { lengthOf, shifted } from "../../edits/lines.ts";
@@ -6,7 +7,7 @@ import { lengthOf, shifted } from "../../edits/lines.ts";
  * Among repeated lines, a diff can put an insertion in several places. Moves each one that lies inside a change
  * to the change's edge if it reads the same there, so that Reject keeps it. `lines` are those after the edits.
  */
-export function slidOutOfChanges(
+export function slideInsertionsOut(
   edits: readonly Difference[],
   changes: readonly Span[],
   lines: readonly string[],
@@ -27,6 +28,7 @@ export function slidOutOfChanges(
   return result;
 }
 
+/** Whether the text is the same if the inserted span is taken to lie `by` lines further down, or up. */
 function readsTheSame({ start, end }: Span, by: number, lines: readonly string[]): boolean {
   for (let offset = Math.min(0, by); offset < Math.max(0, by); offset++)
     if (lines[start + offset] !== lines[end + offset]) return false;

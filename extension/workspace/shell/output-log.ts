@@ -1,21 +1,21 @@
 import { closeSync, writeFileSync } from "node:fs";
 import type { Output } from "../outputs.ts";
-import { asSeen, Ends } from "./ends.ts";
+import { stripTerminalCodes, HeadAndTail } from "./head-and-tail.ts";
 
-/** Characters. Even at three bytes each, the file stays below the size that `read` refuses. */
+/** These count characters. Even at three bytes each, the file stays below the size that `read` refuses. */
 const HEAD = 5_000_000;
 const TAIL = 1_000_000;
-const LONGEST_HELD = 10_000;
+const MAX_PARTIAL_LINE = 10_000;
 
-/** Keeps a command's output in a file: the beginning as it comes, and of a huge one the end once it is known. */
-export class Log {
-  /** Of the lines that are in the file. */
+/** Writes a command's output to a file as it comes. Past `HEAD`, only the last `TAIL` is kept, and written on close. */
+export class OutputLog {
+  /** How many lines have been written to the file. */
   lineCount = 0;
   readonly #descriptor: number;
-  readonly #rest = new Ends(0, TAIL);
+  readonly #rest = new HeadAndTail(0, TAIL);
   #room = HEAD;
   /** An unfinished line, which may yet be overwritten or end in the middle of a colour. */
-  #held = "";
+  #partialLine = "";
 
   constructor({ descriptor }: Output) {
     this.#descriptor = descriptor;
@@ -26,16 +26,16 @@ export class Log {
       this.#rest.add(text);
       return;
     }
-    const pending = this.#held + text;
+    const pending = this.#partialLine + text;
     const lineStart = pending.lastIndexOf("\n") + 1;
-    const end = pending.length - lineStart > LONGEST_HELD ? pending.length : lineStart;
-    this.#write(asSeen(pending.slice(0, end)));
-    this.#held = pending.slice(end);
+    const end = pending.length - lineStart > MAX_PARTIAL_LINE ? pending.length : lineStart;
+    this.#write(stripTerminalCodes(pending.slice(0, end)));
+    this.#partialLine = pending.slice(end);
     this.#room -= end;
   }
 
   close(): void {
-    this.#write(asSeen(this.#held) + (this.#rest.isWhole ? "" : "\n") + this.#rest.text());
+    this.#write(stripTerminalCodes(this.#partialLine) + (this.#rest.isWhole ? "" : "\n") + this.#rest.text());
     closeSync(this.#descriptor);
   }
 

@@ -1,1 +1,0 @@
-export type { ReviewTracker } from "../../review/tracker.ts";
