@@ -9,7 +9,7 @@ export class DiskWorkspace extends ReviewedWorkspace {
   constructor(folder: string, home = dataHome()) {
     const adapter = new DiskAdapter([folder]);
     const tracker = new ReviewTracker(home, adapter);
-    super(adapter, tracker, new FileOperations(home, adapter, tracker));
+    super(tracker, new FileOperations(home, tracker));
     Object.defineProperty(this, "folders", { value: adapter.folders, writable: true });
   }
 }

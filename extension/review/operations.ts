@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import type { FileAdapter, FileState } from "../workspace/file-adapter.ts";
+import type { FileState } from "../workspace/file-adapter.ts";
 import { labelIn } from "../workspace/paths.ts";
 import { reverted, textOf } from "./changes.ts";
 import type { HistoryOrigin } from "./history.ts";
@@ -26,14 +26,12 @@ const MAX_ATTEMPTS_TO_REJECT = 10;
 
 /** Edits, moves, accepts and rejects. Each operation changes a file and its pending changes together. */
 export class FileOperations {
-  readonly #adapter: FileAdapter;
   readonly #tracker: ReviewTracker;
   readonly #writer: Writer;
 
-  constructor(home: string, adapter: FileAdapter, tracker: ReviewTracker) {
-    this.#adapter = adapter;
+  constructor(home: string, tracker: ReviewTracker) {
     this.#tracker = tracker;
-    this.#writer = new Writer(home, adapter, tracker.history);
+    this.#writer = new Writer(home, tracker.adapter, tracker.history);
   }
 
   /** Changes a file as soon as the user is not typing in it. `revise` always gets the text of that moment. */
@@ -43,7 +41,7 @@ export class FileOperations {
     change: OperationOptions,
   ): Promise<Result> {
     for (;;) {
-      await this.#adapter.waitForTypingPause?.(path, change.signal);
+      await this.#tracker.adapter.waitForTypingPause?.(path, change.signal);
       const applied = await this.#tracker.step([path], async () => {
         change.signal?.throwIfAborted();
         const { file, current } = await this.#catchUpToChange(path);
@@ -57,7 +55,7 @@ export class FileOperations {
           file.save(),
         );
         // The user may have typed during the write.
-        if (this.#adapter.onDidChange) this.#tracker.markStale(path, false);
+        if (this.#tracker.adapter.onDidChange) this.#tracker.markStale(path, false);
         return revision;
       });
       if (applied) return applied;
@@ -114,7 +112,7 @@ export class FileOperations {
     if (!move) return;
     const { from, session } = move;
     await this.move(path, from, { origin: { session, turn: REJECTIONS }, author: "user" });
-    const labels = [from, path].map((each) => labelIn(this.#adapter.folders, each));
+    const labels = [from, path].map((each) => labelIn(this.#tracker.adapter.folders, each));
     await this.#tracker.feedback.add(session, `The user rejected your move of ${labels.join(" to ")}.`);
   }
 
@@ -125,7 +123,7 @@ export class FileOperations {
     const { review, form } = file;
     const chosen = changesOf(file, id);
     // This throws for a legacy encoding on the command line, which would restore the lines as UTF-8.
-    this.#adapter.codecFor(path, form?.encoding);
+    this.#tracker.adapter.codecFor(path, form?.encoding);
     const origin = { session: chosen[0]?.sessions[0] ?? "", turn: REJECTIONS };
     const written = await this.#writer.write(current, textOf(reverted(review, chosen).lines), origin, form);
     if (!written) return false;

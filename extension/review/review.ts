@@ -32,13 +32,11 @@ export class Review implements Disposable {
   /** These two are for a front end that draws single changes, and accepts or rejects them one by one. */
   readonly tracker: ReviewTracker;
   readonly operations: FileOperations;
-  readonly adapter: FileAdapter;
 
   constructor(home: string, adapter: FileAdapter) {
-    this.adapter = adapter;
     this.tracker = new ReviewTracker(home, adapter);
-    this.operations = new FileOperations(home, adapter, this.tracker);
-    this.workspace = new ReviewedWorkspace(adapter, this.tracker, this.operations);
+    this.operations = new FileOperations(home, this.tracker);
+    this.workspace = new ReviewedWorkspace(this.tracker, this.operations);
     // Whatever cannot be removed now is tried again at the next start.
     void Promise.allSettled([this.tracker.history.prune(), pruneRecords(home), pruneFolderMarkers(home)]);
   }
@@ -53,7 +51,7 @@ export class Review implements Disposable {
   readonly onDidChange = (listener: () => void): Disposable => {
     const { tracker } = this;
     const state = () =>
-      JSON.stringify([tracker.history.version, this.adapter.folders, tracker.pending.map(summarize)]);
+      JSON.stringify([tracker.history.version, this.workspace.folders, tracker.pending.map(summarize)]);
     let last = state();
     tracker.watch();
     return tracker.onDidChange(() => {
@@ -122,7 +120,7 @@ export class Review implements Disposable {
   }
 
   #labelOf(path: string): string {
-    return labelIn(this.adapter.folders, path);
+    return labelIn(this.workspace.folders, path);
   }
 }
 

@@ -32,8 +32,8 @@ export class ReviewedWorkspace implements Workspace {
   /** The watch of the latest edit, by session and then by path. */
   readonly #errorWatches = new Map<string, Map<string, TurnWatch>>();
 
-  constructor(adapter: FileAdapter, tracker: ReviewTracker, operations: FileOperations) {
-    this.#adapter = adapter;
+  constructor(tracker: ReviewTracker, operations: FileOperations) {
+    this.#adapter = tracker.adapter;
     this.#tracker = tracker;
     this.#operations = operations;
   }

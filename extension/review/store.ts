@@ -24,7 +24,6 @@ const pendingState = z.object({
   /** The git commit that the changes were last compared with. */
   head: z.object({ commit: z.string(), branch: z.string() }).optional(),
 });
-export type PendingState = z.infer<typeof pendingState>;
 
 /** The record of one file. Its own state describes the text on disk. Later releases must be able to read it. */
 export const storedReview = pendingState.extend({
@@ -61,10 +60,10 @@ export async function recordVersion(home: string, path: string): Promise<string 
   return stats && [stats.ino, stats.mtimeMs, stats.size].join();
 }
 
-/** Removes the old records that no window has shown, and old damaged ones. Their changes count as accepted. */
+/** Removes old records that no window has shown, that are damaged, or that describe only unsaved buffers. */
 export function pruneRecords(home: string): Promise<void> {
   return removeExpired(recordsFolder(home), async (name) => {
     const record = await loadRecord(home, name);
-    return record !== undefined && !record.isUnopened;
+    return record !== undefined && !record.isUnopened && Boolean(record.changes.length || record.move);
   });
 }

@@ -50,14 +50,14 @@ export class TrackedFile extends PendingFile {
     const onDisk = record?.changes.length ? record : { text: current?.text, changes: [], head: record?.head };
     const isOtherText = !own && current?.isUnsaved === true && onDisk.text !== this.text;
     this.isUnsaved = own !== undefined || isOtherText;
-    if (isOtherText) this.adopt(this.#unsavedWith(current.text) ?? foundIntactIn(current.text, onDisk));
+    if (isOtherText) this.adopt(this.#takeUnsaved(current.text) ?? foundIntactIn(current.text, onDisk));
     else this.adopt(own ?? onDisk);
   }
 
   /** Rebases the changes onto the file's current text. */
   follow({ text, isUnsaved }: FileState): OthersEdit {
     // If another window has just saved its buffer, that window has followed these edits and reported them.
-    const savedElsewhere = !isUnsaved && !this.isUnsaved && text !== this.text && this.#unsavedWith(text);
+    const savedElsewhere = !isUnsaved && !this.isUnsaved && text !== this.text && this.#takeUnsaved(text);
     if (savedElsewhere) this.adopt(savedElsewhere);
     const edit = this.othersEdited(text, isUnsaved ? "typed" : "on-disk");
     // A buffer that is reverted shows the changes that others have made on disk in the meantime.
@@ -118,8 +118,15 @@ export class TrackedFile extends PendingFile {
     });
   }
 
-  #unsavedWith(text: string | undefined): TextState | undefined {
-    return Object.values(this.#record?.unsaved ?? {}).find((state) => state.text === text);
+  /**
+   * Takes over the state of another window's buffer that has this text. Either that buffer has been saved, or it is
+   * this window's own from before a reload that changed the window's id.
+   */
+  #takeUnsaved(text: string | undefined): TextState | undefined {
+    const buffers = Object.entries(this.#record?.unsaved ?? {});
+    const found = buffers.find(([, state]) => state.text === text);
+    if (this.#record) this.#record.unsaved = Object.fromEntries(buffers.filter((each) => each !== found));
+    return found?.[1];
   }
 }
 

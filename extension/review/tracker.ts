@@ -20,13 +20,13 @@ import { TrackedFile } from "./tracked-file.ts";
  * Whatever reads or changes a file's record does so inside `step`, and begins with `catchUp`.
  */
 export class ReviewTracker implements Disposable {
+  readonly adapter: FileAdapter;
   readonly history: History;
   readonly feedback: Feedback;
   readonly #changed = new Emitter();
   /** Fires after every step, which includes each keystroke in a tracked file. */
   readonly onDidChange = this.#changed.subscribe;
   readonly #home: string;
-  readonly #adapter: FileAdapter;
   readonly #files = new Map<string, TrackedFile>();
   readonly #diskWatchers = new Map<string, Disposable>();
   /** The files for which a refresh is queued. */
@@ -39,7 +39,7 @@ export class ReviewTracker implements Disposable {
 
   constructor(home: string, adapter: FileAdapter) {
     this.#home = home;
-    this.#adapter = adapter;
+    this.adapter = adapter;
     this.history = new History(home);
     this.feedback = new Feedback(home, adapter);
     void this.#steps.run(() => migrateRecords(home));
@@ -64,7 +64,7 @@ export class ReviewTracker implements Disposable {
     if (this.#watching || this.#isDisposed) return;
     this.#watching = {
       timer: setInterval(() => inBackground(this.#scan()), POLL_MS).unref(),
-      events: this.#adapter.onDidChange?.((event) => this.#handle(event)),
+      events: this.adapter.onDidChange?.((event) => this.#handle(event)),
     };
     for (const path of this.#files.keys()) this.markStale(path, true);
     inBackground(this.#scan());
@@ -109,7 +109,7 @@ export class ReviewTracker implements Disposable {
       await this.feedback.report("restored", restored, path, file.review.lines);
     }
     if (file.review.changes.length === 0 && !existsSync(path)) file.move = undefined;
-    if (checkout) await dropSuperseded(file, checkout, this.#adapter);
+    if (checkout) await dropSuperseded(file, checkout, this.adapter);
     // A full disk must not keep the user from rejecting. The next step tries to save again.
     await file.save().catch(() => undefined);
     return { file, current, error };
@@ -120,7 +120,7 @@ export class ReviewTracker implements Disposable {
     purpose: InspectionPurpose,
   ): Promise<{ current?: FileState; error?: unknown }> {
     try {
-      const current = await this.#adapter.inspect(path, purpose);
+      const current = await this.adapter.inspect(path, purpose);
       return current.flaw ? { error: new Error(current.flaw) } : { current };
     } catch (error) {
       return { error };
@@ -134,7 +134,7 @@ export class ReviewTracker implements Disposable {
       if (token === this.#changeToken) return;
       this.#changeToken = token;
       await this.#steps.settled();
-      const names = new Set(await recordNamesIn(this.#home, this.#adapter.folders));
+      const names = new Set(await recordNamesIn(this.#home, this.adapter.folders));
       for (const [path, file] of [...this.#files]) {
         names.delete(recordName(path));
         const reload = async () => this.fileAt(path).reload((await this.#inspect(path, "track")).current);
@@ -144,7 +144,7 @@ export class ReviewTracker implements Disposable {
         if (this.#isDisposed) return;
         const path = (await loadRecord(this.#home, name).catch(() => undefined))?.path;
         // Inspecting a file to change it makes the editor restore the unsaved changes that it had before a reload.
-        if (path && this.#adapter.folders.some((folder) => contains(resolveLinks(folder), path)))
+        if (path && this.adapter.folders.some((folder) => contains(resolveLinks(folder), path)))
           await this.#backgroundStep([path], () => this.catchUp(path, "change"));
       }
       await this.history.refresh();
@@ -176,7 +176,7 @@ export class ReviewTracker implements Disposable {
     this.#stale.add(path);
     void this.#backgroundStep([path], () => {
       this.#stale.delete(path);
-      return this.catchUp(path, "track", isOnDisk || !this.#adapter.unsaved().includes(path));
+      return this.catchUp(path, "track", isOnDisk || !this.adapter.unsaved().includes(path));
     }).then((hasRun) => hasRun || this.#stale.delete(path));
   }
 
@@ -190,7 +190,7 @@ export class ReviewTracker implements Disposable {
 
   /** Starts tracking the file if need be. The step forgets it again if nothing is pending in it. */
   fileAt(path: string): TrackedFile {
-    const file = this.#files.get(path) ?? new TrackedFile(this.#home, path, this.#adapter.windowId);
+    const file = this.#files.get(path) ?? new TrackedFile(this.#home, path, this.adapter.windowId);
     this.#files.set(path, file);
     return file;
   }

@@ -1,7 +1,6 @@
 // Undoes and redoes whole turns. An undo is logged in the history like a turn, so a redo is the undo of that.
 import { messageOf } from "../base/errors.ts";
 import { listed } from "../base/wording.ts";
-import type { FileAdapter } from "../workspace/file-adapter.ts";
 import { labelIn } from "../workspace/paths.ts";
 import type { Origin } from "../workspace/workspace.ts";
 import type { HistoryStep, StoredVersion } from "./history.ts";
@@ -22,7 +21,6 @@ export interface Leftover {
 }
 
 interface ReviewParts {
-  readonly adapter: FileAdapter;
   readonly tracker: ReviewTracker;
   readonly operations: FileOperations;
 }
@@ -48,9 +46,9 @@ export function reverseTurn(
   origin: Origin,
   state: Exclude<TurnState, "unchanged">,
 ): Promise<Leftover[]> {
-  const { adapter, tracker } = parts;
-  return tracker.history.withTurnLocked(origin, async () => {
-    const steps = await tracker.history.lastLeg(origin);
+  const { adapter, history, feedback } = parts.tracker;
+  return history.withTurnLocked(origin, async () => {
+    const steps = await history.lastLeg(origin);
     const round = steps[0]?.leg;
     if (round === undefined || stateAfter(round) !== state) return [];
     // What a redo brings back is the agent's work again, so it is pending.
@@ -66,14 +64,14 @@ export function reverseTurn(
     );
     const files = listed([...labels], MAX_LISTED);
     const except = leftovers.length > 0 ? `, except ${describeLeftovers(leftovers, adapter.folders)}` : "";
-    await tracker.feedback.add(origin.session, `The user ${verb} one turn's changes to ${files}${except}.`);
+    await feedback.add(origin.session, `The user ${verb} one turn's changes to ${files}${except}.`);
     return leftovers;
   });
 }
 
 /** Goes from the last step to the first. Between two moves, all the steps of one file are reverted in one write. */
 async function revertSteps(
-  { adapter, tracker, operations }: ReviewParts,
+  { tracker: { adapter, history }, operations }: ReviewParts,
   steps: readonly HistoryStep[],
   change: OperationOptions,
 ): Promise<Leftover[]> {
@@ -82,7 +80,7 @@ async function revertSteps(
   const revertFile = async (path: string, own: readonly TextStep[]) => {
     const textOf = async (version?: StoredVersion) =>
       version &&
-      adapter.codecFor(path, version.encoding).decode(await tracker.history.bytesOf(change.origin, version));
+      adapter.codecFor(path, version.encoding).decode(await history.bytesOf(change.origin, version));
     const transitions: Transition[] = [];
     for (const { before, after } of own)
       transitions.push({ before: await textOf(before), after: await textOf(after) });

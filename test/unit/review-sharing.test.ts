@@ -163,6 +163,15 @@ describe("two reviews of one folder", () => {
       assert.deepEqual([await pendingInEach(), await first.feedback()], [[[2], [2]], ""]);
     });
 
+    it("a window that comes back under another id takes its buffer's changes along", async () => {
+      first.adapter.type(path, `${ORIGINAL}typed\n`);
+      await first.edit("a.txt", replacing(2, "new 2"));
+      await first.restart(() => (first.adapter.windowId = "reloaded"));
+      assert.deepEqual(first.pendingLines("a.txt"), [2]);
+      await first.review.reject();
+      assert.deepEqual([first.adapter.buffers.get(path), records()], [`${ORIGINAL}typed\n`, []]);
+    });
+
     it("a rejection in the buffer leaves the disk's change pending until it is saved", async () => {
       await first.edit("a.txt", replacing(2, "new 2"));
       first.adapter.type(path, `${withNew(2)}typed\n`);
