@@ -1,3 +1,30 @@
+/** The folders of extension/, from the top down. Those in one row do not import each other. */
+const LAYERS = [
+  ["editor", "terminal"],
+  ["core"],
+  ["agent"],
+  ["tools"],
+  ["review"],
+  ["workspace"],
+  ["sessions"],
+  ["models"],
+  ["worker"],
+  ["dialects"],
+  ["edits"],
+  ["base"],
+];
+
+const layerRules = LAYERS.flatMap((row, depth) =>
+  row.map((folder) => ({
+    name: `${folder}-imports-only-from-below`,
+    from: { path: `^extension/${folder}/` },
+    to: {
+      path: "^extension/",
+      pathNot: `^extension/(${[folder, ...LAYERS.slice(depth + 1).flat()].join("|")})/`,
+    },
+  })),
+);
+
 /** @type {import("dependency-cruiser").IConfiguration} */
 export default {
   forbidden: [
@@ -7,11 +34,7 @@ export default {
       from: { pathNot: "^extension/(editor/|main\\.ts$)" },
       to: { path: "^vscode$|/@types/vscode/" },
     },
-    {
-      name: "nothing-reaches-vscode-through-the-editor",
-      from: { path: "^extension/", pathNot: "^extension/(editor/|main\\.ts$)" },
-      to: { path: "^extension/(editor/|main\\.ts$)" },
-    },
+    ...layerRules,
     {
       name: "only-the-worker-loads-the-addon",
       from: { pathNot: "^(extension/worker|native)/" },
@@ -20,12 +43,12 @@ export default {
     {
       name: "the-worker-is-reached-only-through-its-socket",
       from: { pathNot: "^extension/worker/" },
-      to: { path: "^extension/worker/" },
+      to: { path: "^extension/worker/", pathNot: "^extension/worker/public/" },
     },
     {
       name: "edits-are-pure",
       from: { path: "^extension/edits/" },
-      to: { path: "^(node:)?(fs|child_process|net|https?)(/|$)|^extension/(?!edits/|base/)" },
+      to: { path: "^(node:)?(fs|child_process|net|https?)(/|$)" },
     },
     {
       name: "the-webview-only-draws",
