@@ -1,12 +1,12 @@
 import { appendPart } from "../extension/core/transcript/streaming.ts";
 import type { Activity, ChangedFile, Status } from "../extension/core/state.ts";
-import type { Item } from "../extension/core/transcript/items.ts";
+import type { TranscriptItem } from "../extension/core/transcript/items.ts";
 import type { Update } from "../extension/editor/chat/protocol.ts";
 
 /** The webview's copy of what the host has told it. */
 export interface State {
   /** The last items of the transcript, with consecutive keys. */
-  readonly items: readonly Item[];
+  readonly items: readonly TranscriptItem[];
   /** Goes up whenever the whole transcript is replaced. As a component's key, it resets that component's state. */
   readonly generation: number;
   readonly status?: Status;

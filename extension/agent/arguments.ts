@@ -3,7 +3,7 @@ import * as z from "zod";
 import type { AllowedValues, ToolParameters } from "../dialects/parsing/schema.ts";
 import { isAllowed, parametersOf } from "../dialects/parsing/schema.ts";
 import { synonymsOf } from "../dialects/synonyms.ts";
-import { cut } from "../edits/listing.ts";
+import { truncate } from "../edits/listing.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Tool, ToolArguments } from "../tools/tool.ts";
 
@@ -109,7 +109,7 @@ function describeIssues(
 ): string {
   const problems = issues.map(({ path, message }) => [...path.map(String), message].join(": ")).join("; ");
   const signature = [...declared.keys()].map((key) => (required.includes(key) ? key : `${key}?`));
-  return `${cut(problems, LONGEST_QUOTE)}. Call it as ${name}(${signature.join(", ")}).`;
+  return `${truncate(problems, LONGEST_QUOTE)}. Call it as ${name}(${signature.join(", ")}).`;
 }
 
 function parseJson(text: string): unknown {

@@ -1,7 +1,7 @@
 // Runs the calls of one reply. Each gets a result, whether it ran or not.
 import type { ToolCall } from "../dialects/messages.ts";
 import { callSignature } from "../dialects/repetition.ts";
-import { cut } from "../edits/listing.ts";
+import { truncate } from "../edits/listing.ts";
 import { FatalToolError, messageOf } from "../base/errors.ts";
 import { howToRetry } from "../tools/editing/results.ts";
 import { withPathSuggestion } from "../tools/files/similar-paths.ts";
@@ -26,7 +26,7 @@ interface Outcome extends ToolResult {
   readonly fatal?: boolean;
 }
 
-export interface MadeCall extends Attempt {
+export interface CallOutcome extends Attempt {
   /** The call's tool changes files, as `edit`, `write` and `move` do. */
   readonly isChange: boolean;
   readonly result: ToolResult;
@@ -37,8 +37,8 @@ export async function runCalls(
   turn: Turn,
   calls: readonly ToolCall[],
   context: ToolContext,
-): Promise<MadeCall[]> {
-  const made: MadeCall[] = [];
+): Promise<CallOutcome[]> {
+  const made: CallOutcome[] = [];
   /** The signatures of the calls since the last edit or command. Repeating one would give the same result. */
   let recent = new Set<string>();
   let hasFailedChange = false;
@@ -68,7 +68,7 @@ export async function runCalls(
 
     const { fatal, hasRun = false, isRedundant, failed = false, ...journalled } = outcome;
     await turn.record({ role: "tool", callId: call.id, failed, ...journalled });
-    context.snapshots.record(outcome);
+    context.seenFiles.record(outcome);
     if (fatal) fatalError = outcome.text;
     if (effect === "edit" && failed && !isRedundant) hasFailedChange = true;
     const wasRefused = failed && !(effect === "command" && hasRun);
@@ -87,7 +87,7 @@ async function runCall(
 ): Promise<Outcome> {
   if (!tool) {
     const names = turn.tools.map(({ name }) => name).join(", ");
-    return failure(`There is no tool "${cut(call.name, LONGEST_QUOTE)}" here. Use ${names}.`);
+    return failure(`There is no tool "${truncate(call.name, LONGEST_QUOTE)}" here. Use ${names}.`);
   }
   const { input, error = "" } = parseArguments(call.arguments, tool);
   if (!input) return failure(error);
@@ -100,7 +100,7 @@ async function runCall(
     );
     const authorizePath = async (given: string) => {
       const resolved = await access.authorizePath(given);
-      if (tool.effect === "edit") turn.changedFiles.excuse(resolved.path);
+      if (tool.effect === "edit") turn.changedFiles.ignore(resolved.path);
       return resolved;
     };
     const showOutput = (text: string) => turn.emit({ type: "output", callId: call.id, text });
@@ -112,7 +112,7 @@ async function runCall(
     if (error instanceof FatalToolError) return { ...failure(messageOf(error)), fatal: true };
     return await withPathSuggestion(failure(messageOf(error)), input.path, context);
   } finally {
-    if (context.jobs.running.length === 0) await turn.changedFiles.settle();
+    if (context.jobs.running.length === 0) await turn.changedFiles.finish();
   }
 }
 

@@ -1,5 +1,5 @@
 import type { Thinking } from "../dialects/messages.ts";
-import type { Profile } from "../models/catalogue/profiles.ts";
+import type { ModelProfile } from "../models/catalogue/profiles.ts";
 import type { Model } from "../models/model.ts";
 import type { Installation } from "../base/paths.ts";
 import type { SessionStore } from "../sessions/store.ts";
@@ -14,5 +14,5 @@ export interface Environment {
   readonly toolset: Toolset;
   readonly installation: Pick<Installation, "ripgrep" | "grammars">;
   /** It is called at the start of each turn. */
-  readonly settings: () => Profile & { readonly thinking: Thinking };
+  readonly settings: () => ModelProfile & { readonly thinking: Thinking };
 }

@@ -2,7 +2,7 @@
 // from the model's present context, so any that a compaction has dropped are given again.
 import { existsSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
-import { cut } from "../edits/listing.ts";
+import { truncate } from "../edits/listing.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Entry, NewEntry, StoredMode } from "../sessions/entries.ts";
 import type { Session } from "../sessions/session.ts";
@@ -85,7 +85,9 @@ async function readInstructions(path: string, { workspace }: Sources): Promise<s
   try {
     const text = (await workspace.read(path))?.text.replaceAll("\r\n", "\n").trim() ?? "";
     const isCut = text.length > LONGEST_INSTRUCTIONS;
-    return isCut ? `${cut(text, LONGEST_INSTRUCTIONS)}\n[too long to show in full; read the rest]` : text;
+    return isCut
+      ? `${truncate(text, LONGEST_INSTRUCTIONS)}\n[too long to show in full; read the rest]`
+      : text;
   } catch (error) {
     return `[could not be read: ${messageOf(error)}]`;
   }

@@ -1,7 +1,7 @@
 import type { AssistantMessage } from "../dialects/messages.ts";
 import { labelIn } from "../workspace/paths.ts";
 import type { ToolContext, ToolResult } from "../tools/tool.ts";
-import { type MadeCall, runCalls } from "./calls.ts";
+import { type CallOutcome, runCalls } from "./calls.ts";
 import { makeRoom } from "./compaction.ts";
 import { LoopDetector } from "./loop-detector.ts";
 import { entryOf } from "./prompts.ts";
@@ -49,7 +49,7 @@ export async function runTurn(turn: Turn): Promise<void> {
 }
 
 /** Two kinds of turn end as soon as a reply's edits succeed. Resolves with whether this one does. */
-async function endAfterEdit(turn: Turn, made: readonly MadeCall[]): Promise<boolean> {
+async function endAfterEdit(turn: Turn, made: readonly CallOutcome[]): Promise<boolean> {
   const hasEdited =
     made.some(({ isChange, wasRefused }) => isChange && !wasRefused) &&
     made.every(({ wasRefused, result }) => !wasRefused || result.isRedundant);
@@ -116,8 +116,8 @@ function toolContext({ session, context, checker }: Turn): ToolContext {
     session: session.id,
     turn: session.entries.findLast(({ role }) => role === "user")?.id ?? "",
   };
-  const snapshots = session.snapshots.forReply();
-  return { ...context, ...checker.pathAccess("edit"), snapshots, origin, showOutput: () => undefined };
+  const seenFiles = session.seenFiles.forReply();
+  return { ...context, ...checker.pathAccess("edit"), seenFiles, origin, showOutput: () => undefined };
 }
 
 /** Gets a reply and journals it. If it was stopped early because its first call was bound to fail, `refusal` says why. */
@@ -129,12 +129,12 @@ async function getReply(
   const reply = await turn.model.reply(
     nextRequest(turn),
     (event) => {
-      validator.see(event);
+      validator.onEvent(event);
       turn.emit(event);
     },
     AbortSignal.any([context.signal, validator.signal]),
   );
-  const refusal = await validator.verdict();
+  const refusal = await validator.failure();
   const isInterrupted = reply.ending === "stopped" && context.signal.reason === INTERRUPTED;
   if (isBlank(reply) || isInterrupted) return { reply };
   await turn.record({ ...reply, ...(turn.thinking === "max" && { atMaxEffort: true }) });

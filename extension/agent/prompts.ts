@@ -1,4 +1,4 @@
-import type { Shown } from "../edits/shown.ts";
+import type { ShownLines } from "../edits/shown-lines.ts";
 import type { NewEntry } from "../sessions/entries.ts";
 
 export interface Prompt {
@@ -8,7 +8,7 @@ export interface Prompt {
   /** Names what the attachment holds, for the user. */
   readonly labels?: string[];
   /** The lines that the attachment shows, which the model can then edit without a read. */
-  readonly shown?: Shown[];
+  readonly shown?: ShownLines[];
   /**
    * It is an inline edit: it goes ahead of other sessions, and ends as soon as a reply's edits succeed.
    * The files in `shown` may be edited, and whatever else needs approval is refused.

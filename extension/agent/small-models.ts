@@ -1,6 +1,6 @@
 // The simpler prompt and tools that a model of up to about two billion parameters needs in order to finish a task.
 import type { ToolSchema } from "../dialects/messages.ts";
-import type { Shown } from "../edits/shown.ts";
+import type { ShownLines } from "../edits/shown-lines.ts";
 import { DEFAULT_LINES, showPage } from "../tools/built-in/read.ts";
 import { openFile } from "../tools/files/open-file.ts";
 import { fenced } from "../base/wording.ts";
@@ -50,10 +50,10 @@ export async function withNamedFiles(prompt: Prompt, { session, checker, context
   const { editMode } = session.header;
   const { authorizePath } = checker.pathAccess("read");
   const attached = new Set(prompt.shown?.map(({ path }) => path));
-  const files: { label: string; text: string; shown: Shown[] }[] = [];
+  const files: { label: string; text: string; shown: ShownLines[] }[] = [];
   for (const name of prompt.text.match(FILE_NAME)?.slice(0, MAX_NAMES) ?? []) {
     const opened = await authorizePath(name)
-      .then((resolved) => openFile({ ...context, snapshots: session.snapshots }, resolved))
+      .then((resolved) => openFile({ ...context, seenFiles: session.seenFiles }, resolved))
       .catch(() => undefined);
     if (!opened || attached.has(opened.resolved.path) || opened.file.text.length > MAX_CHARACTERS) continue;
     const { label, path } = opened.resolved;

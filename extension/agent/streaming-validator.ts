@@ -22,7 +22,7 @@ export class StreamingValidator {
     return this.#abort.signal;
   }
 
-  see(event: ReplyEvent): void {
+  onEvent(event: ReplyEvent): void {
     if (event.type === "call") {
       const tool = lookUpTool(event.name, this.#tools);
       // Later calls are not checked: they may depend on an earlier one, which stopping the reply would discard.
@@ -41,7 +41,7 @@ export class StreamingValidator {
   }
 
   /** Waits for the pending checks, and returns the failure for which the reply was stopped, if any. */
-  async verdict(): Promise<ToolResult | undefined> {
+  async failure(): Promise<ToolResult | undefined> {
     this.#call = undefined;
     await this.#checks;
     return this.#failure;
@@ -50,7 +50,7 @@ export class StreamingValidator {
   async #check(tool: Tool, soFar: Record<string, string>): Promise<void> {
     if (this.#failure || this.#call?.soFar !== soFar) return;
     // An error can be ignored here, because it will be thrown again when the call runs.
-    const failure = await tool.checkPartial?.(soFar, this.#context).catch(() => undefined);
+    const failure = await tool.validatePartial?.(soFar, this.#context).catch(() => undefined);
     if (!failure) return;
     this.#failure = await withPathSuggestion(failure, soFar.path, this.#context);
     this.#abort.abort();

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { FormerTexts } from "../edits/former-texts.ts";
-import { historyFolder } from "../sessions/files.ts";
+import { PreviousVersions } from "../edits/previous-versions.ts";
+import { historyFolder } from "../base/data-files.ts";
 import type { EditMode } from "../edits/modes.ts";
 import { standardProviders, toolsOf } from "../tools/providers.ts";
 import type { Tool, ToolContext, ToolProvider } from "../tools/tool.ts";
@@ -8,7 +8,7 @@ import { Jobs } from "../workspace/shell/jobs.ts";
 import type { LanguageServices } from "../workspace/language.ts";
 import { Outputs } from "../workspace/outputs.ts";
 import type { Browser } from "../workspace/web/browser.ts";
-import { Browsing } from "../workspace/web/browsing.ts";
+import { BrowsingSession } from "../workspace/web/browsing-session.ts";
 import type { Permissions } from "./approvals/permissions.ts";
 import { sessionSetup } from "./session-setup.ts";
 
@@ -22,7 +22,7 @@ export interface ToolsetOptions {
 }
 
 /** The state that a session's tools keep from turn to turn. */
-type SessionResources = Pick<ToolContext, "outputs" | "jobs" | "browsing" | "formerTexts">;
+type SessionResources = Pick<ToolContext, "outputs" | "jobs" | "browsing" | "previousVersions">;
 
 /** The tools of one window or command line, and the resources that they use. */
 export class Toolset {
@@ -56,8 +56,8 @@ export class Toolset {
     const created = {
       outputs,
       jobs: new Jobs(outputs),
-      browsing: new Browsing(this.#browser),
-      formerTexts: new FormerTexts(),
+      browsing: new BrowsingSession(this.#browser),
+      previousVersions: new PreviousVersions(),
     };
     this.#resources.set(session, created);
     return created;

@@ -3,7 +3,7 @@ import type { ToolCall } from "../dialects/messages.ts";
 import { removeStaleTempFiles } from "../workspace/temp-files.ts";
 import type { Entry, NewEntry } from "../sessions/entries.ts";
 import type { Session, SessionWriter } from "../sessions/session.ts";
-import { ChangedFiles } from "../workspace/shell/changed-files.ts";
+import { CommandChangeDetector } from "../workspace/shell/changed-files.ts";
 import { labelIn } from "../workspace/paths.ts";
 import { listed } from "../base/wording.ts";
 import { PermissionChecker } from "./approvals/permission-checker.ts";
@@ -55,7 +55,7 @@ export async function openTurn(environment: Environment, options: TurnOptions): 
 /** Notes which files the turn's commands changed. */
 export async function closeTurn({ changedFiles, context, record }: Turn): Promise<void> {
   if (context.signal.aborted) await context.jobs.stopAll();
-  const changed = await changedFiles.settle();
+  const changed = await changedFiles.finish();
   if (changed.length === 0) return;
   const labels = changed.map((path) => labelIn(context.workspace.folders, path));
   const text = `Changed by commands: ${listed(labels, MAX_FILES_TOLD)}`;
@@ -99,7 +99,7 @@ function createTurn(environment: Environment, options: TurnOptions): Turn {
       isInline,
     }),
     queue,
-    changedFiles: new ChangedFiles(workspace.folders),
+    changedFiles: new CommandChangeDetector(workspace.folders),
     thinking: settings().thinking,
     isInline,
     askAbout: (callId) => (question, change) => questions.ask({ callId, question, change }, signal),

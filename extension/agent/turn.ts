@@ -2,7 +2,7 @@ import type { Thinking } from "../dialects/messages.ts";
 import type { Model, ReplyRequest } from "../models/model.ts";
 import type { NewEntry } from "../sessions/entries.ts";
 import type { Session } from "../sessions/session.ts";
-import type { ChangedFiles } from "../workspace/shell/changed-files.ts";
+import type { CommandChangeDetector } from "../workspace/shell/changed-files.ts";
 import type { PathAccess, Tool, ToolContext } from "../tools/tool.ts";
 import type { Ask, PermissionChecker } from "./approvals/permission-checker.ts";
 import type { AgentEvent } from "./events.ts";
@@ -17,10 +17,10 @@ export interface Turn {
   readonly model: Model;
   readonly tools: readonly Tool[];
   /** The part of a call's context that holds for the whole turn. */
-  readonly context: Omit<ToolContext, "snapshots" | "origin" | "showOutput" | keyof PathAccess>;
+  readonly context: Omit<ToolContext, "seenFiles" | "origin" | "showOutput" | keyof PathAccess>;
   readonly checker: PermissionChecker;
   readonly queue: QueuedPrompts;
-  readonly changedFiles: ChangedFiles;
+  readonly changedFiles: CommandChangeDetector;
   readonly thinking: Thinking;
   /** It is an inline edit. See `Prompt.isInline`. */
   readonly isInline: boolean;

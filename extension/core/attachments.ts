@@ -1,10 +1,10 @@
 // What goes along with a prompt, such as a selection or a diff.
 import type { Prompt } from "../agent/prompts.ts";
 import { FileText } from "../edits/file-text.ts";
-import { type Span, widened } from "../edits/lines.ts";
-import { heading, listLines, USUAL_LIMITS } from "../edits/listing.ts";
+import { type Span, widenSpan } from "../edits/lines.ts";
+import { listingHeading, listLines, DEFAULT_LISTING_LIMITS } from "../edits/listing.ts";
 import type { EditMode } from "../edits/modes.ts";
-import { type Shown, showing } from "../edits/shown.ts";
+import { type ShownLines, shownRecord } from "../edits/shown-lines.ts";
 import { contains, labelIn, rootsOf } from "../workspace/paths.ts";
 import type { Host } from "./host.ts";
 
@@ -14,7 +14,7 @@ export interface Attachment {
   /** What the model reads. */
   readonly text: string;
   /** The lines that `text` lists, which the model can then edit. */
-  readonly shown?: Shown[];
+  readonly shown?: ShownLines[];
   /** Such an attachment is not stored with the draft. */
   readonly mayBeSecret?: boolean;
 }
@@ -41,15 +41,23 @@ export function fileAttachment(host: Host, excerpt: Excerpt, mode: EditMode): At
   const isEditable = path !== undefined && rootsOf(host.folders).some((root) => contains(root.path, path));
   const file = new FileText(excerpt.text);
   const name = isEditable ? labelIn(host.folders, path) : excerpt.name;
-  const span = widened(lines ?? { start: 0, end: file.lineCount }, margin, file.lineCount);
-  const { text, seen, next, isComplete } = listLines(file, [span], isEditable ? mode : "raw", USUAL_LIMITS);
+  const span = widenSpan(lines ?? { start: 0, end: file.lineCount }, margin, file.lineCount);
+  const { text, seen, next, isComplete } = listLines(
+    file,
+    [span],
+    isEditable ? mode : "raw",
+    DEFAULT_LISTING_LIMITS,
+  );
 
-  const rows = [isEditable ? heading(name, file, mode) : name, file.lineCount === 0 ? "[empty file]" : text];
+  const rows = [
+    isEditable ? listingHeading(name, file, mode) : name,
+    file.lineCount === 0 ? "[empty file]" : text,
+  ];
   if (!isComplete) rows.push(`[lines ${next + 1}-${span.end} are left out]`);
   return {
     label: lines ? `${name}:${formatLineRange(lines)}` : name,
     text: rows.join("\n"),
-    shown: isEditable ? [showing(path, file, seen)] : [],
+    shown: isEditable ? [shownRecord(path, file, seen)] : [],
     mayBeSecret: path !== undefined && host.isSensitive(path),
   };
 }

@@ -1,5 +1,5 @@
 // What every front end supplies to the host. One that has a chat also supplies a `ChatUi`.
-import type { Server } from "../models/endpoint/client.ts";
+import type { ServerConfig } from "../models/endpoint/client.ts";
 import type { LanguageServices } from "../workspace/language.ts";
 
 export interface FrontEnd {
@@ -16,7 +16,7 @@ export interface FrontEnd {
     ...choices: string[]
   ): PromiseLike<string | undefined>;
   /** The key and the proxy to use for a server. */
-  serverAccess(endpoint: string): Promise<Pick<Server, "key" | "proxy">>;
+  serverAccess(endpoint: string): Promise<Pick<ServerConfig, "key" | "proxy">>;
 }
 
 /** Small values that are kept for one workspace, where no project can write. VS Code's `Memento` is one. */

@@ -8,7 +8,7 @@ import { type Installation, installationAt } from "../base/paths.ts";
 import type { Review } from "../review/review.ts";
 import type { Session } from "../sessions/session.ts";
 import { SessionStore } from "../sessions/store.ts";
-import { locate } from "../workspace/paths.ts";
+import { resolvePath } from "../workspace/paths.ts";
 import { Browser } from "../workspace/web/browser.ts";
 import type { FrontEnd } from "./front-end.ts";
 import { ModelRouter } from "./model-router.ts";
@@ -107,7 +107,7 @@ export class Host implements SessionServices {
     const { folders } = this;
     if (folders.length === 0) return true;
     const rules = new PathRules(folders, this.home, this.permissions.excluded());
-    return rules.concerns(locate(folders, path), "read").length > 0;
+    return rules.concerns(resolvePath(folders, path), "read").length > 0;
   }
 
   /** Ends all work. Running turns stay unfinished in their journals, so that they can be continued. */

@@ -3,10 +3,10 @@ import { messageOf } from "../base/errors.ts";
 import type { Installation } from "../base/paths.ts";
 import { type AssistantMessage, type Thinking, THINKING_LEVELS } from "../dialects/messages.ts";
 import { parseEndpoint, remoteHostOf } from "../models/endpoint/address.ts";
-import { Consent } from "../models/endpoint/consent.ts";
+import { ServerConsent } from "../models/endpoint/consent.ts";
 import { LocalModel } from "../models/local-model.ts";
-import { hasEngine, probeModels, whyNoEngine } from "../models/machine/probe.ts";
-import { identifyModel } from "../models/model-file.ts";
+import { hasEngine, probeModels, whyNoEngine } from "../models/machine.ts";
+import { identifyModel } from "../worker/shared/model-file.ts";
 import type { Model, ReplyEvent, ReplyRequest } from "../models/model.ts";
 import type { FrontEnd } from "./front-end.ts";
 import type { Settings } from "./settings.ts";
@@ -28,7 +28,7 @@ export class ModelRouter implements Model {
   readonly #settings: Settings;
   readonly #frontEnd: FrontEnd;
   readonly #local: LocalModel;
-  readonly #consent = new Consent();
+  readonly #consent = new ServerConsent();
   readonly #events = new Emitter<ModelEvent>();
   /** The routes of the running turns, by session. */
   readonly #routes = new Map<string, Route>();

@@ -82,7 +82,7 @@ export class SessionView {
   /** Adds the journal's new entries to the transcript. */
   showJournal(isRunningElsewhere: boolean): void {
     this.#isRunningElsewhere = isRunningElsewhere;
-    this.transcript.catchUp(this.#agent.session?.entries ?? []);
+    this.transcript.addNewEntries(this.#agent.session?.entries ?? []);
     this.#onChange({ type: "state" });
   }
 
@@ -93,7 +93,7 @@ export class SessionView {
   /** Shows the turn as stopped, and hides whatever it still streams. */
   showStopped(): void {
     this.#isStopping = true;
-    this.transcript.freeze();
+    this.transcript.markStopped();
     this.setActivity({ phase: "idle", ending: "stopped" });
   }
 

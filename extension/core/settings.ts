@@ -8,9 +8,9 @@ import { type Disposable, Emitter } from "../base/emitter.ts";
 import { messageOf } from "../base/errors.ts";
 import { THINKING_LEVELS } from "../dialects/messages.ts";
 import { EDIT_MODES } from "../edits/modes.ts";
-import { type Profile, profileOf } from "../models/catalogue/profiles.ts";
-import { firstShard, modelName } from "../models/catalogue/shards.ts";
-import type { EngineSettings } from "../worker/protocol.ts";
+import { type ModelProfile, profileOf } from "../models/catalogue/profiles.ts";
+import { firstShard, modelName } from "../worker/shared/model-file.ts";
+import type { EngineSettings } from "../worker/shared/protocol.ts";
 import { DEFAULT_SEARCH_URL } from "../workspace/web/browser.ts";
 
 /** The keys lack their `ds4.` prefix. package.json declares the same settings to VS Code. */
@@ -80,7 +80,7 @@ export class Settings {
   }
 
   /** How the agent works with the chosen model. */
-  get profile(): Profile {
+  get profile(): ModelProfile {
     const { model, editMode } = this.values;
     return { ...profileOf(model), ...(editMode !== "auto" && { editMode }) };
   }

@@ -1,13 +1,13 @@
 // What a front end draws around the transcript. Types alone, so that the webview can import them.
 import type { Mode } from "../agent/approvals/question.ts";
 import type { Thinking } from "../dialects/messages.ts";
-import type { Item, TranscriptChange } from "./transcript/items.ts";
+import type { TranscriptItem, TranscriptChange } from "./transcript/items.ts";
 
 /** What the chat tells its front end to draw. */
 export type ChatUpdate =
   | TranscriptChange
   /** The end of the transcript, in place of all that was shown. */
-  | { readonly type: "reset"; readonly items: readonly Item[] }
+  | { readonly type: "reset"; readonly items: readonly TranscriptItem[] }
   | { readonly type: "status"; readonly status: ChatStatus }
   | { readonly type: "activity"; readonly activity: Activity }
   | { readonly type: "draft"; readonly text: string }

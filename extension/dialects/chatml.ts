@@ -1,7 +1,7 @@
 // The ChatML dialect, with each Qwen generation's way of describing and calling tools. The fixed wording is what the
 // models were trained on, so it has to stay exact.
 import type { Dialect, InputMessage, Markup, TextPart } from "./dialect.ts";
-import { escapeResult, plain, pythonJson, pythonStr, spokenText, trusted } from "./dialect.ts";
+import { escapeResult, plain, pythonJson, pythonStr, messageText, trusted } from "./dialect.ts";
 import type { ToolMessage, ToolSchema } from "./messages.ts";
 
 const TURN_END = "<|im_end|>";
@@ -42,7 +42,7 @@ export function chatml(template: string, name: string): Dialect {
     },
     input: (messages, reminder) => [
       ...messages.flatMap((message, index) => {
-        if (message.role !== "tool") return userTurn(spokenText(message));
+        if (message.role !== "tool") return userTurn(messageText(message));
         if (!tagsResults) return userTurn(`The result of your call:\n${message.text}`);
         return resultParts(style, message, messages[index - 1], messages[index + 1]);
       }),

@@ -1,6 +1,6 @@
 // The dialect of DeepSeek V4, whose tool calls are written in DSML: XML-like tags that each hold a control token.
 import type { Dialect, InputMessage, Markup, TextPart } from "./dialect.ts";
-import { escapeResult, plain, pythonJson, spokenText, trusted } from "./dialect.ts";
+import { escapeResult, plain, pythonJson, messageText, trusted } from "./dialect.ts";
 import type { ToolSchema } from "./messages.ts";
 
 const DSML = "｜DSML｜";
@@ -93,6 +93,6 @@ function toolsSection(tools: readonly ToolSchema[]): TextPart[] {
 }
 
 function inputText(message: InputMessage): string {
-  if (message.role !== "tool") return spokenText(message);
+  if (message.role !== "tool") return messageText(message);
   return `<tool_result>${escapeResult(message.text, "tool_result")}</tool_result>`;
 }

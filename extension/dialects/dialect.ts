@@ -72,7 +72,7 @@ export function pythonStr(value: unknown): string {
 }
 
 /** The text that the model reads for a prompt or a note. */
-export function spokenText(message: UserMessage | NoteMessage): string {
+export function messageText(message: UserMessage | NoteMessage): string {
   return message.role === "user" && message.attachment
     ? `${message.attachment}\n\n${message.text}`
     : message.text;

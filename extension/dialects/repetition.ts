@@ -25,7 +25,7 @@ export function isRepeating(tokens: ArrayLike<unknown>, span: number): boolean {
 }
 
 /** Whether the latest calls are one or two calls over and over. Each is given as a text that identifies it. */
-export function areRepeating(calls: readonly string[]): boolean {
+export function areCallsRepeating(calls: readonly string[]): boolean {
   return [1, 2].some((period) => {
     const latest = calls.slice(-period * MOST_COPIES);
     return (

@@ -5,7 +5,7 @@ import type { FileText } from "./file-text.ts";
 import { tagOf } from "./file-text.ts";
 import type { Anchors } from "./headers.ts";
 import type { Span } from "./lines.ts";
-import { indicesOf, isTrivial, lengthOf, overlap, shifted, widened } from "./lines.ts";
+import { indicesOf, isTrivial, lengthOf, overlap, shiftSpan, widenSpan } from "./lines.ts";
 import type { KnownVersion } from "./relocate.ts";
 import { relocate, estimateLocation } from "./relocate.ts";
 
@@ -130,7 +130,7 @@ export class AnchorResolver {
   findOwnLines(lines: readonly string[], near: readonly Span[]): Span | undefined {
     const places = near
       .flatMap((span) =>
-        indicesOf(widened({ start: span.start, end: span.start + 1 }, NEAR, this.#file.lineCount)),
+        indicesOf(widenSpan({ start: span.start, end: span.start + 1 }, NEAR, this.#file.lineCount)),
       )
       .map((start) => ({ start, end: start + lines.length }));
     const standsAt = ({ start }: Span) =>
@@ -165,7 +165,7 @@ export class AnchorResolver {
         if (before.end > moved.start) return undefined;
         shift += lengthOf(after) - lengthOf(before);
       }
-      moved = shifted(moved, shift);
+      moved = shiftSpan(moved, shift);
     }
     return { start: moved.start, end: moved.end };
   }

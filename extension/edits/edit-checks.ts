@@ -1,15 +1,15 @@
 // Checks for an edit that can be applied, but is probably a mistake. Each returns a warning for the model, or undefined.
 // They are guesses, which the model can overrule with `@again`. Checks that need a parser are in tools/syntax/.
-import type { Subject } from "./anchored.ts";
+import type { KnownFile } from "./resolve-anchored.ts";
 import type { Difference } from "./differences.ts";
 import type { FileKind } from "./file-kinds.ts";
 import type { FileText } from "./file-text.ts";
 import { AGAIN, anchorsInDamagedHeader, ANY_LISTING_ROW, isBareCrcHeader, readCopy } from "./headers.ts";
-import type { Edited, Hunk } from "./hunks.ts";
+import type { EditOutcome, Hunk } from "./hunks.ts";
 import { addedLines } from "./hunks.ts";
 import type { Span } from "./lines.ts";
 import { indentOf, indicesOf, isBlank, isTrivial } from "./lines.ts";
-import { quoted } from "./listing.ts";
+import { quoteLine } from "./listing.ts";
 import type { EditMode } from "./modes.ts";
 import { quotedLines } from "./scopes.ts";
 
@@ -55,7 +55,7 @@ const LEFT_OUT =
 const MANY_LINES = 6;
 
 /** Warns of an added line that looks like the markup of an edit or a tool call, unless the file already has such a line. */
-export function doubtMarkup(before: FileText, edited: Edited, kind: FileKind): string | undefined {
+export function checkStrayMarkup(before: FileText, edited: EditOutcome, kind: FileKind): string | undefined {
   const { file } = edited;
   const added = addedLines(edited);
   let openers: Map<number, number> | undefined;
@@ -80,9 +80,9 @@ export function doubtMarkup(before: FileText, edited: Edited, kind: FileKind): s
 }
 
 /** Warns of an added line that was meant as a header, `@again` or `@copy`, but is misspelled or was sent to `write`. */
-export function doubtStrayHeader(
-  edited: Edited,
-  { file: before, memory }: Subject,
+export function checkStrayHeaders(
+  edited: EditOutcome,
+  { file: before, resolver }: KnownFile,
   mode: EditMode,
 ): string | undefined {
   const isHeader = (line: string) => {
@@ -90,7 +90,7 @@ export function doubtStrayHeader(
     if (mode === "crc") return isBareCrcHeader(line, (pattern) => before.hasLine(pattern));
     return (
       mode === "tag" &&
-      anchorsInDamagedHeader(line).some(({ index, tag }) => memory.hasShownAnchor(index, tag))
+      anchorsInDamagedHeader(line).some(({ index, tag }) => resolver.hasShownAnchor(index, tag))
     );
   };
   const found = addedLines(edited).find(({ text }) => isHeader(text.trim()));
@@ -102,7 +102,7 @@ export function doubtStrayHeader(
  * Warns of a line such as `// ... rest unchanged` in place of code. There are three signs of one: an ellipsis, words
  * such as "unchanged", and being a comment with no new code below it. The fewer it has, the more code must be lost.
  */
-export function doubtPlaceholder(before: FileText, edited: Edited, kind: FileKind): string | undefined {
+export function checkPlaceholders(before: FileText, edited: EditOutcome, kind: FileKind): string | undefined {
   if (kind === "patch") return undefined;
   const { file } = edited;
   const comment = kind === "prose" ? PROSE_COMMENT : COMMENT;
@@ -147,7 +147,7 @@ function measureLoss(removed: string[], added: string[], isComment: (line: strin
 }
 
 /** Warns of a hunk that rewrites a whole indented block, but whose range ends before the block does. */
-export function doubtShortRange(hunks: readonly Hunk[], before: FileText): string | undefined {
+export function checkShortRange(hunks: readonly Hunk[], before: FileText): string | undefined {
   for (const { start, end, lines } of hunks.filter((hunk) => hunk.end > hunk.start)) {
     const depth = indentOf(before.line(start) ?? "").length;
     const isInBlock = (line: string | undefined) =>
@@ -171,9 +171,9 @@ export function doubtShortRange(hunks: readonly Hunk[], before: FileText): strin
  * Finds where a hunk repeats the line just outside its range, as it does when the range is one line short. Returns
  * the index of the second copy of each such line in the edited file.
  */
-export function doubledLines(hunks: readonly Hunk[], before: FileText, { placed }: Edited): number[] {
+export function doubledLines(hunks: readonly Hunk[], before: FileText, { hunkSpans }: EditOutcome): number[] {
   return hunks.flatMap(({ start, end, lines }, index) => {
-    const now = placed[index];
+    const now = hunkSpans[index];
     if (!now) return [];
     const repeats = (line: string | undefined, outside: number, inside: number) =>
       Boolean(line?.trim()) &&
@@ -185,7 +185,7 @@ export function doubledLines(hunks: readonly Hunk[], before: FileText, { placed 
 }
 
 function looksLike(file: FileText, index: number, what: string): string {
-  return `Line ${index + 1} would be ${quoted(file.line(index) ?? "")}, which looks like ${what}`;
+  return `Line ${index + 1} would be ${quoteLine(file.line(index) ?? "")}, which looks like ${what}`;
 }
 
 /** Whether `b` begins with the first half of `a`. */

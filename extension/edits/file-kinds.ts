@@ -7,6 +7,6 @@ const EXTENSIONS: [FileKind, RegExp][] = [
   ["markup", /\.(xml|xsd|xslt?|xaml|x?html?|svg|vue|svelte|astro|[jt]sx|plist|\w+proj)$/i],
 ];
 
-export function kindOf(path: string, hasGrammar: boolean): FileKind {
+export function fileKindOf(path: string, hasGrammar: boolean): FileKind {
   return EXTENSIONS.find(([, pattern]) => pattern.test(path))?.[0] ?? (hasGrammar ? "code" : "other");
 }

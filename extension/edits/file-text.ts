@@ -8,7 +8,7 @@ const LETTERS = "abcdefghijklmnopqrstuvwxyz";
 const ABSENT = -1;
 const REPEATED = -2;
 
-export function printOf(line: string): number {
+export function hashLine(line: string): number {
   return crc32(line);
 }
 
@@ -54,7 +54,7 @@ export class FileText {
 
   hash(index: number): number | undefined {
     const line = this.line(index);
-    return line === undefined ? undefined : printOf(line);
+    return line === undefined ? undefined : hashLine(line);
   }
 
   /** Returns the lines without their endings. A line past the end of the file is empty. */
@@ -81,7 +81,7 @@ export class FileText {
   #analysed(): Analysis {
     if (this.#analysis) return this.#analysis;
     const lines = this.lines();
-    const hashes = new Uint32Array(lines.map(printOf));
+    const hashes = new Uint32Array(lines.map(hashLine));
     const scopes = scopesOf(lines, hashes);
     const scoped = scopes.map((scope, index) => scopedHash(scope, hashes[index] ?? 0));
     const [byText, byScopedHash] = [new LineIndex(hashes), new LineIndex(scoped)];

@@ -11,8 +11,8 @@ export interface Anchors extends Span {
   readonly lastTag: string;
 }
 
-/** A header as it was written, which may be invalid: `faultOf` tells. `@0+` has an empty span. */
-export interface Header extends Anchors {
+/** A header as it was written, which may be invalid: `headerProblem` tells. `@0+` has an empty span. */
+export interface HunkHeader extends Anchors {
   /** The new lines go after the span instead of in its place. */
   readonly inserts: boolean;
   /** Any further text on the line, which makes the header invalid. */
@@ -20,7 +20,7 @@ export interface Header extends Anchors {
 }
 
 /** A line `@copy [PATH] ANCHORS [SHIFT]`, where the shift changes the indentation. `anchors` is missing if malformed. */
-export interface Copy {
+export interface CopyDirective {
   readonly path?: string;
   readonly anchors?: Anchors;
   readonly shift: number;
@@ -82,7 +82,7 @@ export function startsLikeHeader(line: string): boolean {
 }
 
 /** Returns undefined if the line is new text. Mistyped headers are read too, so that they never end up in a file. */
-export function readHeader(line: string): Header | undefined {
+export function readHeader(line: string): HunkHeader | undefined {
   const groups = HEADER.exec(line.trimEnd())?.groups;
   if (!groups) return undefined;
   const { lead = "", separator, plus, rest = "" } = groups;
@@ -98,14 +98,17 @@ export function readHeader(line: string): Header | undefined {
 }
 
 /** Returns why a header is invalid in this mode, whatever the file holds, or undefined if it is valid. */
-export function faultOf({ start, end, firstTag, lastTag, inserts, rest }: Header, mode: AnchoredMode) {
+export function headerProblem(
+  { start, end, firstTag, lastTag, inserts, rest }: HunkHeader,
+  mode: AnchoredMode,
+) {
   const tagLength = mode === "tag" && end > 0 ? 2 : 0;
   const hasItsTags = firstTag.length === tagLength && lastTag.length === tagLength;
   if (rest || !hasItsTags || start < 0 || (end === 0 && !inserts)) return "malformed";
   return end > 0 && end <= start ? "backwards" : undefined;
 }
 
-export function readCopy(line: string): Copy | undefined {
+export function readCopy(line: string): CopyDirective | undefined {
   const groups = COPY.exec(line.trimEnd())?.groups;
   if (!groups) return DAMAGED_COPY.test(line) ? { shift: 0 } : undefined;
   return { path: groups.path, anchors: anchorsIn(groups), shift: Number(groups.shift ?? 0) };
@@ -130,7 +133,7 @@ export function mayBeginChanges(text: string, mode: AnchoredMode): boolean {
   const line = text.trimStart();
   const isWellFormed = (whole: string) => {
     const header = readHeader(whole);
-    return isAgain(whole) || (header !== undefined && faultOf(header, mode) !== "malformed");
+    return isAgain(whole) || (header !== undefined && headerProblem(header, mode) !== "malformed");
   };
   if (text.length > LONGEST_HEADER) return false;
   if (line.endsWith("\n")) return isWellFormed(line);

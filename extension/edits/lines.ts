@@ -22,7 +22,7 @@ export function withoutEnding(line: string): string {
  * Fixes line endings so that joining the lines and splitting them again gives as many lines. Each line but the last
  * gets an ending, and an empty line after a CR gets CRLF, since a bare LF would merge with that CR.
  */
-export function keepApart(lines: readonly string[], usual = usualEnding(lines)): string[] {
+export function separateLines(lines: readonly string[], usual = usualEnding(lines)): string[] {
   return lines.map((line, index) => {
     if (line === "\n" && lines[index - 1]?.endsWith("\r")) return "\r\n";
     return index < lines.length - 1 && endingOf(line) === "" ? line + usual : line;
@@ -64,7 +64,7 @@ export function lengthOf({ start, end }: Span): number {
   return end - start;
 }
 
-export function shifted({ start, end }: Span, by: number): Span {
+export function shiftSpan({ start, end }: Span, by: number): Span {
   return { start: start + by, end: end + by };
 }
 
@@ -72,12 +72,12 @@ export function indicesOf({ start, end }: Span): number[] {
   return Array.from({ length: Math.max(0, end - start) }, (_, offset) => start + offset);
 }
 
-export function widened({ start, end }: Span, by: number, lineCount: number): Span {
+export function widenSpan({ start, end }: Span, by: number, lineCount: number): Span {
   return { start: Math.max(0, Math.min(start, lineCount) - by), end: Math.min(lineCount, end + by) };
 }
 
 /** Sorts spans, joins those that overlap or touch, and drops empty ones. */
-export function merged(spans: readonly Span[]): Span[] {
+export function mergeSpans(spans: readonly Span[]): Span[] {
   const result: Span[] = [];
   for (const span of spans.toSorted((a, b) => a.start - b.start)) {
     if (span.start >= span.end) continue;
@@ -89,7 +89,7 @@ export function merged(spans: readonly Span[]): Span[] {
 }
 
 /** Returns `lines` with each span replaced. The replacements must be in order and must not overlap. */
-export function spliced(
+export function replaceSpans(
   lines: readonly string[],
   replacements: readonly (Span & { readonly lines: readonly string[] })[],
 ): string[] {

@@ -1,12 +1,12 @@
 // Formats a file's lines for the model to read, each behind its anchor.
 import type { FileText } from "./file-text.ts";
-import { printOf, tagOf } from "./file-text.ts";
+import { hashLine, tagOf } from "./file-text.ts";
 import { formatAnchor } from "./headers.ts";
 import type { Span } from "./lines.ts";
-import { merged } from "./lines.ts";
+import { mergeSpans } from "./lines.ts";
 import type { EditMode } from "./modes.ts";
 
-export interface Limits {
+export interface ListingLimits {
   /** The most characters of one line. A longer line is cut, and does not count as seen. */
   readonly line: number;
   /** The most characters in all. The listing stops before the line that would exceed them. */
@@ -25,14 +25,14 @@ export interface Listing {
 
 const LONGEST_QUOTE = 60;
 
-export const USUAL_LIMITS: Limits = { line: 2000, total: 32_000 };
+export const DEFAULT_LISTING_LIMITS: ListingLimits = { line: 2000, total: 32_000 };
 
 /** Lists the lines with the anchors of an edit mode, or with none if `style` is `raw`. */
 export function listLines(
   file: FileText,
   spans: readonly Span[],
   style: EditMode | "raw",
-  limits: Limits,
+  limits: ListingLimits,
 ): Listing {
   const rows: string[] = [];
   const seen: Span[] = [];
@@ -41,18 +41,18 @@ export function listLines(
   let hasCutLines = false;
   const listing = (isComplete: boolean) => ({
     text: rows.join("\n"),
-    seen: merged(seen),
+    seen: mergeSpans(seen),
     next,
     hasCutLines,
     isComplete,
   });
 
-  for (const { start, end } of merged(spans)) {
+  for (const { start, end } of mergeSpans(spans)) {
     for (let index = start; index < end; index++) {
       const line = file.line(index) ?? "";
       const prefix =
-        style === "raw" ? "" : `${formatAnchor(index, style === "tag" ? tagOf(printOf(line)) : "")} `;
-      const row = prefix + cut(line, limits.line);
+        style === "raw" ? "" : `${formatAnchor(index, style === "tag" ? tagOf(hashLine(line)) : "")} `;
+      const row = prefix + truncate(line, limits.line);
       size += row.length + 1;
       if (size > limits.total && rows.length > 0) return listing(false);
       rows.push(row);
@@ -65,17 +65,17 @@ export function listLines(
 }
 
 /** Returns the line above a listing: the file's name and, in `crc` mode, its checksum. */
-export function heading(label: string, file: FileText, mode: EditMode): string {
+export function listingHeading(label: string, file: FileText, mode: EditMode): string {
   return mode === "crc" ? `${label} crc ${file.crc}` : label;
 }
 
 /** Shortens a text to `length` characters and an ellipsis, without splitting a surrogate pair. */
-export function cut(text: string, length: number): string {
+export function truncate(text: string, length: number): string {
   if (text.length <= length) return text;
   return `${text.slice(0, length).replace(/[\ud800-\udbff]$/, "")}…`;
 }
 
 /** Quotes the beginning of a line, for a message about it. */
-export function quoted(line: string): string {
-  return `"${cut(line.trim(), LONGEST_QUOTE)}"`;
+export function quoteLine(line: string): string {
+  return `"${truncate(line.trim(), LONGEST_QUOTE)}"`;
 }

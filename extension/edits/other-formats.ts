@@ -7,8 +7,6 @@ import type { Hunk } from "./hunks.ts";
 import { areEqual, indentOf, isBlank } from "./lines.ts";
 import { quotedLines } from "./scopes.ts";
 
-export { doubtMarkup, doubtStrayHeader } from "./edit-checks.ts";
-
 interface Conversion {
   /** Completes the sentence "The new lines were read as …". */
   readonly format: string;

@@ -3,8 +3,8 @@
 // never mistaken for an equal one in another declaration.
 import type { FileText } from "./file-text.ts";
 import type { Span } from "./lines.ts";
-import { indicesOf, shifted } from "./lines.ts";
-import type { KnownLine } from "./shown.ts";
+import { indicesOf, shiftSpan } from "./lines.ts";
+import type { KnownLine } from "./shown-lines.ts";
 
 /** The lines that are known of an earlier version of a file, by their index in that version. */
 export interface KnownVersion {
@@ -34,7 +34,7 @@ export function relocate(old: KnownVersion, span: Span, file: FileText): Span | 
   if (own) {
     // A single line may have been deleted here and typed again elsewhere, so a second landmark has to agree.
     const isConfirmed = another !== undefined || own.shift === above.shift || own.shift === below.shift;
-    return isConfirmed && readsTheSame(span, own.shift) ? shifted(span, own.shift) : undefined;
+    return isConfirmed && readsTheSame(span, own.shift) ? shiftSpan(span, own.shift) : undefined;
   }
 
   // The span has no landmark of its own, as with a lone `}`. Unchanged lines must connect it to the landmark above or
@@ -51,7 +51,7 @@ export function relocate(old: KnownVersion, span: Span, file: FileText): Span | 
   const copies = (gap: Span, hashAt: (index: number) => number | undefined) =>
     indicesOf(gap).filter((at) => hashes.every((hash, offset) => hashAt(at + offset) === hash)).length;
   const then = copies(gapThen, (index) => old.lines.get(index)?.hash);
-  return then === copies(gapNow, (index) => file.hash(index)) ? shifted(span, shift) : undefined;
+  return then === copies(gapNow, (index) => file.hash(index)) ? shiftSpan(span, shift) : undefined;
 }
 
 /** Guesses where `span` is in the current text. The guess is good enough for showing lines, but not for editing them. */

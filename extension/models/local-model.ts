@@ -6,7 +6,7 @@ import { identifyModel } from "../worker/shared/model-file.ts";
 import type { EngineSettings } from "../worker/shared/protocol.ts";
 import * as protocol from "../worker/shared/protocol.ts";
 import type { Model, ReplyListener, ReplyRequest } from "./model.ts";
-import type { Link } from "./worker-client.ts";
+import type { WorkerConnection } from "./worker-client.ts";
 import { withWorker, connectOrStartWorker, workerLog } from "./worker-client.ts";
 
 export interface LocalModelOptions {
@@ -18,7 +18,7 @@ export interface LocalModelOptions {
 
 interface Turn {
   readonly settings: EngineSettings;
-  worker?: Link;
+  worker?: WorkerConnection;
   hasRestarted?: boolean;
 }
 
@@ -66,7 +66,11 @@ export class LocalModel implements Model {
     for (const session of this.#turns.keys()) this.endTurn(session);
   }
 
-  async #connect(turn: Turn, onEvent: ReplyListener, signal: AbortSignal): Promise<Link | undefined> {
+  async #connect(
+    turn: Turn,
+    onEvent: ReplyListener,
+    signal: AbortSignal,
+  ): Promise<WorkerConnection | undefined> {
     const { home, installation } = this.#options;
     // This throws for a wrong path, before a worker is started in vain.
     await identifyModel(turn.settings.path);
@@ -96,7 +100,7 @@ export class LocalModel implements Model {
 }
 
 async function requestReply(
-  { connection }: Link,
+  { connection }: WorkerConnection,
   settings: EngineSettings,
   request: ReplyRequest,
   onEvent: ReplyListener,

@@ -9,20 +9,20 @@ import type { Ds4Process } from "../worker/shared/ds4-process.ts";
 import { findDs4 } from "../worker/shared/ds4-process.ts";
 import { readMemory } from "../worker/shared/memory.ts";
 import type { Devices, ModelFacts } from "../worker/shared/protocol.ts";
-import type { Capacity } from "./catalogue/catalogue.ts";
-import type { FoundModel } from "./catalogue/installed-models.ts";
-import { findModels } from "./catalogue/installed-models.ts";
+import type { MemoryCapacity } from "./catalogue/catalogue.ts";
+import type { InstalledModel } from "./catalogue/installed-models.ts";
+import { findInstalledModels } from "./catalogue/installed-models.ts";
 
-export interface Survey extends Devices, Capacity {
+export interface MachineInfo extends Devices, MemoryCapacity {
   /** The models on this machine that the engine can chat with. */
-  readonly found: readonly FoundModel[];
+  readonly installed: readonly InstalledModel[];
   readonly ds4?: Ds4Process;
 }
 
 /** Limits the search, since the header of each model file has to be read. */
 const MOST_MODELS = 40;
 
-export async function surveyMachine(home: string, installation: Installation): Promise<Survey> {
+export async function inspectMachine(home: string, installation: Installation): Promise<MachineInfo> {
   if (!hasEngine(installation)) throw new Error(whyNoEngine());
   const [devices, memory, ds4, installed] = await Promise.all([
     probe<Devices>(installation, ["devices"]),
@@ -30,11 +30,11 @@ export async function surveyMachine(home: string, installation: Installation): P
     findDs4(),
     usableModels(home, installation),
   ]);
-  return { ...devices, memory, ds4, found: installed };
+  return { ...devices, memory, ds4, installed };
 }
 
-async function usableModels(home: string, installation: Installation): Promise<FoundModel[]> {
-  const files = (await findModels(home)).slice(0, MOST_MODELS);
+async function usableModels(home: string, installation: Installation): Promise<InstalledModel[]> {
+  const files = (await findInstalledModels(home)).slice(0, MOST_MODELS);
   if (files.length === 0) return [];
   // If a file crashes the probe, all are kept: loading the bad one will tell the user what is wrong.
   const facts = await probeModels(
@@ -57,7 +57,7 @@ export function machineName(editorRemote?: string): string {
   return editorRemote ? `The remote machine ${hostname()}` : `This machine, ${hostname()}`;
 }
 
-export function describeHardware({ memory, gpus, threads }: Devices & Capacity): string[] {
+export function describeHardware({ memory, gpus, threads }: Devices & MemoryCapacity): string[] {
   const amount = ({ free, total }: { free: number; total: number }) =>
     `${formatBytes(free)} free of ${formatBytes(total)}`;
   return [

@@ -11,23 +11,23 @@ import type { Installation } from "../base/paths.ts";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../base/paths.ts";
 import * as protocol from "../worker/shared/protocol.ts";
 
-export interface Link {
+export interface WorkerConnection {
   readonly connection: MessageConnection;
-  readonly greeting: protocol.Greeting;
+  readonly version: protocol.WorkerVersion;
   /** Resolves when either side has ended the connection. */
   readonly closed: Promise<void>;
 }
 
 const POLL_MS = 10;
 const START_TIMEOUT_MS = 60_000;
-const GREETING_TIMEOUT_MS = 30_000;
+const HANDSHAKE_TIMEOUT_MS = 30_000;
 
 export function workerLog(home: string): string {
   return join(home, "worker.log");
 }
 
 /** Connects to the worker of this data home. Returns undefined if none is running. */
-export async function findWorker(home: string): Promise<Link | undefined> {
+export async function connectToWorker(home: string): Promise<WorkerConnection | undefined> {
   // Windows has no engine.
   if (process.platform === "win32") return undefined;
   const socket = connect(await protocol.socketPath(home));
@@ -41,17 +41,17 @@ export async function findWorker(home: string): Promise<Link | undefined> {
   const closed = new Promise<void>((resolve) => connection.onDispose(resolve));
   connection.listen();
   // A worker that is shutting down may accept the connection and then close it.
-  const greeting = await Promise.race([
+  const version = await Promise.race([
     connection.sendRequest(protocol.hello).catch(() => undefined),
-    sleep(GREETING_TIMEOUT_MS, "silence" as const, { ref: false }),
+    sleep(HANDSHAKE_TIMEOUT_MS, "silence" as const, { ref: false }),
   ]);
-  if (greeting === "silence") {
+  if (version === "silence") {
     socket.destroy();
     throw new Error(
       `The engine does not answer. Its process id is in the name of its file in ${join(home, "locks")}.`,
     );
   }
-  return greeting && { connection, greeting, closed };
+  return version && { connection, version, closed };
 }
 
 /**
@@ -63,16 +63,16 @@ export async function connectOrStartWorker(
   installation: Installation,
   onWaiting: () => void,
   signal: AbortSignal,
-): Promise<Link | undefined> {
+): Promise<WorkerConnection | undefined> {
   if (signal.aborted) return undefined;
   const finished = new AbortController();
   const aborted = once(signal, "abort", finished).then(
     () => undefined,
     () => undefined,
   );
-  const connecting = findWorker(home).then((found) => found ?? startWorker(home, installation));
+  const connecting = connectToWorker(home).then((found) => found ?? startWorker(home, installation));
   const worker = await Promise.race([connecting, aborted]);
-  if (worker && !isOutdated(worker.greeting)) {
+  if (worker && !isOutdated(worker.version)) {
     finished.abort();
     return worker;
   }
@@ -90,13 +90,13 @@ export async function connectOrStartWorker(
 }
 
 /** A newer worker with the same protocol is not outdated: it can serve a window that has not reloaded yet. */
-function isOutdated(theirs: protocol.Greeting): boolean {
-  const ours = protocol.GREETING;
+function isOutdated(theirs: protocol.WorkerVersion): boolean {
+  const ours = protocol.WORKER_VERSION;
   const isOlder = theirs.release.localeCompare(ours.release, "en", { numeric: true }) < 0;
   return isOlder || theirs.protocol !== ours.protocol;
 }
 
-async function startWorker(home: string, { node, worker }: Installation): Promise<Link> {
+async function startWorker(home: string, { node, worker }: Installation): Promise<WorkerConnection> {
   await mkdir(home, { recursive: true, mode: OWNER_ONLY_FOLDER });
   const deadline = performance.now() + START_TIMEOUT_MS;
   while (performance.now() < deadline) {
@@ -116,7 +116,7 @@ async function startWorker(home: string, { node, worker }: Installation): Promis
     for (let isLastAttempt = false; !isLastAttempt && performance.now() < deadline;) {
       isLastAttempt = child.exitCode !== null || child.signalCode !== null;
       await sleep(POLL_MS);
-      const worker = await findWorker(home);
+      const worker = await connectToWorker(home);
       if (worker) return worker;
     }
     if (child.exitCode !== 0 && child.signalCode !== "SIGKILL") break;
@@ -150,8 +150,11 @@ export function stopWorker(home: string): Promise<boolean> {
 }
 
 /** Runs `use` on a short-lived connection. Returns false if no worker is running. */
-export async function withWorker(home: string, use: (worker: Link) => Promise<void>): Promise<boolean> {
-  const worker = await findWorker(home);
+export async function withWorker(
+  home: string,
+  use: (worker: WorkerConnection) => Promise<void>,
+): Promise<boolean> {
+  const worker = await connectToWorker(home);
   if (!worker) return false;
   try {
     await use(worker);

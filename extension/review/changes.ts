@@ -2,10 +2,10 @@
 // Reject and Undo both work by putting the replaced lines back.
 import type { Span } from "../edits/lines.ts";
 import {
-  keepApart,
+  separateLines,
   lengthOf,
-  shifted,
-  spliced,
+  shiftSpan,
+  replaceSpans,
   splitLines,
   usualEnding,
   withoutEnding,
@@ -70,15 +70,15 @@ export function reverted({ lines, changes }: FileChanges, chosen: readonly Chang
       replacements.push({ ...change, lines: change.original });
       growth += change.original.length - lengthOf(change);
     } else {
-      kept.push({ ...change, ...shifted(change, growth) });
+      kept.push({ ...change, ...shiftSpan(change, growth) });
     }
   }
-  const left = keepApart(spliced(lines, replacements), usualEnding(lines.slice(1)));
+  const left = separateLines(replaceSpans(lines, replacements), usualEnding(lines.slice(1)));
   if (left.length === 0 || left[0] === EXISTS) return { lines: left, changes: kept };
   // The creation of the file was reverted, but the user has added lines to it, so it still exists.
   return {
     lines: [EXISTS].concat(left),
-    changes: kept.map((change) => ({ ...change, ...shifted(change, 1) })),
+    changes: kept.map((change) => ({ ...change, ...shiftSpan(change, 1) })),
   };
 }
 

@@ -3,8 +3,8 @@ import { appendFile, mkdir, readFile, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../base/paths.ts";
 import { listed } from "../base/wording.ts";
-import { cut } from "../edits/listing.ts";
-import { feedbackPath } from "../sessions/files.ts";
+import { truncate } from "../edits/listing.ts";
+import { feedbackPath } from "../base/data-files.ts";
 import type { FileAdapter } from "../workspace/file-adapter.ts";
 import { labelIn } from "../workspace/paths.ts";
 import type { Change } from "./changes.ts";
@@ -69,7 +69,7 @@ function describeChanges(changes: readonly Change[], label: string, lines: reado
     const { start, removed } = visiblePart(change);
     const added = lines.slice(change.start, change.end);
     const sample = (added.length > 0 ? added : removed).find((line) => line.trim())?.trim() ?? "";
-    return `line ${start + 1} (${added.length > 0 ? "" : "removing "}\`${cut(sample, 50)}\`)`;
+    return `line ${start + 1} (${added.length > 0 ? "" : "removing "}\`${truncate(sample, 50)}\`)`;
   });
   return `change to ${label} at ${listed(places, MAX_PLACES)}`;
 }

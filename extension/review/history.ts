@@ -6,8 +6,8 @@ import * as z from "zod";
 import { FatalToolError, ifMissing, whyNotWritten } from "../base/errors.ts";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../base/paths.ts";
 import { writeAtomic } from "../base/write-atomic.ts";
-import { Refusal } from "../edits/refusal.ts";
-import { historyFolder } from "../sessions/files.ts";
+import { EditRefusal } from "../edits/refusal.ts";
+import { historyFolder } from "../base/data-files.ts";
 import { statFile } from "../workspace/disk.ts";
 import { whileSaving } from "../workspace/temp-files.ts";
 import type { Origin } from "../workspace/workspace.ts";
@@ -75,7 +75,7 @@ export class History {
   }
 
   /** Returns the steps of the turn's latest round: the turn itself, or its latest undo or redo. */
-  lastLeg(origin: Origin): Promise<HistoryStep[]> {
+  lastRound(origin: Origin): Promise<HistoryStep[]> {
     return readLastRound(this.#logPath(origin));
   }
 
@@ -160,7 +160,7 @@ export async function fatalOnFailure<Result>(message: string, write: () => Promi
   try {
     return await write();
   } catch (cause) {
-    if (cause instanceof Refusal) throw cause;
+    if (cause instanceof EditRefusal) throw cause;
     throw new FatalToolError(`${message}: ${whyNotWritten(cause)}.`, { cause });
   }
 }

@@ -43,8 +43,8 @@ export class ReviewedWorkspace implements Workspace {
   }
 
   async read(path: string): Promise<TextFile | undefined> {
-    const { text, flaw } = await this.#adapter.inspect(path, "read");
-    return text === undefined ? undefined : { text, flaw };
+    const { text, encodingError } = await this.#adapter.inspect(path, "read");
+    return text === undefined ? undefined : { text, encodingError };
   }
 
   legacyEncodingIn(folder: string): string | undefined {
@@ -67,7 +67,7 @@ export class ReviewedWorkspace implements Workspace {
     if (watch) this.#errorWatches.set(session, watches.set(path, { turn, watch }));
     // The change has been made, so a file that cannot be shown must not make it look failed.
     await watch?.begin().catch(() => undefined);
-    return { revision, remarks: this.#adapter.unsaved().includes(path) ? [UNSAVED] : [] };
+    return { revision, notes: this.#adapter.unsaved().includes(path) ? [UNSAVED] : [] };
   }
 
   async delete(path: string, request: ChangeRequest): Promise<void> {
@@ -115,7 +115,7 @@ export class ReviewedWorkspace implements Workspace {
     // The user may edit the file before they answer. Their approval holds if the change is still the same.
     for (;;) {
       const file = await this.read(path);
-      if (file?.flaw) throw new Error(file.flaw);
+      if (file?.encodingError) throw new Error(file.encodingError);
       const proposed = revise(file?.text);
       if (proposed.text === file?.text) return proposed;
       await approve({ path, before: file?.text, after: proposed.text });

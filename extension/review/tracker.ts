@@ -121,7 +121,7 @@ export class ReviewTracker implements Disposable {
   ): Promise<{ current?: FileState; error?: unknown }> {
     try {
       const current = await this.adapter.inspect(path, purpose);
-      return current.flaw ? { error: new Error(current.flaw) } : { current };
+      return current.encodingError ? { error: new Error(current.encodingError) } : { current };
     } catch (error) {
       return { error };
     }

@@ -48,7 +48,7 @@ export function reverseTurn(
 ): Promise<Leftover[]> {
   const { adapter, history, feedback } = parts.tracker;
   return history.withTurnLocked(origin, async () => {
-    const steps = await history.lastLeg(origin);
+    const steps = await history.lastRound(origin);
     const round = steps[0]?.leg;
     if (round === undefined || stateAfter(round) !== state) return [];
     // What a redo brings back is the agent's work again, so it is pending.

@@ -1,4 +1,4 @@
-import { Snapshots } from "../edits/snapshots.ts";
+import { SeenFiles } from "../edits/seen-files.ts";
 import type { Compaction, Entry } from "./entries.ts";
 
 /**
@@ -7,7 +7,7 @@ import type { Compaction, Entry } from "./entries.ts";
  */
 export class Context {
   #entries: readonly Entry[];
-  #snapshots: Snapshots | undefined;
+  #seenFiles: SeenFiles | undefined;
 
   constructor(history: readonly Entry[]) {
     this.#entries = visibleEntries(history);
@@ -18,19 +18,19 @@ export class Context {
     return this.#entries;
   }
 
-  get snapshots(): Snapshots {
-    if (!this.#snapshots) {
-      this.#snapshots = new Snapshots();
-      for (const entry of this.#entries) this.#snapshots.record(entry);
+  get seenFiles(): SeenFiles {
+    if (!this.#seenFiles) {
+      this.#seenFiles = new SeenFiles();
+      for (const entry of this.#entries) this.#seenFiles.record(entry);
     }
-    return this.#snapshots;
+    return this.#seenFiles;
   }
 
   /** Appends the history's next entry. Returns false if it changes earlier ones: the context must then be rebuilt. */
   extend(entry: Entry): boolean {
     if (entry.imported || isCompaction(entry) || (entry.role === "note" && entry.refuses)) return false;
     this.#entries = [...this.#entries, entry];
-    this.#snapshots?.record(entry);
+    this.#seenFiles?.record(entry);
     return true;
   }
 }

@@ -1,9 +1,9 @@
 // The journal's format: one JSON record on each line, the header first. Every later release must read it.
 import * as z from "zod";
 import { assistantMessage, noteMessage, toolMessage, toolSchema, userMessage } from "../dialects/messages.ts";
-import { heldEdit } from "../edits/held.ts";
+import { heldEditSchema } from "../edits/held-edit.ts";
 import { EDIT_MODES } from "../edits/modes.ts";
-import { shown } from "../edits/shown.ts";
+import { shownLinesSchema } from "../edits/shown-lines.ts";
 import { toolDetails } from "./tool-details.ts";
 
 export const JOURNAL_VERSION = 1;
@@ -30,8 +30,8 @@ const common = {
   id: z.string(),
   /** Unix milliseconds. */
   time: z.number(),
-  shown: z.array(shown).optional(),
-  held: heldEdit.optional(),
+  shown: z.array(shownLinesSchema).optional(),
+  held: heldEditSchema.optional(),
   /** Details of a kind that only a later release knows are dropped, and the entry is kept. */
   details: toolDetails.optional().catch(undefined),
   /** The entry is from another agent's transcript, whose roles cannot be trusted. The model gets it as a quotation. */

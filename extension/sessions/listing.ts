@@ -6,8 +6,8 @@ import * as z from "zod";
 import { messageOf } from "../base/errors.ts";
 import { writeAtomic } from "../base/write-atomic.ts";
 import { isCompaction } from "./context.ts";
-import { journalPath, kvPath, sessionsFolder } from "./files.ts";
-import { KV_FORMAT, KvReader } from "../worker/kv-file.ts";
+import { journalPath, kvPath, sessionsFolder } from "../base/data-files.ts";
+import { KV_FORMAT, KvReader } from "../worker/shared/kv-file.ts";
 import { Session } from "./session.ts";
 
 export interface SessionSummary {

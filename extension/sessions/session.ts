@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
-import type { Snapshots } from "../edits/snapshots.ts";
+import type { SeenFiles } from "../edits/seen-files.ts";
 import { hasCode, whyNotWritten } from "../base/errors.ts";
 import type { Release } from "../base/lock.ts";
 import { tryLock } from "../base/lock.ts";
@@ -8,7 +8,7 @@ import { Serial } from "../base/serial.ts";
 import { Context, withoutRefused } from "./context.ts";
 import type { Entry, Header, JournalRecord, Metadata, NewEntry, StoredMode } from "./entries.ts";
 import { header, JOURNAL_VERSION, record } from "./entries.ts";
-import { journalPath } from "./files.ts";
+import { journalPath } from "../base/data-files.ts";
 import { Journal } from "./journal.ts";
 import { migrate } from "./migrate.ts";
 
@@ -77,8 +77,8 @@ export class Session {
   }
 
   /** The lines of files that the model sees. */
-  get snapshots(): Snapshots {
-    return this.#currentContext().snapshots;
+  get seenFiles(): SeenFiles {
+    return this.#currentContext().seenFiles;
   }
 
   /** Whether the last turn lacks its end, as after a crash or a reload. */

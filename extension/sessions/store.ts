@@ -1,11 +1,18 @@
 import { existsSync } from "node:fs";
 import { mkdir, readdir, rm } from "node:fs/promises";
 import { hasCode, whyNotWritten } from "../base/errors.ts";
-import { forgetState, saveState } from "../models/worker-control.ts";
+import { forgetState, saveState } from "../models/worker-client.ts";
 import { OWNER_ONLY_FOLDER } from "../base/paths.ts";
 import type { Entry, Header } from "./entries.ts";
 import { JOURNAL_VERSION } from "./entries.ts";
-import { feedbackPath, historyFolder, JOURNAL_SUFFIX, journalPath, kvPath, sessionsFolder } from "./files.ts";
+import {
+  feedbackPath,
+  historyFolder,
+  JOURNAL_SUFFIX,
+  journalPath,
+  kvPath,
+  sessionsFolder,
+} from "../base/data-files.ts";
 import { sessionId, titleOf } from "./identity.ts";
 import { Journal } from "./journal.ts";
 import type { SessionSummary } from "./listing.ts";

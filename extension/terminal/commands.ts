@@ -1,24 +1,24 @@
 import { sessionSetup } from "../agent/session-setup.ts";
-import { surveyMachine } from "../models/machine/survey.ts";
-import { stopWorker } from "../models/worker-control.ts";
+import { inspectMachine } from "../models/machine.ts";
+import { stopWorker } from "../models/worker-client.ts";
 import { installationAt } from "../base/paths.ts";
 import { importDs4Session } from "../sessions/ds4-import.ts";
 import type { SessionSummary } from "../sessions/listing.ts";
 import { isLockedElsewhere } from "../base/lock.ts";
-import { cut } from "../edits/listing.ts";
+import { truncate } from "../edits/listing.ts";
 import { describeLeftovers } from "../review/turns.ts";
 import { titleOf } from "../sessions/identity.ts";
 import type { Session } from "../sessions/session.ts";
 import { SessionStore } from "../sessions/store.ts";
 import type { Subcommand } from "./arguments.ts";
-import { describeModels, downloadOffer } from "./default-model.ts";
+import { describeModels, downloadEntry } from "./default-model.ts";
 import { withHost } from "./host.ts";
 import { printable } from "./output.ts";
 
 /** Resolves with the text to print. */
 export async function runSubcommand(command: Subcommand, home: string, dist: string): Promise<string> {
   const store = new SessionStore(home);
-  const survey = () => surveyMachine(home, installationAt(dist));
+  const survey = () => inspectMachine(home, installationAt(dist));
   switch (command.kind) {
     case "list":
       return (await store.list())
@@ -37,7 +37,7 @@ export async function runSubcommand(command: Subcommand, home: string, dist: str
     case "models":
       return describeModels(await survey());
     case "download":
-      return downloadOffer(home, await survey(), command.target, command.yes);
+      return downloadEntry(home, await survey(), command.target, command.yes);
     case "stop":
       return (await stopWorker(home)) ? "The engine has stopped." : "The engine is not running.";
   }
@@ -52,7 +52,7 @@ async function undoLatestChanges(session: Session, home: string, dist: string): 
     const [turn] = await controller.undoableTurns();
     if (turn === undefined) throw new Error("This session has no changes to undo.");
     const leftovers = await controller.undo(turn);
-    const undone = `Undid the changes of “${cut(titleOf(controller.view.transcript.prompt(turn).text), 60)}”.`;
+    const undone = `Undid the changes of “${truncate(titleOf(controller.view.transcript.prompt(turn).text), 60)}”.`;
     if (leftovers.length > 0)
       throw new Error(`${undone} Left as it is: ${describeLeftovers(leftovers, host.folders)}.`);
     return printable(undone);

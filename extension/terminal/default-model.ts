@@ -1,100 +1,110 @@
 // The command line's first run: the same recommendation as the panel's, and the same download.
-import type { Offer } from "../models/catalogue/catalogue.ts";
-import { CATALOGUE } from "../models/catalogue/catalogue.ts";
-import { copyOf, findModels } from "../models/catalogue/found.ts";
-import { progressReporter } from "../models/catalogue/progress.ts";
-import { describeSpeed, fits, recommend, whenIdle } from "../models/catalogue/recommend.ts";
-import { formatBytes } from "../models/machine/bytes.ts";
-import { ds4Advice } from "../models/machine/ds4-process.ts";
-import { readMemory } from "../models/machine/memory.ts";
-import type { Survey } from "../models/machine/survey.ts";
-import { describeHardware, machineName, surveyMachine } from "../models/machine/survey.ts";
+import type { CatalogueEntry } from "../models/catalogue/catalogue.ts";
+import {
+  CATALOGUE,
+  describeSpeed,
+  fitsInMemory,
+  idleCapacity,
+  recommendModel,
+} from "../models/catalogue/catalogue.ts";
+import { findInstalledCopy, findInstalledModels } from "../models/catalogue/installed-models.ts";
+import { progressReporter } from "../models/catalogue/download-state.ts";
+import { formatBytes } from "../base/bytes.ts";
+import { describeDs4Conflict } from "../worker/shared/ds4-process.ts";
+import { readMemory } from "../worker/shared/memory.ts";
+import type { MachineInfo } from "../models/machine.ts";
+import { describeHardware, machineName, inspectMachine } from "../models/machine.ts";
 import type { Installation } from "../base/paths.ts";
 import { askYesOrNo } from "./host.ts";
 import { printable } from "./output.ts";
 
 /** The best model of the catalogue that is here and can run, or else the recommended one, if the user agrees. */
 export async function defaultModel(home: string, installation: Installation): Promise<string> {
-  const found = await findModels(home);
-  const here = CATALOGUE.filter((offer) => copyOf(offer, found));
+  const found = await findInstalledModels(home);
+  const here = CATALOGUE.filter((entry) => findInstalledCopy(entry, found));
   // The engine may be holding this very model, so the machine is judged as if it were idle.
-  const withoutGpus = whenIdle({ memory: await readMemory(), gpus: [] });
+  const withoutGpus = idleCapacity({ memory: await readMemory(), gpus: [] });
   // Looking for GPUs takes a while, so it is skipped if the best model fits in main memory.
-  const survey = here[0] && fits(here[0], withoutGpus) ? undefined : await surveyMachine(home, installation);
-  const best = here.find((offer) => fits(offer, survey ? whenIdle(survey) : withoutGpus));
-  const copy = best && copyOf(best, found);
+  const machineInfo =
+    here[0] && fitsInMemory(here[0], withoutGpus) ? undefined : await inspectMachine(home, installation);
+  const best = here.find((entry) =>
+    fitsInMemory(entry, machineInfo ? idleCapacity(machineInfo) : withoutGpus),
+  );
+  const copy = best && findInstalledCopy(best, found);
   if (!copy)
-    return downloadOffer(home, survey ?? (await surveyMachine(home, installation)), undefined, false);
+    return downloadEntry(home, machineInfo ?? (await inspectMachine(home, installation)), undefined, false);
   console.error(`Model ${printable(copy.name)}`);
   return copy.path;
 }
 
 /** Resolves with the file's path. Without an `id` it takes the recommended model. */
-export async function downloadOffer(
+export async function downloadEntry(
   home: string,
-  survey: Survey,
+  machineInfo: MachineInfo,
   id: string | undefined,
   isAgreed: boolean,
 ): Promise<string> {
-  const offer = id === undefined ? recommend(survey) : CATALOGUE.find((each) => each.id === id);
-  const ds4 = survey.ds4 ? ` ${ds4Advice(survey.ds4)}` : "";
-  if (!offer && id !== undefined) throw new Error(`There is no model "${id}". "ds4-code models" lists them.`);
-  if (!offer)
+  const entry = id === undefined ? recommendModel(machineInfo) : CATALOGUE.find((each) => each.id === id);
+  const ds4 = machineInfo.ds4 ? ` ${describeDs4Conflict(machineInfo.ds4)}` : "";
+  if (!entry && id !== undefined) throw new Error(`There is no model "${id}". "ds4-code models" lists them.`);
+  if (!entry)
     throw new Error(
-      `No model fits in ${formatBytes(survey.memory.free)} of free memory. Give --model or --endpoint.${ds4}`,
+      `No model fits in ${formatBytes(machineInfo.memory.free)} of free memory. Give --model or --endpoint.${ds4}`,
     );
-  const copy = copyOf(offer, survey.found);
-  if (copy?.name === offer.file) return copy.path;
+  const copy = findInstalledCopy(entry, machineInfo.installed);
+  if (copy?.name === entry.file) return copy.path;
 
-  const what = `${offer.name}, ${formatBytes(offer.bytes)}`;
+  const what = `${entry.name}, ${formatBytes(entry.bytes)}`;
   if (
     !isAgreed &&
-    !(await askYesOrNo(`Download ${what}, from ${offer.repository}? It ${describeFit(offer, survey)}.${ds4}`))
+    !(await askYesOrNo(
+      `Download ${what}, from ${entry.repository}? It ${describeFit(entry, machineInfo)}.${ds4}`,
+    ))
   )
     throw new Error(
-      `Nothing was downloaded. Give --model or --endpoint, or get ${what}, with "ds4-code download ${offer.id} --yes".${ds4}`,
+      `Nothing was downloaded. Give --model or --endpoint, or get ${what}, with "ds4-code download ${entry.id} --yes".${ds4}`,
     );
-  return download(offer, home);
+  return download(entry, home);
 }
 
-export function describeModels(survey: Survey): string {
-  const best = recommend(survey);
-  const offers = CATALOGUE.map((offer) => {
-    const state = copyOf(offer, survey.found) ? "is here, and " : "";
-    const cells = [offer.id.padEnd(15), offer.name.padEnd(26), formatBytes(offer.bytes).padStart(8)];
-    return `${offer === best ? "*" : " "} ${cells.join(" ")}  ${state}${describeFit(offer, survey)}`;
+export function describeModels(machineInfo: MachineInfo): string {
+  const best = recommendModel(machineInfo);
+  const entries = CATALOGUE.map((entry) => {
+    const state = findInstalledCopy(entry, machineInfo.installed) ? "is here, and " : "";
+    const cells = [entry.id.padEnd(15), entry.name.padEnd(26), formatBytes(entry.bytes).padStart(8)];
+    return `${entry === best ? "*" : " "} ${cells.join(" ")}  ${state}${describeFit(entry, machineInfo)}`;
   });
-  const files = survey.found.map(
+  const files = machineInfo.installed.map(
     ({ path, owner, bytes }) => `  ${printable(path)} (${owner}, ${formatBytes(bytes)})`,
   );
-  const remarks = [survey.gpuProblem, survey.ds4 && ds4Advice(survey.ds4)].filter(
+  const remarks = [machineInfo.gpuProblem, machineInfo.ds4 && describeDs4Conflict(machineInfo.ds4)].filter(
     (text) => text !== undefined,
   );
   return [
     machineName(),
-    ...[...describeHardware(survey), ...remarks].map((line) => `  ${line}`),
+    ...[...describeHardware(machineInfo), ...remarks].map((line) => `  ${line}`),
     "\nTo download (* is recommended)",
-    ...offers,
+    ...entries,
     ...(files.length > 0 ? ["\nOn this machine", ...files] : []),
   ].join("\n");
 }
 
-function describeFit(offer: Offer, survey: Survey): string {
-  return fits(offer, survey)
-    ? `should write ${describeSpeed(offer, survey)}`
+function describeFit(entry: CatalogueEntry, machineInfo: MachineInfo): string {
+  return fitsInMemory(entry, machineInfo)
+    ? `should write ${describeSpeed(entry, machineInfo)}`
     : "does not fit in the free memory";
 }
 
-async function download(offer: Offer, home: string): Promise<string> {
+async function download(entry: CatalogueEntry, home: string): Promise<string> {
   const { downloadModel } = await import("../models/catalogue/download.ts");
   const pause = new AbortController();
   const onInterrupt = () => pause.abort();
   const show = (text: string) => process.stderr.isTTY && process.stderr.write(`\r\x1b[K${text}`);
   process.once("SIGINT", onInterrupt);
-  const path = await downloadModel(offer, {
+  const path = await downloadModel(entry, {
     home,
     signal: pause.signal,
-    onProgress: progressReporter((text) => pause.signal.aborted || show(`${offer.name}: ${text}`)),
+    onProgress: progressReporter((text) => pause.signal.aborted || show(`${entry.name}: ${text}`)),
   }).finally(() => {
     process.off("SIGINT", onInterrupt);
     pause.abort();

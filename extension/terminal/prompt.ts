@@ -1,6 +1,6 @@
 import type { Host } from "../core/host.ts";
 import type { SessionController } from "../core/session-controller.ts";
-import { identifyModel } from "../models/model-file.ts";
+import { identifyModel } from "../worker/shared/model-file.ts";
 import type { PromptOptions } from "./arguments.ts";
 import { defaultModel } from "./default-model.ts";
 import { withHost } from "./host.ts";

@@ -2,14 +2,14 @@
 import * as z from "zod";
 import type { ToolSchema } from "../dialects/messages.ts";
 import { toolSchema } from "../dialects/messages.ts";
-import type { FormerTexts } from "../edits/former-texts.ts";
-import type { HeldEdit } from "../edits/held.ts";
+import type { PreviousVersions } from "../edits/previous-versions.ts";
+import type { HeldEdit } from "../edits/held-edit.ts";
 import type { EditMode } from "../edits/modes.ts";
-import type { Shown } from "../edits/shown.ts";
-import type { Snapshots } from "../edits/snapshots.ts";
+import type { ShownLines } from "../edits/shown-lines.ts";
+import type { SeenFiles } from "../edits/seen-files.ts";
 import type { ToolDetails } from "../sessions/tool-details.ts";
 import type { Jobs } from "../workspace/shell/jobs.ts";
-import type { Browsing } from "../workspace/web/browsing.ts";
+import type { BrowsingSession } from "../workspace/web/browsing-session.ts";
 import type { ResolvedPath } from "../workspace/paths.ts";
 import type { LanguageServices } from "../workspace/language.ts";
 import type { Outputs } from "../workspace/outputs.ts";
@@ -37,7 +37,7 @@ export interface Tool<Input = ToolArguments> extends Readonly<ToolSchema> {
    * Checks a call that is still streaming, whenever an argument begins or completes a line.
    * If the call is certain to fail, it returns the failure: the reply is stopped, and the model gets that result.
    */
-  checkPartial?(soFar: PartialArguments, context: ToolContext): Promise<ToolResult | undefined>;
+  validatePartial?(soFar: PartialArguments, context: ToolContext): Promise<ToolResult | undefined>;
 }
 
 /** The text of each argument of a streaming call, in the order in which the model began them. */
@@ -61,16 +61,16 @@ export interface PathAccess {
 export interface ToolContext extends PathAccess {
   readonly workspace: Workspace;
   /** The lines of each file that the model had seen when it began this reply. Tools only read it. */
-  readonly snapshots: Snapshots;
+  readonly seenFiles: SeenFiles;
   readonly origin: Origin;
   /** The path of the ripgrep program. */
   readonly ripgrep: string;
   /** The folder of tree-sitter's grammars. */
   readonly grammars: string;
-  readonly formerTexts: FormerTexts;
+  readonly previousVersions: PreviousVersions;
   readonly outputs: Outputs;
   readonly jobs: Jobs;
-  readonly browsing: Browsing;
+  readonly browsing: BrowsingSession;
   readonly language?: LanguageServices;
   /** A small model takes every option that it is offered, so it is not told that it can override a warning. */
   readonly isSmallModel?: boolean;
@@ -90,7 +90,7 @@ export interface ToolResult {
   /** The unified diff of what an edit changed, for front ends. */
   readonly diff?: string;
   /** The lines of files that `text` shows. A resumed session knows from these what the model has seen. */
-  readonly shown?: Shown[];
+  readonly shown?: ShownLines[];
   /** The edit that `@again` retries in that file from here on. */
   readonly held?: HeldEdit;
   /** The call failed only because there was nothing left to do, so the calls after it may run. */

@@ -1,5 +1,5 @@
 import { plain, trusted } from "../dialects/dialect.ts";
-import type { ReplyReader } from "../dialects/parsing/reply-reader.ts";
+import type { ReplyParser } from "../dialects/parsing/reply-parser.ts";
 import type { LoadedModel } from "./load.ts";
 
 const MAX_REJECTIONS = 32;
@@ -11,7 +11,7 @@ const MAX_REJECTIONS = 32;
  */
 export async function sampleTokens(
   model: LoadedModel,
-  reader: ReplyReader,
+  reader: ReplyParser,
   output: number,
 ): Promise<Int32Array | undefined> {
   const { engine, dialect, vocabulary } = model;
@@ -23,7 +23,7 @@ export async function sampleTokens(
       ? await reinterpretControlToken(model, reader, vocabulary.text(id))
       : undefined;
     if (meant) return meant;
-    if (vocabulary.isControl(id) && reader.place === "text") return undefined;
+    if (vocabulary.isControl(id) && reader.region === "text") return undefined;
     id = sampleAllowed(model, output, isAllowed);
   }
   return vocabulary.endsTurn(id) ? new Int32Array() : Int32Array.of(id);
@@ -54,7 +54,7 @@ export function sampleAllowed(
 /** Returns the tokens to use in place of a control token that the grammar rejects, if its intent is clear. */
 async function reinterpretControlToken(
   model: LoadedModel,
-  reader: ReplyReader,
+  reader: ReplyParser,
   spelling: string,
 ): Promise<Int32Array | undefined> {
   const { engine, dialect } = model;
@@ -63,10 +63,10 @@ async function reinterpretControlToken(
   const closesCalls = markup.closeCall(1).includes(spelling);
 
   // The model opens a call while it is reasoning. End the reasoning, and let it decide again.
-  if (reader.place === "reasoning" && opensCalls) return engine.tokenize([trusted(dialect.thinkingEnd)]);
+  if (reader.region === "reasoning" && opensCalls) return engine.tokenize([trusted(dialect.thinkingEnd)]);
   // The model is quoting the token, as it must to edit a file that contains it. Spell it in plain tokens.
-  const inProse = reader.place === "reasoning" || reader.place === "text";
-  if (reader.place === "string" || (inProse && !opensCalls && !closesCalls))
+  const inProse = reader.region === "reasoning" || reader.region === "text";
+  if (reader.region === "string" || (inProse && !opensCalls && !closesCalls))
     return engine.tokenize([plain(spelling)]);
   return undefined;
 }

@@ -1,8 +1,8 @@
 // The decode loop: samples a reply token by token, and verifies a draft in each forward pass.
 import { trusted } from "../dialects/dialect.ts";
 import type { AssistantMessage, ReplyPart } from "../dialects/messages.ts";
-import { ReplyReader } from "../dialects/parsing/reply-reader.ts";
-import type { State } from "../dialects/parsing/states.ts";
+import { ReplyParser } from "../dialects/parsing/reply-parser.ts";
+import type { ParserState } from "../dialects/parsing/states.ts";
 import { isRepeating } from "../dialects/repetition.ts";
 import { sampleTokens } from "./constrained-sampling.ts";
 import type { ReplyDrafter } from "./drafts/drafter.ts";
@@ -14,7 +14,7 @@ export interface DecodeOptions {
   readonly model: LoadedModel;
   /** The prompt must already be evaluated in it, with logits for the last token. */
   readonly sequence: KvSequence;
-  readonly grammar: State;
+  readonly grammar: ParserState;
   readonly drafts: ReplyDrafter;
   readonly maxTokens: number;
   readonly emit: (event: ReplyEvent) => void;
@@ -37,7 +37,7 @@ export function decode(options: DecodeOptions): Promise<DecodedReply> {
 
 class Decoder {
   readonly #options: DecodeOptions;
-  readonly #reader: ReplyReader;
+  readonly #reader: ReplyParser;
   readonly #tokens: number[] = [];
   readonly #unreported: ReplyPart[] = [];
   readonly #began = performance.now();
@@ -47,7 +47,7 @@ class Decoder {
 
   constructor(options: DecodeOptions) {
     this.#options = options;
-    this.#reader = new ReplyReader(options.grammar, (part) => this.#unreported.push(part));
+    this.#reader = new ReplyParser(options.grammar, (part) => this.#unreported.push(part));
   }
 
   async run(): Promise<DecodedReply> {
@@ -90,31 +90,31 @@ class Decoder {
   /** Appends sampled tokens to the reply. Returns the reason if the reply must end after them. */
   #take(tokens: Int32Array): Ending | undefined {
     const { model, drafts, maxTokens, signal } = this.#options;
-    if (this.#reader.place === "reasoning") this.#reasoningMs = Math.round(performance.now() - this.#began);
+    if (this.#reader.region === "reasoning") this.#reasoningMs = Math.round(performance.now() - this.#began);
     for (const token of tokens) {
       this.#reader.take(model.vocabulary.token(token));
       drafts.accept(token);
       this.#tokens.push(token);
     }
 
-    const { place } = this.#reader;
+    const { region } = this.#reader;
     if (signal.aborted) return "stopped";
-    if (place === "ambiguous") return "ambiguous-call";
-    if (this.#reader.hasEnoughCalls) return "complete";
+    if (region === "ambiguous") return "ambiguous-call";
+    if (this.#reader.isRepeatingCalls) return "complete";
     if (this.#tokens.length >= maxTokens) return "out-of-room";
     if (this.#tokens.length % REPETITION_CHECK_INTERVAL !== 0) return undefined;
-    const span = place === "reasoning" || place === "text" ? REPETITION_SPAN.prose : REPETITION_SPAN.calls;
+    const span = region === "reasoning" || region === "text" ? REPETITION_SPAN.prose : REPETITION_SPAN.calls;
     return isRepeating(this.#tokens, span) ? "repeating" : undefined;
   }
 
   #endingAtEndOfTurn(): Ending {
-    const { place } = this.#reader;
-    return place === "markup" || place === "string" ? "unfinished-call" : "complete";
+    const { region } = this.#reader;
+    return region === "markup" || region === "string" ? "unfinished-call" : "complete";
   }
 
   /** If an unfinished call has to be dropped, the state returns to here and the reasoning is not evaluated again. */
   async #checkpointAfterReasoning(): Promise<void> {
-    if (this.#hasCheckpoint || this.#reader.place === "reasoning") return;
+    if (this.#hasCheckpoint || this.#reader.region === "reasoning") return;
     this.#hasCheckpoint = true;
     await this.#options.sequence.checkpoint();
   }
@@ -131,8 +131,8 @@ class Decoder {
     const { tokens: kept, ...content } = this.#reader.finish(ending === "complete");
     this.#report();
     // A reply that was ended among repeated calls has not closed their block.
-    const callsEnd = this.#reader.hasEnoughCalls && ending === "complete" ? dialect.markup.close : "";
-    const closing = (this.#reader.place === "reasoning" ? dialect.thinkingEnd : callsEnd) + dialect.turnEnd;
+    const callsEnd = this.#reader.isRepeatingCalls && ending === "complete" ? dialect.markup.close : "";
+    const closing = (this.#reader.region === "reasoning" ? dialect.thinkingEnd : callsEnd) + dialect.turnEnd;
     const tokens = this.#tokens.slice(0, kept);
     // If the "</" of a stray closing tag stayed in the history, the model would imitate it.
     const last = vocabulary.text(tokens.at(-1) ?? 0);

@@ -1,7 +1,7 @@
 // Chooses a context size that fits in memory, or refuses the model, before anything is allocated.
 import type { Footprint, Gpu } from "../../native/ds4.d.ts";
 import { formatBytes, GIB } from "../base/bytes.ts";
-import type { Memory } from "./shared/memory.ts";
+import type { MemoryInfo } from "./shared/memory.ts";
 
 export interface FitRequest {
   /** The size that the user asked for, or 0 to have one chosen. */
@@ -9,7 +9,7 @@ export interface FitRequest {
   readonly trainedContextSize: number;
   /** Whether the user has set how many layers go to the GPUs. If so, none is moved off them to make room. */
   readonly hasManualPlacement: boolean;
-  readonly memory: Memory;
+  readonly memory: MemoryInfo;
   readonly gpus: readonly Gpu[];
   readonly measure: (contextSize: number) => Promise<Footprint>;
 }

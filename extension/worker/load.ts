@@ -6,7 +6,7 @@ import type { Dialect } from "../dialects/dialect.ts";
 import { DoesNotFitError, fit } from "./fit.ts";
 import type { Kernels } from "./library.ts";
 import { readModelHeader } from "./library.ts";
-import { ds4Advice, findDs4 } from "./shared/ds4-process.ts";
+import { describeDs4Conflict, findDs4 } from "./shared/ds4-process.ts";
 import { readMemory } from "./shared/memory.ts";
 import type { EngineSettings } from "./shared/protocol.ts";
 import { Vocabulary } from "./vocabulary.ts";
@@ -61,7 +61,7 @@ export async function loadModel(
     return await fitAndLoad(kernels, settings, onProgress);
   } catch (cause) {
     const holder = cause instanceof DoesNotFitError ? await findDs4() : undefined;
-    const advice = holder ? ` ${ds4Advice(holder)}` : "";
+    const advice = holder ? ` ${describeDs4Conflict(holder)}` : "";
     const reason = explainLoadError(messageOf(cause));
     throw new Error(`The model file ${settings.path} cannot be loaded: ${reason}.${advice}`, { cause });
   }

@@ -27,13 +27,13 @@ function serve(service: WorkerService, socket: Socket): void {
     service.leave(client);
   });
 
-  connection.onRequest(protocol.hello, () => protocol.GREETING);
+  connection.onRequest(protocol.hello, () => protocol.WORKER_VERSION);
   connection.onNotification(protocol.retire, () => service.retire());
   connection.onNotification(protocol.stop, () => service.stop());
   connection.onRequest(protocol.prefetch, ({ settings, request }) => {
     service.prefetch(settings, request).catch(console.error);
   });
-  connection.onRequest(protocol.resident, () => service.resident ?? null);
+  connection.onRequest(protocol.loadedModel, () => service.loadedModel ?? null);
   connection.onRequest(protocol.save, ({ session, evenIfStripped }) =>
     service.save(session, evenIfStripped).catch(toResponse),
   );

@@ -2,7 +2,7 @@ import type { TextPart } from "../dialects/dialect.ts";
 import { trusted } from "../dialects/dialect.ts";
 import type { AssistantMessage } from "../dialects/messages.ts";
 import { replyGrammar } from "../dialects/parsing/grammar.ts";
-import type { State } from "../dialects/parsing/states.ts";
+import type { ParserState } from "../dialects/parsing/states.ts";
 import { exchangesOf, renderReply } from "../dialects/render.ts";
 import type { LoadedModel } from "./load.ts";
 import type { ReplyRequest } from "./shared/protocol.ts";
@@ -19,7 +19,7 @@ export interface TokenizedPrompt {
   /** Where the new reply's own turn begins. */
   readonly replyStart: number;
   /** The parser's initial state, which decides what tokens the reply may contain. */
-  readonly grammar: State;
+  readonly grammar: ParserState;
 }
 
 /** The model is reminded of its tools after this many tokens. */

@@ -9,7 +9,7 @@ import { loadModel } from "./load.ts";
 import { Prefetch, ReplyGenerator } from "./reply-generator.ts";
 import { Scheduler } from "./scheduler.ts";
 import { identifyModel } from "./shared/model-file.ts";
-import type { EngineSettings, ReplyListener, ReplyRequest, Resident } from "./shared/protocol.ts";
+import type { EngineSettings, ReplyListener, ReplyRequest, LoadedModelInfo } from "./shared/protocol.ts";
 import { RETIRED } from "./shared/protocol.ts";
 
 const IDLE_SAVE_MS = 20_000;
@@ -28,7 +28,7 @@ export class WorkerService {
   readonly #turns = new Set<ReplyListener>();
   readonly #prefetches = new Set<Prefetch>();
   #kernels: Promise<Kernels> | undefined;
-  #loaded: { key: string; generator: ReplyGenerator; resident: Resident } | undefined;
+  #loaded: { key: string; generator: ReplyGenerator; loadedModel: LoadedModelInfo } | undefined;
   #idleMinutes = DEFAULT_IDLE_MINUTES;
   #idleTimers: NodeJS.Timeout[] = [];
   #hasEnded = false;
@@ -42,8 +42,8 @@ export class WorkerService {
     this.#restartIdleTimers();
   }
 
-  get resident(): Resident | undefined {
-    return this.#loaded?.resident;
+  get loadedModel(): LoadedModelInfo | undefined {
+    return this.#loaded?.loadedModel;
   }
 
   async reply(
@@ -169,8 +169,8 @@ export class WorkerService {
     isLoading = false;
     for (const text of loaded.notices) client({ type: "notice", text });
     const generator = new ReplyGenerator(loaded, this.#home, { model, build: kernels.library.build });
-    const resident = { path: settings.path, device: loaded.device, contextSize: loaded.contextSize };
-    this.#loaded = { key, generator, resident };
+    const loadedModel = { path: settings.path, device: loaded.device, contextSize: loaded.contextSize };
+    this.#loaded = { key, generator, loadedModel };
     return generator;
   }
 

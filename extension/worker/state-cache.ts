@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { GIB } from "../base/bytes.ts";
 import { hasCode, messageOf, whyNotWritten } from "../base/errors.ts";
 import { OWNER_ONLY_FOLDER } from "../base/paths.ts";
-import { journalPath, KV_SUFFIX, kvPath, prefixesFolder, sessionsFolder } from "../sessions/files.ts";
+import { journalPath, KV_SUFFIX, kvPath, prefixesFolder, sessionsFolder } from "../base/data-files.ts";
 import type { KvSequence } from "./kv-sequence.ts";
 import type { TokenizedPrompt } from "./prompt.ts";
 import type { KvOrigin, KvState } from "./shared/kv-file.ts";

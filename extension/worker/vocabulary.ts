@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type { TokenTable } from "../../native/ds4.d.ts";
-import type { Token } from "../dialects/parsing/reply-reader.ts";
+import type { Token } from "../dialects/parsing/reply-parser.ts";
 import type { Glyph } from "../dialects/parsing/states.ts";
 
 /** Maps token ids to their bytes and text, and knows which of them are control tokens. */

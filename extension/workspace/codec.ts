@@ -11,14 +11,14 @@ export interface Codec {
   encode(text: string): Promise<Uint8Array>;
 }
 
-/** Throws for a binary file. The result has a `flaw` if encoding the text again would not give the same bytes. */
+/** Throws for a binary file. The result has a `encodingError` if encoding the text again would not give the same bytes. */
 export async function decodeFile(path: string, bytes: Buffer, codec: Codec): Promise<TextFile> {
   const text = await codec.decode(bytes);
   if (text.includes("\0")) throw new Error(`${basename(path)} is a binary file: it holds NUL bytes.`);
   if (bytes.equals(await codec.encode(text))) return { text };
   return {
     text,
-    flaw: `${basename(path)} is not valid ${codec.encoding}, so an edit would damage it. ${codec.advice}`,
+    encodingError: `${basename(path)} is not valid ${codec.encoding}, so an edit would damage it. ${codec.advice}`,
   };
 }
 

@@ -8,7 +8,7 @@ export interface FileState {
   /** The text of the unsaved buffer if there is one, or else of the disk. Undefined if there is no such file. */
   readonly text: string | undefined;
   /** See `TextFile`. */
-  readonly flaw?: string;
+  readonly encodingError?: string;
   readonly isUnsaved: boolean;
   readonly codec: Codec;
   readonly disk: DiskFile | undefined;

@@ -22,7 +22,7 @@ export interface Problem extends SourceLocation {
   readonly message: string;
 }
 
-export interface Rewrite {
+export interface FileRewrite {
   readonly path: string;
   readonly before: string;
   readonly after: string;
@@ -35,10 +35,10 @@ export interface LanguageServices {
   definitions(location: SourceLocation, signal: AbortSignal): Promise<SourceLocation[]>;
   references(location: SourceLocation, signal: AbortSignal): Promise<SourceLocation[]>;
   /** Returns the edits that would rename a symbol. It changes no file. */
-  rename(location: SourceLocation, name: string, signal: AbortSignal): Promise<Rewrite[]>;
+  rename(location: SourceLocation, name: string, signal: AbortSignal): Promise<FileRewrite[]>;
 }
 
-export function required(language: LanguageServices | undefined): LanguageServices {
+export function requireLanguageServices(language: LanguageServices | undefined): LanguageServices {
   if (!language) throw new Error("This tool needs the editor.");
   return language;
 }

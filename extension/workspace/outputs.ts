@@ -30,7 +30,7 @@ export class Outputs {
   }
 
   /** Resolves a name such as `output:3`, or the real path of an output. Returns undefined for any other path. */
-  placeOf(given: string): ResolvedPath | undefined {
+  resolve(given: string): ResolvedPath | undefined {
     const number = parseInt(basename(given).replace(/^output:/, ""));
     const [label, path] = [`output:${number}`, this.#pathOf(number)];
     if ((given !== label && given !== path) || resolveLinks(path) !== path) return undefined;

@@ -19,7 +19,7 @@ export interface ResolvedPath {
  * With several folders, a path begins with its folder's name; one that does not is taken to be in the first.
  * As in a shell, `~` is the home folder.
  */
-export function locate(folders: readonly string[], given: string): ResolvedPath {
+export function resolvePath(folders: readonly string[], given: string): ResolvedPath {
   const roots = rootsOf(folders);
   const [first] = roots;
   if (!first) throw new Error("No folder is open.");

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
-import { cut } from "../edits/listing.ts";
+import { truncate } from "../edits/listing.ts";
 
 export interface RipgrepRun {
   readonly args: readonly string[];
@@ -35,6 +35,6 @@ export async function ripgrep(program: string, run: RipgrepRun, signal: AbortSig
 
   const [stderr] = await Promise.all([text(child.stderr), once(child, "close")]);
   if ((child.exitCode ?? 0) > NO_MATCH && records.length === 0 && stderr)
-    throw new Error(cut(stderr.replace(/^rg: /, "").trim(), 400));
+    throw new Error(truncate(stderr.replace(/^rg: /, "").trim(), 400));
   return records.slice(0, run.limit);
 }

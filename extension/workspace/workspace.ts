@@ -20,7 +20,7 @@ export interface ChangeRequest {
 export interface TextFile {
   readonly text: string;
   /** Is set if the file is not valid in its encoding, and says so. Such a file can be read, but not changed. */
-  readonly flaw?: string;
+  readonly encodingError?: string;
 }
 
 /** A file's new text. A tool may add fields, which it gets back in `Changed.revision`. */
@@ -32,7 +32,7 @@ export interface Changed<Result> {
   /** The revision that was applied. */
   readonly revision: Result;
   /** What the model should know, such as that the file was left unsaved. */
-  readonly remarks: readonly string[];
+  readonly notes: readonly string[];
 }
 
 /**

@@ -5,7 +5,7 @@ import { applyHunks } from "../../extension/edits/hunks.ts";
 import { EDIT_MODES } from "../../extension/edits/modes.ts";
 import { installationAt } from "../../extension/base/paths.ts";
 import { grammarFor } from "../../extension/tools/syntax/grammars.ts";
-import { doubtSyntax } from "../../extension/tools/syntax/syntax-check.ts";
+import { checkSyntax } from "../../extension/tools/syntax/syntax-check.ts";
 import { DIST } from "../../scripts/lib/project.ts";
 import { Caller } from "../tools/caller.ts";
 import { MemoryWorkspace } from "../tools/memory-workspace.ts";
@@ -76,7 +76,7 @@ async function timeCheck(lineCount: number) {
     const times = [];
     for (let run = 0; run < RUNS; run++) {
       const edited = applyHunks(before, [{ start, end: start + 1, lines: [line] }]);
-      times.push(await timed(() => doubtSyntax(before, edited, grammar)));
+      times.push(await timed(() => checkSyntax(before, edited, grammar)));
     }
     return round(median(times), 1);
   };

@@ -3,7 +3,7 @@ import { readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { sessionSetup } from "../../extension/agent/session-setup.ts";
-import { journalPath } from "../../extension/sessions/files.ts";
+import { journalPath } from "../../extension/base/data-files.ts";
 import { SessionStore } from "../../extension/sessions/store.ts";
 import { startEditor } from "../tools/editor.ts";
 import { tinyModel } from "../tools/models.ts";

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { sessionSetup } from "../../extension/agent/session-setup.ts";
-import { kvPath } from "../../extension/sessions/files.ts";
+import { kvPath } from "../../extension/base/data-files.ts";
 import { wideModel } from "../tools/models.ts";
 import { prefillOf, Terminal, tokenCount } from "../tools/terminal.ts";
 import { LocalModel } from "../../extension/models/local-model.ts";

@@ -26,7 +26,7 @@ describe("the language tools, on TypeScript,", () => {
   let desk, model;
   before(() => {
     desk = new Desk();
-    model = new Caller(desk.editing.workspace, "tag", "session", editorLanguage);
+    model = new Caller(desk.review.workspace, "tag", "session", editorLanguage);
     desk.write("tsconfig.json", '{"compilerOptions": {"strict": true}, "include": ["*", ".secrets/*"]}');
     desk.write("shapes.ts", SHAPES);
     desk.write("use.ts", USE);
@@ -101,7 +101,7 @@ describe("the language tools, on TypeScript,", () => {
     const text = await call("rename", { path: "shapes.ts", line: 9, symbol: "total", to: "sumOf" });
     assert.deepEqual(text.split("\n").sort(), ["Edited shapes.ts (+1 -1)", "Edited use.ts (+3 -3)"]);
     assert.equal(read("use.ts"), USE.replace(/\btotal\b/g, "sumOf"));
-    await desk.editing.review.reject();
+    await desk.review.reject();
     assert.deepEqual([read("shapes.ts"), read("use.ts")], [SHAPES, USE]);
   });
 

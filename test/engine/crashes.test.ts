@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { sessionsFolder } from "../../extension/sessions/files.ts";
+import { sessionsFolder } from "../../extension/base/data-files.ts";
 import { plainModel } from "../tools/models.ts";
 import { describeWithPuppet } from "../tools/puppet.ts";
 import { messagesOf, Terminal } from "../tools/terminal.ts";

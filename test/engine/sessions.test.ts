@@ -10,7 +10,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { journalPath, kvPath } from "../../extension/sessions/files.ts";
+import { journalPath, kvPath } from "../../extension/base/data-files.ts";
 import { makeRoom } from "../../extension/worker/state-cache.ts";
 import { hybridModel, plainModel, tinyModel } from "../tools/models.ts";
 import { describeWithPuppet } from "../tools/puppet.ts";

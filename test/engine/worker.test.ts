@@ -5,7 +5,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { LocalModel } from "../../extension/models/local-model.ts";
 import * as protocol from "../../extension/worker/shared/protocol.ts";
-import { findWorker, unloadModel } from "../../extension/models/worker-client.ts";
+import { connectToWorker, unloadModel } from "../../extension/models/worker-client.ts";
 import { installationAt } from "../../extension/base/paths.ts";
 import { DIST } from "../../scripts/lib/project.ts";
 import { eventually } from "../tools/eventually.ts";
@@ -162,7 +162,7 @@ describeWithPuppet("the worker", () => {
     const unloaded = unloadModel(terminal.home);
     last.release();
     assert.deepEqual(
-      [said(await turn), await unloaded, await findWorker(terminal.home)],
+      [said(await turn), await unloaded, await connectToWorker(terminal.home)],
       ["Whole.", true, undefined],
     );
   });
@@ -171,7 +171,7 @@ describeWithPuppet("the worker", () => {
     let wasRetired = false;
     const old = createServer((socket) => {
       const connection = protocol.connectionOver(socket);
-      connection.onRequest(protocol.hello, () => ({ ...protocol.GREETING, release: "0.0.9" }));
+      connection.onRequest(protocol.hello, () => ({ ...protocol.WORKER_VERSION, release: "0.0.9" }));
       connection.onNotification(protocol.retire, () => ((wasRetired = true), old.close(), socket.destroy()));
       connection.listen();
     });
@@ -182,7 +182,7 @@ describeWithPuppet("the worker", () => {
 
   it("saves its state and frees the model when idle, though a window is connected", async () => {
     const { session } = await terminal.turn("Hi.");
-    const link = await findWorker(terminal.home);
+    const link = await connectToWorker(terminal.home);
     await window({ idleMinutes: 0.002 }).ask("soon idle");
     await link.closed;
     assert.ok(existsSync(join(terminal.home, "sessions", `${session}.kv`)));

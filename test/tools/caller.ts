@@ -4,11 +4,11 @@ import { join } from "node:path";
 import * as z from "zod";
 import { PermissionChecker } from "../../extension/agent/approvals/permission-checker.ts";
 import { Toolset } from "../../extension/agent/toolset.ts";
-import { printOf, tagOf } from "../../extension/edits/file-text.ts";
-import { heldEdit } from "../../extension/edits/held.ts";
+import { hashLine, tagOf } from "../../extension/edits/file-text.ts";
+import { heldEditSchema } from "../../extension/edits/held-edit.ts";
 import type { EditMode } from "../../extension/edits/modes.ts";
-import { shown } from "../../extension/edits/shown.ts";
-import { Snapshots } from "../../extension/edits/snapshots.ts";
+import { shownLinesSchema } from "../../extension/edits/shown-lines.ts";
+import { SeenFiles } from "../../extension/edits/seen-files.ts";
 import { FatalToolError, messageOf } from "../../extension/base/errors.ts";
 import { installationAt } from "../../extension/base/paths.ts";
 import type { LanguageServices } from "../../extension/workspace/language.ts";
@@ -18,7 +18,7 @@ import { Browser } from "../../extension/workspace/web/browser.ts";
 import type { Origin, Workspace } from "../../extension/workspace/workspace.ts";
 import { DIST } from "../../scripts/lib/project.ts";
 
-const journalled = z.object({ shown: z.array(shown).optional(), held: heldEdit.optional() });
+const journalled = z.object({ shown: z.array(shownLinesSchema).optional(), held: heldEditSchema.optional() });
 /** Nobody can be asked, so whatever needs approval is refused. */
 const permissions = {
   canAsk: false,
@@ -62,7 +62,7 @@ export class Caller {
       showOutput: () => undefined,
       language,
       workspace,
-      snapshots: new Snapshots(),
+      seenFiles: new SeenFiles(),
       origin: { session, turn: crypto.randomUUID() },
       ...installationAt(DIST),
       signal: new AbortController().signal,
@@ -94,7 +94,7 @@ export class Caller {
       });
       const result = toTextResult(output);
       // By way of JSON, as from a journal.
-      this.#context.snapshots.record(journalled.parse(JSON.parse(JSON.stringify(result))));
+      this.#context.seenFiles.record(journalled.parse(JSON.parse(JSON.stringify(result))));
       return result;
     } catch (error) {
       return { text: messageOf(error), failed: true, fatal: error instanceof FatalToolError };
@@ -115,8 +115,8 @@ export class Caller {
     return text;
   }
 
-  async checkPartial(name: string, soFar: Record<string, string>): Promise<ToolResult | undefined> {
-    return this.#tool(name).checkPartial?.(soFar, this.#context);
+  async validatePartial(name: string, soFar: Record<string, string>): Promise<ToolResult | undefined> {
+    return this.#tool(name).validatePartial?.(soFar, this.#context);
   }
 
   #tool(name: string): Tool {
@@ -128,7 +128,7 @@ export class Caller {
 
 /** As in `10:tk`. */
 export function anchor(number: number, line: string): string {
-  return `${number}:${tagOf(printOf(line))}`;
+  return `${number}:${tagOf(hashLine(line))}`;
 }
 
 /** `line 1` to `line COUNT`. */

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { PathRules } from "../../extension/agent/approvals/paths.ts";
-import { locate } from "../../extension/workspace/paths.ts";
+import { resolvePath } from "../../extension/workspace/paths.ts";
 import { Workshop } from "../tools/workshop.ts";
 
 describe("approvals of paths", () => {
@@ -14,7 +14,7 @@ describe("approvals of paths", () => {
 
   const link = (target, name) => symlinkSync(target, join(shop.folder, name));
   const concerns = (path, access) =>
-    new PathRules([shop.folder], shop.home, shop.excluded).concerns(locate([shop.folder], path), access);
+    new PathRules([shop.folder], shop.home, shop.excluded).concerns(resolvePath([shop.folder], path), access);
   const check = (access, expected, paths) => {
     for (const path of paths) assert.deepEqual(concerns(path, access), expected, path);
   };
@@ -88,8 +88,8 @@ describe("approvals of paths", () => {
   it("judges a workspace's files by their place in it, and knows our data within it", () => {
     const folder = join(shop.root, ".vscode", "project");
     const rules = new PathRules([folder], join(folder, "data"), []);
-    assert.deepEqual(rules.concerns(locate([folder], "a.ts"), "edit"), []);
-    assert.deepEqual(rules.concerns(locate([folder], "data/sessions/x"), "read"), ["own"]);
+    assert.deepEqual(rules.concerns(resolvePath([folder], "a.ts"), "edit"), []);
+    assert.deepEqual(rules.concerns(resolvePath([folder], "data/sessions/x"), "read"), ["own"]);
   });
 
   it("reads and writes inside the workspace without a question", async () => {

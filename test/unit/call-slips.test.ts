@@ -176,7 +176,7 @@ describe("a model that slips", () => {
   it("is not stopped early in an edit that may be one it has made", async () => {
     const model = shop.caller("replace");
     await model.must("edit", { path: "config.js", old: "= 1", new: "= 2" });
-    assert.equal(await model.checkPartial("edit", { path: "config.js", old: "= 1", new: "=" }), undefined);
+    assert.equal(await model.validatePartial("edit", { path: "config.js", old: "= 1", new: "=" }), undefined);
   });
 
   describe("and is small", () => {

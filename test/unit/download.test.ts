@@ -14,7 +14,11 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { CATALOGUE } from "../../extension/models/catalogue/catalogue.ts";
 import { downloadModel } from "../../extension/models/catalogue/download.ts";
-import { copyOf, downloadFolder, findModels } from "../../extension/models/catalogue/installed-models.ts";
+import {
+  findInstalledCopy,
+  downloadFolder,
+  findInstalledModels,
+} from "../../extension/models/catalogue/installed-models.ts";
 import {
   discardDownload,
   partialPath,
@@ -62,7 +66,7 @@ describe("models on this machine", () => {
 
   it("resume where a download was paused, and look like a model only when whole", async () => {
     await pauseAtThird();
-    assert.deepEqual([await unfinishedBytes(home, entry), await findModels(home)], [100_000, []]);
+    assert.deepEqual([await unfinishedBytes(home, entry), await findInstalledModels(home)], [100_000, []]);
     assert.deepEqual(readFileSync(await download()), BYTES);
     assert.deepEqual(
       hub.transfers.map(({ range }) => range),
@@ -94,13 +98,13 @@ describe("models on this machine", () => {
     const names = [1, 2, 3].map((number) => `${entry.file}-0000${number}-of-00003.gguf`);
     hub.manners.files = Object.fromEntries(names.map((name) => [`Q4/${name}`, randomBytes(100_000)]));
     await pauseAt(200_000);
-    assert.deepEqual([existsSync(join(folder, names[0])), await findModels(home)], [false, []]);
+    assert.deepEqual([existsSync(join(folder, names[0])), await findInstalledModels(home)], [false, []]);
     assert.equal(await download(), join(folder, names[0]));
     for (const name of names)
       assert.deepEqual(readFileSync(join(folder, name)), hub.manners.files[`Q4/${name}`]);
     assert.equal(hub.transfers.filter(({ path }) => path.endsWith(names[2])).length, 1);
     assert.deepEqual(
-      (await findModels(home)).map(({ name, bytes }) => [name, bytes]),
+      (await findInstalledModels(home)).map(({ name, bytes }) => [name, bytes]),
       [[entry.file, 300_000]],
     );
   });
@@ -185,11 +189,11 @@ describe("models on this machine", () => {
     write(".lmstudio/settings.json", JSON.stringify({ downloadsFolder: join(home, "disk") }));
     write("disk/maker/model/studio.gguf");
 
-    const found = await findModels(home);
+    const found = await findInstalledModels(home);
     assert.deepEqual(
       found.map(({ owner, name }) => `${owner}: ${name}.gguf`),
       [`ds4: ${preview}`, "Hugging Face cache: cached.gguf", "LM Studio: studio.gguf"],
     );
-    assert.equal(copyOf(v4, found), found[0]);
+    assert.equal(findInstalledCopy(v4, found), found[0]);
   });
 });

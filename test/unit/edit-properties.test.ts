@@ -2,8 +2,8 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { differences } from "../../extension/edits/differences.ts";
-import { spliced } from "../../extension/edits/lines.ts";
-import { REFUSED } from "../../extension/edits/refusal.ts";
+import { replaceSpans } from "../../extension/edits/lines.ts";
+import { REFUSAL_PREFIX } from "../../extension/edits/refusal.ts";
 import { anchor, Caller, numberedLines } from "../tools/caller.ts";
 import { MemoryWorkspace } from "../tools/memory-workspace.ts";
 
@@ -79,7 +79,7 @@ function intended(seen, now, meant) {
   return meant
     .reduce((ways, hunk) => ways.flatMap((way) => placesOf(hunk).map((place) => [...way, place])), [[]])
     .map((hunks) =>
-      spliced(
+      replaceSpans(
         now,
         hunks.sort((a, b) => a.start - b.start || a.end - b.end),
       ),
@@ -173,7 +173,7 @@ describe("differences", () => {
         ...before,
         lines: wanted.slice(after.start, after.end),
       }));
-      assert.deepEqual(spliced(old, hunks), wanted);
+      assert.deepEqual(replaceSpans(old, hunks), wanted);
     });
     fc.assert(property, SETTINGS);
   });
@@ -210,7 +210,7 @@ describe("the parser of changes", () => {
       const crc = /crc (\w+)/.exec(await model.must("read", { path }))?.[1];
       const { failed, text } = await model.call("edit", { path, changes, ...(crc && { crc }) });
       assert.equal(file.text === numberedLines(3), failed === true);
-      if (failed) assert.ok(text.startsWith(REFUSED), text);
+      if (failed) assert.ok(text.startsWith(REFUSAL_PREFIX), text);
       else edits++;
     });
     await fc.assert(property, SETTINGS);

@@ -279,30 +279,36 @@ describe("an edit by old and new text", () => {
 describe("a call that is still being sampled", () => {
   it("is stopped as soon as a bad header is complete, and no sooner", async () => {
     const { model } = await afterReading(SAMPLE);
-    assert.equal(await model.checkPartial("edit", { path, changes: `@${COUNT}+\n` }), undefined);
-    assert.equal(await model.checkPartial("edit", { path, changes: `@${COUNT}+\nx\n@3:z` }), undefined);
-    const verdict = await model.checkPartial("edit", { path, changes: `@${COUNT}+\nx\n@3:zz\n` });
+    assert.equal(await model.validatePartial("edit", { path, changes: `@${COUNT}+\n` }), undefined);
+    assert.equal(await model.validatePartial("edit", { path, changes: `@${COUNT}+\nx\n@3:z` }), undefined);
+    const verdict = await model.validatePartial("edit", { path, changes: `@${COUNT}+\nx\n@3:zz\n` });
     assert.match(verdict.text, /@3:zz.*3:ns/s);
   });
 
   it("is not judged by a checksum that is still being written", async () => {
     const { model } = await afterReading(SAMPLE, "crc");
-    assert.equal(await model.checkPartial("edit", { path, changes: "@1\n", crc: "12" }), undefined);
+    assert.equal(await model.validatePartial("edit", { path, changes: "@1\n", crc: "12" }), undefined);
   });
 
   it("is stopped at an old checksum", async () => {
     const { model } = await afterReading(SAMPLE, "crc");
-    assert.match((await model.checkPartial("edit", { path, crc: "1234abcd", changes: "@1\n" })).text, /crc/);
+    assert.match(
+      (await model.validatePartial("edit", { path, crc: "1234abcd", changes: "@1\n" })).text,
+      /crc/,
+    );
   });
 
   it("is stopped once old is complete and not there", async () => {
     const { model } = await afterReading(SAMPLE, "replace");
-    assert.equal(await model.checkPartial("edit", { path, old: "count\n" }), undefined);
-    assert.match((await model.checkPartial("edit", { path, old: "count\n", new: "x\n" })).text, /not found/);
+    assert.equal(await model.validatePartial("edit", { path, old: "count\n" }), undefined);
+    assert.match(
+      (await model.validatePartial("edit", { path, old: "count\n", new: "x\n" })).text,
+      /not found/,
+    );
   });
 
   it("is stopped at the first line written over a file that was not read", async () => {
     const model = new Caller(new MemoryWorkspace(SAMPLE));
-    assert.match((await model.checkPartial("write", { path, content: "x\n" })).text, /not read/);
+    assert.match((await model.validatePartial("write", { path, content: "x\n" })).text, /not read/);
   });
 });

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fc from "fast-check";
 import { sessionSetup } from "../../extension/agent/session-setup.ts";
 import { parseEndpoint, questionBeforeSending } from "../../extension/models/endpoint/address.ts";
-import { Consent } from "../../extension/models/endpoint/consent.ts";
+import { ServerConsent } from "../../extension/models/endpoint/consent.ts";
 import { EndpointModel } from "../../extension/models/endpoint/endpoint-model.ts";
 import { ReplyStream } from "../../extension/models/endpoint/reply-stream.ts";
 import { toChatMessages } from "../../extension/models/endpoint/request-body.ts";
@@ -393,7 +393,7 @@ describe("what goes to a server", () => {
   describe("in a window", () => {
     const remote = "https://gpu.test/v1";
     let consent;
-    beforeEach(() => (consent = new Consent()));
+    beforeEach(() => (consent = new ServerConsent()));
     async function outcome(replies, answer = true) {
       let wasAsked = false;
       const messages = [user("Hi."), ...replies];

@@ -176,7 +176,7 @@ describe("finding things", () => {
     beforeEach(() => (withHits("old/a.txt", "old/deep/b.txt"), mkdirSync(shop.path("old/empty"))));
     const steps = () => {
       const { id, entries } = shop.agent.session;
-      return new History(shop.home).lastLeg({
+      return new History(shop.home).lastRound({
         session: id,
         turn: entries.findLast(({ role }) => role === "user").id,
       });

@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import fc from "fast-check";
-import { CATALOGUE, estimateSpeed, recommend } from "../../extension/models/catalogue/catalogue.ts";
+import { CATALOGUE, estimateSpeed, recommendModel } from "../../extension/models/catalogue/catalogue.ts";
 import { GIB } from "../../extension/base/bytes.ts";
 import { pinnedOnMac, withinCgroup } from "../../extension/worker/shared/memory.ts";
 import { DoesNotFitError, fit } from "../../extension/worker/fit.ts";
@@ -41,7 +41,7 @@ describe("the recommended model", () => {
     ["a PC of 128 GB with 10 free", { memory: memory(128, 10), gpus: [] }, "qwen3.5-9b"],
   ];
   for (const [title, capacity, id] of CASES)
-    it(`for ${title} is ${id ?? "none"}`, () => assert.equal(recommend(capacity)?.id, id));
+    it(`for ${title} is ${id ?? "none"}`, () => assert.equal(recommendModel(capacity)?.id, id));
 
   it("has an estimated speed within 30% of what ds4 publishes for an M3 Max, an M4 Max and a DGX Spark", () => {
     const v4 = CATALOGUE.find(({ id }) => id === "v4-flash");

@@ -21,7 +21,7 @@ const read = (id, path) => ({ id, name: "read", arguments: { path } });
 
 function transcriptOf(entries) {
   const transcript = new Transcript(() => {});
-  transcript.catchUp(entries);
+  transcript.addNewEntries(entries);
   return transcript;
 }
 
@@ -50,7 +50,7 @@ describe("the panel's transcript", () => {
     assert.ok(JSON.stringify(page).length < 300_000);
     assert.doesNotMatch(JSON.stringify(page), /123456789/);
     assert.equal(page.at(-1).calls[0].clipped, true);
-    assert.ok(transcript.whole(page.at(-1).key, 0).endsWith(long));
+    assert.ok(transcript.fullText(page.at(-1).key, 0).endsWith(long));
     assert.equal(transcript.page(page[0].key).at(-1).key, page[0].key - 1);
   });
 
@@ -84,7 +84,7 @@ describe("the panel's transcript", () => {
           else if (step === "notice") transcript.notify("info", "Note");
           else if (step === "end") transcript.endTurn();
           else if ("type" in step) transcript.stream(step);
-          else transcript.catchUp(entries.push(step) && entries);
+          else transcript.addNewEntries(entries.push(step) && entries);
         }
         const shown = state.items.slice(-transcript.page().length);
         assert.deepEqual(shown, transcript.page().slice(-shown.length));

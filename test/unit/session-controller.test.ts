@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { sessionSetup } from "../../extension/agent/session-setup.ts";
-import { feedbackPath } from "../../extension/sessions/files.ts";
+import { feedbackPath } from "../../extension/base/data-files.ts";
 import { anchor, numberedLines, replacing } from "../tools/caller.ts";
 import { becomes, eventually } from "../tools/eventually.ts";
 import { Headless } from "../tools/headless.ts";

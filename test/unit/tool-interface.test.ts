@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { Toolset } from "../../extension/agent/toolset.ts";
-import { Snapshots } from "../../extension/edits/snapshots.ts";
+import { SeenFiles } from "../../extension/edits/seen-files.ts";
 import { outlineTool } from "../../extension/tools/built-in/outline.ts";
 import { Caller } from "../tools/caller.ts";
 import { Workshop } from "../tools/workshop.ts";
@@ -137,7 +137,7 @@ describe("the built-in tools", () => {
   it("load no grammar for an outline that a language server gives", async () => {
     const context = {
       workspace: shop.environment.workspace,
-      snapshots: new Snapshots(),
+      snapshots: new SeenFiles(),
       signal: new AbortController().signal,
       authorizePath: async (label) => ({ path: shop.path(label), label }),
       language: { outline: async () => [{ line: 0, depth: 0 }] },

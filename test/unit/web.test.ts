@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { looksPrivate } from "../../extension/workspace/web/addresses.ts";
+import { isPrivateHost } from "../../extension/workspace/web/addresses.ts";
 import { eventually } from "../tools/eventually.ts";
 import { confinedBrowser, serve } from "../tools/site.ts";
 import { Workshop } from "../tools/workshop.ts";
@@ -46,9 +46,9 @@ describe("approvals of web addresses", () => {
       "[fd00::1]",
     ];
     for (const host of [...hosts, ...more, "[fe80::1]", "wiki", "nas.local", "a.test@127.0.0.1"])
-      assert.equal(looksPrivate(new URL(`http://${host}/`)), true, host);
+      assert.equal(isPrivateHost(new URL(`http://${host}/`)), true, host);
     for (const host of ["docs.test", "localhost.test", "127.0.0.1@docs.test"])
-      assert.equal(looksPrivate(new URL(`http://${host}/`)), false, host);
+      assert.equal(isPrivateHost(new URL(`http://${host}/`)), false, host);
   });
 
   it("opens only http and https, even when everything is allowed", async () => {

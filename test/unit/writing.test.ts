@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import { join } from "node:path";
 import { History } from "../../extension/review/history.ts";
-import { historyFolder } from "../../extension/sessions/files.ts";
+import { historyFolder } from "../../extension/base/data-files.ts";
 import { ROOT } from "../../scripts/lib/project.ts";
 import { anchor, numberedLines, replacing } from "../tools/caller.ts";
 import { Scratch } from "../tools/scratch.ts";
@@ -107,7 +107,7 @@ describe("changing files on disk", () => {
   it("keeps the original, for its owner's eyes only", async () => {
     scratch.write("a", "one\r\n");
     await editFirstLine("a", "one", "two");
-    const [{ before }] = await new History(scratch.home).lastLeg(model.origin);
+    const [{ before }] = await new History(scratch.home).lastRound(model.origin);
     const copy = join(historyFolder(scratch.home, "session"), before.copy);
     assert.deepEqual([fs.readFileSync(copy, "utf8"), fs.statSync(copy).mode & 0o777], ["one\r\n", 0o600]);
   });
@@ -140,10 +140,10 @@ describe("changing files on disk", () => {
     await model.must("write", { path: "a", content: "x" });
     const history = new History(scratch.home);
     await history.prune();
-    assert.equal((await history.lastLeg(model.origin)).length, 1);
+    assert.equal((await history.lastRound(model.origin)).length, 1);
     fs.utimesSync(historyFolder(scratch.home, "session"), 0, 0);
     await history.prune();
-    assert.deepEqual(await history.lastLeg(model.origin), []);
+    assert.deepEqual(await history.lastRound(model.origin), []);
   });
 
   describe("write", () => {

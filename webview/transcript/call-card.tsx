@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { Call } from "../../extension/core/transcript/items.ts";
+import type { CallItem } from "../../extension/core/transcript/items.ts";
 import { FoldButton, Icon } from "../controls.tsx";
 import { Approval } from "./approval.tsx";
 import { OpenWhole } from "./messages.tsx";
@@ -13,9 +13,9 @@ const STATES = {
   done: "done",
   failed: "failed",
 };
-const STATE_ICONS: Partial<Record<Call["state"], string>> = { pending: "circle-large", failed: "error" };
+const STATE_ICONS: Partial<Record<CallItem["state"], string>> = { pending: "circle-large", failed: "error" };
 
-export function CallCard({ call, itemKey, index }: { call: Call; itemKey: number; index: number }) {
+export function CallCard({ call, itemKey, index }: { call: CallItem; itemKey: number; index: number }) {
   const { icon, verb, subject, detail, body, startsOpen = false } = viewOf(call);
   const [choice, setChoice] = useState<boolean>();
   const failed = call.state === "failed";

@@ -1,6 +1,6 @@
 // Decides what the card of each tool's call shows. A call that is still streaming has only some of its arguments.
 import type { ComponentChildren } from "preact";
-import type { Call } from "../../extension/core/transcript/items.ts";
+import type { CallItem } from "../../extension/core/transcript/items.ts";
 import { LineCounts } from "../changed-files.tsx";
 import { formatCount } from "../format.ts";
 import { EditPreview } from "./edit-preview.tsx";
@@ -20,7 +20,7 @@ interface CallView {
 /** A command that is longer than this may not fit in its card's heading. */
 const SHORT_COMMAND = /^.{0,16}$/;
 
-const VIEWS = new Map<string, (call: Call) => CallView>([
+const VIEWS = new Map<string, (call: CallItem) => CallView>([
   ["read", (call) => ({ icon: "file", verb: "Read", ...readView(call) })],
   ["more", (call) => ({ icon: "file", verb: "Read on", ...readView(call) })],
   ["outline", (call) => ({ icon: "list-tree", verb: "Outline", subject: fileLink(call) })],
@@ -45,15 +45,15 @@ const VIEWS = new Map<string, (call: Call) => CallView>([
   ["visit_page", (call) => ({ icon: "globe", verb: "Visit", subject: call.arguments.url })],
 ]);
 
-export function viewOf(call: Call): CallView {
+export function viewOf(call: CallItem): CallView {
   return VIEWS.get(call.name)?.(call) ?? { icon: "tools", verb: call.name };
 }
 
-function fileLink({ file, arguments: { path } }: Call, line?: number, lastLine?: number) {
+function fileLink({ file, arguments: { path } }: CallItem, line?: number, lastLine?: number) {
   return file ? <FileLink path={file} line={line} lastLine={lastLine} /> : path;
 }
 
-function readView(call: Call): Partial<CallView> {
+function readView(call: CallItem): Partial<CallView> {
   if (call.details?.kind !== "read") return { subject: fileLink(call) };
   const { firstLine, lastLine } = call.details;
   return {
@@ -62,7 +62,7 @@ function readView(call: Call): Partial<CallView> {
   };
 }
 
-function matchesView({ arguments: { query, symbol }, details }: Call): Partial<CallView> {
+function matchesView({ arguments: { query, symbol }, details }: CallItem): Partial<CallView> {
   const subject = <code>{query ?? symbol}</code>;
   if (details?.kind !== "matches") return { subject };
   const rows = details.lines.map(({ path, line, text }, index) => (
@@ -78,7 +78,7 @@ function matchesView({ arguments: { query, symbol }, details }: Call): Partial<C
   return { subject, detail: formatCount(details.count, "result"), body };
 }
 
-function editView(call: Call): Partial<CallView> {
+function editView(call: CallItem): Partial<CallView> {
   const { details, state, result } = call;
   return {
     subject: fileLink(call, details && "line" in details ? details.line : undefined),
@@ -93,11 +93,11 @@ function editView(call: Call): Partial<CallView> {
   };
 }
 
-function fromTo(from: string | undefined, { arguments: { to } }: Call): string {
+function fromTo(from: string | undefined, { arguments: { to } }: CallItem): string {
   return [from, to].filter(Boolean).join(" → ");
 }
 
-function commandView(call: Call): Partial<CallView> {
+function commandView(call: CallItem): Partial<CallView> {
   const { result, details, state, question } = call;
   const { command = "", job = "" } = call.arguments;
   const isShort = SHORT_COMMAND.test(command);

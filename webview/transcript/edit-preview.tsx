@@ -1,5 +1,5 @@
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
-import type { Call, EditRow, HunkPlace } from "../../extension/core/transcript/items.ts";
+import type { CallItem, EditRow, HunkReference } from "../../extension/core/transcript/items.ts";
 import { postRequest, useUpdate } from "../host.ts";
 import { highlight } from "../markdown/highlight.ts";
 import { ScrollBox } from "./lines.tsx";
@@ -10,7 +10,7 @@ const BREAKS = /(?=\.\D)|(?<=\()/g;
 const MAX_REPLACED = 40;
 
 /** Shows an edit as the model writes it and, once it has been made, as its diff. */
-export function EditPreview({ call: { edit = [], file = "", state } }: { call: Call }) {
+export function EditPreview({ call: { edit = [], file = "", state } }: { call: CallItem }) {
   if (edit.length === 0) return null;
   const isFinished = state === "done" || state === "failed";
   const draw = ({ kind, text, hunk }: EditRow) => {
@@ -22,7 +22,7 @@ export function EditPreview({ call: { edit = [], file = "", state } }: { call: C
 }
 
 /** Shows where a hunk goes, and what it replaces. The model does not repeat those lines, so the host looks them up. */
-function HunkLabel({ text, hunk, isFinished }: { text: string; hunk: HunkPlace; isFinished: boolean }) {
+function HunkLabel({ text, hunk, isFinished }: { text: string; hunk: HunkReference; isFinished: boolean }) {
   const { path, crc, header } = hunk;
   const [replaced, setReplaced] = useState<readonly string[]>([]);
   useLayoutEffect(() => {

@@ -1,5 +1,5 @@
 import { useMemo, useState } from "preact/hooks";
-import type { Call, ReplyItem } from "../../extension/core/transcript/items.ts";
+import type { CallItem, ReplyItem } from "../../extension/core/transcript/items.ts";
 import { FoldButton, Icon } from "../controls.tsx";
 import { duration } from "../format.ts";
 import { Markdown } from "../markdown/markdown.tsx";
@@ -32,7 +32,7 @@ export function Reply({ item, isLast }: { item: ReplyItem; isLast: boolean }) {
   );
 }
 
-function MemoizedCard(props: { call: Call; itemKey: number; index: number }) {
+function MemoizedCard(props: { call: CallItem; itemKey: number; index: number }) {
   return useMemo(() => <CallCard {...props} />, [props.call]);
 }
 

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
-import type { Item, ReplyItem } from "../../extension/core/transcript/items.ts";
+import type { TranscriptItem, ReplyItem } from "../../extension/core/transcript/items.ts";
 import { IconButton } from "../controls.tsx";
 import { postRequest } from "../host.ts";
 import type { Trim } from "../state.ts";
@@ -14,7 +14,7 @@ import { TurnActions } from "./turn-actions.tsx";
 const MAX_ITEMS = 120;
 
 interface TranscriptProps {
-  items: readonly Item[];
+  items: readonly TranscriptItem[];
   busy: boolean;
   dispatch: (trim: Trim) => void;
   /** Drawn after the last item. */
@@ -66,12 +66,12 @@ export function Transcript({ items, busy, dispatch, children }: TranscriptProps)
 }
 
 /** Whether a turn's buttons may go below this item. Most notes and notices may belong to the next prompt instead. */
-function mayEndTurn(item: Item): boolean {
+function mayEndTurn(item: TranscriptItem): boolean {
   return item.kind === "note" ? item.changedFiles !== undefined : item.kind !== "notice";
 }
 
 interface RowProps {
-  item: Item;
+  item: TranscriptItem;
   endsTurn: boolean;
   /** The last reply of the item's turn, once that turn has finished. */
   answer?: ReplyItem;

@@ -1,9 +1,9 @@
 // The product's security boundary. Every call of a turn is checked here, and the user is asked about any risk.
 import type { Session } from "../../sessions/session.ts";
 import type { ResolvedPath } from "../../workspace/paths.ts";
-import { labelIn, locate, resolveLinks, rootsOf } from "../../workspace/paths.ts";
+import { labelIn, resolvePath, resolveLinks, rootsOf } from "../../workspace/paths.ts";
 import type { Effect, PathAccess, ToolContext } from "../../tools/tool.ts";
-import { unsavedWarning } from "../../tools/unsaved.ts";
+import { unsavedWarning } from "../../tools/files/unsaved-warning.ts";
 import type { ProposedChange } from "../../workspace/workspace.ts";
 import { requestForCommand } from "./commands.ts";
 import type { Access, Concern } from "./paths.ts";
@@ -74,15 +74,15 @@ export class PermissionChecker {
 
   #locate(given: string, access: Access): ResolvedPath {
     const { workspace, outputs } = this.#options;
-    const output = outputs.placeOf(given);
+    const output = outputs.resolve(given);
     if (output && access === "edit") throw new Error(`${output.label} can only be read.`);
-    return output ?? locate(workspace.folders, given);
+    return output ?? resolvePath(workspace.folders, given);
   }
 
   #isAlreadyApproved({ path }: ResolvedPath, access: Access): boolean {
     const { chosen, outputs } = this.#options;
     if (chosen.includes(path)) return true;
-    return access === "read" && (this.#approvedReads.has(path) || outputs.placeOf(path) !== undefined);
+    return access === "read" && (this.#approvedReads.has(path) || outputs.resolve(path) !== undefined);
   }
 
   async *#approvalRequests(effect: Effect, subject: string): AsyncGenerator<ApprovalRequest | undefined> {

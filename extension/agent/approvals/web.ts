@@ -1,6 +1,6 @@
 // Decides whether a web search or a visit to a page needs approval.
-import { looksPrivate, webAddress } from "../../workspace/web/addresses.ts";
-import type { Browsing } from "../../workspace/web/browsing.ts";
+import { isPrivateHost, parseWebUrl } from "../../workspace/web/addresses.ts";
+import type { BrowsingSession } from "../../workspace/web/browsing-session.ts";
 import type { Grant, ApprovalRequest } from "./permissions.ts";
 
 const TITLE = "Open this page?";
@@ -10,7 +10,7 @@ const UNKNOWN = "Neither you nor a page gave this address. An address can carry 
 const QUERY_LEAVES = "The query leaves your machine. Check that it holds nothing private.";
 
 export interface WebContext {
-  readonly browsing: Browsing;
+  readonly browsing: BrowsingSession;
   readonly grants: readonly Grant[];
   /** What the user typed in this session. */
   readonly prompts: readonly string[];
@@ -32,17 +32,17 @@ export function requestForSearch(
 /** Yields the questions in order. A DNS lookup can itself leak data in the name, so it waits for the first answer. */
 export async function* requestsForVisit(given: string, context: WebContext): AsyncGenerator<ApprovalRequest> {
   const { browsing, grants, prompts } = context;
-  const url = webAddress(given);
+  const url = parseWebUrl(given);
   const question = { title: TITLE, subject: url.href };
-  if (looksPrivate(url)) {
+  if (isPrivateHost(url)) {
     yield { ...question, notes: [PRIVATE, OPENS_CHROME] };
     return;
   }
   if (!browsing.hasShown(url) && !prompts.some((prompt) => addressesIn(prompt).includes(url.href)))
     yield { ...question, notes: [UNKNOWN, OPENS_CHROME] };
-  else if (!browsing.hasBegun && !grants.some(({ kind }) => kind === "browse"))
+  else if (!browsing.hasBeenUsed && !grants.some(({ kind }) => kind === "browse"))
     yield { ...question, notes: [OPENS_CHROME], grants: [{ kind: "browse" }] };
-  if (await browsing.leadsInward(url)) yield { ...question, notes: [PRIVATE] };
+  if (await browsing.resolvesToPrivate(url)) yield { ...question, notes: [PRIVATE] };
 }
 
 /** Punctuation after an address may or may not be part of it. */

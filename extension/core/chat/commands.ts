@@ -2,7 +2,7 @@
 import type { Mode } from "../../agent/approvals/question.ts";
 import { formatAge } from "../../base/wording.ts";
 import { EDIT_MODES } from "../../edits/modes.ts";
-import { unloadModel } from "../../models/worker-control.ts";
+import { unloadModel } from "../../models/worker-client.ts";
 import { countEdits, type EditCounts } from "../../sessions/edit-statistics.ts";
 import { toMarkdown } from "../../sessions/markdown.ts";
 import type { Session } from "../../sessions/session.ts";

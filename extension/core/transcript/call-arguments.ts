@@ -1,9 +1,9 @@
 // Turns a call's arguments into typed data for front ends, which never interpret the model's text themselves.
-import { parseChanges } from "../../edits/changes.ts";
-import type { Header } from "../../edits/headers.ts";
+import { parseChanges } from "../../edits/parse-changes.ts";
+import type { HunkHeader } from "../../edits/headers.ts";
 import { isAgain, readHeader } from "../../edits/headers.ts";
 import { splitLines, withoutEnding } from "../../edits/lines.ts";
-import type { Call, EditRow } from "./items.ts";
+import type { CallItem, EditRow } from "./items.ts";
 
 /** Only the end of a streaming edit is shown, so that each token costs the same however long the edit is. */
 const TAIL_ROWS = 10;
@@ -11,7 +11,7 @@ const TAIL_CHARACTERS = 2000;
 const RETRY: EditRow = { kind: "label", text: "The edit that was held" };
 
 /** Returns the call with `file` and `edit` worked out from its arguments. */
-export function interpretArguments(call: Call): Call {
+export function interpretArguments(call: CallItem): CallItem {
   const { path = "" } = call.arguments;
   const edit = call.name === "edit" || call.name === "write" ? rowsOfArguments(call) : undefined;
   return { ...call, file: path.startsWith("output:") ? undefined : path, edit };
@@ -29,7 +29,7 @@ export function rowsOfDiff(diff: string): EditRow[] {
   });
 }
 
-function rowsOfArguments({ arguments: values, state }: Call): EditRow[] {
+function rowsOfArguments({ arguments: values, state }: CallItem): EditRow[] {
   const { path = "", crc, changes = "", old = "", content = "", new: replacement = content } = values;
   const isStreaming = state === "sampling";
   const tail = (text: string) => (isStreaming ? text.slice(-TAIL_CHARACTERS) : text);
@@ -57,7 +57,7 @@ function rowsOfArguments({ arguments: values, state }: Call): EditRow[] {
   return isStreaming ? rows.slice(-TAIL_ROWS) : rows;
 }
 
-function describeRange({ start, end, inserts }: Pick<Header, "start" | "end" | "inserts">): string {
+function describeRange({ start, end, inserts }: Pick<HunkHeader, "start" | "end" | "inserts">): string {
   if (inserts) return end === 0 ? "At the top" : `After line ${end}`;
   return end - start > 1 ? `Lines ${start + 1}–${end}` : `Line ${end}`;
 }

@@ -4,11 +4,11 @@ import { argumentText } from "../../dialects/messages.ts";
 import type { Entry } from "../../sessions/entries.ts";
 import type { MatchesDetails } from "../../sessions/tool-details.ts";
 import { interpretArguments, rowsOfDiff } from "./call-arguments.ts";
-import type { Call, Item, Matches, ItemPosition } from "./items.ts";
+import type { CallItem, TranscriptItem, Matches, ItemPosition } from "./items.ts";
 
 const MAX_TEXT = 12_000;
 
-export function toItem(entry: Exclude<Entry, ToolMessage>, position: ItemPosition): Item {
+export function toItem(entry: Exclude<Entry, ToolMessage>, position: ItemPosition): TranscriptItem {
   switch (entry.role) {
     case "user":
       return { kind: "prompt", ...position, text: entry.text, labels: entry.labels ?? [] };
@@ -36,7 +36,7 @@ export function toItem(entry: Exclude<Entry, ToolMessage>, position: ItemPositio
   }
 }
 
-export function withResult(call: Call, result: Extract<Entry, ToolMessage>): Call {
+export function withResult(call: CallItem, result: Extract<Entry, ToolMessage>): CallItem {
   const { details, diff } = result;
   const { text, clipped } = clip(
     result.text.slice(0, details?.kind === "command" ? details.outputEnd : undefined),
@@ -64,7 +64,7 @@ export function formatCall(call: ToolCall, result = ""): string {
   return [call.name, ...values, "", result].join("\n");
 }
 
-function pendingCall(call: ToolCall): Call {
+function pendingCall(call: ToolCall): CallItem {
   const values = Object.entries(call.arguments).map(([name, value]) => ({
     name,
     ...clip(argumentText(value)),

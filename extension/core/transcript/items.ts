@@ -5,11 +5,11 @@ import type { MatchesDetails, ToolDetails } from "../../sessions/tool-details.ts
 
 export type TranscriptChange =
   /** A new item, or a new state of the item with that key. */
-  | { readonly type: "put"; readonly item: Item }
+  | { readonly type: "put"; readonly item: TranscriptItem }
   /** The next piece of the streaming reply with that key. `appendPart` applies it. */
   | { readonly type: "grow"; readonly key: number; readonly part: ReplyPart };
 
-export type Item = PromptItem | ReplyItem | NoteItem | NoticeItem;
+export type TranscriptItem = PromptItem | ReplyItem | NoteItem | NoticeItem;
 
 export interface ItemPosition {
   /** The item's index in the whole transcript, of which the webview holds only the end. */
@@ -29,11 +29,11 @@ export interface ReplyItem extends ItemPosition {
   readonly reasoning: string;
   readonly reasoningMs?: number;
   readonly text: string;
-  readonly calls: readonly Call[];
+  readonly calls: readonly CallItem[];
   readonly state: "sampling" | "complete" | "stopped";
 }
 
-export interface Call {
+export interface CallItem {
   readonly name: string;
   readonly arguments: Readonly<Record<string, string>>;
   /** The file or folder that the call names, unless its path is that of a stored output. */
@@ -54,7 +54,7 @@ export interface EditRow {
   readonly kind: "added" | "removed" | "label";
   readonly text: string;
   /** On the label of a hunk that the model wrote. `replacedLines` looks up the lines that the hunk replaces. */
-  readonly hunk?: HunkPlace;
+  readonly hunk?: HunkReference;
 }
 
 export interface Matches extends Omit<MatchesDetails, "files"> {
@@ -85,7 +85,7 @@ export interface NoticeItem extends ItemPosition {
 }
 
 /** Identifies a hunk of an edit by the path, header line and checksum that the model wrote. */
-export interface HunkPlace {
+export interface HunkReference {
   readonly path: string;
   readonly header: string;
   readonly crc?: string;

@@ -1,7 +1,7 @@
 // Builds up a reply as it streams. The host and the webview both run this, so only each new part passes between them.
 import type { ReplyPart } from "../../dialects/messages.ts";
 import { interpretArguments } from "./call-arguments.ts";
-import type { Call, ReplyItem } from "./items.ts";
+import type { CallItem, ReplyItem } from "./items.ts";
 
 export function appendPart(reply: ReplyItem, part: ReplyPart): ReplyItem {
   switch (part.type) {
@@ -10,7 +10,13 @@ export function appendPart(reply: ReplyItem, part: ReplyPart): ReplyItem {
     case "text":
       return { ...reply, text: reply.text + part.text };
     case "call": {
-      const call: Call = { name: part.name, arguments: {}, state: "sampling", result: "", clipped: false };
+      const call: CallItem = {
+        name: part.name,
+        arguments: {},
+        state: "sampling",
+        result: "",
+        clipped: false,
+      };
       const { calls } = changeCall(reply, reply.calls.length - 1, (last) =>
         interpretArguments({ ...last, state: "pending" }),
       );
@@ -27,7 +33,7 @@ export function appendPart(reply: ReplyItem, part: ReplyPart): ReplyItem {
 export function changeCall(
   reply: ReplyItem,
   index: number,
-  change: (call: Call) => Partial<Call>,
+  change: (call: CallItem) => Partial<CallItem>,
 ): ReplyItem {
   return {
     ...reply,

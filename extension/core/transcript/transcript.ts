@@ -2,7 +2,14 @@ import type { ReplyPart } from "../../dialects/messages.ts";
 import type { Entry } from "../../sessions/entries.ts";
 import { changeCall, appendPart } from "./streaming.ts";
 import { withResult, toItem, formatCall } from "./from-journal.ts";
-import type { Call, Item, NoticeItem, ItemPosition, ReplyItem, TranscriptChange } from "./items.ts";
+import type {
+  CallItem,
+  TranscriptItem,
+  NoticeItem,
+  ItemPosition,
+  ReplyItem,
+  TranscriptChange,
+} from "./items.ts";
 
 const PAGE_ITEMS = 30;
 const BLANK = { reasoning: "", text: "", calls: [] };
@@ -10,7 +17,7 @@ const BLANK = { reasoning: "", text: "", calls: [] };
 /** What a front end shows of one session: the journal's entries, the reply being sampled, and notices. */
 export class Transcript {
   readonly #onChange: (change: TranscriptChange) => void;
-  readonly #items: Item[] = [];
+  readonly #items: TranscriptItem[] = [];
   /** The entry behind each item that has one, by key. */
   readonly #sources = new Map<number, Entry>();
   /** For each call id of the latest reply, the reply's key and the call's index in it. */
@@ -25,7 +32,7 @@ export class Transcript {
   }
 
   /** Returns one page of the items just before that key, by default the last page. */
-  page(before = this.#items.length): Item[] {
+  page(before = this.#items.length): TranscriptItem[] {
     return this.#items.slice(Math.max(0, before - PAGE_ITEMS), before);
   }
 
@@ -41,7 +48,7 @@ export class Transcript {
   }
 
   /** Given all of the session's entries, adds those that are new since the last call. */
-  catchUp(entries: readonly Entry[]): void {
+  addNewEntries(entries: readonly Entry[]): void {
     for (const entry of entries.slice(this.#entryCount)) this.#addEntry(entry);
     this.#entries = entries;
     this.#entryCount = entries.length;
@@ -59,7 +66,7 @@ export class Transcript {
   }
 
   /** Shows the reply being sampled as stopped. The journal's version of it may still follow. */
-  freeze(): void {
+  markStopped(): void {
     if (this.#streaming) this.#put({ ...this.#streaming.reply, calls: [], state: "stopped" });
   }
 
@@ -70,11 +77,11 @@ export class Transcript {
   }
 
   endTurn(): void {
-    this.freeze();
+    this.markStopped();
     this.#streaming = undefined;
   }
 
-  changeCall(callId: string, change: (call: Call) => Partial<Call>): void {
+  changeCall(callId: string, change: (call: CallItem) => Partial<CallItem>): void {
     const found = this.#calls.get(callId);
     const reply = found && this.#items[found.key];
     if (found && reply?.kind === "reply") this.#put(changeCall(reply, found.index, change));
@@ -85,7 +92,7 @@ export class Transcript {
   }
 
   /** Returns the unclipped text of an item, or of one of its calls. */
-  whole(key: number, callIndex = -1): string | undefined {
+  fullText(key: number, callIndex = -1): string | undefined {
     const entry = this.#sources.get(key);
     const call = entry?.role === "assistant" ? entry.calls[callIndex] : undefined;
     if (!entry || !call) return entry?.text;
@@ -124,7 +131,7 @@ export class Transcript {
     return { key: this.#items.length, turn: this.#turns.at(-1) };
   }
 
-  #put(item: Item): void {
+  #put(item: TranscriptItem): void {
     this.#items[item.key] = item;
     this.#onChange({ type: "put", item });
   }

@@ -7,7 +7,7 @@ import { ALTERNATIVES, synonymsOf } from "../synonyms.ts";
 import { jsonString, jsonValue } from "./json.ts";
 import type { AllowedValues, Scalar, ToolParameters } from "./schema.ts";
 import { isAllowed, parametersOf } from "./schema.ts";
-import type { Branch, Enter, Glyph, ParseEvent, State } from "./states.ts";
+import type { Branch, Enter, Glyph, ParseEvent, ParserState } from "./states.ts";
 import { advance, choice, either, freeText, skipNewlines } from "./states.ts";
 
 /** Splits trusted text into the control tokens that it spells in the model's vocabulary, and the characters between. */
@@ -28,7 +28,7 @@ interface ValueSyntax {
   readonly decode: (text: string) => unknown;
 }
 
-const AMBIGUOUS: State = { place: "ambiguous", step: () => AMBIGUOUS };
+const AMBIGUOUS: ParserState = { region: "ambiguous", step: () => AMBIGUOUS };
 
 /** Returns the first state of a reply in which only whole calls of `tools`, with their own parameters, can be written. */
 export function replyGrammar(
@@ -36,7 +36,7 @@ export function replyGrammar(
   tools: readonly ToolSchema[],
   thinks: boolean,
   spell: Spell,
-): State {
+): ParserState {
   const calls = new CallGrammar(dialect.markup, tools, spell);
   const text = freeText("text", tools.length > 0 ? calls.openings() : []);
   const { thinkingEnd } = dialect;
@@ -78,10 +78,10 @@ class CallGrammar {
     );
   }
 
-  #afterCall(): State {
+  #afterCall(): ParserState {
     const { separator, close, quoting } = this.#markup;
     if (close) {
-      const complete: State = { place: "complete", step: () => undefined };
+      const complete: ParserState = { region: "complete", step: () => undefined };
       const endings = [close, `${close}\n`].map((text): Branch => [this.#spell(text), () => complete]);
       return choice([...this.#calls(separator), ...endings]);
     }
@@ -105,8 +105,8 @@ class CallGrammar {
   /** Reads a name up to a character that may end it, and then parses it again as if the tool had declared that name. */
   #argumentOfAnyName(call: OpenCall, named: readonly Branch[], allowed: AllowedValues): Branch[] {
     const [before] = this.#markup.openArgument(true, call.given.length);
-    const afterName = (name: string): State => ({
-      place: "markup",
+    const afterName = (name: string): ParserState => ({
+      region: "markup",
       step: (glyph, emit) => {
         if (/^[^"\\>\p{Cc}]$/u.test(glyph)) return afterName(name + glyph);
         const own = call.declared.has(name) ? [] : this.#argument(call, name, allowed);
@@ -141,7 +141,7 @@ class CallGrammar {
     );
   }
 
-  #value({ isString, allowed: { types, constants } }: ValueSyntax, next: State): State {
+  #value({ isString, allowed: { types, constants } }: ValueSyntax, next: ParserState): ParserState {
     const { quoting } = this.#markup;
     const closer = this.#spell(this.#markup.closeArgument(isString));
     if (types.includes("string")) {
@@ -160,7 +160,7 @@ class CallGrammar {
    * Without quoting, a value ends where markup goes on: at its closing tag on a line of its own or, if that tag is
    * missing or inside a line, at the next parameter or at the call's end. Any other closing tag is content.
    */
-  #unquotedString(next: State): State {
+  #unquotedString(next: ParserState): ParserState {
     const closer = this.#markup.closeArgument(true);
     const [nextArgument] = this.#markup.openArgument(true, 0);
     const callEnd = this.#markup.closeCall(1);
@@ -244,9 +244,9 @@ function parseLiteral(text: string): unknown {
  * cut the value short unnoticed, so the reply becomes ambiguous instead. After one of the characters in `certainAt`,
  * the text can only be markup, and is enforced as usual.
  */
-function markupOrAmbiguous(markup: State, certainAt: string): State {
+function markupOrAmbiguous(markup: ParserState, certainAt: string): ParserState {
   return {
-    place: markup.place,
+    region: markup.region,
     step(glyph, emit) {
       const next = markup.step(glyph, emit);
       if (!next) return AMBIGUOUS;
@@ -256,7 +256,11 @@ function markupOrAmbiguous(markup: State, certainAt: string): State {
 }
 
 /** Restricts a string: its first line that is not blank must pass `mayBegin` after every character. */
-function checkingFirstLine(string: State, mayBegin: (line: string) => boolean, soFar = ""): State {
+function checkingFirstLine(
+  string: ParserState,
+  mayBegin: (line: string) => boolean,
+  soFar = "",
+): ParserState {
   return {
     ...string,
     step(glyph, emit) {
@@ -266,7 +270,7 @@ function checkingFirstLine(string: State, mayBegin: (line: string) => boolean, s
       const text = soFar + events.map((event) => (event.type === "value" ? event.text : "")).join("");
       const line = /^\s*\S.*\n/.exec(text)?.[0];
       // An escape or a closing tag cannot be taken back once it has begun, so the line has to be whole by then.
-      const isEnding = next.place !== "string" || Boolean(next.buffered);
+      const isEnding = next.region !== "string" || Boolean(next.buffered);
       if (!mayBegin(line ?? (isEnding ? `${text}\n` : text))) return undefined;
       events.forEach(emit);
       const hasEnded = events.some(({ type }) => type !== "value");
@@ -275,7 +279,7 @@ function checkingFirstLine(string: State, mayBegin: (line: string) => boolean, s
   };
 }
 
-function emitting(event: ParseEvent, next: () => State): Enter {
+function emitting(event: ParseEvent, next: () => ParserState): Enter {
   return (emit) => {
     emit(event);
     return next();

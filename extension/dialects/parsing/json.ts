@@ -1,5 +1,5 @@
 // The parser states of JSON values. They emit a value's JSON text as it is read, and `next` reads what follows it.
-import type { Glyph, State } from "./states.ts";
+import type { Glyph, ParserState } from "./states.ts";
 import { either, isControl } from "./states.ts";
 
 const INTEGER = /^-?(0|[1-9]\d*)$/;
@@ -8,7 +8,7 @@ const ESCAPE = /^\\(["\\/bfnrt]|u[\da-fA-F]{4})$/;
 const PARTIAL_ESCAPE = /^\\(u[\da-fA-F]{0,3})?$/;
 
 /** A number, an array or an object, of those that `types` names. An array or object may hold any JSON. */
-export function jsonValue(types: readonly string[], next: State): State {
+export function jsonValue(types: readonly string[], next: ParserState): ParserState {
   const container = valueText((glyph) => {
     if (glyph === "[" && types.includes("array")) return members(anyValue, "]", next);
     return glyph === "{" && types.includes("object") ? members(keyAndValue, "}", next) : undefined;
@@ -21,9 +21,9 @@ export function jsonValue(types: readonly string[], next: State): State {
  * The inside of a string and its closing quote. A string that is a whole argument is emitted with its escapes decoded,
  * and may hold raw line breaks, which small models write. One that `isNested` in an array or object is strict JSON.
  */
-export function jsonString(next: State, isNested: boolean): State {
-  const inside: State = {
-    place: "string",
+export function jsonString(next: ParserState, isNested: boolean): ParserState {
+  const inside: ParserState = {
+    region: "string",
     step(glyph, emit) {
       if (isControl(glyph) || (isNested && glyph < " ")) return undefined;
       const state = glyph === '"' ? next : glyph === "\\" ? escape(glyph) : inside;
@@ -31,8 +31,8 @@ export function jsonString(next: State, isNested: boolean): State {
       return state;
     },
   };
-  const escape = (soFar: string): State => ({
-    place: "markup",
+  const escape = (soFar: string): ParserState => ({
+    region: "markup",
     step(glyph, emit) {
       const text = soFar + glyph;
       if (!ESCAPE.test(text)) return PARTIAL_ESCAPE.test(text) ? escape(text) : undefined;
@@ -43,7 +43,7 @@ export function jsonString(next: State, isNested: boolean): State {
   return inside;
 }
 
-function anyValue(next: State): State {
+function anyValue(next: ParserState): ParserState {
   const literals = ["true", "false", "null"].map((literal) => word(literal, next));
   return either(
     jsonValue(["number", "array", "object"], next),
@@ -52,21 +52,25 @@ function anyValue(next: State): State {
   );
 }
 
-function keyAndValue(next: State): State {
+function keyAndValue(next: ParserState): ParserState {
   return word('"', jsonString(spaces(word(":", spaces(anyValue(next)))), true));
 }
 
 /** The inside of an array or object, and its closing bracket. */
-function members(member: (next: State) => State, bracket: string, next: State): State {
+function members(
+  member: (next: ParserState) => ParserState,
+  bracket: string,
+  next: ParserState,
+): ParserState {
   const comma = valueText((glyph) => (glyph === "," ? spaces(member(afterMember)) : undefined));
-  const afterMember: State = spaces(either(word(bracket, next), comma));
+  const afterMember: ParserState = spaces(either(word(bracket, next), comma));
   return spaces(either(word(bracket, next), member(afterMember)));
 }
 
 const isNumber = (text: string) => NUMBER.test(text) && Number.isFinite(Number(text));
 const isInteger = (text: string) => INTEGER.test(text) && Number.isSafeInteger(Number(text));
 
-function number(isValid: (text: string) => boolean, next: State, soFar = ""): State {
+function number(isValid: (text: string) => boolean, next: ParserState, soFar = ""): ParserState {
   // A text such as `-`, `1.` or `1e+` is one digit short of a number.
   const longer = valueText((glyph) =>
     isValid(soFar + glyph) || isValid(`${soFar}${glyph}0`) ? number(isValid, next, soFar + glyph) : undefined,
@@ -74,12 +78,12 @@ function number(isValid: (text: string) => boolean, next: State, soFar = ""): St
   return isValid(soFar) ? either(longer, next) : longer;
 }
 
-function word(text: string, next: State): State {
+function word(text: string, next: ParserState): ParserState {
   return text ? valueText((glyph) => (glyph === text[0] ? word(text.slice(1), next) : undefined)) : next;
 }
 
-function spaces(next: State): State {
-  const state: State = either(
+function spaces(next: ParserState): ParserState {
+  const state: ParserState = either(
     valueText((glyph) => (/^[ \t\r\n]$/.test(glyph) ? state : undefined)),
     next,
   );
@@ -87,9 +91,9 @@ function spaces(next: State): State {
 }
 
 /** Takes each glyph for which `transition` gives a state, and emits it as part of the value. */
-function valueText(transition: (glyph: Glyph) => State | undefined): State {
+function valueText(transition: (glyph: Glyph) => ParserState | undefined): ParserState {
   return {
-    place: "markup",
+    region: "markup",
     step(glyph, emit) {
       const next = transition(glyph);
       if (next) emit({ type: "value", text: glyph });

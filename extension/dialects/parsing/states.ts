@@ -21,35 +21,35 @@ export type ParseEvent =
 
 export type Emit = (event: ParseEvent) => void;
 
-export interface State {
-  readonly place: ReplyRegion;
+export interface ParserState {
+  readonly region: ReplyRegion;
   /** Text that is not emitted yet, because it may turn out to begin a delimiter. */
   readonly buffered?: string;
   /** Only on a grammar's first state: the characters beyond ASCII that its names and constants are spelled with. */
   readonly wideCharacters?: readonly string[];
   /** Returns the state after `glyph`, or undefined if that glyph cannot come here. */
-  step(glyph: Glyph, emit: Emit): State | undefined;
+  step(glyph: Glyph, emit: Emit): ParserState | undefined;
 }
 
 /** Makes a state when the parser gets there, which lets a grammar be recursive. */
-export type Enter = (emit: Emit) => State;
+export type Enter = (emit: Emit) => ParserState;
 
 /** A delimiter, and the state that follows it. */
 export type Branch = readonly [glyphs: readonly Glyph[], enter: Enter];
 
 export const ignore: Emit = () => undefined;
 
-export function advance(from: State, glyphs: ArrayLike<Glyph>, emit: Emit): State | undefined {
-  let state: State | undefined = from;
+export function advance(from: ParserState, glyphs: ArrayLike<Glyph>, emit: Emit): ParserState | undefined {
+  let state: ParserState | undefined = from;
   for (let index = 0; state && index < glyphs.length; index++) state = state.step(glyphs[index] ?? "", emit);
   return state;
 }
 
 /** Reads one branch's delimiter. Where one delimiter begins another, the longer is followed as long as it matches. */
-export function choice(branches: readonly Branch[]): State {
+export function choice(branches: readonly Branch[]): ParserState {
   const finished = branches.find(([glyphs]) => glyphs.length === 0)?.[1];
   return {
-    place: finished?.(ignore).place ?? "markup",
+    region: finished?.(ignore).region ?? "markup",
     step(glyph, emit) {
       const rest = branches
         .filter(([glyphs]) => glyphs[0] === glyph)
@@ -60,16 +60,19 @@ export function choice(branches: readonly Branch[]): State {
   };
 }
 
-function continueWith(branches: readonly Branch[], emit: Emit): State {
+function continueWith(branches: readonly Branch[], emit: Emit): ParserState {
   const [first] = branches;
   return first && branches.every(([glyphs]) => glyphs.length === 0) ? first[1](emit) : choice(branches);
 }
 
 /** Reads any ordinary text, up to one of the delimiters. Once a control token has come, its delimiter must follow. */
-export function freeText(place: "reasoning" | "text" | "string", delimiters: readonly Branch[]): State {
-  const type = place === "string" ? "value" : place;
-  const buffering = (buffer: readonly Glyph[]): State => ({
-    place,
+export function freeText(
+  region: "reasoning" | "text" | "string",
+  delimiters: readonly Branch[],
+): ParserState {
+  const type = region === "string" ? "value" : region;
+  const buffering = (buffer: readonly Glyph[]): ParserState => ({
+    region,
     buffered: buffer.join(""),
     step(glyph, emit) {
       const seen = [...buffer, glyph];
@@ -92,17 +95,17 @@ export function freeText(place: "reasoning" | "text" | "string", delimiters: rea
 }
 
 /** Goes on with the first of the states that takes the next glyph. */
-export function either(first: State, ...others: State[]): State {
+export function either(first: ParserState, ...others: ParserState[]): ParserState {
   return {
-    place: first.place,
+    region: first.region,
     step: (glyph, emit) =>
       others.reduce((next, other) => next ?? other.step(glyph, emit), first.step(glyph, emit)),
   };
 }
 
-export function skipNewlines(next: State): State {
-  const state: State = {
-    place: next.place,
+export function skipNewlines(next: ParserState): ParserState {
+  const state: ParserState = {
+    region: next.region,
     step: (glyph, emit) => (glyph === "\n" ? state : next.step(glyph, emit)),
   };
   return state;

@@ -2,7 +2,7 @@
 import { existsSync, statSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import * as vscode from "vscode";
-import { locate } from "../../workspace/paths.ts";
+import { resolvePath } from "../../workspace/paths.ts";
 import { workspaceFolders } from "../settings.ts";
 
 export async function openReference(path: string, line?: number, lastLine = line): Promise<void> {
@@ -31,7 +31,7 @@ export async function insertAtCursor(text: string): Promise<void> {
 
 /** Also finds a file by the end of its path, since a model's prose often leaves the folders out. */
 async function find(path: string): Promise<string | undefined> {
-  const { path: exact } = locate(workspaceFolders(), path);
+  const { path: exact } = resolvePath(workspaceFolders(), path);
   if (existsSync(exact)) return exact;
   const [uri] = isAbsolute(path) ? [] : await vscode.workspace.findFiles(`**/${path}`, undefined, 1);
   return uri?.fsPath;

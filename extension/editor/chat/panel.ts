@@ -100,7 +100,7 @@ export class ChatPanel implements vscode.Disposable {
       command: ({ name }) => vscode.commands.executeCommand(`ds4.${name}`),
       modelAction: ({ id }) => this.#models.runAction(id),
       open: ({ path, line, lastLine }) => openReference(path, line, lastLine),
-      openWhole: ({ key, call }) => openText(chat.current.view.transcript.whole(key, call) ?? ""),
+      openWhole: ({ key, call }) => openText(chat.current.view.transcript.fullText(key, call) ?? ""),
       replaced: async ({ hunk }) => {
         const { session } = chat.current;
         if (session)

@@ -1,6 +1,6 @@
 // All that passes between the extension host, which owns the chat's state, and the webview, which draws it.
 import * as z from "zod";
-import type { HunkPlace, Item } from "../../core/transcript/items.ts";
+import type { HunkReference, TranscriptItem } from "../../core/transcript/items.ts";
 import type { ChangedFile, ChatUpdate, Status, Suggestion, UndoState } from "../../core/state.ts";
 
 /** The commands that the panel's buttons may run, each without its `ds4.` prefix. */
@@ -15,7 +15,7 @@ const panelCommand = z.enum([
 ]);
 
 /** Where a hunk of an edit goes, in the model's words. */
-const hunkPlace = z.object({ path: z.string(), header: z.string(), crc: z.string().optional() });
+const hunkReference = z.object({ path: z.string(), header: z.string(), crc: z.string().optional() });
 
 /** What the webview may ask for. It shows the model's words, so the host trusts nothing else from it. */
 export const request = z.discriminatedUnion("type", [
@@ -57,7 +57,7 @@ export const request = z.discriminatedUnion("type", [
     lastLine: z.int().positive().optional(),
   }),
   z.object({ type: z.literal("openWhole"), key: z.number(), call: z.number().optional() }),
-  z.object({ type: z.literal("replaced"), hunk: hunkPlace }),
+  z.object({ type: z.literal("replaced"), hunk: hunkReference }),
   z.object({ type: z.literal("copy"), text: z.string() }),
   z.object({ type: z.literal("insert"), text: z.string() }),
 ]);
@@ -69,9 +69,9 @@ export type PanelCommand = z.infer<typeof panelCommand>;
 export type Update =
   | Exclude<ChatUpdate, { type: "status" }>
   | { readonly type: "status"; readonly status: Status }
-  | { readonly type: "earlier"; readonly items: readonly Item[] }
+  | { readonly type: "earlier"; readonly items: readonly TranscriptItem[] }
   | { readonly type: "suggestions"; readonly query: string; readonly suggestions: readonly Suggestion[] }
   | { readonly type: "changes"; readonly files: readonly ChangedFile[] }
   | { readonly type: "undoState"; readonly turn: number; readonly state: UndoState }
-  | { readonly type: "replaced"; readonly hunk: HunkPlace; readonly lines: readonly string[] }
+  | { readonly type: "replaced"; readonly hunk: HunkReference; readonly lines: readonly string[] }
   | { readonly type: "focus" };

@@ -6,7 +6,7 @@ import { formatLineRange } from "../../core/attachments.ts";
 import type { Chat } from "../../core/chat/chat.ts";
 import { CHAT_COMMANDS } from "../../core/chat/commands.ts";
 import type { SessionController } from "../../core/session-controller.ts";
-import { cut } from "../../edits/listing.ts";
+import { truncate } from "../../edits/listing.ts";
 import { visiblePart } from "../../review/changes.ts";
 import type { ReviewTracker } from "../../review/tracker.ts";
 import { attachDocument, linesOfRange } from "../chat/editor-context.ts";
@@ -161,7 +161,7 @@ function describeTarget(document: vscode.TextDocument, range: vscode.Range): str
   if (range.isEmpty) return `The cursor is on ${lines}.`;
   const selected = document.getText(range);
   const isPartOfLine = range.isSingleLine && selected.trim() !== document.lineAt(range.start).text.trim();
-  return isPartOfLine ? `Selected on ${lines}: ${cut(selected, 200)}` : `Selected: ${lines}.`;
+  return isPartOfLine ? `Selected on ${lines}: ${truncate(selected, 200)}` : `Selected: ${lines}.`;
 }
 
 function describeLines(range: vscode.Range): string {

@@ -6,7 +6,7 @@ import type {
   Declaration,
   LanguageServices,
   Problem,
-  Rewrite,
+  FileRewrite,
   SourceLocation,
 } from "../../workspace/language.ts";
 import { ensureTab, hasLanguageSupport, hasTab, uriOf } from "../workspace/documents.ts";
@@ -146,7 +146,7 @@ function declarationsOf(symbols: readonly vscode.DocumentSymbol[], depth: number
     ]);
 }
 
-async function rewriteOf(uri: vscode.Uri, edits: readonly vscode.TextEdit[]): Promise<Rewrite> {
+async function rewriteOf(uri: vscode.Uri, edits: readonly vscode.TextEdit[]): Promise<FileRewrite> {
   const document = await vscode.workspace.openTextDocument(uri);
   const before = document.getText();
   let after = "";

@@ -2,11 +2,11 @@
 import { readFile } from "node:fs/promises";
 import { homedir, release, type } from "node:os";
 import * as vscode from "vscode";
-import { ds4Advice } from "../../models/machine/ds4-process.ts";
-import { describeHardware } from "../../models/machine/survey.ts";
-import type { Resident } from "../../worker/protocol.ts";
-import { GREETING } from "../../worker/protocol.ts";
-import { workerLog } from "../../models/worker-link.ts";
+import { describeDs4Conflict } from "../../worker/shared/ds4-process.ts";
+import { describeHardware } from "../../models/machine.ts";
+import type { LoadedModelInfo } from "../../worker/shared/protocol.ts";
+import { WORKER_VERSION } from "../../worker/shared/protocol.ts";
+import { workerLog } from "../../models/worker-client.ts";
 import { fenced } from "../../base/wording.ts";
 import type { SurveyResult } from "./first-run.ts";
 import { settings } from "../settings.ts";
@@ -15,19 +15,19 @@ const LOG_LINES = 100;
 
 export async function showDiagnostics(
   home: string,
-  survey: SurveyResult,
-  resident: Resident | undefined,
+  machineInfo: SurveyResult,
+  loadedModel: LoadedModelInfo | undefined,
 ): Promise<void> {
   const log = await readFile(workerLog(home), "utf8").catch(() => "");
   const report = [
     "# DS4 Code diagnostics",
     section("Versions", [
-      `DS4 Code ${GREETING.release}`,
+      `DS4 Code ${WORKER_VERSION.release}`,
       `${vscode.env.appName} ${vscode.version}${vscode.env.remoteName ? ", remote" : ""}, on Node ${process.versions.node}`,
       `${type()} ${release()}, ${process.arch}`,
     ]),
-    section("Engine and devices", engineLines(survey)),
-    section("Model", modelLines(resident)),
+    section("Engine and devices", engineLines(machineInfo)),
+    section("Model", modelLines(loadedModel)),
     "## The engine's log",
     `${fenced(log.trimEnd().split("\n").slice(-LOG_LINES).join("\n"))}\n`,
   ].join("\n\n");
@@ -43,22 +43,22 @@ function section(title: string, lines: readonly (string | undefined)[]): string 
   );
 }
 
-function engineLines(survey: SurveyResult): (string | undefined)[] {
-  if ("problem" in survey) return [survey.problem];
-  const { build, plugins, gpuProblem, ds4 } = survey;
+function engineLines(machineInfo: SurveyResult): (string | undefined)[] {
+  if ("problem" in machineInfo) return [machineInfo.problem];
+  const { build, plugins, gpuProblem, ds4 } = machineInfo;
   return [
     `llama.cpp ${build}, with ${plugins.join(", ")}`,
-    ...describeHardware(survey),
+    ...describeHardware(machineInfo),
     gpuProblem,
-    ds4 && ds4Advice(ds4),
+    ds4 && describeDs4Conflict(ds4),
   ];
 }
 
-function modelLines(resident: Resident | undefined): (string | undefined)[] {
+function modelLines(loadedModel: LoadedModelInfo | undefined): (string | undefined)[] {
   const { model, endpoint } = settings.values;
   const { path, ...limits } = settings.engine;
-  const loaded = resident
-    ? `Loaded on ${resident.device}, with ${resident.contextSize} tokens of context`
+  const loaded = loadedModel
+    ? `Loaded on ${loadedModel.device}, with ${loadedModel.contextSize} tokens of context`
     : "Not loaded";
   return [
     model || "None is chosen",

@@ -1,11 +1,10 @@
 import * as vscode from "vscode";
 import { messageOf } from "../../base/errors.ts";
 import type { Card, CardAction } from "../../core/state.ts";
-import type { Offer } from "../../models/catalogue/catalogue.ts";
+import type { CatalogueEntry } from "../../models/catalogue/catalogue.ts";
 import { CATALOGUE } from "../../models/catalogue/catalogue.ts";
-import { discardDownload, unfinishedBytes } from "../../models/catalogue/partial-files.ts";
-import { progressReporter } from "../../models/catalogue/progress.ts";
-import { formatBytes } from "../../models/machine/bytes.ts";
+import { discardDownload, progressReporter, unfinishedBytes } from "../../models/catalogue/download-state.ts";
+import { formatBytes } from "../../base/bytes.ts";
 import { chooseModel, editorProxy, settings } from "../settings.ts";
 
 /** A card in the panel, with what each of its buttons does. */
@@ -32,7 +31,7 @@ export class Downloads implements vscode.Disposable {
   readonly #home: string;
   readonly #secrets: vscode.SecretStorage;
   readonly #onChange: () => void;
-  readonly #states = new Map<Offer, RunningDownload | PausedDownload>();
+  readonly #states = new Map<CatalogueEntry, RunningDownload | PausedDownload>();
 
   constructor(home: string, secrets: vscode.SecretStorage, onChange: () => void) {
     this.#home = home;
@@ -48,39 +47,39 @@ export class Downloads implements vscode.Disposable {
   }
 
   cards(): ModelCard[] {
-    return [...this.#states].map(([offer, state]) =>
-      "pause" in state ? runningCard(offer, state) : this.#pausedCard(offer, state),
+    return [...this.#states].map(([entry, state]) =>
+      "pause" in state ? runningCard(entry, state) : this.#pausedCard(entry, state),
     );
   }
 
   /** Finds what an earlier window left unfinished. It goes on only when the user says so. */
   async findUnfinished(): Promise<void> {
-    for (const offer of CATALOGUE) {
-      const bytes = await unfinishedBytes(this.#home, offer);
-      if (bytes !== undefined && !this.#states.has(offer)) this.#states.set(offer, { bytes });
+    for (const entry of CATALOGUE) {
+      const bytes = await unfinishedBytes(this.#home, entry);
+      if (bytes !== undefined && !this.#states.has(entry)) this.#states.set(entry, { bytes });
     }
     this.#onChange();
   }
 
   /** Begins or resumes a download. Its card tells how it goes. */
-  start(offer: Offer): void {
-    if ("pause" in (this.#states.get(offer) ?? {})) return;
+  start(entry: CatalogueEntry): void {
+    if ("pause" in (this.#states.get(entry) ?? {})) return;
     const running = { pause: new AbortController(), text: "Asking the hub…", fraction: 0 };
-    this.#set(offer, running);
-    void this.#run(offer, running);
+    this.#set(entry, running);
+    void this.#run(entry, running);
   }
 
   dispose(): void {
     for (const state of this.#states.values()) if ("pause" in state) state.pause.abort();
   }
 
-  async #run(offer: Offer, running: RunningDownload): Promise<void> {
+  async #run(entry: CatalogueEntry, running: RunningDownload): Promise<void> {
     const chosenBefore = settings.values.model;
     const markPaused = async (why?: Omit<PausedDownload, "bytes">) =>
-      this.#set(offer, { ...why, bytes: (await unfinishedBytes(this.#home, offer)) ?? 0 });
+      this.#set(entry, { ...why, bytes: (await unfinishedBytes(this.#home, entry)) ?? 0 });
     try {
       const { downloadModel } = await import("../../models/catalogue/download.ts");
-      const path = await downloadModel(offer, {
+      const path = await downloadModel(entry, {
         home: this.#home,
         token: await this.#secrets.get(TOKEN_SECRET),
         proxy: editorProxy(),
@@ -97,8 +96,8 @@ export class Downloads implements vscode.Disposable {
       // A choice that the user has made meanwhile stands.
       const isWanted = settings.values.model === chosenBefore;
       if (isWanted) await chooseModel(path);
-      this.#set(offer, undefined);
-      if (!isWanted && (await vscode.window.showInformationMessage(`${offer.name} is downloaded.`, "Use It")))
+      this.#set(entry, undefined);
+      if (!isWanted && (await vscode.window.showInformationMessage(`${entry.name} is downloaded.`, "Use It")))
         await chooseModel(path);
     } catch (error) {
       const wantsToken = error instanceof Error && "wantsToken" in error && error.wantsToken === true;
@@ -106,23 +105,23 @@ export class Downloads implements vscode.Disposable {
     }
   }
 
-  #pausedCard(offer: Offer, { bytes, problem, wantsToken }: PausedDownload): ModelCard {
+  #pausedCard(entry: CatalogueEntry, { bytes, problem, wantsToken }: PausedDownload): ModelCard {
     const resume = wantsToken
-      ? { label: "Enter Token", run: () => this.#startWithToken(offer) }
-      : { label: problem && bytes === 0 ? "Try Again" : "Resume", run: () => this.start(offer) };
+      ? { label: "Enter Token", run: () => this.#startWithToken(entry) }
+      : { label: problem && bytes === 0 ? "Try Again" : "Resume", run: () => this.start(entry) };
     return {
-      key: `download ${offer.id}`,
-      title: offer.name,
+      key: `download ${entry.id}`,
+      title: entry.name,
       lines: bytes > 0 || !problem ? [`Paused at ${formatBytes(bytes)}.`] : [],
       problem,
       actions: [
         { ...resume, primary: true },
-        { label: "Discard", run: () => this.#discard(offer, bytes) },
+        { label: "Discard", run: () => this.#discard(entry, bytes) },
       ],
     };
   }
 
-  async #startWithToken(offer: Offer): Promise<void> {
+  async #startWithToken(entry: CatalogueEntry): Promise<void> {
     const token = await vscode.window.showInputBox({
       title: "A Hugging Face access token",
       prompt: "It is kept in VS Code's secret storage. Leave it empty to use HF_TOKEN.",
@@ -131,24 +130,24 @@ export class Downloads implements vscode.Disposable {
     });
     if (token === undefined) return;
     await (token ? this.#secrets.store(TOKEN_SECRET, token) : this.#secrets.delete(TOKEN_SECRET));
-    this.start(offer);
+    this.start(entry);
   }
 
-  async #discard(offer: Offer, bytes: number): Promise<void> {
-    const question = `Delete the ${formatBytes(bytes)} that have arrived of ${offer.name}?`;
+  async #discard(entry: CatalogueEntry, bytes: number): Promise<void> {
+    const question = `Delete the ${formatBytes(bytes)} that have arrived of ${entry.name}?`;
     if (bytes > 0 && !(await vscode.window.showWarningMessage(question, { modal: true }, "Delete"))) return;
-    await discardDownload(this.#home, offer);
-    this.#set(offer, undefined);
+    await discardDownload(this.#home, entry);
+    this.#set(entry, undefined);
   }
 
-  #set(offer: Offer, state: RunningDownload | PausedDownload | undefined): void {
-    if (state) this.#states.set(offer, state);
-    else this.#states.delete(offer);
+  #set(entry: CatalogueEntry, state: RunningDownload | PausedDownload | undefined): void {
+    if (state) this.#states.set(entry, state);
+    else this.#states.delete(entry);
     this.#onChange();
   }
 }
 
-function runningCard({ id, name }: Offer, { text, fraction, pause }: RunningDownload): ModelCard {
+function runningCard({ id, name }: CatalogueEntry, { text, fraction, pause }: RunningDownload): ModelCard {
   return {
     key: `download ${id}`,
     title: name,

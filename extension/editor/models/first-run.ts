@@ -1,44 +1,49 @@
 // What the panel shows while no model is chosen.
 import * as vscode from "vscode";
-import type { Offer } from "../../models/catalogue/catalogue.ts";
-import type { FoundModel } from "../../models/catalogue/found.ts";
-import { copyOf } from "../../models/catalogue/found.ts";
-import { describeSpeed, memoryNeeded, recommend, whenIdle } from "../../models/catalogue/recommend.ts";
-import { formatBytes } from "../../models/machine/bytes.ts";
-import type { Ds4Process } from "../../models/machine/ds4-process.ts";
-import { ds4Advice } from "../../models/machine/ds4-process.ts";
-import type { Survey } from "../../models/machine/survey.ts";
-import { describeHardware, machineName } from "../../models/machine/survey.ts";
+import type { CatalogueEntry } from "../../models/catalogue/catalogue.ts";
+import type { InstalledModel } from "../../models/catalogue/installed-models.ts";
+import { findInstalledCopy } from "../../models/catalogue/installed-models.ts";
+import {
+  describeSpeed,
+  memoryNeeded,
+  recommendModel,
+  idleCapacity,
+} from "../../models/catalogue/catalogue.ts";
+import { formatBytes } from "../../base/bytes.ts";
+import type { Ds4Process } from "../../worker/shared/ds4-process.ts";
+import { describeDs4Conflict } from "../../worker/shared/ds4-process.ts";
+import type { MachineInfo } from "../../models/machine.ts";
+import { describeHardware, machineName } from "../../models/machine.ts";
 import type { Downloads, ModelCard } from "./downloads.ts";
 import { chooseModel } from "../settings.ts";
 
 /** The survey of this machine, or why it failed. */
-export type SurveyResult = Survey | { readonly problem: string };
+export type SurveyResult = MachineInfo | { readonly problem: string };
 
 const MOST_FOUND_CARDS = 3;
 
 /** `survey` is undefined while it is under way. */
 export function firstRunCards(
-  survey: SurveyResult | undefined,
+  machineInfo: SurveyResult | undefined,
   downloads: Downloads,
   connect: (endpoint?: string) => Promise<void>,
 ): ModelCard[] {
   const machine = { key: "machine", title: machineName(vscode.env.remoteName), actions: [] };
   const server = { label: "Connect to a Server", run: () => connect() };
-  if (!survey) return [{ ...machine, lines: ["Looking at its memory and devices…"] }];
-  if ("problem" in survey)
-    return [{ ...machine, lines: [survey.problem], actions: [{ ...server, primary: true }] }];
+  if (!machineInfo) return [{ ...machine, lines: ["Looking at its memory and devices…"] }];
+  if ("problem" in machineInfo)
+    return [{ ...machine, lines: [machineInfo.problem], actions: [{ ...server, primary: true }] }];
 
-  const { ds4, found, gpuProblem } = survey;
-  const offer = recommend(survey);
-  const copy = offer && copyOf(offer, found);
+  const { ds4, installed, gpuProblem } = machineInfo;
+  const entry = recommendModel(machineInfo);
+  const copy = entry && findInstalledCopy(entry, installed);
   const downloading = downloads.cards();
   const select = { label: "Select Model", run: () => vscode.commands.executeCommand("ds4.selectModel") };
   return [
-    { ...machine, lines: describeHardware(survey), problem: gpuProblem },
+    { ...machine, lines: describeHardware(machineInfo), problem: gpuProblem },
     ...(ds4 ? [ds4Card(ds4, connect)] : []),
-    ...(downloading.length > 0 ? downloading : [recommendationCard(survey, offer, copy, downloads)]),
-    ...found
+    ...(downloading.length > 0 ? downloading : [recommendationCard(machineInfo, entry, copy, downloads)]),
+    ...installed
       .filter((model) => model !== copy)
       .slice(0, MOST_FOUND_CARDS)
       .map(foundCard),
@@ -56,42 +61,42 @@ function ds4Card(ds4: Ds4Process, connect: (endpoint?: string) => Promise<void>)
   return {
     key: "ds4",
     title: `${program} is running`,
-    lines: [ds4Advice(ds4)],
+    lines: [describeDs4Conflict(ds4)],
     actions: endpoint ? [{ label: "Connect", primary: true, run: () => connect(endpoint) }] : [],
   };
 }
 
 function recommendationCard(
-  survey: Survey,
-  offer: Offer | undefined,
-  copy: FoundModel | undefined,
+  machineInfo: MachineInfo,
+  entry: CatalogueEntry | undefined,
+  copy: InstalledModel | undefined,
   downloads: Downloads,
 ): ModelCard {
-  const ideal = recommend(whenIdle(survey));
+  const ideal = recommendModel(idleCapacity(machineInfo));
   const better =
-    ideal && ideal !== offer
+    ideal && ideal !== entry
       ? [`With ${formatBytes(memoryNeeded(ideal))} free, ${ideal.name} would fit.`]
       : [];
-  if (!offer) {
+  if (!entry) {
     const lines = [...better, "A server can run a model for you."];
     return { key: "recommended", title: "No model fits in the free memory", lines, actions: [] };
   }
   const action = copy
     ? { label: "Use", run: () => chooseModel(copy.path) }
-    : { label: `Download ${formatBytes(offer.bytes)}`, run: () => downloads.start(offer) };
+    : { label: `Download ${formatBytes(entry.bytes)}`, run: () => downloads.start(entry) };
   return {
     key: "recommended",
-    title: `Recommended: ${offer.name}`,
+    title: `Recommended: ${entry.name}`,
     lines: [
-      `It takes about ${formatBytes(memoryNeeded(offer))} of memory, and should write ${describeSpeed(offer, survey)} here.`,
-      copy ? whereItIs(copy) : `From ${offer.repository} on Hugging Face.`,
+      `It takes about ${formatBytes(memoryNeeded(entry))} of memory, and should write ${describeSpeed(entry, machineInfo)} here.`,
+      copy ? whereItIs(copy) : `From ${entry.repository} on Hugging Face.`,
       ...better,
     ],
     actions: [{ ...action, primary: true }],
   };
 }
 
-function foundCard(model: FoundModel): ModelCard {
+function foundCard(model: InstalledModel): ModelCard {
   const { path, name } = model;
   return {
     key: `file ${path}`,
@@ -101,6 +106,6 @@ function foundCard(model: FoundModel): ModelCard {
   };
 }
 
-function whereItIs({ owner, bytes }: FoundModel): string {
+function whereItIs({ owner, bytes }: InstalledModel): string {
   return `Already here (${owner}, ${formatBytes(bytes)}). Nothing is copied.`;
 }

@@ -2,9 +2,8 @@ import * as vscode from "vscode";
 import { messageOf } from "../../base/errors.ts";
 import type { Host } from "../../core/host.ts";
 import type { ModelView } from "../../core/state.ts";
-import { ds4Advice, findDs4 } from "../../models/machine/ds4-process.ts";
-import { hasEngine } from "../../models/machine/probe.ts";
-import { surveyMachine } from "../../models/machine/survey.ts";
+import { describeDs4Conflict, findDs4 } from "../../worker/shared/ds4-process.ts";
+import { hasEngine, inspectMachine } from "../../models/machine.ts";
 import { showDiagnostics } from "./diagnostics.ts";
 import { Downloads } from "./downloads.ts";
 import { firstRunCards, type SurveyResult } from "./first-run.ts";
@@ -48,7 +47,7 @@ export class ModelSetup implements vscode.Disposable {
       }),
       vscode.commands.registerCommand("ds4.connectServer", () => this.#connect()),
       vscode.commands.registerCommand("ds4.showDiagnostics", async () =>
-        showDiagnostics(host.home, await this.#survey(), this.#statusBar.resident),
+        showDiagnostics(host.home, await this.#machineInfo(), this.#statusBar.loadedModel),
       ),
     );
     this.#refresh();
@@ -57,7 +56,7 @@ export class ModelSetup implements vscode.Disposable {
 
   view(): ModelView {
     const name = this.#host.settings.modelName;
-    if (!name && !this.#hasSurveyed) void this.#survey();
+    if (!name && !this.#hasSurveyed) void this.#machineInfo();
     const cards = this.#cards().map((card) => ({
       ...card,
       actions: card.actions.map(({ run, ...action }) => ({ ...action, id: `${card.key}: ${action.label}` })),
@@ -74,7 +73,7 @@ export class ModelSetup implements vscode.Disposable {
   }
 
   select(): Promise<void> {
-    return selectModel(this.#survey(), this.#downloads, this.#connect);
+    return selectModel(this.#machineInfo(), this.#downloads, this.#connect);
   }
 
   dispose(): void {
@@ -89,13 +88,13 @@ export class ModelSetup implements vscode.Disposable {
   #refresh(): void {
     this.#statusBar.draw();
     if (hasEngine(this.#host.installation)) void this.#statusBar.askWorker();
-    if (this.#hasSurveyed && !this.#host.settings.modelName) void this.#survey();
+    if (this.#hasSurveyed && !this.#host.settings.modelName) void this.#machineInfo();
   }
 
-  async #survey(): Promise<SurveyResult> {
+  async #machineInfo(): Promise<SurveyResult> {
     const { home, installation } = this.#host;
     this.#hasSurveyed = true;
-    this.#surveyResult = await surveyMachine(home, installation).catch((error: unknown) => ({
+    this.#surveyResult = await inspectMachine(home, installation).catch((error: unknown) => ({
       problem: messageOf(error),
     }));
     this.#changes.fire();
@@ -105,7 +104,7 @@ export class ModelSetup implements vscode.Disposable {
   /** If the engine could not load the model because ds4-server holds the memory, offers to use that server. */
   async #offerDs4Server(failure: string): Promise<void> {
     const ds4 = await findDs4();
-    if (!ds4?.endpoint || !failure.endsWith(ds4Advice(ds4))) return;
+    if (!ds4?.endpoint || !failure.endsWith(describeDs4Conflict(ds4))) return;
     const message = "ds4-server is holding the memory that this model needs.";
     if (await vscode.window.showInformationMessage(message, "Use ds4-server"))
       await this.#connect(ds4.endpoint);

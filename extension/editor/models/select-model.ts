@@ -2,13 +2,18 @@
 import { homedir } from "node:os";
 import { dirname } from "node:path";
 import * as vscode from "vscode";
-import { CATALOGUE } from "../../models/catalogue/catalogue.ts";
-import { copyOf } from "../../models/catalogue/found.ts";
-import { describeSpeed, fits, memoryNeeded, recommend, whenIdle } from "../../models/catalogue/recommend.ts";
-import { firstShard } from "../../models/catalogue/shards.ts";
-import { formatBytes } from "../../models/machine/bytes.ts";
-import type { Survey } from "../../models/machine/survey.ts";
-import { identifyModel } from "../../models/model-file.ts";
+import {
+  CATALOGUE,
+  describeSpeed,
+  fitsInMemory,
+  idleCapacity,
+  memoryNeeded,
+  recommendModel,
+} from "../../models/catalogue/catalogue.ts";
+import { findInstalledCopy } from "../../models/catalogue/installed-models.ts";
+import { firstShard, identifyModel } from "../../worker/shared/model-file.ts";
+import { formatBytes } from "../../base/bytes.ts";
+import type { MachineInfo } from "../../models/machine.ts";
 import type { Downloads } from "./downloads.ts";
 import type { SurveyResult } from "./first-run.ts";
 import { chooseModel, settings } from "../settings.ts";
@@ -23,15 +28,15 @@ export async function selectModel(
   connect: (endpoint?: string) => Promise<void>,
 ): Promise<void> {
   const server = { label: "$(cloud) Connect to a Server…", run: () => connect() };
-  const choices = surveying.then((survey): Choice[] => {
-    if ("problem" in survey) return [{ ...server, detail: survey.problem }];
+  const choices = surveying.then((machineInfo): Choice[] => {
+    if ("problem" in machineInfo) return [{ ...server, detail: machineInfo.problem }];
     const file = { label: "$(folder-opened) Choose a File…", run: chooseFile };
     return [
-      ...foundChoices(survey),
+      ...foundChoices(machineInfo),
       heading("Elsewhere"),
       file,
       server,
-      ...downloadChoices(survey, downloads),
+      ...downloadChoices(machineInfo, downloads),
     ];
   });
   const choice = await vscode.window.showQuickPick(choices, {
@@ -41,9 +46,9 @@ export async function selectModel(
   await choice?.run?.();
 }
 
-function foundChoices({ found }: Survey): Choice[] {
+function foundChoices({ installed }: MachineInfo): Choice[] {
   const current = settings.engine.path;
-  const choices = found.map(({ path, name, owner, bytes }) => ({
+  const choices = installed.map(({ path, name, owner, bytes }) => ({
     label: name,
     description: `${formatBytes(bytes)}, ${owner}${path === current ? ", in use" : ""}`,
     run: () => chooseModel(path),
@@ -51,28 +56,28 @@ function foundChoices({ found }: Survey): Choice[] {
   return [heading("On this machine"), ...choices];
 }
 
-function downloadChoices(survey: Survey, downloads: Downloads): Choice[] {
+function downloadChoices(machineInfo: MachineInfo, downloads: Downloads): Choice[] {
   // The model in use will be unloaded first, so its memory counts as free.
-  const capacity = settings.values.model ? whenIdle(survey) : survey;
-  const best = recommend(capacity);
-  const choices = CATALOGUE.filter((offer) => copyOf(offer, survey.found)?.name !== offer.file).map(
-    (offer) => ({
-      label: `$(cloud-download) ${offer.name}`,
-      description: `${formatBytes(offer.bytes)}${offer === best ? ", recommended" : ""}`,
-      detail: fits(offer, capacity)
-        ? `Should write ${describeSpeed(offer, capacity)}`
-        : `Too large: needs about ${formatBytes(memoryNeeded(offer))} of memory`,
-      run: async () => {
-        const question = `${offer.name} is unlikely to fit in this machine's memory.`;
-        const mayStart =
-          fits(offer, capacity) ||
-          (await vscode.window.showWarningMessage(question, { modal: true }, "Download Anyway"));
-        if (!mayStart) return;
-        downloads.start(offer);
-        await vscode.commands.executeCommand("ds4.chat.focus");
-      },
-    }),
-  );
+  const capacity = settings.values.model ? idleCapacity(machineInfo) : machineInfo;
+  const best = recommendModel(capacity);
+  const choices = CATALOGUE.filter(
+    (entry) => findInstalledCopy(entry, machineInfo.installed)?.name !== entry.file,
+  ).map((entry) => ({
+    label: `$(cloud-download) ${entry.name}`,
+    description: `${formatBytes(entry.bytes)}${entry === best ? ", recommended" : ""}`,
+    detail: fitsInMemory(entry, capacity)
+      ? `Should write ${describeSpeed(entry, capacity)}`
+      : `Too large: needs about ${formatBytes(memoryNeeded(entry))} of memory`,
+    run: async () => {
+      const question = `${entry.name} is unlikely to fit in this machine's memory.`;
+      const mayStart =
+        fitsInMemory(entry, capacity) ||
+        (await vscode.window.showWarningMessage(question, { modal: true }, "Download Anyway"));
+      if (!mayStart) return;
+      downloads.start(entry);
+      await vscode.commands.executeCommand("ds4.chat.focus");
+    },
+  }));
   return [heading("Download"), ...choices];
 }
 

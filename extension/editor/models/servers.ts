@@ -2,7 +2,7 @@
 import * as vscode from "vscode";
 import { messageOf } from "../../base/errors.ts";
 import { parseEndpoint } from "../../models/endpoint/address.ts";
-import type { Server, ServedModel } from "../../models/endpoint/client.ts";
+import type { ServerConfig, ServedModel } from "../../models/endpoint/client.ts";
 import { chooseModel, editorProxy, settings } from "../settings.ts";
 
 const USUAL_ADDRESSES =
@@ -34,7 +34,7 @@ export async function connectServer(secrets: vscode.SecretStorage, ds4Endpoint?:
   await chooseModel(model, endpoint);
 }
 
-export async function serverAccess(secrets: vscode.SecretStorage, endpoint: string): Promise<Server> {
+export async function serverAccess(secrets: vscode.SecretStorage, endpoint: string): Promise<ServerConfig> {
   return { endpoint, key: await secrets.get(secretName(endpoint)), proxy: editorProxy() };
 }
 
@@ -49,15 +49,15 @@ interface Listing {
   readonly wantsKey?: boolean;
 }
 
-async function listModels(server: Server): Promise<Listing> {
-  const { Client } = await import("../../models/endpoint/client.ts");
-  const { classify } = await import("../../models/endpoint/failures.ts");
-  const client = new Client(server);
+async function listModels(server: ServerConfig): Promise<Listing> {
+  const { ServerClient } = await import("../../models/endpoint/client.ts");
+  const { classifyFailure } = await import("../../models/endpoint/failures.ts");
+  const client = new ServerClient(server);
   try {
     const progress = { location: vscode.ProgressLocation.Window, title: "Asking the server for its models" };
     return { models: await vscode.window.withProgress(progress, () => client.servedModels()) };
   } catch (error) {
-    const { kind, message } = classify(error, server);
+    const { kind, message } = classifyFailure(error, server);
     return { models: [], problem: message, wantsKey: kind === "unauthorized" };
   }
 }

@@ -1,9 +1,9 @@
 import * as vscode from "vscode";
 import type { ModelEvent } from "../../core/model-router.ts";
-import type { Resident } from "../../worker/protocol.ts";
-import * as protocol from "../../worker/protocol.ts";
-import type { Link } from "../../models/worker-link.ts";
-import { findWorker } from "../../models/worker-link.ts";
+import type { LoadedModelInfo } from "../../worker/shared/protocol.ts";
+import * as protocol from "../../worker/shared/protocol.ts";
+import type { WorkerConnection } from "../../models/worker-client.ts";
+import { connectToWorker } from "../../models/worker-client.ts";
 import { percent } from "../../base/wording.ts";
 import type { Downloads } from "./downloads.ts";
 import { settings } from "../settings.ts";
@@ -18,8 +18,8 @@ export class StatusBar implements vscode.Disposable {
   /** The state of each of this window's running turns, by session. */
   readonly #turns = new Map<string, string>();
   #failedModel: string | undefined;
-  #link: Promise<Link | undefined> | undefined;
-  #resident: Resident | undefined;
+  #worker: Promise<WorkerConnection | undefined> | undefined;
+  #loadedModel: LoadedModelInfo | undefined;
 
   constructor(home: string, downloads: Downloads) {
     this.#home = home;
@@ -30,15 +30,15 @@ export class StatusBar implements vscode.Disposable {
   }
 
   /** The chosen model, if the worker has it in memory. */
-  get resident(): Resident | undefined {
-    return this.#resident?.path === settings.engine.path ? this.#resident : undefined;
+  get loadedModel(): LoadedModelInfo | undefined {
+    return this.#loadedModel?.path === settings.engine.path ? this.#loadedModel : undefined;
   }
 
   apply(event: ModelEvent): void {
     const { session, type } = event;
     if (type === "failure") {
       this.#failedModel = settings.values.model;
-      if (this.#link) void this.askWorker();
+      if (this.#worker) void this.askWorker();
     } else if (type === "end") {
       this.#turns.delete(session);
       this.draw();
@@ -56,8 +56,9 @@ export class StatusBar implements vscode.Disposable {
 
   /** Asks the worker, if one runs, which model it holds. The connection stays open, to notice when the worker ends. */
   async askWorker(): Promise<void> {
-    const link = await (this.#link ??= this.#openLink());
-    this.#resident = (await link?.connection.sendRequest(protocol.resident).catch(() => null)) ?? undefined;
+    const worker = await (this.#worker ??= this.#openLink());
+    this.#loadedModel =
+      (await worker?.connection.sendRequest(protocol.loadedModel).catch(() => null)) ?? undefined;
     this.draw();
   }
 
@@ -69,7 +70,7 @@ export class StatusBar implements vscode.Disposable {
 
   dispose(): void {
     this.#item.dispose();
-    void this.#link?.then((link) => link?.connection.dispose());
+    void this.#worker?.then((worker) => worker?.connection.dispose());
   }
 
   #describe(): { text: string; tooltip: string } {
@@ -81,27 +82,29 @@ export class StatusBar implements vscode.Disposable {
     }
     if (!model) return { text: "$(chip) No model", tooltip: "DS4 Code has no model." };
 
-    const { resident } = this;
+    const { loadedModel } = this;
     const [activity] = this.#turns.values();
     const state =
-      this.#failedModel === model ? "failed" : (activity ?? (endpoint || resident ? "ready" : "not loaded"));
-    const place = endpoint ? URL.parse(endpoint)?.host : resident?.device;
+      this.#failedModel === model
+        ? "failed"
+        : (activity ?? (endpoint || loadedModel ? "ready" : "not loaded"));
+    const place = endpoint ? URL.parse(endpoint)?.host : loadedModel?.device;
     const icon = activity ? "loading~spin" : endpoint ? "cloud" : "chip";
     const name = settings.modelName;
     const shortName = name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME - 1)}…` : name;
-    const context = resident ? `\n${resident.contextSize.toLocaleString("en")} tokens of context` : "";
+    const context = loadedModel ? `\n${loadedModel.contextSize.toLocaleString("en")} tokens of context` : "";
     return {
       text: `$(${icon}) ${[shortName, place, state].filter(Boolean).join(" · ")}`,
       tooltip: model + context,
     };
   }
 
-  async #openLink(): Promise<Link | undefined> {
-    const link = await findWorker(this.#home).catch(() => undefined);
-    void Promise.resolve(link?.closed).then(() => {
-      this.#link = this.#resident = undefined;
+  async #openLink(): Promise<WorkerConnection | undefined> {
+    const worker = await connectToWorker(this.#home).catch(() => undefined);
+    void Promise.resolve(worker?.closed).then(() => {
+      this.#worker = this.#loadedModel = undefined;
       this.draw();
     });
-    return link;
+    return worker;
   }
 }

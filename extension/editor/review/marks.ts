@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import type { Span } from "../../edits/lines.ts";
-import { cut } from "../../edits/listing.ts";
+import { truncate } from "../../edits/listing.ts";
 import { visiblePart } from "../../review/changes.ts";
 import { fenced } from "../../base/wording.ts";
 import { pathOf } from "../workspace/documents.ts";
@@ -94,7 +94,7 @@ function removedTextOf(
   const rows = Math.min(Math.max(1, end - start), removed.length, MAX_REMOVED_LINES);
   return removed.slice(0, rows).flatMap((line, offset) => {
     const lines = offset < rows - 1 ? [line] : removed.slice(offset, offset + MAX_REMOVED_LINES);
-    const text = cut(lines.map((each) => each.trim()).join(" ↵ "), MAX_REMOVED_TEXT_LENGTH);
+    const text = truncate(lines.map((each) => each.trim()).join(" ↵ "), MAX_REMOVED_TEXT_LENGTH);
     const index = start + offset;
     const { end: lineEnd } = rangeOf({ start: index, end: index }, document);
     if (!text || (start < end && text === document.lineAt(lineEnd).text.trim())) return [];
@@ -106,7 +106,7 @@ function hoverOf({ removed }: Part, { languageId }: vscode.TextDocument): vscode
   if (removed.length === 0) return undefined;
   const code = removed
     .slice(0, MAX_HOVER_LINES)
-    .map((line) => cut(line, 500))
+    .map((line) => truncate(line, 500))
     .join("\n");
   const count = removed.length === 1 ? "this line" : `${removed.length} lines`;
   return new vscode.MarkdownString(`DS4 removed ${count}:\n\n${fenced(code, languageId)}`);

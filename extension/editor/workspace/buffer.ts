@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import * as vscode from "vscode";
 import { differences } from "../../edits/differences.ts";
 import { splitLines } from "../../edits/lines.ts";
-import { Refusal } from "../../edits/refusal.ts";
+import { EditRefusal } from "../../edits/refusal.ts";
 import { editorOf } from "./documents.ts";
 
 /** Returns the text as this buffer would hold it, since a buffer has only one kind of line end. */
@@ -28,7 +28,7 @@ export async function editBuffer(document: vscode.TextDocument, text: string): P
     });
     // A read-only editor drops the edit and reports success. A real edit has raised the version by now.
     if (isApplied && document.version === version)
-      throw new Refusal(`${basename(document.fileName)} is read-only in the editor.`);
+      throw new EditRefusal(`${basename(document.fileName)} is read-only in the editor.`);
     return isApplied;
   }
   const edit = new vscode.WorkspaceEdit();

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import * as vscode from "vscode";
-import { cut } from "../../edits/listing.ts";
+import { truncate } from "../../edits/listing.ts";
 import type { ErrorWatch } from "../../workspace/file-adapter.ts";
 import { ensureTab, hasLanguageSupport, hasTab, labelOf, uriOf } from "./documents.ts";
 import { until } from "./until.ts";
@@ -52,7 +52,7 @@ export class DiagnosticsWatch implements ErrorWatch {
     this.#wasChecked = true;
 
     const rows = fresh.slice(0, MAX_ERRORS).map(({ range, message }) => {
-      return `line ${range.start.line + 1}: ${cut(message.replaceAll(/\s+/g, " "), MAX_MESSAGE)}`;
+      return `line ${range.start.line + 1}: ${truncate(message.replaceAll(/\s+/g, " "), MAX_MESSAGE)}`;
     });
     if (fresh.length > rows.length) rows.push(`and ${fresh.length - rows.length} more`);
     return [[heading, ...rows].join("\n")];

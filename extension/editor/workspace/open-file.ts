@@ -29,14 +29,14 @@ export async function inspect(path: string, purpose: InspectionPurpose): Promise
 
   // The buffer is read last, since keys may have been pressed while the disk was read.
   const document = documentAt(path);
-  if (disk && !document && (purpose === "change" || (purpose === "read" && saved?.flaw))) {
+  if (disk && !document && (purpose === "change" || (purpose === "read" && saved?.encodingError))) {
     await vscode.workspace.openTextDocument(uriOf(path));
     return inspect(path, "track");
   }
   const buffer = document && { document, version: document.version };
   const text = document?.isDirty ? document.getText() : saved?.text;
   refuseIfTooLarge(path, text?.length ?? 0);
-  return { path, text, flaw: saved?.flaw, isUnsaved: document?.isDirty ?? false, codec, disk, buffer };
+  return { path, text, encodingError: saved?.encodingError, isUnsaved: document?.isDirty ?? false, codec, disk, buffer };
 }
 
 /** Whether the buffer, if there is one, is unchanged since `inspect`. */

@@ -1,10 +1,10 @@
 // The models that can be downloaded, and which of them to recommend for a machine.
 import { GIB } from "../../base/bytes.ts";
-import type { Memory } from "../../worker/shared/memory.ts";
+import type { MemoryInfo } from "../../worker/shared/memory.ts";
 import type { Devices } from "../../worker/shared/protocol.ts";
 
 /** A model that can be downloaded. Its exact size and checksum come from Hugging Face when it is. */
-export interface Offer {
+export interface CatalogueEntry {
   /** The name that `ds4-code download` takes. */
   readonly id: string;
   readonly name: string;
@@ -24,7 +24,7 @@ const GB = 1e9;
 const KIB = 1024;
 
 /** The entries are ordered from the most capable to the least. */
-export const CATALOGUE: readonly Offer[] = [
+export const CATALOGUE: readonly CatalogueEntry[] = [
   {
     id: "v4-flash-q4",
     name: "DeepSeek V4 Flash (4-bit)",
@@ -98,8 +98,8 @@ export const CATALOGUE: readonly Offer[] = [
   },
 ];
 
-export interface Capacity {
-  readonly memory: Memory;
+export interface MemoryCapacity {
+  readonly memory: MemoryInfo;
   readonly gpus: Devices["gpus"];
 }
 
@@ -120,24 +120,24 @@ const INTEGRATED_BANDWIDTH: readonly (readonly [RegExp, number])[] = [
 const EFFICIENCY = 0.6;
 
 /** The most capable model that fits in free memory with a working context, and is not too slow there. */
-export function recommend(capacity: Capacity): Offer | undefined {
+export function recommendModel(capacity: MemoryCapacity): CatalogueEntry | undefined {
   return CATALOGUE.find(
-    (entry) => fits(entry, capacity) && estimateSpeed(entry, capacity) >= (entry.leastSpeed ?? 0),
+    (entry) => fitsInMemory(entry, capacity) && estimateSpeed(entry, capacity) >= (entry.leastSpeed ?? 0),
   );
 }
 
-export function memoryNeeded({ bytes, contextBytesPerToken }: Offer): number {
+export function memoryNeeded({ bytes, contextBytesPerToken }: CatalogueEntry): number {
   return bytes + contextBytesPerToken * WORKING_CONTEXT + BUFFERS;
 }
 
-export function fits(entry: Offer, capacity: Capacity): boolean {
+export function fitsInMemory(entry: CatalogueEntry, capacity: MemoryCapacity): boolean {
   const { total, free } = capacity.memory;
   const reserve = Math.min(RESERVE.most, Math.max(RESERVE.least, total * RESERVE.share));
   return memoryNeeded(entry) <= Math.min(free, total - reserve) + freeVram(capacity.gpus);
 }
 
 /** Returns the capacity that the machine would have with nothing else running. */
-export function whenIdle({ memory, gpus }: Capacity): Capacity {
+export function idleCapacity({ memory, gpus }: MemoryCapacity): MemoryCapacity {
   return {
     memory: { ...memory, free: memory.total },
     gpus: gpus.map((gpu) => ({ ...gpu, free: gpu.total })),
@@ -145,7 +145,7 @@ export function whenIdle({ memory, gpus }: Capacity): Capacity {
 }
 
 /** Estimates tokens a second from the memory bandwidth that is typical of such devices. */
-export function estimateSpeed(entry: Offer, { gpus }: Capacity): number {
+export function estimateSpeed(entry: CatalogueEntry, { gpus }: MemoryCapacity): number {
   const integrated = gpus.find((gpu) => gpu.integrated)?.name ?? "";
   const main = INTEGRATED_BANDWIDTH.find(([name]) => name.test(integrated))?.[1] ?? BANDWIDTH.cpu;
   const onGpus = Math.min(1, freeVram(gpus) / memoryNeeded(entry));
@@ -153,7 +153,7 @@ export function estimateSpeed(entry: Offer, { gpus }: Capacity): number {
   return EFFICIENCY / (secondsPerGb * ((entry.activeBytes ?? entry.bytes) / 1e9));
 }
 
-export function describeSpeed(entry: Offer, capacity: Capacity): string {
+export function describeSpeed(entry: CatalogueEntry, capacity: MemoryCapacity): string {
   const speed = estimateSpeed(entry, capacity);
   const round = (value: number) => (value < 12 ? Math.max(1, Math.round(value)) : Math.round(value / 5) * 5);
   return `roughly ${round(speed * 0.7)} to ${round(speed * 1.3)} tokens a second`;

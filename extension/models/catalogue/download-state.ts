@@ -7,7 +7,7 @@ import { formatBytes } from "../../base/bytes.ts";
 import { tryLock } from "../../base/lock.ts";
 import { duration } from "../../base/wording.ts";
 import { modelName } from "../../worker/shared/model-file.ts";
-import type { Offer } from "./catalogue.ts";
+import type { CatalogueEntry } from "./catalogue.ts";
 import { downloadFolder } from "./installed-models.ts";
 
 const PARTIAL_SUFFIX = /\.[\da-f]{12}\.partial$/;
@@ -22,7 +22,7 @@ export function isPartial(path: string): boolean {
 }
 
 /** Lists an entry's files in the download folder, both complete and partial. */
-export async function filesOnDisk(home: string, entry: Offer): Promise<string[]> {
+export async function filesOnDisk(home: string, entry: CatalogueEntry): Promise<string[]> {
   const folder = downloadFolder(home, entry);
   const names = await readdir(folder).catch(() => []);
   return names
@@ -31,13 +31,13 @@ export async function filesOnDisk(home: string, entry: Offer): Promise<string[]>
 }
 
 /** Returns the bytes received so far of an unfinished download, or undefined if there is none. */
-export async function unfinishedBytes(home: string, entry: Offer): Promise<number | undefined> {
+export async function unfinishedBytes(home: string, entry: CatalogueEntry): Promise<number | undefined> {
   const paths = await filesOnDisk(home, entry);
   if (!paths.some(isPartial)) return undefined;
   return (await Promise.all(paths.map(sizeOf))).reduce((sum: number, size) => sum + (size ?? 0), 0);
 }
 
-export function discardDownload(home: string, entry: Offer): Promise<void> {
+export function discardDownload(home: string, entry: CatalogueEntry): Promise<void> {
   return withDownloadLock(home, entry, async () => {
     const paths = await filesOnDisk(home, entry);
     if (paths.some(isPartial)) await Promise.all(paths.map((path) => rm(path)));
@@ -46,7 +46,7 @@ export function discardDownload(home: string, entry: Offer): Promise<void> {
 
 export async function withDownloadLock<Result>(
   home: string,
-  entry: Offer,
+  entry: CatalogueEntry,
   work: () => Promise<Result>,
 ): Promise<Result> {
   // A lock's name ends at its first dot.

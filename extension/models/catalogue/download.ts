@@ -7,7 +7,7 @@ import { formatBytes, MIB } from "../../base/bytes.ts";
 import { hasCode } from "../../base/errors.ts";
 import { OWNER_ONLY_FOLDER } from "../../base/paths.ts";
 import { rootCause } from "../network.ts";
-import type { Offer } from "./catalogue.ts";
+import type { CatalogueEntry } from "./catalogue.ts";
 import type { DownloadProgress } from "./download-state.ts";
 import { filesOnDisk, isPartial, partialPath, sizeOf, withDownloadLock } from "./download-state.ts";
 import type { HubAccess, HubFile } from "./hub.ts";
@@ -35,7 +35,10 @@ const SPARE_DISK = 512 * MIB;
 const RETRY_PAUSES_MS = [200, 1000, 3000];
 
 /** Downloads or resumes a model. Returns the path to load, or undefined if it was paused. Import it lazily. */
-export async function downloadModel(entry: Offer, options: DownloadOptions): Promise<string | undefined> {
+export async function downloadModel(
+  entry: CatalogueEntry,
+  options: DownloadOptions,
+): Promise<string | undefined> {
   const folder = downloadFolder(options.home, entry);
   try {
     return await withDownloadLock(options.home, entry, () => download(entry, folder, options));
@@ -46,7 +49,11 @@ export async function downloadModel(entry: Offer, options: DownloadOptions): Pro
   }
 }
 
-async function download(entry: Offer, folder: string, options: DownloadOptions): Promise<string | undefined> {
+async function download(
+  entry: CatalogueEntry,
+  folder: string,
+  options: DownloadOptions,
+): Promise<string | undefined> {
   const { home, signal, onProgress } = options;
   const hub = await Hub.open(options, signal);
   const parts = (await hub.filesOf(entry)).map((file): Part => {
@@ -96,7 +103,7 @@ async function requireRoom(folder: string, bytes: number): Promise<void> {
 /** Fetches one file, and gives it its real name only once it is complete, verified and synced to disk. */
 async function fetchPart(
   hub: Hub,
-  entry: Offer,
+  entry: CatalogueEntry,
   part: Part,
   signal: AbortSignal,
   report: Report,

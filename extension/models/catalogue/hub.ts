@@ -4,7 +4,7 @@ import { HubApiError, listFiles } from "@huggingface/hub";
 import { modelName, shardsOf } from "../../worker/shared/model-file.ts";
 import type { Fetch } from "../network.ts";
 import { createFetch, rootCause } from "../network.ts";
-import type { Offer } from "./catalogue.ts";
+import type { CatalogueEntry } from "./catalogue.ts";
 import { huggingFaceHome } from "./installed-models.ts";
 
 export interface HubAccess {
@@ -55,7 +55,7 @@ export class Hub {
   }
 
   /** Lists an entry's file, or all of its shards in order. */
-  async filesOf({ repository, file }: Offer): Promise<HubFile[]> {
+  async filesOf({ repository, file }: CatalogueEntry): Promise<HubFile[]> {
     const listed = new Map<string, HubFile>();
     const fetch = ((url: string) => this.#get(url)) as Fetch;
     try {
@@ -83,7 +83,7 @@ export class Hub {
   }
 
   /** Streams a file from the offset `wanted`. If a mirror ignores the range, the returned `offset` is 0. */
-  async read({ repository }: Offer, { path }: HubFile, wanted: number) {
+  async read({ repository }: CatalogueEntry, { path }: HubFile, wanted: number) {
     const url = `${this.#url}/${repository}/resolve/main/${path.split("/").map(encodeURIComponent).join("/")}`;
     const { ok, status, body } = await this.#get(url, { range: `bytes=${wanted}-` });
     if (ok && body) return { offset: status === 206 ? wanted : 0, body: body as AsyncIterable<Uint8Array> };

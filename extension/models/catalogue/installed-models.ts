@@ -4,10 +4,10 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import * as z from "zod";
 import { firstShard, modelName, shardsOf } from "../../worker/shared/model-file.ts";
-import type { Offer } from "./catalogue.ts";
+import type { CatalogueEntry } from "./catalogue.ts";
 
 /** A model on this machine, which is used in place. `owner` names the program whose folder it is in. */
-export interface FoundModel {
+export interface InstalledModel {
   readonly path: string;
   readonly name: string;
   readonly owner: string;
@@ -19,8 +19,8 @@ const NOT_A_CHAT_MODEL = /mmproj|^mtp-|V4-Flash-MTP|dspark|dflash|embed|rerank|^
 const IRRELEVANT_FOLDER = /^(\.|blobs$|refs$|datasets--|spaces--)/;
 
 /** The complete GGUF models in the usual places, the largest first. */
-export async function findModels(home: string): Promise<FoundModel[]> {
-  const byTarget = new Map<string, FoundModel>();
+export async function findInstalledModels(home: string): Promise<InstalledModel[]> {
+  const byTarget = new Map<string, InstalledModel>();
   for (const { owner, folder, depth } of await modelFolders(home)) {
     for (const path of await ggufFiles(folder, depth)) {
       const name = modelName(path);
@@ -36,7 +36,10 @@ export async function findModels(home: string): Promise<FoundModel[]> {
 }
 
 /** Finds an entry's model among those installed. An earlier release counts, as it is not worth 81 GiB to update. */
-export function copyOf({ file }: Offer, found: readonly FoundModel[]): FoundModel | undefined {
+export function findInstalledCopy(
+  { file }: CatalogueEntry,
+  found: readonly InstalledModel[],
+): InstalledModel | undefined {
   const anyRelease = (name: string) => name.replace(/(-imatrix)?(-\d{4})?$/, "");
   return (
     found.find(({ name }) => name === file) ?? found.find(({ name }) => anyRelease(name) === anyRelease(file))
@@ -76,7 +79,7 @@ const USUAL_CHECKOUT_FOLDERS = [
   "work",
 ];
 
-export function downloadFolder(home: string, { repository }: Offer): string {
+export function downloadFolder(home: string, { repository }: CatalogueEntry): string {
   return join(home, "models", repository);
 }
 

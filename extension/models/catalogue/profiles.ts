@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import type { EditMode } from "../../edits/modes.ts";
 
 /** The agent's defaults for a model, which the user's settings override. */
-export interface Profile {
+export interface ModelProfile {
   readonly editMode: EditMode;
   /** A small model cannot plan several steps, so it gets fewer tools and is handed the files that a prompt names. */
   readonly isSmallModel: boolean;
@@ -14,7 +14,7 @@ const LARGEST_SMALL_MODEL = 2;
 const SIZE = /(?<![a-z\d.])(\d+(?:\.\d+)?)([bm])(?![a-z\d])/i;
 
 /** Chooses the profile from the path of a model's file, or from its name on a server. */
-export function profileOf(model: string): Profile {
+export function profileOf(model: string): ModelProfile {
   const [, count, unit] = SIZE.exec(basename(model)) ?? [];
   const billions = Number(count) / (unit?.toLowerCase() === "m" ? 1000 : 1);
   // `Instruct-1M` gives the length of the context, and no model that can chat is that small.

@@ -4,7 +4,7 @@ import * as z from "zod";
 import { createFetch } from "../network.ts";
 import { remoteHostOf } from "./address.ts";
 
-export interface Server {
+export interface ServerConfig {
   /** The base URL, as `parseEndpoint` returns it. */
   readonly endpoint: string;
   readonly key?: string;
@@ -52,8 +52,8 @@ function watchForDone(response: Response): Response {
   return copy;
 }
 
-export class Client extends OpenAI {
-  constructor({ endpoint, key, proxy }: Server) {
+export class ServerClient extends OpenAI {
+  constructor({ endpoint, key, proxy }: ServerConfig) {
     if (key && !/^[ -~]+$/.test(key)) throw new Error("The key holds characters that no key can have.");
     // There is no timeout, since a long prompt may take many minutes before the first byte. The user can always stop.
     const fetch = createFetch({ proxy: remoteHostOf(endpoint) ? proxy : false, idleTimeoutMs: 0 });

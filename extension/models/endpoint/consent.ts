@@ -4,7 +4,7 @@ import { questionBeforeSending } from "./address.ts";
 type Sending = Pick<ReplyRequest, "session" | "messages">;
 
 /** Decides when the user has to agree before a session goes to a server. */
-export class Consent {
+export class ServerConsent {
   /** The origin that each session was last sent to, or "" for the local engine. Failed turns store no such record. */
   readonly #destinations = new Map<string, string>();
   /** Each session's latest agreement. It lasts until the next reply, so that Try Again does not ask twice. */

@@ -2,16 +2,16 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { AssistantMessage } from "../../dialects/messages.ts";
 import { unsaid } from "../../dialects/messages.ts";
 import type { Model, ReplyListener, ReplyRequest } from "../model.ts";
-import type { Server } from "./client.ts";
-import { Client, finishedResponses } from "./client.ts";
+import type { ServerConfig } from "./client.ts";
+import { ServerClient, finishedResponses } from "./client.ts";
 import type { RequestFailure } from "./failures.ts";
-import { classify } from "./failures.ts";
+import { classifyFailure } from "./failures.ts";
 import { estimateTokens } from "./prompt-size.ts";
 import { FINISH_REASONS, buildMessage } from "./reply-message.ts";
 import { ReplyStream } from "./reply-stream.ts";
 import { textOnlyFields, thinkingFields, toChatMessages, toChatTools } from "./request-body.ts";
 
-export interface EndpointSettings extends Server {
+export interface EndpointSettings extends ServerConfig {
   readonly model: string;
   /** With 0, the size that the server reports is used. */
   readonly contextSize: number;
@@ -26,7 +26,7 @@ const REPORT_INTERVAL_MS = 250;
 /** Gets replies from an OpenAI-compatible server. Import it lazily, because its client library is large. */
 export class EndpointModel implements Model {
   readonly #settings: EndpointSettings;
-  readonly #client: Client;
+  readonly #client: ServerClient;
   /** The optional fields that this server has refused, each with its value, as JSON. */
   readonly #refused = new Set<string>();
   #reportedLimit: number | undefined;
@@ -34,7 +34,7 @@ export class EndpointModel implements Model {
 
   constructor(settings: EndpointSettings) {
     this.#settings = settings;
-    this.#client = new Client(settings);
+    this.#client = new ServerClient(settings);
   }
 
   async reply(request: ReplyRequest, onEvent: ReplyListener, signal: AbortSignal): Promise<AssistantMessage> {
@@ -117,7 +117,7 @@ export class EndpointModel implements Model {
       const { data: chunks, response } = await sent.withResponse();
       for await (const chunk of chunks) {
         stream.take(chunk);
-        if (stream.isRepeating || stream.hasEnoughCalls) return undefined;
+        if (stream.isRepeating || stream.isRepeatingCalls) return undefined;
         if (stream.isEmpty || performance.now() - reportedAt < REPORT_INTERVAL_MS) continue;
         reportedAt = performance.now();
         onEvent({ type: "decoded", tokens: stream.estimatedTokens, estimated: true });
@@ -130,7 +130,7 @@ export class EndpointModel implements Model {
     const { finishReason } = stream;
     if (signal.aborted || FINISH_REASONS.some((reason) => reason === finishReason)) return undefined;
     error ??= new Error(finishReason ? `it gave the reason "${finishReason}"` : "the stream ended early");
-    return classify(error, this.#settings);
+    return classifyFailure(error, this.#settings);
   }
 
   #optionalFields(request: ReplyRequest): [string, unknown][] {

@@ -1,7 +1,7 @@
 // Sorts a server's errors by what to do about them: compact, retry, drop a field, or give up.
 import { APIConnectionError, APIError } from "openai";
 import { rootCause } from "../network.ts";
-import type { Server } from "./client.ts";
+import type { ServerConfig } from "./client.ts";
 
 export type RequestFailure = { readonly message: string } &
   /** The prompt is too long. `limit` is the context size, where the server says. */
@@ -20,7 +20,7 @@ const LIMIT = /"n_ctx":(\d+)|context length (?:is (?:only )?|of |\()(\d+)/;
 const TEMPLATE_ERROR = /jinja|reasoning.effort/i;
 const LONGEST_QUOTE = 400;
 
-export function classify(error: unknown, { endpoint, key }: Server): RequestFailure {
+export function classifyFailure(error: unknown, { endpoint, key }: ServerConfig): RequestFailure {
   const quote = (text: string) => (key ? text.replaceAll(key, "[key]") : text).slice(0, LONGEST_QUOTE);
   const failure = <Kind extends RequestFailure["kind"]>(kind: Kind, what: string) => ({
     kind,

@@ -1,7 +1,7 @@
 // Estimates a prompt's tokens, since there is no tokenizer for a server's model. The estimate scales the server's
 // last count. Without one it counts words, which give a lower bound because a token hardly ever holds two.
 import type { Conversation, Message } from "../../dialects/messages.ts";
-import { spokenText } from "../../dialects/text.ts";
+import { messageText } from "../../dialects/dialect.ts";
 import type { ReplyRequest } from "../model.ts";
 
 /** Allows for the rare token, such as "don't", that does hold two words. */
@@ -61,7 +61,7 @@ function leastTokens(system: string, messages: readonly Message[]): number {
 
 function textsOf(message: Message): string[] {
   if (message.role === "tool") return [message.text];
-  if (message.role !== "assistant") return [spokenText(message)];
+  if (message.role !== "assistant") return [messageText(message)];
   const values = message.calls.flatMap((call) => Object.values(call.arguments));
   return [message.text, ...values.filter((value) => typeof value === "string")];
 }

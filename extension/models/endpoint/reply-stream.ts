@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { parse as parsePartialJson } from "partial-json";
 import * as z from "zod";
 import type { ReplyPart, ToolCall } from "../../dialects/messages.ts";
-import { areRepeating, isRepeating } from "../../dialects/repetition.ts";
+import { areCallsRepeating, isRepeating } from "../../dialects/repetition.ts";
 
 const text = z.string().nullish();
 
@@ -60,7 +60,7 @@ export class ReplyStream {
   usage: { prompt: number; reply: number } | undefined;
   isRepeating = false;
   /** Set when the model has begun to repeat its calls, so the rest of the stream can be dropped. */
-  hasEnoughCalls = false;
+  isRepeatingCalls = false;
   /** The running estimate of the reply's tokens, since a server reports its count only at the end. */
   estimatedTokens = 0;
   readonly #calls: PartialCall[] = [];
@@ -94,7 +94,7 @@ export class ReplyStream {
       this.text += part.content;
       this.#emit({ type: "text", text: part.content });
     }
-    for (const call of part?.tool_calls ?? []) if (!this.hasEnoughCalls) this.#appendToCall(call);
+    for (const call of part?.tool_calls ?? []) if (!this.isRepeatingCalls) this.#appendToCall(call);
     if (part) this.estimatedTokens += tokensIn(part);
     if (this.estimatedTokens - this.#checkedAt < REPETITION_CHECK_INTERVAL) return;
     this.#checkedAt = this.estimatedTokens;
@@ -134,8 +134,8 @@ export class ReplyStream {
     let call = this.#calls.findLast((each) => each.index === (index ?? undefined));
     // Some servers give every call the same index, or none.
     if (!call || (id && call.id && id !== call.id && part?.name)) {
-      this.hasEnoughCalls = areRepeating(this.#calls.map(({ name, json }) => name + json));
-      if (this.hasEnoughCalls) return;
+      this.isRepeatingCalls = areCallsRepeating(this.#calls.map(({ name, json }) => name + json));
+      if (this.isRepeatingCalls) return;
       call = { index: index ?? undefined, id: "", name: "", json: "", shownUpTo: 0, shown: new Map() };
       this.#calls.push(call);
     }

@@ -3,7 +3,7 @@
 import type { ChatCompletionMessageParam, ChatCompletionTool } from "openai/resources/chat/completions";
 import type { AssistantMessage, Message, ToolSchema } from "../../dialects/messages.ts";
 import { exchangesOf } from "../../dialects/render.ts";
-import { spokenText } from "../../dialects/text.ts";
+import { messageText } from "../../dialects/dialect.ts";
 import type { ReplyRequest } from "../model.ts";
 
 export const WIRE_FORMAT = "openai-chat-completions";
@@ -28,7 +28,7 @@ export function toChatMessages(system: string, messages: readonly Message[]): Ch
 function toChatMessage(message: Message): ChatCompletionMessageParam {
   if (message.role === "assistant") return toAssistantMessage(message);
   if (message.role === "tool") return { role: "tool", tool_call_id: message.callId, content: message.text };
-  return { role: "user", content: spokenText(message) };
+  return { role: "user", content: messageText(message) };
 }
 
 function toAssistantMessage({

@@ -1,7 +1,7 @@
 // The last step of a rebase: finds which new edits overlap which pending changes, and renumbers the rest.
 import type { Difference } from "../../edits/differences.ts";
 import type { Span } from "../../edits/lines.ts";
-import { lengthOf, shifted, spliced } from "../../edits/lines.ts";
+import { lengthOf, shiftSpan, replaceSpans } from "../../edits/lines.ts";
 import type { Change, FileChanges } from "../changes.ts";
 
 /** A run of new edits and pending changes that overlap each other. It has at least one edit. */
@@ -31,13 +31,13 @@ export function rebaseByGroups(
       growth,
     );
     if (group.edits.length === 0) {
-      for (const change of group.changes) result.push({ ...change, ...shifted(change, growth) });
+      for (const change of group.changes) result.push({ ...change, ...shiftSpan(change, growth) });
     } else {
       const originals = group.changes.map((change) => ({
-        ...shifted(change, -start),
+        ...shiftSpan(change, -start),
         lines: change.original,
       }));
-      const original = spliced(review.lines.slice(start, end), originals);
+      const original = replaceSpans(review.lines.slice(start, end), originals);
       const now = { start: start + growth, end: end + grown };
       for (const change of resolve({ changes: group.changes, original, now })) result.push(change);
     }

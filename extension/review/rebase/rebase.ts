@@ -6,7 +6,7 @@ import { classifyEdits } from "./classify-edits.ts";
 import { restoresOriginal, trimChanges } from "./trim-changes.ts";
 import type { OverlapGroup } from "./group-overlaps.ts";
 import { rebaseByGroups } from "./group-overlaps.ts";
-import { areEqual, endingOf, isTrivial, overlap, shifted, withoutEnding } from "../../edits/lines.ts";
+import { areEqual, endingOf, isTrivial, overlap, shiftSpan, withoutEnding } from "../../edits/lines.ts";
 import type { Change, FileChanges, EditSource } from "../changes.ts";
 import { withUnixEndings, EXISTS, idsWithAncestors, linesOf, reverted } from "../changes.ts";
 import { slideInsertionsOut } from "./slide-insertions.ts";
@@ -87,7 +87,7 @@ export function rebaseOverOthersEdit(
 /** Returns the changes that turn a group's original lines into its current ones. Lines are compared by `key`. */
 function diffGroup({ original, now }: OverlapGroup, lines: readonly string[], key: typeof withUnixEndings) {
   return differences(key(original), key(lines.slice(now.start, now.end))).map(({ before, after }) => ({
-    ...shifted(after, now.start),
+    ...shiftSpan(after, now.start),
     original: original.slice(before.start, before.end),
   }));
 }

@@ -1,7 +1,7 @@
 // The first step of a rebase over someone else's edit.
 import type { Difference } from "../../edits/differences.ts";
 import type { Span } from "../../edits/lines.ts";
-import { lengthOf, shifted } from "../../edits/lines.ts";
+import { lengthOf, shiftSpan } from "../../edits/lines.ts";
 
 /**
  * Among repeated lines, a diff can put an insertion in several places. Moves each one that lies inside a change
@@ -23,7 +23,7 @@ export function slideInsertionsOut(
     const isInside = change && lengthOf(before) === 0 && change.start < before.start;
     const edge = isInside ? [change.start, change.end].find(fits) : undefined;
     const by = (edge ?? before.start) - before.start;
-    result.push({ before: shifted(before, by), after: shifted(after, by) });
+    result.push({ before: shiftSpan(before, by), after: shiftSpan(after, by) });
   }
   return result;
 }

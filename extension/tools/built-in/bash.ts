@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { Job, JobState } from "../../workspace/shell/job.ts";
 import type { ToolResult } from "../tool.ts";
 import { defineTool } from "../tool.ts";
-import { unsavedWarning } from "../unsaved.ts";
+import { unsavedWarning } from "../files/unsaved-warning.ts";
 
 const DEFAULT_TIMEOUT_SEC = 3600;
 const DEFAULT_REFRESH_SEC = 60;
@@ -23,7 +23,7 @@ export const bashTool = defineTool({
     if (!cwd) throw new Error("No folder is open.");
     const warnings = await unsavedWarning(workspace);
     signal.throwIfAborted();
-    const job = jobs.start({ command, cwd, timeoutMs: timeout_sec * 1000, patienceMs: refresh_sec * 1000 });
+    const job = jobs.start({ command, cwd, timeoutMs: timeout_sec * 1000, waitMs: refresh_sec * 1000 });
     await job.wait(showOutput);
     return toResult(job, warnings);
   },
@@ -55,8 +55,8 @@ export const bashStopTool = defineTool({
 
 async function toResult(job: Job, warnings: readonly string[] = []): Promise<ToolResult> {
   const { id, state } = job;
-  const { isRunning, exitStatus: exitCode, cutShort } = state;
-  const status = cutShort ?? (exitCode === undefined ? (isRunning ? "still running" : "killed") : "exited");
+  const { isRunning, exitStatus: exitCode, interruption } = state;
+  const status = interruption ?? (exitCode === undefined ? (isRunning ? "still running" : "killed") : "exited");
   const output = await job.takeOutput();
   const remarks = [describeState(id, state), ...warnings].map((remark) => `[${remark}]`);
   const isPlainExit = status === "exited" && !isRunning && warnings.length === 0;
@@ -67,8 +67,8 @@ async function toResult(job: Job, warnings: readonly string[] = []): Promise<Too
   };
 }
 
-function describeState(id: number, { isRunning, exitStatus, cutShort, seconds }: JobState): string {
-  if (cutShort) return `job ${id} ${cutShort}`;
+function describeState(id: number, { isRunning, exitStatus, interruption, seconds }: JobState): string {
+  if (interruption) return `job ${id} ${interruption}`;
   if (exitStatus === undefined) return isRunning ? `job ${id} still running after ${seconds} s` : "killed";
   return isRunning ? `exit ${exitStatus}; its background processes go on as job ${id}` : `exit ${exitStatus}`;
 }

@@ -24,9 +24,9 @@ export const deleteTool = defineTool({
 });
 
 async function deleteFile(path: string, context: ToolContext): Promise<void> {
-  const { workspace, snapshots, formerTexts } = context;
+  const { workspace, seenFiles, previousVersions } = context;
   // A later `@copy` may refer to lines of the deleted file, if the model has seen it.
-  const known = snapshots.versionOf(path) === undefined ? undefined : await workspace.read(path);
+  const known = seenFiles.versionOf(path) === undefined ? undefined : await workspace.read(path);
   await workspace.delete(path, context);
-  if (known) formerTexts.add(path, known.text);
+  if (known) previousVersions.add(path, known.text);
 }

@@ -1,12 +1,12 @@
 import * as z from "zod";
-import { parseCrc } from "../../edits/anchored.ts";
-import type { Changes } from "../../edits/changes.ts";
-import { parseChanges } from "../../edits/changes.ts";
+import { parseCrc } from "../../edits/resolve-anchored.ts";
+import type { ParsedChanges } from "../../edits/parse-changes.ts";
+import { parseChanges } from "../../edits/parse-changes.ts";
 import type { AnchoredMode } from "../../edits/headers.ts";
 import { AGAIN, isAgain } from "../../edits/headers.ts";
-import type { EditPart } from "../../edits/held.ts";
+import type { EditPart } from "../../edits/held-edit.ts";
 import type { EditMode } from "../../edits/modes.ts";
-import { Refusal } from "../../edits/refusal.ts";
+import { EditRefusal } from "../../edits/refusal.ts";
 import type { ResolvedPath } from "../../workspace/paths.ts";
 import { expandCopy } from "../editing/copy-lines.ts";
 import { checkPartialEdit, isBeingWritten, UNFINISHED } from "../editing/partial-edit.ts";
@@ -50,7 +50,7 @@ function anchoredTool(mode: AnchoredMode): Tool {
     ...editingMethods<AnchoredInput>((resolved, { changes, crc }, context) =>
       anchoredRequest(resolved, mode, parseChanges(changes), crc, context),
     ),
-    async checkPartial(soFar, context) {
+    async validatePartial(soFar, context) {
       const { path, crc, changes = "" } = soFar;
       const lacksCrc = mode === "crc" && crc === undefined;
       if (path === undefined || lacksCrc || !isBeingWritten("changes", soFar)) return undefined;
@@ -77,7 +77,7 @@ const replaceTool = defineTool({
       .filter(({ path }) => path === input.path);
     return { ...replaceRequest(resolved, input), following };
   }),
-  async checkPartial(soFar, context) {
+  async validatePartial(soFar, context) {
     const { path, old } = soFar;
     if (path === undefined || old === undefined || isAgain(old) || !isBeingWritten("new", soFar))
       return undefined;
@@ -92,7 +92,7 @@ function replaceRequest(resolved: ResolvedPath, input: { old: string; new: strin
   const hasText = input.new.trim() !== "" && !isAgain(input.new);
   if (again ? hasText : isAgain(input.new)) {
     const refusals = [
-      new Refusal(`${AGAIN} goes in old, with an empty new. A correction is an edit of its own.`),
+      new EditRefusal(`${AGAIN} goes in old, with an empty new. A correction is an edit of its own.`),
     ];
     return { resolved, mode: "replace", again, parts: [], refusals };
   }
@@ -103,12 +103,12 @@ function replaceRequest(resolved: ResolvedPath, input: { old: string; new: strin
 async function anchoredRequest(
   resolved: ResolvedPath,
   mode: AnchoredMode,
-  { again, hunks }: Changes,
+  { again, hunks }: ParsedChanges,
   crc: string | undefined,
   context: ToolContext,
 ): Promise<EditRequest> {
   const parts: EditPart[] = [];
-  const refusals: Refusal[] = [];
+  const refusals: EditRefusal[] = [];
   for (const { header, lines } of hunks) {
     try {
       const expanded: string[][] = [];
@@ -116,8 +116,8 @@ async function anchoredRequest(
         expanded.push(typeof line === "string" ? [line] : await expandCopy(line, resolved, mode, context));
       parts.push({ header, lines: expanded.flat(), ...(crc !== undefined && { version: parseCrc(crc) }) });
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      refusals.push(new Refusal(`${header.trim()}: ${error.message}`, error.show));
+      if (!(error instanceof EditRefusal)) throw error;
+      refusals.push(new EditRefusal(`${header.trim()}: ${error.message}`, error.linesToShow));
     }
   }
   return { resolved, mode, again, parts, refusals };

@@ -12,12 +12,12 @@ export function moreTool(mode: EditMode): Tool {
     validator: z.strictObject({ count: z.int().min(1).optional() }),
     effect: "read",
     async run({ count = DEFAULT_LINES }, context) {
-      const { snapshots } = context;
-      if (!snapshots.bookmark) throw new Error("There is no read to continue. Use read.");
-      const { path, view, next, raw } = snapshots.bookmark;
+      const { seenFiles } = context;
+      if (!seenFiles.lastRead) throw new Error("There is no read to continue. Use read.");
+      const { path, view, next, raw } = seenFiles.lastRead;
       const opened = await openFile(context, await context.authorizePath(path));
       // Edits since the read may have moved the line at which it stopped.
-      const moved = opened.memory.follow(view, { start: next, end: next + 1 });
+      const moved = opened.resolver.follow(view, { start: next, end: next + 1 });
       return showPage(opened, { start: moved?.start ?? next, count, whole: false, raw }, mode);
     },
   });

@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
 import * as z from "zod";
-import type { Shown } from "../../edits/shown.ts";
-import { showingMove } from "../../edits/shown.ts";
+import type { ShownLines } from "../../edits/shown-lines.ts";
+import { moveRecord } from "../../edits/shown-lines.ts";
 import { isFolder } from "../../workspace/disk.ts";
 import type { ResolvedPath } from "../../workspace/paths.ts";
 import { contains, labelIn } from "../../workspace/paths.ts";
@@ -28,7 +28,7 @@ export const moveTool = defineTool({
     const path = to.path === from.path && !to.isLink ? join(dirname(to.path), basename(to.written)) : to.path;
     await context.workspace.move(from.path, path, context);
     const text = `Moved ${from.label} to ${labelIn(context.workspace.folders, path)}`;
-    return { text, shown: [showingMove(from.path, path)] };
+    return { text, shown: [moveRecord(from.path, path)] };
   },
 });
 
@@ -42,10 +42,10 @@ async function moveFolder(from: ResolvedPath, to: ResolvedPath, context: ToolCon
   const contents = await listAndAuthorize(from, context);
   for (const file of contents.files) await context.authorizePath(destination(file));
 
-  const shown: Shown[] = [];
+  const shown: ShownLines[] = [];
   const moveFile = async (file: string) => {
     await context.workspace.move(file, destination(file), context);
-    if (context.snapshots.paths().includes(file)) shown.push(showingMove(file, destination(file)));
+    if (context.seenFiles.paths().includes(file)) shown.push(moveRecord(file, destination(file)));
   };
   const left = await emptyFolder(contents, moveFile, context);
   if (left)

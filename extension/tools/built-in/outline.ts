@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { heading, listLines } from "../../edits/listing.ts";
+import { listingHeading, listLines } from "../../edits/listing.ts";
 import type { EditMode } from "../../edits/modes.ts";
-import type { Shown } from "../../edits/shown.ts";
-import { showing } from "../../edits/shown.ts";
+import type { ShownLines } from "../../edits/shown-lines.ts";
+import { shownRecord } from "../../edits/shown-lines.ts";
 import type { Declaration } from "../../workspace/language.ts";
 import { declarationsIn } from "../syntax/declarations.ts";
 import { grammarFor } from "../syntax/grammars.ts";
@@ -20,7 +20,7 @@ const TIMEOUT_MS = 3000;
 
 interface Outline {
   readonly text: string;
-  readonly shown: Shown;
+  readonly shown: ShownLines;
 }
 
 export function outlineTool(mode: EditMode): Tool {
@@ -36,7 +36,7 @@ export function outlineTool(mode: EditMode): Tool {
       if (declarations.length === 0)
         return { text: `No outline is known for ${resolved.label}. Use read or search.` };
       const { text, shown } = formatOutline(opened, declarations, mode);
-      return { text: `${heading(resolved.label, file, mode)}\n${text}`, shown: [shown] };
+      return { text: `${listingHeading(resolved.label, file, mode)}\n${text}`, shown: [shown] };
     },
   });
 }
@@ -47,8 +47,8 @@ export async function outlineForFirstRead(
   mode: EditMode,
   context: ToolContext,
 ): Promise<(Outline & { readonly lines: number }) | undefined> {
-  const { file, memory } = opened;
-  if (file.lineCount <= LONG_FILE || memory.hasSeen({ start: 0, end: FIRST_WINDOW })) return undefined;
+  const { file, resolver } = opened;
+  if (file.lineCount <= LONG_FILE || resolver.hasSeen({ start: 0, end: FIRST_WINDOW })) return undefined;
   const declarations = await findDeclarations(opened, context);
   const rest = declarations.filter(({ line }) => line >= FIRST_WINDOW);
   if (rest.length === 0) return undefined;
@@ -86,6 +86,6 @@ function formatOutline(
   const { text, seen, next, isComplete } = listLines(file, spans, mode, LIMITS);
   return {
     text: isComplete ? text : `${text}\n[the outline stops at line ${next} of ${file.lineCount}]`,
-    shown: showing(resolved.path, file, seen),
+    shown: shownRecord(resolved.path, file, seen),
   };
 }

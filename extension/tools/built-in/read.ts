@@ -1,10 +1,10 @@
 import * as z from "zod";
 import type { Span } from "../../edits/lines.ts";
-import { indicesOf, lengthOf, merged } from "../../edits/lines.ts";
-import { heading, listLines, USUAL_LIMITS } from "../../edits/listing.ts";
+import { indicesOf, lengthOf, mergeSpans } from "../../edits/lines.ts";
+import { listingHeading, listLines, DEFAULT_LISTING_LIMITS } from "../../edits/listing.ts";
 import type { EditMode } from "../../edits/modes.ts";
 import type { AnchorResolver } from "../../edits/anchor-resolver.ts";
-import { showing } from "../../edits/shown.ts";
+import { shownRecord } from "../../edits/shown-lines.ts";
 import { isFolder } from "../../workspace/disk.ts";
 import { outlineForFirstRead } from "./outline.ts";
 import type { OpenedFile } from "../files/open-file.ts";
@@ -74,7 +74,7 @@ interface Page {
 }
 
 export function showPage(opened: OpenedFile, page: Page, mode: EditMode): ToolResult {
-  const { resolved, file, flaw, memory } = opened;
+  const { resolved, file, encodingError, resolver } = opened;
   const { start, count, whole, raw } = page;
   const total = file.lineCount;
   if (start > 0 && start >= total) {
@@ -86,33 +86,33 @@ export function showPage(opened: OpenedFile, page: Page, mode: EditMode): ToolRe
     return { ...end, text: `[${resolved.label} ends at line ${total}; this is its end]\n${end.text}` };
   }
   const span = { start, end: Math.min(total, start + count) };
-  const listing = listLines(file, [span], raw ? "raw" : mode, whole ? WHOLE_LIMITS : USUAL_LIMITS);
+  const listing = listLines(file, [span], raw ? "raw" : mode, whole ? WHOLE_LIMITS : DEFAULT_LISTING_LIMITS);
   const { next } = listing;
-  const repeats = raw ? [] : repeatsIn({ start, end: next }, listing.text, memory);
+  const repeats = raw ? [] : repeatsIn({ start, end: next }, listing.text, resolver);
   // Omitted lines do not count as shown by this result, since compaction may drop the earlier one that has them.
   const omitted = new Set(repeats.flatMap(indicesOf));
   const listed = listing.seen.flatMap(indicesOf).filter((index) => !omitted.has(index));
 
   const rows = [
-    mode === "crc" && heading(resolved.label, file, mode),
+    mode === "crc" && listingHeading(resolved.label, file, mode),
     total === 0 && "[empty file]",
     total > 0 && withoutRepeats(listing.text, start, repeats),
     next < total && `[lines ${start + 1}-${next} of ${total}; more continues]`,
     listing.hasCutLines &&
       (whole ? "[… cuts a line too long to show]" : "[… cuts long lines; whole shows them]"),
-    flaw && `[${flaw}]`,
+    encodingError && `[${encodingError}]`,
   ];
   return {
     text: rows.filter((row) => typeof row === "string").join("\n"),
-    shown: [{ ...showing(resolved.path, file, spansOf(listed), !raw), read: { next, raw } }],
+    shown: [{ ...shownRecord(resolved.path, file, spansOf(listed), !raw), read: { next, raw } }],
     ...(total > 0 && { details: { kind: "read", firstLine: start + 1, lastLine: next } }),
   };
 }
 
 /** Finds the runs of lines that the model has just seen, and that are long enough to leave out. */
-function repeatsIn(span: Span, listing: string, memory: AnchorResolver): Span[] {
+function repeatsIn(span: Span, listing: string, resolver: AnchorResolver): Span[] {
   const runs = spansOf(
-    indicesOf(span).filter((index) => memory.hasListing({ start: index, end: index + 1 })),
+    indicesOf(span).filter((index) => resolver.hasListing({ start: index, end: index + 1 })),
   );
   return runs.filter((run) =>
     lengthOf(run) === lengthOf(span) ? listing.length > MAX_REPEATED : lengthOf(run) >= MIN_LINES_SKIPPED,
@@ -131,5 +131,5 @@ function withoutRepeats(listing: string, start: number, repeats: readonly Span[]
 }
 
 function spansOf(indices: readonly number[]): Span[] {
-  return merged(indices.map((index) => ({ start: index, end: index + 1 })));
+  return mergeSpans(indices.map((index) => ({ start: index, end: index + 1 })));
 }

@@ -1,7 +1,7 @@
 import { closeSync, writeFileSync } from "node:fs";
 import * as z from "zod";
-import { cut } from "../../edits/listing.ts";
-import { webAddress } from "../../workspace/web/addresses.ts";
+import { truncate } from "../../edits/listing.ts";
+import { parseWebUrl } from "../../workspace/web/addresses.ts";
 import type { Page } from "../../workspace/web/browser.ts";
 import type { Outputs } from "../../workspace/outputs.ts";
 import type { ToolResult } from "../tool.ts";
@@ -30,7 +30,7 @@ export const visitPageTool = defineTool({
   effect: "visit",
   subject: ({ url }) => url,
   async run(input, { browsing, outputs, signal }) {
-    const url = webAddress(input.url);
+    const url = parseWebUrl(input.url);
     const page = await browsing.visit(url, signal);
     const heading = [
       page.title && `# ${page.title}`,
@@ -43,9 +43,9 @@ export const visitPageTool = defineTool({
 /** Returns the start of a page. If there is more, the whole page is saved as an output that the model can read. */
 function toResult({ markdown, status = 0 }: Page, heading: readonly string[], outputs: Outputs): ToolResult {
   const lines = markdown.trim().split("\n");
-  const inline = cut(lines.slice(0, INLINE_LINES).join("\n"), INLINE_CHARACTERS);
+  const inline = truncate(lines.slice(0, INLINE_LINES).join("\n"), INLINE_CHARACTERS);
   const failed = status >= FIRST_ERROR_STATUS;
-  const rows = [...(failed ? [`[HTTP ${status}]`] : []), ...heading.map((row) => cut(row, MAX_HEADING))];
+  const rows = [...(failed ? [`[HTTP ${status}]`] : []), ...heading.map((row) => truncate(row, MAX_HEADING))];
   rows.push(inline || "[no text]");
   if (inline !== markdown.trim()) {
     const { name, descriptor } = outputs.create();

@@ -18,7 +18,7 @@ export function writeTool(mode: EditMode): Tool {
     description: "Create a file, or replace one that you have read in full.",
     validator: z.strictObject({ path: z.string(), content: z.string() }),
     ...editingMethods<{ path: string; content: string }>(requestFor),
-    async checkPartial(soFar, context) {
+    async validatePartial(soFar, context) {
       const { path, content = "" } = soFar;
       if (path === undefined || AGAIN.startsWith(content.trim()) || !isBeingWritten("content", soFar))
         return undefined;

@@ -1,22 +1,22 @@
 // Applies a call of `edit` or `write`, in any edit mode: finds each part's lines, checks the new text, and changes
 // the file. If the edit is refused, its valid parts are "held": saved, so that the model can retry them with `@again`.
-import { kindOf } from "../../edits/file-kinds.ts";
+import { fileKindOf } from "../../edits/file-kinds.ts";
 import { FileText } from "../../edits/file-text.ts";
 import { AGAIN, readHeader } from "../../edits/headers.ts";
-import type { EditPart, HeldEdit } from "../../edits/held.ts";
-import type { Endings } from "../../edits/hunks.ts";
+import type { EditPart, HeldEdit } from "../../edits/held-edit.ts";
+import type { LineEndings } from "../../edits/hunks.ts";
 import { applyHunks, unifiedDiff } from "../../edits/hunks.ts";
 import { endingOf, splitLines, usualEnding } from "../../edits/lines.ts";
-import { cut } from "../../edits/listing.ts";
+import { truncate } from "../../edits/listing.ts";
 import type { EditMode } from "../../edits/modes.ts";
-import { AlreadyMade, Refusal } from "../../edits/refusal.ts";
-import type { Resolution, ResolvedPart, Target } from "../../edits/resolve.ts";
-import { byPlace, notReplaced, resolveParts } from "../../edits/resolve.ts";
-import { showingEdit } from "../../edits/shown.ts";
+import { AlreadyApplied, EditRefusal } from "../../edits/refusal.ts";
+import type { Resolution, ResolvedPart, EditTarget } from "../../edits/resolve.ts";
+import { byPosition, remainingHeldParts, resolveParts } from "../../edits/resolve.ts";
+import { editRecord } from "../../edits/shown-lines.ts";
 import type { Grammar } from "../syntax/grammars.ts";
 import { grammarFor } from "../syntax/grammars.ts";
 import type { ResolvedPath } from "../../workspace/paths.ts";
-import { locate } from "../../workspace/paths.ts";
+import { resolvePath } from "../../workspace/paths.ts";
 import type { Replacement } from "./warnings.ts";
 import { findWarnings } from "./warnings.ts";
 import { describeWarnings, describeEdit, describeHeld, describeRefusal, editDetails } from "./results.ts";
@@ -33,7 +33,7 @@ export interface EditRequest {
   /** The replacements that the same reply makes next in this file. */
   readonly following?: readonly Replacement[];
   /** The refusals of malformed parts, which are not in `parts`. */
-  readonly refusals?: readonly Refusal[];
+  readonly refusals?: readonly EditRefusal[];
 }
 
 const MAX_DIFF = 8000;
@@ -63,7 +63,7 @@ export function editingMethods<Input extends { path: string }>(
     run: async (input: Input, context: ToolContext) =>
       applyEdit(await toRequest(await context.authorizePath(input.path), input, context), context),
     saveForRetry: async (input: Input, context: ToolContext) =>
-      toHeldEdit(await toRequest(locate(context.workspace.folders, input.path), input, context), context),
+      toHeldEdit(await toRequest(resolvePath(context.workspace.folders, input.path), input, context), context),
   };
 }
 
@@ -72,27 +72,27 @@ async function applyEdit(request: EditRequest, context: ToolContext): Promise<To
   const grammar = await grammarFor(resolved.path, context.grammars);
   const pathWarning = await checkNewPath(resolved, context);
   try {
-    const { revision, remarks } = await context.workspace.change(
+    const { revision, notes } = await context.workspace.change(
       resolved.path,
       (text) => computeEdit(text, request, { grammar, pathWarning }, context),
       context,
     );
     const { target, hunks, edited, leftOver } = revision;
-    const { file: before, memory } = target;
-    context.formerTexts.add(resolved.path, before.text);
+    const { file: before, resolver } = target;
+    context.previousVersions.add(resolved.path, before.text);
     // A replacement within a line does not show the model the rest of that line.
-    const knowsAll = mode !== "replace" || hunks.every((hunk) => memory.hasSeen(hunk));
+    const knowsAll = mode !== "replace" || hunks.every((hunk) => resolver.hasSeen(hunk));
     const rows = [
       describeEdit(resolved, revision, mode),
-      ...remarks,
+      ...notes,
       describeHeld(leftOver, mode, "not made"),
     ];
-    const wasHeld = context.snapshots.heldFor(resolved.path).length > 0;
+    const wasHeld = context.seenFiles.heldParts(resolved.path).length > 0;
     return {
       text: rows.filter(Boolean).join("\n"),
       details: editDetails(edited),
-      diff: cut(unifiedDiff(before, edited), MAX_DIFF),
-      shown: [showingEdit(resolved.path, before, edited, knowsAll ? edited.placed : [])],
+      diff: truncate(unifiedDiff(before, edited), MAX_DIFF),
+      shown: [editRecord(resolved.path, before, edited, knowsAll ? edited.hunkSpans : [])],
       ...(wasHeld && { held: { path: resolved.path, parts: leftOver } }),
     };
   } catch (error) {
@@ -104,12 +104,12 @@ async function applyEdit(request: EditRequest, context: ToolContext): Promise<To
 /** Returns what to hold for a call that is skipped. Its parts are not checked until `@again` retries them. */
 function toHeldEdit(
   { resolved, parts, again, refusals = [] }: EditRequest,
-  { snapshots }: ToolContext,
+  { seenFiles }: ToolContext,
 ): HeldEdit | undefined {
   if (refusals.length > 0) return undefined;
   const { path } = resolved;
-  const earlier = again || snapshots.wasHeldInReply(path) ? snapshots.heldFor(path) : [];
-  const added = parts.map((part) => ({ version: snapshots.versionOf(path) ?? NEVER_SEEN, ...part }));
+  const earlier = again || seenFiles.wasHeldInReply(path) ? seenFiles.heldParts(path) : [];
+  const added = parts.map((part) => ({ version: seenFiles.versionOf(path) ?? NEVER_SEEN, ...part }));
   const all = [...earlier, ...added];
   // The whole text of a file cannot be combined with anything.
   return all.length === 1 || !all.some(isWhole) ? { path, parts: all } : undefined;
@@ -121,50 +121,50 @@ export function createTarget(
   { resolved, mode }: EditRequest,
   hasGrammar: boolean,
   context: ToolContext,
-): Target {
+): EditTarget {
   const file = new FileText(text ?? "");
   return {
     file,
     mode,
-    memory: context.snapshots.recall(resolved.path, file),
-    kind: kindOf(resolved.path, hasGrammar),
-    formerTexts: context.formerTexts.of(resolved.path),
+    resolver: context.seenFiles.resolverFor(resolved.path, file),
+    kind: fileKindOf(resolved.path, hasGrammar),
+    previousVersions: context.previousVersions.of(resolved.path),
   };
 }
 
 /** Finds the lines of each part, held parts included if the call has `@again`. Without it, those are `leftOver`. */
 export function resolveRequest(
   { resolved, parts, again, refusals: malformed = [] }: EditRequest,
-  target: Target,
-  { snapshots }: ToolContext,
+  target: EditTarget,
+  { seenFiles }: ToolContext,
 ): Resolution & { leftOver: ResolvedPart[] } {
-  const version = snapshots.versionOf(resolved.path);
+  const version = seenFiles.versionOf(resolved.path);
   const versioned = (part: EditPart) => ({ ...part, version: part.version ?? version });
-  const heldParts = snapshots.heldFor(resolved.path);
+  const heldParts = seenFiles.heldParts(resolved.path);
   const held = resolveParts(heldParts.map(versioned), target);
   // A new `write` needs only that the model has seen the whole file. A held one also needs the version to match.
   const added = resolveParts(
     parts.map((part) => (isWhole(part) ? part : versioned(part))),
     target,
   );
-  const kept = notReplaced(held.sound, added.sound);
+  const kept = remainingHeldParts(held.valid, added.valid);
   const refusals = [...malformed, ...added.refusals];
-  if (!again) return { sound: added.sound, refusals, leftOver: kept };
+  if (!again) return { valid: added.valid, refusals, leftOver: kept };
 
   if (heldParts.length === 0)
     refusals.push(
-      new Refusal(
+      new EditRefusal(
         `No edit of ${resolved.label} is held, so there is nothing for ${AGAIN}. Send the edit itself.`,
       ),
     );
   if (heldParts.some(isWhole) && parts.length > 0) {
-    const refusal = new Refusal(
+    const refusal = new EditRefusal(
       `What is held is a write, which takes no hunks. Send ${AGAIN} alone, then edit.`,
     );
-    return { sound: held.sound, refusals: [refusal], leftOver: [] };
+    return { valid: held.valid, refusals: [refusal], leftOver: [] };
   }
   return {
-    sound: [...kept, ...added.sound].sort(byPlace),
+    valid: [...kept, ...added.valid].sort(byPosition),
     refusals: [...held.refusals, ...refusals],
     leftOver: [],
   };
@@ -180,13 +180,13 @@ function computeEdit(
   const { resolved, mode, again, following = [] } = request;
   const { path } = resolved;
   const target = createTarget(text, request, grammar !== undefined, context);
-  const { sound, refusals, leftOver } = resolveRequest(request, target, context);
-  const parts = sound.map(({ part }) => part);
-  const refuse = (reasons: readonly Refusal[], held: EditPart[]) => {
-    const isRedundant = held.length === 0 && reasons.every((reason) => reason instanceof AlreadyMade);
+  const { valid, refusals, leftOver } = resolveRequest(request, target, context);
+  const parts = valid.map(({ part }) => part);
+  const refuse = (reasons: readonly EditRefusal[], held: EditPart[]) => {
+    const isRedundant = held.length === 0 && reasons.every((reason) => reason instanceof AlreadyApplied);
     const result = describeRefusal(reasons, resolved, target, describeHeld(held, mode, "valid"));
     // If this call has no valid part to hold, the parts that an earlier call left stay held.
-    const kept = held.length > 0 || again ? held : context.snapshots.heldFor(path);
+    const kept = held.length > 0 || again ? held : context.seenFiles.heldParts(path);
     return new EditRefusedError(
       isRedundant && !again ? { ...result, isRedundant } : { ...result, held: { path, parts: kept } },
     );
@@ -197,13 +197,13 @@ function computeEdit(
     throw new EditRefusedError({ text: `${resolved.label} does not exist.`, failed: true, held });
   }
   if (refusals.length > 0) throw refuse(refusals, parts);
-  if (sound.length === 0) throw refuse([new Refusal("changes is empty.")], []);
+  if (valid.length === 0) throw refuse([new EditRefusal("changes is empty.")], []);
 
-  const hunks = sound.map(({ hunk }) => hunk);
+  const hunks = valid.map(({ hunk }) => hunk);
   const whole = parts.find(isWhole);
   const edited = applyHunks(target.file, hunks, whole && endingsOf(whole.content));
   if (edited.file.text === text && !whole)
-    throw refuse([new AlreadyMade("The file already reads like that.")], []);
+    throw refuse([new AlreadyApplied("The file already reads like that.")], []);
 
   // Parts that were already warned about have come back through `@again`, which overrides the warnings.
   const isConfirmed = parts.every(({ doubted }) => doubted);
@@ -226,7 +226,7 @@ function computeEdit(
     target,
     hunks,
     edited,
-    remarks: [...new Set(sound.flatMap(({ remarks }) => remarks))],
+    remarks: [...new Set(valid.flatMap(({ remarks }) => remarks))],
     // This edit changes the file, so the parts that stay held have to be checked for warnings again.
     leftOver: leftOver.map(({ part }) => ({ ...part, doubted: undefined })),
   };
@@ -241,6 +241,6 @@ function isWhole(part: EditPart): part is Extract<EditPart, { content: string }>
   return "content" in part;
 }
 
-function endingsOf(content: string): Endings {
+function endingsOf(content: string): LineEndings {
   return { finalNewline: endingOf(content) !== "", ending: usualEnding(splitLines(content)) };
 }

@@ -1,46 +1,51 @@
 // Expands an edit's `@copy` lines into lines that the model was shown, so that it can move code without retyping it.
-import { copiedLines } from "../../edits/anchored.ts";
+import { copiedLines } from "../../edits/resolve-anchored.ts";
 import { FileText } from "../../edits/file-text.ts";
-import type { AnchoredMode, Copy } from "../../edits/headers.ts";
-import { faultOf } from "../../edits/headers.ts";
+import type { AnchoredMode, CopyDirective } from "../../edits/headers.ts";
+import { headerProblem } from "../../edits/headers.ts";
 import { indentOf, isBlank } from "../../edits/lines.ts";
-import { Refusal } from "../../edits/refusal.ts";
+import { EditRefusal } from "../../edits/refusal.ts";
 import type { ResolvedPath } from "../../workspace/paths.ts";
-import { locate } from "../../workspace/paths.ts";
+import { resolvePath } from "../../workspace/paths.ts";
 import type { ToolContext } from "../tool.ts";
 
 const FORMS = { tag: "@copy PATH 10:tk-40:ab", crc: "@copy PATH 10-40" };
 
 /** Returns the lines that a `@copy` in an edit of `target` stands for. Throws a `Refusal`. */
 export async function expandCopy(
-  { path: given, anchors, shift }: Copy,
+  { path: given, anchors, shift }: CopyDirective,
   target: ResolvedPath,
   mode: AnchoredMode,
-  { workspace, snapshots, formerTexts }: ToolContext,
+  { workspace, seenFiles, previousVersions }: ToolContext,
 ): Promise<string[]> {
-  if (!anchors || faultOf({ ...anchors, inserts: false, rest: "" }, mode))
-    throw new Refusal(`Write @copy as ${FORMS[mode]}. The path may be left out, and +2 or -4 may follow.`);
-  const { path, label } = given === undefined ? target : locate(workspace.folders, given);
+  if (!anchors || headerProblem({ ...anchors, inserts: false, rest: "" }, mode))
+    throw new EditRefusal(
+      `Write @copy as ${FORMS[mode]}. The path may be left out, and +2 or -4 may follow.`,
+    );
+  const { path, label } = given === undefined ? target : resolvePath(workspace.folders, given);
   const name = `@copy of line ${anchors.start + 1} of ${label}`;
   // Only a file that has been shown is read, so a copy needs no approval of its own.
-  const version = snapshots.versionOf(path);
-  if (version === undefined) throw new Refusal(`${name}: you have not read that file.`);
+  const version = seenFiles.versionOf(path);
+  if (version === undefined) throw new EditRefusal(`${name}: you have not read that file.`);
 
-  let firstRefusal: Refusal | undefined;
+  let firstRefusal: EditRefusal | undefined;
   // Earlier versions of the file are tried too, because a move may have deleted the lines before copying them.
-  for (const text of [(await workspace.read(path))?.text ?? "", ...formerTexts.of(path)]) {
+  for (const text of [(await workspace.read(path))?.text ?? "", ...previousVersions.of(path)]) {
     const file = new FileText(text);
     try {
       return reindent(
-        copiedLines(anchors, version, mode, { file, memory: snapshots.recall(path, file) }),
+        copiedLines(anchors, version, mode, { file, resolver: seenFiles.resolverFor(path, file) }),
         shift,
       );
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
+      if (!(error instanceof EditRefusal)) throw error;
       firstRefusal ??= error;
     }
   }
-  throw new Refusal(`${name}: ${firstRefusal?.message}.`, path === target.path ? firstRefusal?.show : []);
+  throw new EditRefusal(
+    `${name}: ${firstRefusal?.message}.`,
+    path === target.path ? firstRefusal?.linesToShow : [],
+  );
 }
 
 /** Changes the indentation by `shift` spaces, or by that many tabs if the lines are indented with tabs. */

@@ -1,6 +1,6 @@
 // Checks an edit while it is still streaming, so that one that is certain to fail costs no more tokens.
-import { formatHunk } from "../../edits/changes.ts";
-import type { Refusal } from "../../edits/refusal.ts";
+import { formatHunk } from "../../edits/parse-changes.ts";
+import type { EditRefusal } from "../../edits/refusal.ts";
 import { describeRefusal, howToRetry } from "./results.ts";
 import type { EditRequest } from "./apply-edit.ts";
 import { mayCreate, resolveRequest, createTarget } from "./apply-edit.ts";
@@ -22,21 +22,21 @@ export async function checkPartialEdit(
   const request = await requestSoFar();
   const { resolved, mode } = request;
   const found = await context.workspace.read(resolved.path);
-  if (found?.flaw) return { text: found.flaw, failed: true };
+  if (found?.encodingError) return { text: found.encodingError, failed: true };
   if (!found && !request.parts.every(mayCreate))
     return { text: `${resolved.label} does not exist.`, failed: true };
 
   const target = createTarget(found?.text, request, false, context);
-  const { sound, refusals } = resolveRequest(request, target, context);
+  const { valid, refusals } = resolveRequest(request, target, context);
   // Where the model has already changed the lines, the part may be a harmless repeat. Only its new text can tell.
   const everything = [{ start: 0, end: target.file.lineCount }];
-  const mayBeRepeat = ({ show }: Refusal) =>
-    (mode === "replace" ? everything : show).some((span) => target.memory.hasWritten(span));
+  const mayBeRepeat = ({ linesToShow }: EditRefusal) =>
+    (mode === "replace" ? everything : linesToShow).some((span) => target.resolver.hasWritten(span));
   if (refusals.every(mayBeRepeat)) {
     lastPassed.set(context, key);
     return undefined;
   }
-  const held = sound.flatMap(({ part }) =>
+  const held = valid.flatMap(({ part }) =>
     "header" in part && !part.lines.includes(UNFINISHED) ? part : [],
   );
   if (held.length === 0) return describeRefusal(refusals, resolved, target, "");

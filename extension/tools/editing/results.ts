@@ -2,18 +2,18 @@
 import { doubledLines } from "../../edits/edit-checks.ts";
 import type { FileText } from "../../edits/file-text.ts";
 import { AGAIN } from "../../edits/headers.ts";
-import type { EditPart } from "../../edits/held.ts";
-import type { Edited, Hunk } from "../../edits/hunks.ts";
-import { tally } from "../../edits/hunks.ts";
+import type { EditPart } from "../../edits/held-edit.ts";
+import type { EditOutcome, Hunk } from "../../edits/hunks.ts";
+import { formatLineCounts } from "../../edits/hunks.ts";
 import type { Span } from "../../edits/lines.ts";
-import { isTrivial, lengthOf, widened } from "../../edits/lines.ts";
-import { cut, heading, listLines } from "../../edits/listing.ts";
+import { isTrivial, lengthOf, widenSpan } from "../../edits/lines.ts";
+import { truncate, listingHeading, listLines } from "../../edits/listing.ts";
 import type { EditMode } from "../../edits/modes.ts";
-import type { Refusal } from "../../edits/refusal.ts";
-import { REFUSED } from "../../edits/refusal.ts";
-import type { Target } from "../../edits/resolve.ts";
-import { nameOf } from "../../edits/resolve.ts";
-import { showing } from "../../edits/shown.ts";
+import type { EditRefusal } from "../../edits/refusal.ts";
+import { REFUSAL_PREFIX } from "../../edits/refusal.ts";
+import type { EditTarget } from "../../edits/resolve.ts";
+import { describePart } from "../../edits/resolve.ts";
+import { shownRecord } from "../../edits/shown-lines.ts";
 import { listed } from "../../base/wording.ts";
 import type { ResolvedPath } from "../../workspace/paths.ts";
 import type { ToolResult } from "../tool.ts";
@@ -29,22 +29,22 @@ const MAX_HELD_NAMED = 20;
 interface AppliedEdit {
   readonly verb: string;
   readonly isWhole: boolean;
-  readonly target: Target;
+  readonly target: EditTarget;
   readonly hunks: readonly Hunk[];
-  readonly edited: Edited;
+  readonly edited: EditOutcome;
   readonly remarks: readonly string[];
 }
 
 export function describeEdit({ label }: ResolvedPath, applied: AppliedEdit, mode: EditMode): string {
   const { verb, isWhole, target, hunks, edited, remarks } = applied;
-  const ends = edited.placed.filter((span) => lengthOf(span) > 0).flatMap(firstAndLastLine);
+  const ends = edited.hunkSpans.filter((span) => lengthOf(span) > 0).flatMap(firstAndLastLine);
   // In `replace` mode the model quotes the old text, so it knows what it removed and needs no anchors.
   const isAnchored = mode !== "replace" && !isWhole;
   const duplicates = (isWhole ? [] : doubledLines(hunks, target.file, edited))
     .slice(0, MAX_REPORTED)
     .map((line) => `Lines ${line} and ${line + 1} now read the same. If one is doubled, delete it.`);
   return [
-    heading(`${verb} ${label} (${tally(edited)})`, edited.file, mode),
+    listingHeading(`${verb} ${label} (${formatLineCounts(edited)})`, edited.file, mode),
     isAnchored && listLines(edited.file, ends, mode, BRIEF_LIMITS).text,
     (isAnchored || isWhole) && describeRemoved(target.file, edited),
     ...duplicates,
@@ -54,7 +54,7 @@ export function describeEdit({ label }: ResolvedPath, applied: AppliedEdit, mode
     .join("\n");
 }
 
-export function editDetails({ differences }: Edited): ToolResult["details"] {
+export function editDetails({ differences }: EditOutcome): ToolResult["details"] {
   const total = (side: "before" | "after") =>
     differences.reduce((sum, each) => sum + lengthOf(each[side]), 0);
   const line = (differences[0]?.after.start ?? 0) + 1;
@@ -63,33 +63,33 @@ export function editDetails({ differences }: Edited): ToolResult["details"] {
 
 /** Gives the reasons for a refusal, and the current lines that the model needs in order to correct its edit. */
 export function describeRefusal(
-  refusals: readonly Refusal[],
+  refusals: readonly EditRefusal[],
   { path, label }: ResolvedPath,
-  { file, memory, mode }: Target,
+  { file, resolver, mode }: EditTarget,
   nextStep: string,
 ): ToolResult {
   const reported = refusals.slice(0, MAX_REPORTED);
   const more = refusals.length - reported.length;
   // If the model has edited a file that it never read, showing it the file's beginning saves a call of `read`.
-  const isGuess = memory.isEmpty && reported.some(({ showsFileIfUnread }) => showsFileIfUnread);
+  const isGuess = resolver.isEmpty && reported.some(({ showsFileIfUnread }) => showsFileIfUnread);
   const spans = [
-    ...reported.flatMap(({ show }) => show),
+    ...reported.flatMap(({ linesToShow }) => linesToShow),
     ...(isGuess ? [{ start: 0, end: MAX_REPAIR_SPAN }] : []),
   ]
     .flatMap((span) => (lengthOf(span) > MAX_REPAIR_SPAN ? firstAndLastLine(span) : [span]))
-    .map((span) => widened(span, REPAIR_CONTEXT, file.lineCount));
+    .map((span) => widenSpan(span, REPAIR_CONTEXT, file.lineCount));
   const { text, seen } = listLines(file, spans, mode, REPAIR_LIMITS);
   const rows = [
-    `${REFUSED} ${reported.map(({ message }) => message).join("\n")}`,
+    `${REFUSAL_PREFIX} ${reported.map(({ message }) => message).join("\n")}`,
     more > 0 && `${more} more failed.`,
     nextStep,
-    spans.length > 0 && `${heading(label, file, mode)} now reads:\n${text || "[empty file]"}`,
+    spans.length > 0 && `${listingHeading(label, file, mode)} now reads:\n${text || "[empty file]"}`,
   ];
   return {
     text: rows.filter(Boolean).join("\n"),
     failed: true,
     details: { kind: "refusedEdit", line: seen[0] && seen[0].start + 1 },
-    shown: spans.length > 0 ? [showing(path, file, seen)] : [],
+    shown: spans.length > 0 ? [shownRecord(path, file, seen)] : [],
   };
 }
 
@@ -104,7 +104,7 @@ export function describeWarnings(
     ? `All hunks are held: ${howToRetry(mode)}, and below it only the corrected ones.`
     : "Send it corrected.";
   const confirm = hasOtherHunks ? `send ${AGAIN} alone` : howToRetry(mode);
-  const text = `${REFUSED} ${warnings.join("\n")}\n${correct}${mayOverride ? ` Only if it is right as it is, ${confirm}.` : ""}`;
+  const text = `${REFUSAL_PREFIX} ${warnings.join("\n")}\n${correct}${mayOverride ? ` Only if it is right as it is, ${confirm}.` : ""}`;
   return { text, failed: true, details: { kind: "refusedEdit" } };
 }
 
@@ -115,7 +115,7 @@ export function describeHeld(
   state: "valid" | "not made",
 ): string {
   if (parts.length === 0) return "";
-  const names = listed(parts.map(nameOf), MAX_HELD_NAMED);
+  const names = listed(parts.map(describePart), MAX_HELD_NAMED);
   if (state === "not made")
     return `Held, and not made: ${names}. If that is still wanted, ${howToRetry(mode)}.`;
   const rest = mode === "replace" ? "" : ", and below it only the hunks that failed, corrected";
@@ -127,12 +127,12 @@ export function howToRetry(mode: EditMode): string {
 }
 
 /** Quotes the first line that each change removed, so the model notices if it replaced where it meant to insert. */
-function describeRemoved(before: FileText, { differences }: Edited): string {
+function describeRemoved(before: FileText, { differences }: EditOutcome): string {
   const removals = differences.flatMap(({ before: span }) => {
     const lines = before.linesIn(span).map((line) => line.trim());
     const first = lines.find((line) => !isTrivial(line)) ?? lines.find(Boolean);
     const more = lines.length > 1 ? ` [+${lines.length - 1}]` : "";
-    return first === undefined ? [] : [`Removed: ${cut(first, BRIEF_LIMITS.line)}${more}`];
+    return first === undefined ? [] : [`Removed: ${truncate(first, BRIEF_LIMITS.line)}${more}`];
   });
   const more = removals.length - MAX_REPORTED;
   return [...removals.slice(0, MAX_REPORTED), ...(more > 0 ? [`Removed in ${more} more places.`] : [])].join(

@@ -1,12 +1,16 @@
 // Checks an edit that can be applied for signs of a mistake. The checks are heuristics, so `@again` overrides them.
-import { doubtPlaceholder, doubtShortRange } from "../../edits/edit-checks.ts";
-import type { Edited, Hunk } from "../../edits/hunks.ts";
+import {
+  checkPlaceholders,
+  checkShortRange,
+  checkStrayHeaders,
+  checkStrayMarkup,
+} from "../../edits/edit-checks.ts";
+import type { EditOutcome, Hunk } from "../../edits/hunks.ts";
 import { applyHunks } from "../../edits/hunks.ts";
-import { doubtMarkup, doubtStrayHeader } from "../../edits/other-formats.ts";
-import type { Target } from "../../edits/resolve.ts";
+import type { EditTarget } from "../../edits/resolve.ts";
 import { resolveParts } from "../../edits/resolve.ts";
 import type { Grammar } from "../syntax/grammars.ts";
-import { doubtSyntax } from "../syntax/syntax-check.ts";
+import { checkSyntax } from "../syntax/syntax-check.ts";
 
 export interface Replacement {
   readonly old: string;
@@ -14,9 +18,9 @@ export interface Replacement {
 }
 
 export interface ProposedEdit {
-  readonly target: Target;
+  readonly target: EditTarget;
   readonly hunks: readonly Hunk[];
-  readonly edited: Edited;
+  readonly edited: EditOutcome;
   readonly grammar?: Grammar;
   /** The replacements that the same reply makes next in this file. */
   readonly following: readonly Replacement[];
@@ -29,9 +33,9 @@ export function findWarnings(proposed: ProposedEdit): string[] {
   // In `replace` mode each hunk is a call of its own, so the syntax has to be valid only after the last call.
   const completed = structureWarning === undefined ? undefined : withFollowing(proposed);
   return [
-    doubtMarkup(target.file, edited, target.kind),
-    doubtStrayHeader(edited, target, target.mode),
-    doubtPlaceholder(target.file, edited, target.kind),
+    checkStrayMarkup(target.file, edited, target.kind),
+    checkStrayHeaders(edited, target, target.mode),
+    checkPlaceholders(target.file, edited, target.kind),
     completed && !checkStructure(completed) ? undefined : structureWarning,
   ].filter((warning) => warning !== undefined);
 }
@@ -40,8 +44,8 @@ function checkStructure({ target: { file }, hunks, edited, grammar }: ProposedEd
   // In a language that closes its blocks, the syntax check already catches a range that stops short.
   const hasBlockEnds = grammar !== undefined && grammar.name !== "python";
   return (
-    (grammar && doubtSyntax(file, edited, grammar)) ??
-    (hasBlockEnds ? undefined : doubtShortRange(hunks, file))
+    (grammar && checkSyntax(file, edited, grammar)) ??
+    (hasBlockEnds ? undefined : checkShortRange(hunks, file))
   );
 }
 
@@ -51,7 +55,7 @@ function withFollowing(proposed: ProposedEdit): ProposedEdit | undefined {
   if (following.length === 0) return undefined;
   let { file } = edited;
   for (const replacement of following) {
-    const [resolved] = resolveParts([replacement], { ...target, file }).sound;
+    const [resolved] = resolveParts([replacement], { ...target, file }).valid;
     if (!resolved) return undefined;
     file = applyHunks(file, [resolved.hunk]).file;
   }

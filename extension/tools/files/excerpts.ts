@@ -1,10 +1,10 @@
 import type { FileText } from "../../edits/file-text.ts";
-import { indicesOf, merged, widened } from "../../edits/lines.ts";
-import type { Limits, Listing } from "../../edits/listing.ts";
-import { heading, listLines } from "../../edits/listing.ts";
+import { indicesOf, mergeSpans, widenSpan } from "../../edits/lines.ts";
+import type { ListingLimits, Listing } from "../../edits/listing.ts";
+import { listingHeading, listLines } from "../../edits/listing.ts";
 import type { EditMode } from "../../edits/modes.ts";
-import type { Shown } from "../../edits/shown.ts";
-import { showing } from "../../edits/shown.ts";
+import type { ShownLines } from "../../edits/shown-lines.ts";
+import { shownRecord } from "../../edits/shown-lines.ts";
 import type { MatchesDetails } from "../../sessions/tool-details.ts";
 import type { ToolResult } from "../tool.ts";
 
@@ -19,7 +19,7 @@ export interface FileMatches {
 /** Builds the result of a tool that lists matching lines from several files, with anchors that an edit can use. */
 export class Excerpts {
   text = "";
-  readonly #shown: Shown[] = [];
+  readonly #shown: ShownLines[] = [];
   readonly #details: MatchesDetails = { kind: "matches", count: 0, files: [] };
 
   addText(...rows: string[]): void {
@@ -31,14 +31,14 @@ export class Excerpts {
     { path, label, file, matches }: FileMatches,
     around: number,
     mode: EditMode,
-    limits: Limits,
+    limits: ListingLimits,
   ): Listing {
-    const spans = merged(
-      matches.map((line) => widened({ start: line, end: line + 1 }, around, file.lineCount)),
+    const spans = mergeSpans(
+      matches.map((line) => widenSpan({ start: line, end: line + 1 }, around, file.lineCount)),
     );
     const listing = listLines(file, spans, mode, limits);
     const rows = listing.text.split("\n");
-    this.addText(heading(label, file, mode));
+    this.addText(listingHeading(label, file, mode));
     const listed = spans.flatMap(indicesOf).filter((index) => index < listing.next);
     const lines = listed.map((index, at): [number, number, number] => {
       const row = rows[at] ?? "";
@@ -48,7 +48,7 @@ export class Excerpts {
     });
     this.#details.count += matches.filter((line) => line < listing.next).length;
     this.#details.files.push({ label, lines });
-    this.#shown.push(showing(path, file, listing.seen));
+    this.#shown.push(shownRecord(path, file, listing.seen));
     return listing;
   }
 

@@ -4,7 +4,7 @@ import { basename, isAbsolute, join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
 import { isFolder } from "../../workspace/disk.ts";
 import { Repository } from "../../workspace/git.ts";
-import { contains, locate, rootsOf } from "../../workspace/paths.ts";
+import { contains, resolvePath, rootsOf } from "../../workspace/paths.ts";
 import { ripgrep } from "../../workspace/ripgrep.ts";
 import type { ToolContext } from "../tool.ts";
 
@@ -125,7 +125,7 @@ function scopeWithGlob(start: string, pattern: string, context: ToolContext): Se
   const named = (glob.includes("/") ? bases : [])
     .map((each) => resolve(each, isGlob ? base : join(glob, "..")))
     .filter(
-      (folder) => existsSync(folder) && contains(start, folder) && locate(folders, folder).path === folder,
+      (folder) => existsSync(folder) && contains(start, folder) && resolvePath(folders, folder).path === folder,
     );
   return { start: new Set(named).size === 1 ? (named[0] ?? start) : start, accepts, names };
 }

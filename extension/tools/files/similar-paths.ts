@@ -4,7 +4,7 @@ import { readdir } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, parse, sep } from "node:path";
 import { listed } from "../../base/wording.ts";
 import type { ResolvedPath } from "../../workspace/paths.ts";
-import { labelIn, locate, rootsOf } from "../../workspace/paths.ts";
+import { labelIn, resolvePath, rootsOf } from "../../workspace/paths.ts";
 import { listFiles } from "./search-scope.ts";
 import type { ToolContext, ToolResult } from "../tool.ts";
 
@@ -31,8 +31,8 @@ export async function withPathSuggestion(
 
 async function findSimilarPaths(given: string, context: ToolContext): Promise<string[]> {
   const { folders } = context.workspace;
-  const { path } = locate(folders, given);
-  if (existsSync(path) || context.outputs.placeOf(given)) return [];
+  const { path } = resolvePath(folders, given);
+  if (existsSync(path) || context.outputs.resolve(given)) return [];
   const lookAlike = await findLookAlike(path);
   const paths = lookAlike && context.mayShow(lookAlike) ? [lookAlike] : await findSameName(path, context);
   return paths.map((each) => labelIn(folders, each));
@@ -44,12 +44,12 @@ export async function checkNewPath(
   context: ToolContext,
 ): Promise<string | undefined> {
   if (existsSync(path)) return undefined;
-  const { workspace, snapshots, mayShow } = context;
+  const { workspace, seenFiles, mayShow } = context;
   const isSameButForFolders = (other: string) => {
     const otherLabel = labelIn(workspace.folders, other);
     return otherLabel.endsWith(sep + label) || label.endsWith(sep + otherLabel);
   };
-  const known = snapshots.paths().filter((other) => basename(other) === basename(path) && existsSync(other));
+  const known = seenFiles.paths().filter((other) => basename(other) === basename(path) && existsSync(other));
   const lookAlike = (await findLookAlike(path)) ?? known.find(isSameButForFolders);
   if (!lookAlike || !mayShow(lookAlike)) return undefined;
   return `${label} would be a new file, but there is already ${labelIn(workspace.folders, lookAlike)}. If you mean that one, use that path.`;

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { cut } from "../../edits/listing.ts";
+import { truncate } from "../../edits/listing.ts";
 import { labelIn } from "../../workspace/paths.ts";
-import { required } from "../../workspace/language.ts";
+import { requireLanguageServices } from "../../workspace/language.ts";
 import { isWholeWorkspace } from "../files/search-scope.ts";
 import { defineTool } from "../tool.ts";
 
@@ -16,13 +16,13 @@ export const diagnosticsTool = defineTool({
   async run({ path = "." }, { authorizePath, mayShow, language, workspace, origin, signal }) {
     const resolved = isWholeWorkspace(path) ? undefined : await authorizePath(path);
     await workspace.awaitChecks?.(origin);
-    const problems = (await required(language).problems(resolved?.path, signal))
+    const problems = (await requireLanguageServices(language).problems(resolved?.path, signal))
       .filter((problem) => mayShow(problem.path))
       .sort(
         (a, b) => a.severity.localeCompare(b.severity) || a.path.localeCompare(b.path) || a.line - b.line,
       );
     const rows = problems.slice(0, MAX_PROBLEMS).map(({ path, line, severity, message }) => {
-      const words = cut(message.replace(/\s+/g, " "), MAX_MESSAGE);
+      const words = truncate(message.replace(/\s+/g, " "), MAX_MESSAGE);
       return `${labelIn(workspace.folders, path)}:${line + 1} ${severity}: ${words}`;
     });
     if (problems.length > rows.length) rows.push(`[${problems.length - rows.length} more]`);

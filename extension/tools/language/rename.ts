@@ -1,14 +1,14 @@
 import * as z from "zod";
 import { FileText } from "../../edits/file-text.ts";
-import { applyHunks, tally } from "../../edits/hunks.ts";
-import { heading } from "../../edits/listing.ts";
+import { applyHunks, formatLineCounts } from "../../edits/hunks.ts";
+import { listingHeading } from "../../edits/listing.ts";
 import type { EditMode } from "../../edits/modes.ts";
-import type { Shown } from "../../edits/shown.ts";
-import { showingEdit } from "../../edits/shown.ts";
+import type { ShownLines } from "../../edits/shown-lines.ts";
+import { editRecord } from "../../edits/shown-lines.ts";
 import { FatalToolError, messageOf } from "../../base/errors.ts";
 import type { ResolvedPath } from "../../workspace/paths.ts";
-import type { Rewrite } from "../../workspace/language.ts";
-import { required } from "../../workspace/language.ts";
+import type { FileRewrite } from "../../workspace/language.ts";
+import { requireLanguageServices } from "../../workspace/language.ts";
 import { findSymbol, symbolParameters } from "./symbols.ts";
 import type { Tool } from "../tool.ts";
 import { defineTool } from "../tool.ts";
@@ -21,21 +21,21 @@ export function renameTool(mode: EditMode): Tool {
     effect: "edit",
     async run(input, context) {
       const symbol = await findSymbol(input, context);
-      const rewrites = await required(context.language).rename(symbol, input.to, context.signal);
+      const rewrites = await requireLanguageServices(context.language).rename(symbol, input.to, context.signal);
       if (rewrites.length === 0) throw new Error("The language service cannot rename this. Use edit.");
 
       // Every file is checked before the first is changed, so that a refusal does not leave the rename half done.
-      const steps: [ResolvedPath, Rewrite][] = [];
+      const steps: [ResolvedPath, FileRewrite][] = [];
       for (const rewrite of rewrites) {
         const resolved = await context.authorizePath(rewrite.path);
         const found = await context.workspace.read(resolved.path);
-        if (found?.flaw) throw new Error(found.flaw);
+        if (found?.encodingError) throw new Error(found.encodingError);
         applyRewrite(found?.text, resolved, rewrite);
         steps.push([resolved, rewrite]);
       }
 
       const rows: string[] = [];
-      const shown: Shown[] = [];
+      const shown: ShownLines[] = [];
       for (const [resolved, rewrite] of steps) {
         try {
           const changed = await context.workspace.change(
@@ -44,8 +44,10 @@ export function renameTool(mode: EditMode): Tool {
             context,
           );
           const { before, edited } = changed.revision;
-          rows.push(heading(`Edited ${resolved.label} (${tally(edited)})`, edited.file, mode));
-          shown.push(showingEdit(resolved.path, before, edited, []));
+          rows.push(
+            listingHeading(`Edited ${resolved.label} (${formatLineCounts(edited)})`, edited.file, mode),
+          );
+          shown.push(editRecord(resolved.path, before, edited, []));
         } catch (error) {
           if (error instanceof FatalToolError) throw error;
           const left = steps.slice(shown.length).map(([{ label }]) => label);
@@ -59,7 +61,7 @@ export function renameTool(mode: EditMode): Tool {
 }
 
 /** Applies a rewrite line by line, so that each line keeps its ending even if the editor has normalized them. */
-function applyRewrite(text: string | undefined, { label }: ResolvedPath, rewrite: Rewrite) {
+function applyRewrite(text: string | undefined, { label }: ResolvedPath, rewrite: FileRewrite) {
   const before = new FileText(text ?? "");
   const [known, wanted] = [new FileText(rewrite.before).lines(), new FileText(rewrite.after).lines()];
   if (before.lines().join("\n") !== known.join("\n"))

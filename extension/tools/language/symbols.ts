@@ -1,8 +1,8 @@
 import * as z from "zod";
 import type { EditMode } from "../../edits/modes.ts";
-import { labelIn, locate } from "../../workspace/paths.ts";
+import { labelIn, resolvePath } from "../../workspace/paths.ts";
 import type { SourceLocation } from "../../workspace/language.ts";
-import { required } from "../../workspace/language.ts";
+import { requireLanguageServices } from "../../workspace/language.ts";
 import { Excerpts } from "../files/excerpts.ts";
 import { openFile } from "../files/open-file.ts";
 import type { Tool, ToolContext, ToolResult } from "../tool.ts";
@@ -28,7 +28,7 @@ export function symbolTools(mode: EditMode): Tool[] {
       effect: "read",
       async run(input, context) {
         const symbol = await findSymbol(input, context);
-        const locations = await required(context.language)[service](symbol, context.signal);
+        const locations = await requireLanguageServices(context.language)[service](symbol, context.signal);
         return listLocations(locations, around, mode, context);
       },
     });
@@ -71,7 +71,7 @@ async function listLocations(
     if (excerpts.text.length >= LIMITS.total || !context.mayShow(path)) {
       excerpts.addText(`${label}, line ${matches.map((line) => line + 1).join(", ")}`);
     } else {
-      const { file } = await openFile(context, locate(folders, path));
+      const { file } = await openFile(context, resolvePath(folders, path));
       excerpts.addFile({ path, label, file, matches }, around, mode, LIMITS);
     }
   }

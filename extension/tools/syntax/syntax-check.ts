@@ -2,11 +2,11 @@
 import type { Node } from "@vscode/tree-sitter-wasm";
 import { messageOf } from "../../base/errors.ts";
 import type { FileText } from "../../edits/file-text.ts";
-import type { Edited } from "../../edits/hunks.ts";
+import type { EditOutcome } from "../../edits/hunks.ts";
 import { addedLines } from "../../edits/hunks.ts";
 import type { Span } from "../../edits/lines.ts";
-import { isBlank, isTrivial, linesAt, merged, overlap, widened } from "../../edits/lines.ts";
-import { cut } from "../../edits/listing.ts";
+import { isBlank, isTrivial, linesAt, mergeSpans, overlap, widenSpan } from "../../edits/lines.ts";
+import { truncate } from "../../edits/listing.ts";
 import { declarationsIn } from "./declarations.ts";
 import type { Grammar } from "./grammars.ts";
 
@@ -26,7 +26,7 @@ const ATTRIBUTE = /^\s*[#@[]/;
 /** Declarations whose first line may repeat: it has no name, its parameters follow, or it can be reopened. */
 const MAY_RECUR = /^\w+ *\{?$|[(,]$|^(impl|namespace|module|func init)\b|\b(partial|interface)\b/;
 
-export function doubtSyntax(before: FileText, edited: Edited, grammar: Grammar): string | undefined {
+export function checkSyntax(before: FileText, edited: EditOutcome, grammar: Grammar): string | undefined {
   if (edited.file.text.length > LONGEST_CHECKED || isBlank(edited.file.text)) return undefined;
   const lines = edited.file.lines();
   return (
@@ -34,7 +34,7 @@ export function doubtSyntax(before: FileText, edited: Edited, grammar: Grammar):
   );
 }
 
-function checkNewProblems(before: FileText, { differences }: Edited, lines: string[], grammar: Grammar) {
+function checkNewProblems(before: FileText, { differences }: EditOutcome, lines: string[], grammar: Grammar) {
   const changed = differences.map(({ after }) => after);
   // Nearly every edit is valid, and parsing only the statements that it touches shows that much faster.
   // PHP is the exception, since without its opening tag anything is valid.
@@ -59,8 +59,8 @@ function checkNewProblems(before: FileText, { differences }: Edited, lines: stri
   // An error that spans many lines is best shown where the edit is.
   const inside = changed.find(({ start }) => problem.start < start && start < problem.end);
   const line = Math.min(inside?.start ?? problem.start, lines.length - 1);
-  const excerpt = linesAt(widened({ start: line, end: line + 1 }, CONTEXT_LINES, lines.length), lines);
-  const rows = excerpt.map((text) => `> ${cut(text, LONGEST_QUOTE)}`);
+  const excerpt = linesAt(widenSpan({ start: line, end: line + 1 }, CONTEXT_LINES, lines.length), lines);
+  const rows = excerpt.map((text) => `> ${truncate(text, LONGEST_QUOTE)}`);
   return [
     `This would leave ${problem.what} at line ${line + 1}. Around it, the file would read:`,
     ...rows,
@@ -68,7 +68,7 @@ function checkNewProblems(before: FileText, { differences }: Edited, lines: stri
 }
 
 /** Warns of a declaration that was inserted where it should have replaced the old one. */
-function checkDuplicateDeclarations(edited: Edited, lines: string[], grammar: Grammar) {
+function checkDuplicateDeclarations(edited: EditOutcome, lines: string[], grammar: Grammar) {
   const { file } = edited;
   const repeated = addedLines(edited)
     .filter(
@@ -83,7 +83,7 @@ function checkDuplicateDeclarations(edited: Edited, lines: string[], grammar: Gr
     const other = declared.find((each) => each !== line && file.scopedHash(each) === file.scopedHash(line));
     const text = lines[line]?.trim() ?? "";
     if (other !== undefined && !MAY_RECUR.test(text) && grammar.name !== "css")
-      return `"${cut(text, LONGEST_QUOTE)}" would be declared twice, at lines ${Math.min(line, other) + 1} and ${Math.max(line, other) + 1}. To change it, replace its old lines.`;
+      return `"${truncate(text, LONGEST_QUOTE)}" would be declared twice, at lines ${Math.min(line, other) + 1} and ${Math.max(line, other) + 1}. To change it, replace its old lines.`;
   }
   return undefined;
 }
@@ -91,7 +91,7 @@ function checkDuplicateDeclarations(edited: Edited, lines: string[], grammar: Gr
 /** Returns the top-level statements that the spans lie in or next to. */
 function statementsAround(spans: readonly Span[], lines: readonly string[]): Span[] {
   let covered = 0;
-  return merged(
+  return mergeSpans(
     spans.map((span) => {
       let [start, end] = [Math.max(0, span.start - 1), Math.max(span.end, covered)];
       while (start > covered && CONTINUATION.test(lines[start] ?? "")) start--;

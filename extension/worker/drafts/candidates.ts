@@ -1,6 +1,6 @@
 // Proposes candidates for a draft's next token, each with the features that `AcceptanceModel` scores.
-import type { Token } from "../../dialects/parsing/reply-reader.ts";
-import type { State } from "../../dialects/parsing/states.ts";
+import type { Token } from "../../dialects/parsing/reply-parser.ts";
+import type { ParserState } from "../../dialects/parsing/states.ts";
 import { advance, ignore } from "../../dialects/parsing/states.ts";
 import { beginsHeader, LONGEST_HEADER, readHeader } from "../../edits/headers.ts";
 import type { Span } from "../../edits/lines.ts";
@@ -12,7 +12,7 @@ import type { DraftSources } from "./sources.ts";
 
 /** What the drafter knows about a reply after some tokens, whether those were sampled or only drafted. */
 export interface DraftContext {
-  readonly state: State;
+  readonly state: ParserState;
   /** The latest tokens, which are looked up in the n-gram index. */
   readonly history: readonly number[];
   /** Inside a tool call's argument: the start of its current line, and the number of lines before that one. */
@@ -25,13 +25,13 @@ export interface DraftContext {
 /** The kind of text being written. `value` is an argument's first line, and `header` is a hunk's header. */
 type Region = "prose" | "markup" | "value" | "header" | "code";
 
-export function initialContext(prompt: Int32Array, state: State): DraftContext {
+export function initialContext(prompt: Int32Array, state: ParserState): DraftContext {
   return { state, history: Array.from(prompt.subarray(-MAX_MATCH_LENGTH)), line: "", lines: 0 };
 }
 
-function regionOf({ state: { place }, line, lines }: DraftContext): Region {
-  if (place === "reasoning" || place === "text") return "prose";
-  if (place !== "string") return "markup";
+function regionOf({ state: { region }, line, lines }: DraftContext): Region {
+  if (region === "reasoning" || region === "text") return "prose";
+  if (region !== "string") return "markup";
   if (beginsHeader(line)) return "header";
   return lines === 0 ? "value" : "code";
 }
@@ -84,7 +84,7 @@ export function findCandidates(
 ): Candidate[] {
   const isAllowed = ({ token }: MatchTally) =>
     token !== NO_TOKEN &&
-    (advance(context.state, vocabulary.token(token).glyphs, ignore)?.place ?? "ambiguous") !== "ambiguous";
+    (advance(context.state, vocabulary.token(token).glyphs, ignore)?.region ?? "ambiguous") !== "ambiguous";
   const tallies = tallyMatches(context, sources).filter(isAllowed);
   const allVotes = tallies.reduce((sum, { votes }) => sum + votes, 0);
   const bestLength = Math.log1p(Math.max(...tallies.map(({ longest }) => longest)));

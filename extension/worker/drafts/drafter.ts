@@ -86,7 +86,7 @@ export class Drafter {
       if (token === undefined) break;
       context = appendToken(context, token, vocabulary.token(token), sources);
       // A draft stops before the end of the reasoning, because a checkpoint is taken there, between two passes.
-      if (from.state.place === "reasoning" && context.state.place !== "reasoning") break;
+      if (from.state.region === "reasoning" && context.state.region !== "reasoning") break;
       probability *= best;
       proposed.push({ token, probability, candidates });
     }

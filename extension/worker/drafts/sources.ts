@@ -2,7 +2,8 @@ import type { Dialect, TextPart } from "../../dialects/dialect.ts";
 import { plain } from "../../dialects/dialect.ts";
 import type { Conversation, Message, ToolSchema } from "../../dialects/messages.ts";
 import { renderReply } from "../../dialects/render.ts";
-import type { Header } from "../../edits/headers.ts";
+import type { HunkHeader } from "../../edits/headers.ts";
+import { formatAnchor, LISTING_ROWS } from "../../edits/headers.ts";
 import type { Span } from "../../edits/lines.ts";
 import { lengthOf } from "../../edits/lines.ts";
 import type { LoadedModel } from "../load.ts";
@@ -73,7 +74,7 @@ export class DraftSources {
   }
 
   /** Finds the lines that a hunk's header refers to, in the latest listing that has them, as a span of the index. */
-  spanForHeader(header: Header): Span | undefined {
+  spanForHeader(header: HunkHeader): Span | undefined {
     for (const { rows, lineStarts } of this.#files.toReversed()) {
       const named = rowsForHeader(header, rows);
       if (named) return { start: lineStarts[named.start] ?? 0, end: lineStarts[named.end] ?? 0 };
@@ -114,7 +115,6 @@ export interface ListingRow {
   readonly text: string;
 }
 
-const ROW = /^(\d+(?::[a-z]{2})?) (.*)$/gm;
 /** What the model copies is nearly always from something recent. */
 const LISTINGS_KEPT = 40;
 
@@ -126,7 +126,9 @@ export function findListings(messages: readonly Message[]): ListingRow[][] {
   });
   return texts
     .slice(-LISTINGS_KEPT)
-    .map((text) => Array.from(text.matchAll(ROW), ([, anchor = "", text = ""]) => ({ anchor, text })))
+    .map((text) =>
+      Array.from(text.matchAll(LISTING_ROWS), ([, anchor = "", text = ""]) => ({ anchor, text })),
+    )
     .filter((rows) => rows.length > 0);
 }
 
@@ -140,8 +142,8 @@ function headersOf(rows: readonly ListingRow[]): string {
 }
 
 /** Returns the span of rows that a hunk's header refers to, or undefined if its first line is not among them. */
-export function rowsForHeader(header: Header, rows: readonly ListingRow[]): Span | undefined {
-  const anchor = [header.start + 1, header.firstTag].filter(Boolean).join(":");
+export function rowsForHeader(header: HunkHeader, rows: readonly ListingRow[]): Span | undefined {
+  const anchor = formatAnchor(header.start, header.firstTag);
   const start = rows.findIndex((row) => row.anchor === anchor);
   if (start < 0) return undefined;
   return { start, end: Math.min(rows.length, start + Math.max(1, lengthOf(header))) };

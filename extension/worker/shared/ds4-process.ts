@@ -30,7 +30,7 @@ async function commandOf(pid: number): Promise<string> {
   return (await promisify(execFile)("/bin/ps", ["-ww", "-o", "args=", "-p", String(pid)])).stdout;
 }
 
-export function ds4Advice({ program, pid, endpoint }: Ds4Process): string {
+export function describeDs4Conflict({ program, pid, endpoint }: Ds4Process): string {
   const way = endpoint
     ? `Stop it, or connect to it as a server: ${endpoint}`
     : "Quit it, or run ds4-server instead and connect to that.";

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 
 /** Main memory, in bytes. */
-export interface Memory {
+export interface MemoryInfo {
   readonly total: number;
   /** What a model can have, once the system has dropped its caches. */
   readonly free: number;
@@ -26,7 +26,7 @@ const CGROUP_VERSIONS = [
   },
 ];
 
-export async function readMemory(): Promise<Memory> {
+export async function readMemory(): Promise<MemoryInfo> {
   const machine = { total: totalmem(), free: freemem(), isLimited: false };
   if (process.platform !== "darwin")
     return withinCgroup(machine, await textOf("/proc/self/cgroup"), "/sys/fs/cgroup");
@@ -41,7 +41,11 @@ export function pinnedOnMac(vmStat: string): number {
 }
 
 /** Applies the limits of a process's control group and of each group above it. */
-export async function withinCgroup(machine: Memory, membership: string, root: string): Promise<Memory> {
+export async function withinCgroup(
+  machine: MemoryInfo,
+  membership: string,
+  root: string,
+): Promise<MemoryInfo> {
   let memory = machine;
   for (const { line, mount, limit, usage, cache } of CGROUP_VERSIONS) {
     const steps = line.exec(membership)?.[1]?.split("/") ?? [];

@@ -75,22 +75,22 @@ export interface EngineSettings {
 }
 
 /** The model that a worker has in memory. */
-export interface Resident {
+export interface LoadedModelInfo {
   readonly path: string;
   /** Such as `CPU`, `Metal` or `CUDA + CPU`. */
   readonly device: string;
   readonly contextSize: number;
 }
 
-export interface Greeting {
+export interface WorkerVersion {
   readonly protocol: number;
   readonly release: string;
 }
 
-export const GREETING: Greeting = { protocol: 1, release: manifest.version };
+export const WORKER_VERSION: WorkerVersion = { protocol: 1, release: manifest.version };
 
 // The next three messages must never change, so that any release can replace the worker of any other.
-export const hello = new RequestType0<Greeting, void>("hello");
+export const hello = new RequestType0<WorkerVersion, void>("hello");
 /** Ends the worker once the running turns have finished. */
 export const retire = new NotificationType<object>("retire");
 /** Ends the worker without waiting for running turns. It still saves its state. */
@@ -106,7 +106,7 @@ export const prefetch = new RequestType<{ settings: EngineSettings; request: Rep
   "prefetch",
 );
 export const replyEvent = new NotificationType<ReplyEvent>("replyEvent");
-export const resident = new RequestType0<Resident | null, void>("resident");
+export const loadedModel = new RequestType0<LoadedModelInfo | null, void>("resident");
 /** Answers once the session's state is on disk, if the worker holds it. */
 export const save = new RequestType<{ session: string; evenIfStripped: boolean }, void, void>("save");
 /** Answers once the worker will not write the session's state again. */

@@ -12,7 +12,7 @@ interface Snapshot {
 }
 
 /** Finds the files that a turn's commands change, in the folders that are in a git repository. */
-export class ChangedFiles {
+export class CommandChangeDetector {
   readonly #folders: readonly string[];
   readonly #changed = new Set<string>();
   #watch: { before: Snapshot[]; edited: Set<string> } | undefined;
@@ -27,12 +27,12 @@ export class ChangedFiles {
   }
 
   /** Leaves a file out of this watch, because a file tool changes it and not a command. */
-  excuse(path: string): void {
+  ignore(path: string): void {
     this.#watch?.edited.add(path);
   }
 
   /** Ends the watch. Resolves with all the files that have changed so far. */
-  async settle(): Promise<string[]> {
+  async finish(): Promise<string[]> {
     const { before = [], edited } = this.#watch ?? {};
     this.#watch = undefined;
     for (const path of (await Promise.all(before.map(changesSince))).flat())

@@ -1,4 +1,4 @@
-import { cut } from "../../edits/listing.ts";
+import { truncate } from "../../edits/listing.ts";
 
 /** How test runners and compilers mark a failure. The second pattern is used only if the first finds nothing. */
 const FAILURE_PATTERNS = [
@@ -14,7 +14,7 @@ export function failureLines(log: readonly string[], first: number, shown: strin
   for (const pattern of FAILURE_PATTERNS) {
     const found: string[] = [];
     for (let index = first; index < log.length && found.length < MAX_LINES; index++) {
-      const line = cut(log[index] ?? "", LONGEST_LINE);
+      const line = truncate(log[index] ?? "", LONGEST_LINE);
       if (pattern.test(line) && !visible.has(log[index] ?? "")) found.push(`line ${index + 1}: ${line}`);
     }
     if (found.length > 0) return found;

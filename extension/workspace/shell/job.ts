@@ -19,13 +19,13 @@ export interface JobRequest {
   readonly cwd: string;
   readonly timeoutMs: number;
   /** How long one tool call waits before it returns and leaves the job running. */
-  readonly patienceMs: number;
+  readonly waitMs: number;
 }
 
 export interface JobState {
   readonly isRunning: boolean;
   readonly exitStatus?: number;
-  readonly cutShort?: "stopped" | "timed out";
+  readonly interruption?: "stopped" | "timed out";
   readonly seconds: number;
 }
 
@@ -42,10 +42,10 @@ export class Job {
   #unread = new HeadAndTail(HEAD, TAIL);
   #linesRead = 0;
 
-  constructor({ command, cwd, timeoutMs, patienceMs }: JobRequest, output: Output) {
+  constructor({ command, cwd, timeoutMs, waitMs }: JobRequest, output: Output) {
     this.id = output.number;
     this.#output = output;
-    this.#patienceMs = patienceMs;
+    this.#patienceMs = waitMs;
     const log = (this.#log = new OutputLog(output));
     this.#group = startGroup(command, cwd, (text) => {
       log.add(text);
@@ -91,8 +91,8 @@ export class Job {
     return unread.text(`; read or search the path ${name}${failureNote}`).trimEnd();
   }
 
-  async stop(cutShort: JobState["cutShort"] = "stopped"): Promise<void> {
-    if (this.#state.isRunning) this.#state = { cutShort, ...this.#state };
+  async stop(cutShort: JobState["interruption"] = "stopped"): Promise<void> {
+    if (this.#state.isRunning) this.#state = { interruption, ...this.#state };
     await (await this.#group.catch(() => undefined))?.stop();
     await this.ended;
   }

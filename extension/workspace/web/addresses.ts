@@ -8,7 +8,7 @@ export type Resolver = (host: string) => Promise<string[]>;
 const PRIVATE_NAME = /^[^.]*$|\.(localhost|local|localdomain|internal|intranet|lan|home|corp|home\.arpa)$/;
 
 /** Parses a URL, and throws unless it is HTTP or HTTPS. */
-export function webAddress(given: string): URL {
+export function parseWebUrl(given: string): URL {
   const url = URL.parse(given);
   if (!url || !["http:", "https:"].includes(url.protocol))
     throw new Error("Only addresses that begin with http:// or https:// can be opened.");
@@ -16,14 +16,14 @@ export function webAddress(given: string): URL {
 }
 
 /** Whether the host is private by its name or number alone, without a DNS lookup. */
-export function looksPrivate({ hostname }: URL): boolean {
+export function isPrivateHost({ hostname }: URL): boolean {
   const host = hostname.replace(/^\[|\]$|\.+$/g, "");
   return ipaddr.isValid(host) ? isPrivate(host) : PRIVATE_NAME.test(host);
 }
 
 /** Whether the host is private, or DNS resolves it to a private address. */
-export async function leadsInward(url: URL, resolve: Resolver): Promise<boolean> {
-  if (looksPrivate(url)) return true;
+export async function resolvesToPrivate(url: URL, resolve: Resolver): Promise<boolean> {
+  if (isPrivateHost(url)) return true;
   const isNumeric = ipaddr.isValid(url.hostname.replace(/^\[|\]$/g, ""));
   return !isNumeric && (await resolve(url.hostname)).some(isPrivate);
 }

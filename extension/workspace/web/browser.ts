@@ -5,7 +5,7 @@ import type { Page as Tab } from "playwright-core";
 import { messageOf } from "../../base/errors.ts";
 import { Serial } from "../../base/serial.ts";
 import type { Resolver } from "./addresses.ts";
-import { leadsInward } from "./addresses.ts";
+import { resolvesToPrivate } from "./addresses.ts";
 import type { Chrome } from "./chrome.ts";
 import { launchChrome } from "./chrome.ts";
 import type { PageContent, Reading } from "./page-content.ts";
@@ -108,7 +108,7 @@ export class Browser {
 
   async #mayLoad(address: string, isPage: boolean): Promise<boolean> {
     const [url, visit] = [new URL(address), this.#visit];
-    if (url.origin === visit?.origin || !(await leadsInward(url, this.resolve))) return true;
+    if (url.origin === visit?.origin || !(await resolvesToPrivate(url, this.resolve))) return true;
     if (visit && isPage) visit.blockedUrl ??= url.href;
     return false;
   }

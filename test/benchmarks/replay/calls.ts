@@ -1,6 +1,6 @@
 // The calls that an ideal model would make for a commit, in each format.
-import { FileText, printOf, tagOf } from "../../../extension/edits/file-text.ts";
-import { merged } from "../../../extension/edits/lines.ts";
+import { FileText, hashLine, tagOf } from "../../../extension/edits/file-text.ts";
+import { mergeSpans } from "../../../extension/edits/lines.ts";
 import type { Commit, FileChange } from "./commits.ts";
 import { linesOf } from "./commits.ts";
 
@@ -11,7 +11,7 @@ export const CONTEXT_LINES = 20;
 
 export function spansToRead({ before, hunks }: FileChange) {
   const { length } = linesOf(before);
-  return merged(
+  return mergeSpans(
     hunks.map(({ start, end }) => ({
       start: Math.max(0, start - CONTEXT_LINES),
       end: Math.min(length, end + CONTEXT_LINES),
@@ -33,7 +33,7 @@ export function anchoredCalls({ files }: Commit, mode: "tag" | "crc"): Call[] {
   return files.map(({ path, before, hunks }) => {
     const lines = linesOf(before);
     const anchor = (number: number) =>
-      mode === "tag" && number > 0 ? `${number}:${tagOf(printOf(lines[number - 1]))}` : number;
+      mode === "tag" && number > 0 ? `${number}:${tagOf(hashLine(lines[number - 1]))}` : number;
     const rows = hunks.flatMap(({ start, end, lines: added }) => {
       const header =
         start === end ? `${anchor(start)}+` : [...new Set([start + 1, end])].map(anchor).join("-");

@@ -7,7 +7,7 @@ import { Agent } from "../../../extension/agent/agent.ts";
 import { DiskWorkspace } from "../../../extension/review/disk-workspace.ts";
 import { terminalToolset } from "../../../extension/terminal/toolset.ts";
 import { FileText } from "../../../extension/edits/file-text.ts";
-import { showing } from "../../../extension/edits/shown.ts";
+import { shownRecord } from "../../../extension/edits/shown-lines.ts";
 import { LocalModel } from "../../../extension/models/local-model.ts";
 import { saveState } from "../../../extension/models/worker-client.ts";
 import { installationAt } from "../../../extension/base/paths.ts";
@@ -100,7 +100,7 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
     });
     agent.mode = "everything";
     const shown = commit.files.map((file) =>
-      showing(join(workspace, file.path), new FileText(file.before), spansToRead(file)),
+      shownRecord(join(workspace, file.path), new FileText(file.before), spansToRead(file)),
     );
     const prompt = { text: commit.subject, attachment: attachment(commit, "tag"), shown, isInline: true };
 

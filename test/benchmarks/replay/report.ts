@@ -1,4 +1,4 @@
-import { pythonJson } from "../../../extension/dialects/text.ts";
+import { pythonJson } from "../../../extension/dialects/dialect.ts";
 import type { LoadedModel } from "../../../extension/worker/load.ts";
 import { toolCalls } from "../../tools/puppet.ts";
 import { median, msIn, round, sum } from "../measuring.ts";

@@ -1,14 +1,14 @@
 // Tracks what the model has seen of each file, and its held edits, from the records in the messages of its context.
 // The rule for what counts as seen is only here: a line is seen if it was in the context when the model began its reply.
 import type { FileText } from "./file-text.ts";
-import type { EditPart, HeldEdit } from "./held.ts";
+import type { EditPart, HeldEdit } from "./held-edit.ts";
 import type { FileView } from "./anchor-resolver.ts";
 import { AnchorResolver } from "./anchor-resolver.ts";
-import type { Shown } from "./shown.ts";
-import { knownLines } from "./shown.ts";
+import type { ShownLines } from "./shown-lines.ts";
+import { knownLines } from "./shown-lines.ts";
 
 /** Where the last read stopped, which is where the `more` tool continues. */
-export interface Bookmark {
+export interface ReadPosition {
   readonly path: string;
   readonly view: FileView;
   readonly next: number;
@@ -17,33 +17,33 @@ export interface Bookmark {
 
 /** The records that a tool's result, an attachment or a note carries. */
 interface MessageRecords {
-  readonly shown?: readonly Shown[];
+  readonly shown?: readonly ShownLines[];
   readonly held?: HeldEdit;
 }
 
-export class Snapshots {
+export class SeenFiles {
   /** Each file's views, oldest first. The lists and views are immutable, so a shallow copy of the map is enough. */
   #views = new Map<string, readonly FileView[]>();
   #held = new Map<string, HeldEdit>();
   #latestHeld: HeldEdit | undefined;
-  #bookmark: Bookmark | undefined;
+  #lastRead: ReadPosition | undefined;
   /** The files for which the running reply had an edit held. It is set only in a copy made by `forReply`. */
   #heldInReply: Set<string> | undefined;
 
-  get bookmark(): Bookmark | undefined {
-    return this.#bookmark;
+  get lastRead(): ReadPosition | undefined {
+    return this.#lastRead;
   }
 
   /**
    * Returns a copy for checking the calls of one reply. The model wrote all of them before it read any of their
    * results, so the copy takes from those results only the model's own edits, and not the lines that they show.
    */
-  forReply(): Snapshots {
-    const copy = new Snapshots();
+  forReply(): SeenFiles {
+    const copy = new SeenFiles();
     copy.#views = new Map(this.#views);
     copy.#held = new Map(this.#held);
     copy.#latestHeld = this.#latestHeld;
-    copy.#bookmark = this.#bookmark;
+    copy.#lastRead = this.#lastRead;
     copy.#heldInReply = new Set();
     return copy;
   }
@@ -56,7 +56,7 @@ export class Snapshots {
   }
 
   /** Returns a resolver that compares what the model has seen of a file with its current text. */
-  recall(path: string, file: FileText): AnchorResolver {
+  resolverFor(path: string, file: FileText): AnchorResolver {
     return new AnchorResolver(this.#views.get(path) ?? [], file);
   }
 
@@ -71,7 +71,7 @@ export class Snapshots {
   }
 
   /** Returns the parts that `@again` applies to this file: its own held edit, or else the latest if its path was wrong. */
-  heldFor(path: string): EditPart[] {
+  heldParts(path: string): EditPart[] {
     const parts = this.#held.get(path)?.parts ?? [];
     if (parts.length > 0 || !this.#latestHeld?.isMisplaced) return parts;
     // Any warning was about the other file, so the parts have to be checked again.
@@ -83,7 +83,7 @@ export class Snapshots {
     return this.#heldInReply?.has(path) ?? false;
   }
 
-  #recordLines(shown: Shown): void {
+  #recordLines(shown: ShownLines): void {
     const { path, checksum, lineCount, edit, movedFrom, read } = shown;
     const views = this.#views.get(movedFrom ?? path) ?? [];
     if (movedFrom) {
@@ -100,6 +100,6 @@ export class Snapshots {
       if (line.numbered || !lines.get(index)?.seen) lines.set(index, line);
     const view = { checksum, lineCount, edit, isFromThisReply, ...same, lines };
     if (edit || !isFromThisReply) this.#views.set(path, [...views.slice(0, same ? -1 : undefined), view]);
-    if (read) this.#bookmark = { path, view, ...read };
+    if (read) this.#lastRead = { path, view, ...read };
   }
 }

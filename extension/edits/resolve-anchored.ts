@@ -1,14 +1,14 @@
 // Resolves the hunks of the `tag` and `crc` modes, whose headers name lines that the model was shown.
 import type { FileText } from "./file-text.ts";
-import type { AnchoredMode, Anchors, Header } from "./headers.ts";
-import { AGAIN, faultOf, HEADER_FORMS, isAgain, readHeader, startsLikeHeader } from "./headers.ts";
-import type { AnchoredPart } from "./held.ts";
+import type { AnchoredMode, Anchors, HunkHeader } from "./headers.ts";
+import { AGAIN, headerProblem, HEADER_FORMS, isAgain, readHeader, startsLikeHeader } from "./headers.ts";
+import type { AnchoredPart } from "./held-edit.ts";
 import type { Hunk } from "./hunks.ts";
 import type { Span } from "./lines.ts";
 import { areEqual, isTrivial } from "./lines.ts";
-import { quoted } from "./listing.ts";
+import { quoteLine } from "./listing.ts";
 import type { AnchorLookup, AnchorResolver } from "./anchor-resolver.ts";
-import { AlreadyMade, Refusal } from "./refusal.ts";
+import { AlreadyApplied, EditRefusal } from "./refusal.ts";
 
 const EXPLANATIONS = {
   "wrong-tag": "no line that you were shown has this number and tag",
@@ -22,9 +22,9 @@ const EXPLANATIONS = {
 type Lookup = AnchorLookup | { readonly problem: "past-the-end" | "old-crc"; readonly near: readonly Span[] };
 
 /** A file's current text, and what the model has seen of that file. */
-export interface Subject {
+export interface KnownFile {
   readonly file: FileText;
-  readonly memory: AnchorResolver;
+  readonly resolver: AnchorResolver;
 }
 
 /** Parses a `crc` argument. Returns -1, which is no file's checksum, if it is malformed. */
@@ -33,16 +33,16 @@ export function parseCrc(crc: string): number {
 }
 
 /** Returns the hunk that a header and its lines stand for, or throws why they cannot be applied. */
-export function resolveAnchored(part: AnchoredPart, mode: AnchoredMode, subject: Subject): Hunk {
-  const { file, memory } = subject;
+export function resolveAnchored(part: AnchoredPart, mode: AnchoredMode, subject: KnownFile): Hunk {
+  const { file, resolver } = subject;
   const { lines, version } = part;
   const header = validHeader(part.header, mode);
   const name = part.header.trim();
-  if (header.inserts && lines.length === 0) throw new Refusal(`${name} has no lines to insert.`);
+  if (header.inserts && lines.length === 0) throw new EditRefusal(`${name} has no lines to insert.`);
   // A bare anchor may be a blank line pasted from a listing, so without its `@` it deletes nothing.
   if (lines.length === 0 && !name.includes("@")) throw notAHeader(name, mode, []);
-  if (header.end === 0 && file.lineCount > 0 && memory.isEmpty)
-    throw new Refusal(`${name}: the file exists, and you have not read any of it.`);
+  if (header.end === 0 && file.lineCount > 0 && resolver.isEmpty)
+    throw new EditRefusal(`${name}: the file exists, and you have not read any of it.`);
 
   // `@0+` has no line to check. Only in `crc` mode is there still the file's checksum.
   const lookup =
@@ -50,16 +50,16 @@ export function resolveAnchored(part: AnchoredPart, mode: AnchoredMode, subject:
       ? { found: header }
       : locate(header, version, mode, subject);
   if ("problem" in lookup) {
-    const made = memory.findOwnLines(lines, lookup.near);
-    if (made) throw AlreadyMade.naming(name, made);
-    throw new Refusal(`${name}: ${EXPLANATIONS[lookup.problem]}.`, lookup.near);
+    const made = resolver.findOwnLines(lines, lookup.near);
+    if (made) throw AlreadyApplied.at(name, made);
+    throw new EditRefusal(`${name}: ${EXPLANATIONS[lookup.problem]}.`, lookup.near);
   }
 
   const { start, end } = lookup.found;
   const following = { start: end, end: end + lines.length };
   const isThere = following.end <= file.lineCount && areEqual(lines, file.linesIn(following));
-  if (header.inserts && isThere && !lines.every(isTrivial) && memory.hasWritten(following))
-    throw AlreadyMade.naming(name, following);
+  if (header.inserts && isThere && !lines.every(isTrivial) && resolver.hasWritten(following))
+    throw AlreadyApplied.at(name, following);
   return { start: header.inserts ? end : start, end, lines };
 }
 
@@ -68,10 +68,10 @@ export function copiedLines(
   anchors: Anchors,
   version: number | undefined,
   mode: AnchoredMode,
-  subject: Subject,
+  subject: KnownFile,
 ) {
   const lookup = locate(anchors, version, mode, subject);
-  if ("problem" in lookup) throw new Refusal(EXPLANATIONS[lookup.problem], lookup.near);
+  if ("problem" in lookup) throw new EditRefusal(EXPLANATIONS[lookup.problem], lookup.near);
   return subject.file.linesIn(lookup.found);
 }
 
@@ -79,29 +79,29 @@ function locate(
   anchors: Anchors,
   version: number | undefined,
   mode: AnchoredMode,
-  { file, memory }: Subject,
+  { file, resolver }: KnownFile,
 ): Lookup {
-  if (mode === "tag") return memory.locate(anchors, version);
+  if (mode === "tag") return resolver.locate(anchors, version);
   if (version !== file.checksum) return { problem: "old-crc", near: [anchors] };
   if (anchors.end > file.lineCount) return { problem: "past-the-end", near: [anchors] };
-  return memory.hasSeen(anchors) ? { found: anchors } : { problem: "unseen", near: [anchors] };
+  return resolver.hasSeen(anchors) ? { found: anchors } : { problem: "unseen", near: [anchors] };
 }
 
-function validHeader(written: string, mode: AnchoredMode): Header {
-  if (written === "") throw new Refusal(`changes must begin with a header line: ${HEADER_FORMS[mode]}.`);
-  if (isAgain(written)) throw new Refusal(`${AGAIN} can only be the first line.`);
+function validHeader(written: string, mode: AnchoredMode): HunkHeader {
+  if (written === "") throw new EditRefusal(`changes must begin with a header line: ${HEADER_FORMS[mode]}.`);
+  if (isAgain(written)) throw new EditRefusal(`${AGAIN} can only be the first line.`);
   const header = readHeader(written);
   if (!header) throw notAHeader(written, mode, []);
   // A `crc` header has no tag to confirm it, so one that is spelled loosely, such as `  @2`, may well be text.
-  const fault = mode === "crc" && !startsLikeHeader(written) ? "malformed" : faultOf(header, mode);
-  if (fault === "backwards") throw new Refusal(`${written} ends before it starts.`);
+  const fault = mode === "crc" && !startsLikeHeader(written) ? "malformed" : headerProblem(header, mode);
+  if (fault === "backwards") throw new EditRefusal(`${written} ends before it starts.`);
   if (fault) throw notAHeader(written, mode, [header]);
   return header;
 }
 
-function notAHeader(written: string, mode: AnchoredMode, show: readonly Span[]): Refusal {
-  return new Refusal(
-    `${quoted(written)} is not a header. Write ${HEADER_FORMS[mode]} alone on a line, or put \\ before a new line that looks like one.`,
+function notAHeader(written: string, mode: AnchoredMode, show: readonly Span[]): EditRefusal {
+  return new EditRefusal(
+    `${quoteLine(written)} is not a header. Write ${HEADER_FORMS[mode]} alone on a line, or put \\ before a new line that looks like one.`,
     show,
   );
 }

@@ -1,6 +1,6 @@
-import { listed } from "../base/wording.ts";
-import { labelIn } from "../workspace/paths.ts";
-import type { Workspace } from "../workspace/workspace.ts";
+import { listed } from "../../base/wording.ts";
+import { labelIn } from "../../workspace/paths.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
 
 const MAX_NAMED = 5;
 

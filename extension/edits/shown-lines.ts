@@ -2,14 +2,14 @@
 // Journals store this schema, so fields may be added but never changed.
 import * as z from "zod";
 import type { FileText } from "./file-text.ts";
-import type { Edited } from "./hunks.ts";
+import type { EditOutcome } from "./hunks.ts";
 import type { Span } from "./lines.ts";
-import { indicesOf, lengthOf, merged, widened } from "./lines.ts";
+import { indicesOf, lengthOf, mergeSpans, widenSpan } from "./lines.ts";
 
 /** Lines count from 0, and `end` is not included. */
 const span = z.object({ start: z.number(), end: z.number() });
 
-export const shown = z.object({
+export const shownLinesSchema = z.object({
   /** Absolute, with links resolved. */
   path: z.string(),
   /** The CRC-32 of the whole file's text in UTF-8, which identifies its version. */
@@ -28,7 +28,7 @@ export const shown = z.object({
   /** A read stopped before line `next`, where the `more` tool continues. */
   read: z.object({ next: z.number(), raw: z.boolean() }).optional(),
 });
-export type Shown = z.infer<typeof shown>;
+export type ShownLines = z.infer<typeof shownLinesSchema>;
 
 export interface KnownLine {
   readonly hash: number;
@@ -51,10 +51,15 @@ const BYTES_PER_HASH = 4;
 const MARGIN = 8;
 
 /** Makes the record that the model was shown these spans of a file. */
-export function showing(path: string, file: FileText, spans: readonly Span[], numbered = true): Shown {
+export function shownRecord(
+  path: string,
+  file: FileText,
+  spans: readonly Span[],
+  numbered = true,
+): ShownLines {
   const seen = new Set(spans.flatMap(indicesOf));
   const whenSeen = numbered ? SEEN | NUMBERED : SEEN;
-  const runs = merged(spans.map((each) => widened(each, MARGIN, file.lineCount))).map((run) => {
+  const runs = mergeSpans(spans.map((each) => widenSpan(each, MARGIN, file.lineCount))).map((run) => {
     const bytes = Buffer.alloc(lengthOf(run) * BYTES_PER_LINE);
     const scoped = Buffer.alloc(lengthOf(run) * BYTES_PER_HASH);
     indicesOf(run).forEach((index, offset) => {
@@ -76,17 +81,22 @@ export function showing(path: string, file: FileText, spans: readonly Span[], nu
 }
 
 /** Makes the record of the model's own edit, after which it knows the lines in `spans`. */
-export function showingEdit(path: string, before: FileText, edited: Edited, spans: readonly Span[]): Shown {
+export function editRecord(
+  path: string,
+  before: FileText,
+  edited: EditOutcome,
+  spans: readonly Span[],
+): ShownLines {
   const edit = { from: before.checksum, differences: [...edited.differences] };
-  return { ...showing(path, edited.file, spans, false), edit };
+  return { ...shownRecord(path, edited.file, spans, false), edit };
 }
 
-export function showingMove(from: string, to: string): Shown {
+export function moveRecord(from: string, to: string): ShownLines {
   return { path: to, movedFrom: from, checksum: 0, lineCount: 0, runs: [] };
 }
 
 /** Decodes the lines of a record. */
-export function* knownLines({ runs, scoped = [] }: Shown): Generator<[index: number, line: KnownLine]> {
+export function* knownLines({ runs, scoped = [] }: ShownLines): Generator<[index: number, line: KnownLine]> {
   for (const [run, [start, encoded]] of runs.entries()) {
     const bytes = Buffer.from(encoded, "base64");
     const scopedHashes = Buffer.from(scoped[run] ?? "", "base64");

@@ -4,7 +4,7 @@ import { sessionSetup } from "../../extension/agent/session-setup.ts";
 import { trusted } from "../../extension/dialects/dialect.ts";
 import { dialectFor } from "../../extension/dialects/index.ts";
 import { replyGrammar } from "../../extension/dialects/parsing/grammar.ts";
-import { ReplyReader } from "../../extension/dialects/parsing/reply-reader.ts";
+import { ReplyParser } from "../../extension/dialects/parsing/reply-parser.ts";
 import { renderReply } from "../../extension/dialects/render.ts";
 import { Caller } from "../tools/caller.ts";
 import { MemoryWorkspace } from "../tools/memory-workspace.ts";
@@ -53,11 +53,11 @@ function tokensOf(parts, sizes) {
 
 function read(dialect, parts, { sizes = [1], thinks = false, tools = TOOLS, spellsOut = false } = {}) {
   const streamed = [];
-  const reader = new ReplyReader(replyGrammar(dialect, tools, thinks, spell), (part) => streamed.push(part));
+  const reader = new ReplyParser(replyGrammar(dialect, tools, thinks, spell), (part) => streamed.push(part));
   let taken = "";
   for (const sampled of tokensOf(parts, sizes)) {
     // As the sampler does with a control token that a value quotes.
-    const isQuoted = spellsOut && reader.place === "string" && !reader.allows(sampled);
+    const isQuoted = spellsOut && reader.region === "string" && !reader.allows(sampled);
     const token = isQuoted ? { ...sampled, glyphs: sampled.bytes.toString() } : sampled;
     if (!reader.allows(token)) return { refusedAfter: taken };
     reader.take(token);
@@ -65,7 +65,7 @@ function read(dialect, parts, { sizes = [1], thinks = false, tools = TOOLS, spel
   }
   const { reasoning, text, calls, tokens } = reader.finish(true);
   return {
-    place: reader.place,
+    region: reader.region,
     reasoning,
     text,
     calls: calls.map((call) => [call.name, call.arguments]),
@@ -241,10 +241,10 @@ describe("reading a reply", () => {
     }
 
     it("or not at all, if a call lacks all its closing tags", () => {
-      const { place, calls } = read(DIALECTS.tags, [
+      const { region, calls } = read(DIALECTS.tags, [
         trusted(`<tool_call>\n<function=put>\n<parameter=text>\nx\n${tags(X)}`),
       ]);
-      assert.deepEqual({ place, calls }, { place: "ambiguous", calls: [] });
+      assert.deepEqual({ region, calls }, { region: "ambiguous", calls: [] });
     });
   });
 
@@ -296,12 +296,12 @@ describe("reading a reply", () => {
   ]) {
     it(`refuses the unquoted value ${JSON.stringify(text)}, and does not cut it short`, () => {
       const parts = sampled(DIALECTS.tags, { calls: [["put", { text }]] }, false);
-      const { place, calls } = read(
+      const { region, calls } = read(
         DIALECTS.tags,
         parts.map((part) => trusted(part.text)),
         { sizes: [3] },
       );
-      assert.deepEqual({ place, calls }, { place: "ambiguous", calls: [] });
+      assert.deepEqual({ region, calls }, { region: "ambiguous", calls: [] });
     });
   }
 });

@@ -16,7 +16,7 @@ const editPart = z.union([
   z.object({ content: z.string(), ...common }),
 ]);
 
-export const heldEdit = z.object({
+export const heldEditSchema = z.object({
   /** Absolute, with links resolved. */
   path: z.string(),
   /** Empty once the edit has been applied or given up. */
@@ -27,4 +27,4 @@ export const heldEdit = z.object({
 
 export type EditPart = z.infer<typeof editPart>;
 export type AnchoredPart = Extract<EditPart, { header: string }>;
-export type HeldEdit = z.infer<typeof heldEdit>;
+export type HeldEdit = z.infer<typeof heldEditSchema>;

@@ -5,7 +5,7 @@ const MOST_CHARACTERS = 8_000_000;
  * Keeps the texts of files from before the model's latest changes, up to a limit. They serve a `@copy` of lines that the
  * model has since deleted, and show whether a replacement that does not match was already made.
  */
-export class FormerTexts {
+export class PreviousVersions {
   /** Newest first. */
   readonly #texts: { path: string; text: string }[] = [];
 

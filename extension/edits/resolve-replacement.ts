@@ -4,7 +4,7 @@ import type { Hunk } from "./hunks.ts";
 import type { Span } from "./lines.ts";
 import { endingOf, splitLines, withoutEnding } from "./lines.ts";
 import type { AnchorResolver } from "./anchor-resolver.ts";
-import { AlreadyMade, Refusal } from "./refusal.ts";
+import { AlreadyApplied, EditRefusal } from "./refusal.ts";
 
 const UPTO = "[upto]";
 /** On a line of its own the marker stands for whole lines, however it is indented. */
@@ -43,20 +43,20 @@ export function resolveReplacement(
   old: string,
   replacement: string,
   file: FileText,
-  memory: AnchorResolver,
-  formerTexts: readonly string[],
+  resolver: AnchorResolver,
+  previousVersions: readonly string[],
 ): Hunk {
   if (old === "" && file.lineCount === 0)
     return { start: 0, end: 0, lines: splitLines(replacement).map(withoutEnding) };
   [old, replacement] = [withPlainEndings(old), withPlainEndings(replacement)];
   const plain = new PlainText(file);
-  const made = findIfMade(old, replacement, plain, memory);
+  const made = findIfMade(old, replacement, plain, resolver);
   // If no earlier version had `old`, the model has mistyped it, and finding the new text is a coincidence.
   const wasThere = (text: string) => withPlainEndings(text).includes(old.split(UPTO)[0] ?? "");
-  if (made && formerTexts.some(wasThere)) throw AlreadyMade.naming("This edit", made);
-  const [from, to] = match(old, plain, memory);
+  if (made && previousVersions.some(wasThere)) throw AlreadyApplied.at("This edit", made);
+  const [from, to] = match(old, plain, resolver);
   if (replacement.includes(UPTO) && !plain.text.slice(from, to).includes(UPTO))
-    throw new Refusal(`${UPTO} works only in old. Write new out in full.`);
+    throw new EditRefusal(`${UPTO} works only in old. Write new out in full.`);
 
   // A hunk replaces whole lines, so the rest of the match's first and last line is added to the new text.
   const lineStart = from === 0 ? 0 : plain.text.lastIndexOf("\n", from - 1) + 1;
@@ -74,11 +74,11 @@ export function resolveReplacement(
 }
 
 /** Returns the lines where the model has already made this replacement. `old` may remain only inside the new text. */
-function findIfMade(old: string, replacement: string, plain: PlainText, memory: AnchorResolver) {
+function findIfMade(old: string, replacement: string, plain: PlainText, resolver: AnchorResolver) {
   if (replacement.trim() === "" || replacement === old) return undefined;
   const from = plain
     .find(replacement)
-    .find((at) => memory.hasWritten(plain.linesOf(at, at + replacement.length)));
+    .find((at) => resolver.hasWritten(plain.linesOf(at, at + replacement.length)));
   if (from === undefined) return undefined;
   const to = from + replacement.length;
   return plain.find(old).every((at) => from <= at && at + old.length <= to)
@@ -87,8 +87,8 @@ function findIfMade(old: string, replacement: string, plain: PlainText, memory: 
 }
 
 /** Returns the offsets of the one text that `old` matches, or throws why there is none. */
-function match(old: string, plain: PlainText, memory: AnchorResolver): [from: number, to: number] {
-  if (old === "") throw new Refusal("old is empty. Repeat the text next to the place, or use write.");
+function match(old: string, plain: PlainText, resolver: AnchorResolver): [from: number, to: number] {
+  if (old === "") throw new EditRefusal("old is empty. Repeat the text next to the place, or use write.");
   if (!old.includes(UPTO) || plain.text.includes(old)) {
     const from = findOnce("old", old, plain);
     return [from, from + old.length];
@@ -97,7 +97,7 @@ function match(old: string, plain: PlainText, memory: AnchorResolver): [from: nu
   const skipsLines = UPTO_LINE.test(old);
   const [head = "", tail = "", ...more] = old.split(skipsLines ? UPTO_LINE : UPTO);
   if (!head.trim() || !tail.trim() || more.length > 0)
-    throw new Refusal(`old takes one ${UPTO}, with text before and after it.`);
+    throw new EditRefusal(`old takes one ${UPTO}, with text before and after it.`);
   const from = findOnce(`The text before ${UPTO}`, head, plain);
   // A tail that starts a line must not match a more deeply indented one.
   const lead = skipsLines ? "\n" : "";
@@ -105,8 +105,8 @@ function match(old: string, plain: PlainText, memory: AnchorResolver): [from: nu
   const to = tailAt + lead.length + tail.length;
 
   const skipped = { start: plain.lineAt(from + head.length), end: plain.lineAt(tailAt) + 1 };
-  if (!memory.hasSeenTextOf(skipped))
-    throw new Refusal(`You have not read the lines that ${UPTO} skips as they now are.`, [skipped]);
+  if (!resolver.hasSeenTextOf(skipped))
+    throw new EditRefusal(`You have not read the lines that ${UPTO} skips as they now are.`, [skipped]);
   return [from, to];
 }
 
@@ -114,10 +114,10 @@ function findOnce(name: string, part: string, plain: PlainText, from = 0): numbe
   const found = plain.find(part, from);
   const [first] = found;
   if (first === undefined)
-    throw new Refusal(`${name} was not found. It must match exactly.`, nearMiss(part, plain));
+    throw new EditRefusal(`${name} was not found. It must match exactly.`, nearMiss(part, plain));
   if (found.length > 1) {
     const places = found.map((at) => plain.linesOf(at + (part.startsWith("\n") ? 1 : 0), at + part.length));
-    throw new Refusal(`${name} matches more than once. Add lines that tell the places apart.`, places);
+    throw new EditRefusal(`${name} matches more than once. Add lines that tell the places apart.`, places);
   }
   return first;
 }

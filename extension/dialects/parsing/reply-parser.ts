@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { AssistantMessage, ReplyPart, ToolCall } from "../messages.ts";
-import { areRepeating } from "../repetition.ts";
-import type { Emit, Glyph, ParseEvent, ReplyRegion, State } from "./states.ts";
+import { areCallsRepeating } from "../repetition.ts";
+import type { Emit, Glyph, ParseEvent, ReplyRegion, ParserState } from "./states.ts";
 import { advance, ignore } from "./states.ts";
 
 export interface Token {
@@ -20,31 +20,31 @@ const PARTIAL_CHARACTER = /([\xc2-\xf4]|[\xe0-\xf4][\x80-\xbf]|[\xf0-\xf4][\x80-
 const NO_BYTES = Buffer.alloc(0);
 
 /** Parses one reply token by token, and tells which tokens may come next. */
-export class ReplyReader {
+export class ReplyParser {
   readonly #onPart: (part: ReplyPart) => void;
   readonly #wideCharacters: readonly string[];
-  #state: State;
+  #state: ParserState;
   /** The bytes of a character that the latest tokens have only begun. The parser gets it once it is whole. */
   #partial: Buffer = NO_BYTES;
   readonly #prose = { reasoning: "", text: "" };
   readonly #calls: ParsedCall[] = [];
   #tokens = 0;
   #tokensBeforeCalls = 0;
-  #hasEnoughCalls = false;
+  #isRepeatingCalls = false;
 
-  constructor(grammar: State, onPart: (part: ReplyPart) => void) {
+  constructor(grammar: ParserState, onPart: (part: ReplyPart) => void) {
     this.#state = grammar;
     this.#wideCharacters = grammar.wideCharacters ?? [];
     this.#onPart = onPart;
   }
 
-  get place(): ReplyRegion {
-    return this.#state.place;
+  get region(): ReplyRegion {
+    return this.#state.region;
   }
 
   /** Whether the latest token has finished a call, and the model has begun to repeat its calls in a loop. */
-  get hasEnoughCalls(): boolean {
-    return this.#hasEnoughCalls;
+  get isRepeatingCalls(): boolean {
+    return this.#isRepeatingCalls;
   }
 
   allows(token: Token): boolean {
@@ -61,18 +61,18 @@ export class ReplyReader {
     const hasText = events.some(({ type }) => type === "text");
     const isBeforeCalls = this.#calls.length === 0 && (hasText || (this.#inProse && !this.#state.buffered));
     if (isBeforeCalls) this.#tokensBeforeCalls = this.#tokens;
-    this.#hasEnoughCalls = false;
+    this.#isRepeatingCalls = false;
     for (const event of joinTexts(events)) this.#handle(event);
   }
 
   /** Returns the reply if it ends here, and how many of its tokens to keep. If a call is unfinished, all are dropped. */
   finish(withCalls: boolean): Pick<AssistantMessage, "reasoning" | "text" | "calls"> & { tokens: number } {
-    const { place, buffered } = this.#state;
-    if (buffered && (place === "reasoning" || place === "text"))
-      this.#handle({ type: place, text: buffered });
+    const { region, buffered } = this.#state;
+    if (buffered && (region === "reasoning" || region === "text"))
+      this.#handle({ type: region, text: buffered });
     const hasCalls = this.#calls.length > 0;
     const keepsCalls =
-      withCalls && hasCalls && (this.#inProse || place === "complete" || this.#hasEnoughCalls);
+      withCalls && hasCalls && (this.#inProse || region === "complete" || this.#isRepeatingCalls);
     return {
       ...this.#prose,
       calls: keepsCalls ? this.#calls.map(toToolCall) : [],
@@ -81,11 +81,11 @@ export class ReplyReader {
   }
 
   get #inProse(): boolean {
-    return this.place === "reasoning" || this.place === "text";
+    return this.region === "reasoning" || this.region === "text";
   }
 
   /** Returns what `#state` and `#partial` would be after the token, or undefined if the grammar does not allow it. */
-  #after(token: Token, emit: Emit): [State, Buffer] | undefined {
+  #after(token: Token, emit: Emit): [ParserState, Buffer] | undefined {
     const [glyphs, partial] = wholeCharacters(this.#partial, token);
     const state = advance(this.#state, glyphs, emit);
     if (!state || partial.length === 0) return state && [state, partial];
@@ -105,7 +105,7 @@ export class ReplyReader {
         this.#onPart(event);
         break;
       case "call-end":
-        this.#hasEnoughCalls = areRepeating(this.#calls.map((call) => JSON.stringify(call)));
+        this.#isRepeatingCalls = areCallsRepeating(this.#calls.map((call) => JSON.stringify(call)));
         break;
       case "argument":
         values?.push({ ...event, text: "" });

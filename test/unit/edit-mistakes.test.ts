@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { crc32 } from "node:zlib";
 import fc from "fast-check";
-import { formatHunk, parseChanges } from "../../extension/edits/changes.ts";
+import { formatHunk, parseChanges } from "../../extension/edits/parse-changes.ts";
 import { mayBeginChanges } from "../../extension/edits/headers.ts";
 import { anchor, Caller, numberedLines, replacing } from "../tools/caller.ts";
 import { MemoryWorkspace } from "../tools/memory-workspace.ts";
@@ -480,7 +480,7 @@ describe("held hunks", () => {
   });
 
   it("are read back to a model whose call was stopped, without the unfinished one", async () => {
-    const { text, held } = await model.checkPartial("edit", {
+    const { text, held } = await model.validatePartial("edit", {
       path,
       changes: `${hunks(1, 3)}\n@9:zz\nx\n${hunks(11)}\nhal`,
     });

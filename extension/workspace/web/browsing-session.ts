@@ -1,10 +1,10 @@
-import { leadsInward, webAddress } from "./addresses.ts";
+import { resolvesToPrivate, parseWebUrl } from "./addresses.ts";
 import type { Browser, Page } from "./browser.ts";
 
 const LINK = /(?<!\\)\]\((https?:\/\/[^\s()]+)\)/g;
 
 /** One session's use of the browser. It remembers which links the model has been shown. */
-export class Browsing {
+export class BrowsingSession {
   readonly #browser: Browser;
   readonly #links = new Set<string>();
   /** The search queries so far. A link that merely repeats a query came from the model, so it does not count as shown. */
@@ -14,7 +14,7 @@ export class Browsing {
     this.#browser = browser;
   }
 
-  get hasBegun(): boolean {
+  get hasBeenUsed(): boolean {
     return this.#queries.length > 0;
   }
 
@@ -22,14 +22,14 @@ export class Browsing {
     return this.#links.has(href);
   }
 
-  leadsInward(url: URL): Promise<boolean> {
-    return leadsInward(url, this.#browser.resolve);
+  resolvesToPrivate(url: URL): Promise<boolean> {
+    return resolvesToPrivate(url, this.#browser.resolve);
   }
 
   searchAddress(query: string): URL {
     const template = this.#browser.settings().searchUrl;
     if (!template.includes("%s")) throw new Error(`The search address ${template} has no %s for the query.`);
-    return webAddress(template.replaceAll("%s", encodeURIComponent(query)));
+    return parseWebUrl(template.replaceAll("%s", encodeURIComponent(query)));
   }
 
   search(query: string, signal: AbortSignal): Promise<Page> {

@@ -1,15 +1,15 @@
 // Parses the `changes` argument of the `tag` and `crc` modes: header lines, each followed by its new lines.
-import type { Copy } from "./headers.ts";
+import type { CopyDirective } from "./headers.ts";
 import { isAgain, isReserved, readCopy, readHeader } from "./headers.ts";
 import { isBlank, splitLines, withoutEnding } from "./lines.ts";
 
 export interface ParsedHunk {
   /** The header as it was written, which may be invalid. It is empty for text that comes before the first header. */
   readonly header: string;
-  readonly lines: (string | Copy)[];
+  readonly lines: (string | CopyDirective)[];
 }
 
-export interface Changes {
+export interface ParsedChanges {
   /** Whether the first line is `@again`, which adds these hunks to the file's held edit. */
   readonly again: boolean;
   readonly hunks: ParsedHunk[];
@@ -23,7 +23,7 @@ const WRAPPERS: [opening: RegExp, closing: RegExp][] = [
 ];
 
 /** Never throws. An invalid hunk is refused later by itself, so that the valid ones can be held. */
-export function parseChanges(changes: string): Changes {
+export function parseChanges(changes: string): ParsedChanges {
   const hunks: ParsedHunk[] = [];
   let again = false;
   for (const line of unwrapped(splitLines(changes).map(withoutEnding))) {

@@ -1,1 +1,0 @@
-export { pythonJson, spokenText } from "./dialect.ts";

@@ -1,1 +1,0 @@
-export * from "./installed-models.ts";

@@ -1,1 +1,0 @@
-export * from "../../worker/shared/ds4-process.ts";

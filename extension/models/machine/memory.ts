@@ -1,1 +1,0 @@
-export * from "../../worker/shared/memory.ts";
