@@ -41,9 +41,14 @@ export default {
       to: { path: "^native/|\\.node$" },
     },
     {
-      name: "the-worker-is-reached-only-through-its-socket",
+      name: "the-worker-is-reached-only-through-its-shared-folder",
       from: { pathNot: "^extension/worker/" },
-      to: { path: "^extension/worker/", pathNot: "^extension/worker/public/" },
+      to: { path: "^extension/worker/", pathNot: "^extension/worker/shared/" },
+    },
+    {
+      name: "the-workers-shared-files-load-no-engine",
+      from: { path: "^extension/worker/shared/" },
+      to: { path: "^extension/worker/(?!shared/)|^native/(?!ds4\\.d\\.ts$)|\\.node$" },
     },
     {
       name: "edits-are-pure",
@@ -56,7 +61,7 @@ export default {
       to: {
         path: "^extension/",
         pathNot:
-          "^extension/(editor/chat/protocol|core/(state|transcript/(items|growth))|edits/headers)\\.ts$",
+          "^extension/(editor/chat/protocol|core/(state|transcript/(items|streaming))|review/status)\\.ts$",
       },
     },
     {

@@ -9,7 +9,7 @@ export default defineConfig(
   globalIgnores([".cache", "dist*", "native/build"]),
   js.configs.recommended,
   typescript.configs.recommended,
-  { languageOptions: { globals: globals.node }, rules: { eqeqeq: "error" } },
+  { languageOptions: { globals: globals.node }, rules: { eqeqeq: "error", "no-duplicate-imports": "error" } },
   {
     files: SOURCE.map((folder) => `${folder}/**/*.{ts,tsx}`),
     extends: [typescript.configs.strictTypeChecked, typescript.configs.stylisticTypeChecked],

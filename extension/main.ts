@@ -1,8 +1,8 @@
 // The extension activates with the first open file, so this loads next to nothing. It registers placeholder commands,
 // and the first use of one, or of the chat, loads the rest.
 import * as vscode from "vscode";
-import { EDIT_RANGE, registerQuickFix } from "./editor/inline/quick-fix.ts";
 import { dataHome } from "./base/paths.ts";
+import { EDIT_RANGE, registerQuickFix } from "./editor/inline/quick-fix.ts";
 import { hasPendingChanges, watchForPendingChanges } from "./review/stored.ts";
 
 interface Manifest {

@@ -1,6 +1,6 @@
 import type { Activity } from "../extension/core/state.ts";
 import { Icon } from "./controls.tsx";
-import { formatCount, duration, formatNumber, formatCompact } from "./format.ts";
+import { duration, formatCompact, formatCount, formatNumber } from "./format.ts";
 import { focusApproval } from "./transcript/approval.tsx";
 
 const PHASES = {

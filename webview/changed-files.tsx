@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { ChangedFile } from "../extension/core/state.ts";
+import type { ChangedFile } from "../extension/review/status.ts";
 import { FoldButton, IconButton } from "./controls.tsx";
 import { formatCount } from "./format.ts";
 import { postRequest } from "./host.ts";

@@ -1,7 +1,8 @@
-import { appendPart } from "../extension/core/transcript/streaming.ts";
-import type { Activity, ChangedFile, Status } from "../extension/core/state.ts";
+import type { Activity, Status } from "../extension/core/state.ts";
 import type { TranscriptItem } from "../extension/core/transcript/items.ts";
+import { appendPart } from "../extension/core/transcript/streaming.ts";
 import type { Update } from "../extension/editor/chat/protocol.ts";
+import type { ChangedFile } from "../extension/review/status.ts";
 
 /** The webview's copy of what the host has told it. */
 export interface State {

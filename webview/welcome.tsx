@@ -1,7 +1,7 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { Card, RecentSession, Status } from "../extension/core/state.ts";
 import { Icon } from "./controls.tsx";
-import { postRequest, useUpdate, runCommand } from "./host.ts";
+import { postRequest, runCommand, useUpdate } from "./host.ts";
 
 export function Welcome({ status }: { status: Status }) {
   const { hasFolder, model } = status;

@@ -1,30 +1,27 @@
-import type { Message } from "../dialects/messages.ts";
 import { Emitter } from "../base/emitter.ts";
 import { messageOf } from "../base/errors.ts";
+import type { Message } from "../dialects/messages.ts";
 import { titleOf } from "../sessions/identity.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Jobs } from "../workspace/shell/jobs.ts";
-import type { Answer, Mode } from "./approvals/question.ts";
-import { storedMode } from "./approvals/question.ts";
+import { type Answer, type Mode, storedMode } from "./approvals/question.ts";
 import { Questions } from "./approvals/questions.ts";
-import { missingInstructions } from "./instructions.ts";
 import { compact } from "./compaction.ts";
 import type { Environment } from "./environment.ts";
 import type { AgentEvent, TurnEnd } from "./events.ts";
+import { missingInstructions } from "./instructions.ts";
 import { runTurn } from "./loop.ts";
 import type { Prompt, QueuedPrompts } from "./prompts.ts";
 import { stayAwake } from "./stay-awake.ts";
-import { sessionSetup } from "./session-setup.ts";
 import { closeTurn, openTurn } from "./turn-lifecycle.ts";
-import type { Turn } from "./turn.ts";
-import { HEADROOM } from "./turn.ts";
+import { HEADROOM, type Turn } from "./turn.ts";
 
 const EMPTY_QUEUE: QueuedPrompts = { items: [], deliver: () => Promise.resolve() };
 
 /** The system prompt and the tools that a new session would begin with. */
 export function setupOf({ settings, toolset }: Environment) {
   const { editMode, isSmallModel } = settings();
-  return sessionSetup(editMode, toolset.language !== undefined, isSmallModel);
+  return toolset.sessionSetup(editMode, isSmallModel);
 }
 
 /**

@@ -1,10 +1,14 @@
 // Finds a call's tool and validates its arguments, after correcting the mistakes that can have only one meaning.
 import * as z from "zod";
-import type { AllowedValues, ToolParameters } from "../dialects/parsing/schema.ts";
-import { isAllowed, parametersOf } from "../dialects/parsing/schema.ts";
+import { messageOf } from "../base/errors.ts";
+import {
+  type AllowedValues,
+  isAllowed,
+  parametersOf,
+  type ToolParameters,
+} from "../dialects/parsing/schema.ts";
 import { synonymsOf } from "../dialects/synonyms.ts";
 import { truncate } from "../edits/listing.ts";
-import { messageOf } from "../base/errors.ts";
 import type { Tool, ToolArguments } from "../tools/tool.ts";
 
 /** Models that write JSON sometimes nest all of their arguments under one of these keys. */

@@ -1,17 +1,14 @@
 // Runs the calls of one reply. Each gets a result, whether it ran or not.
+import { FatalToolError, messageOf } from "../base/errors.ts";
 import type { ToolCall } from "../dialects/messages.ts";
 import { callSignature } from "../dialects/repetition.ts";
 import { truncate } from "../edits/listing.ts";
-import { FatalToolError, messageOf } from "../base/errors.ts";
 import { howToRetry } from "../tools/editing/results.ts";
 import { withPathSuggestion } from "../tools/files/similar-paths.ts";
-import type { Tool, ToolContext, ToolResult } from "../tools/tool.ts";
-import { toTextResult } from "../tools/tool.ts";
-import { lookUpTool, LONGEST_QUOTE, parseArguments } from "./arguments.ts";
-import type { Attempt } from "./loop-detector.ts";
-import { MEANT_TO_REPEAT } from "./loop-detector.ts";
-import type { Turn } from "./turn.ts";
-import { nextRequest } from "./turn.ts";
+import { type Tool, type ToolContext, type ToolResult, toTextResult } from "../tools/tool.ts";
+import { LONGEST_QUOTE, lookUpTool, parseArguments } from "./arguments.ts";
+import { type Attempt, MEANT_TO_REPEAT } from "./loop-detector.ts";
+import { nextRequest, type Turn } from "./turn.ts";
 
 const STOPPED = "Not run: the turn was stopped.";
 const DUPLICATE = "Not run: this reply already made the same call.";

@@ -2,8 +2,7 @@
 import type { AssistantMessage, Message } from "../dialects/messages.ts";
 import { clip, isCompaction, withoutRefused } from "../sessions/context.ts";
 import type { Entry } from "../sessions/entries.ts";
-import type { Turn } from "./turn.ts";
-import { requestFor } from "./turn.ts";
+import { requestFor, type Turn } from "./turn.ts";
 
 type Usage = NonNullable<AssistantMessage["usage"]>;
 

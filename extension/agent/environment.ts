@@ -1,7 +1,7 @@
+import type { Installation } from "../base/paths.ts";
 import type { Thinking } from "../dialects/messages.ts";
 import type { ModelProfile } from "../models/catalogue/profiles.ts";
 import type { Model } from "../models/model.ts";
-import type { Installation } from "../base/paths.ts";
 import type { SessionStore } from "../sessions/store.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Toolset } from "./toolset.ts";

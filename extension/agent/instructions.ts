@@ -2,8 +2,8 @@
 // from the model's present context, so any that a compaction has dropped are given again.
 import { existsSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
-import { truncate } from "../edits/listing.ts";
 import { messageOf } from "../base/errors.ts";
+import { truncate } from "../edits/listing.ts";
 import type { Entry, NewEntry, StoredMode } from "../sessions/entries.ts";
 import type { Session } from "../sessions/session.ts";
 import { contains, labelIn, resolveLinks, rootsOf } from "../workspace/paths.ts";

@@ -1,15 +1,13 @@
 import type { AssistantMessage } from "../dialects/messages.ts";
-import { labelIn } from "../workspace/paths.ts";
 import type { ToolContext, ToolResult } from "../tools/tool.ts";
+import { labelIn } from "../workspace/paths.ts";
 import { type CallOutcome, runCalls } from "./calls.ts";
 import { makeRoom } from "./compaction.ts";
 import { LoopDetector } from "./loop-detector.ts";
 import { entryOf } from "./prompts.ts";
 import { StreamingValidator } from "./streaming-validator.ts";
-import type { Turn } from "./turn.ts";
-import { INTERRUPTED, nextRequest } from "./turn.ts";
-import type { Unfinished } from "./unfinished.ts";
-import { failedCalls, NOTHING_RAN, whyUnfinished } from "./unfinished.ts";
+import { INTERRUPTED, nextRequest, type Turn } from "./turn.ts";
+import { failedCalls, NOTHING_RAN, type Unfinished, whyUnfinished } from "./unfinished.ts";
 
 /** Asks for replies and runs their calls, until the model has finished. Throws a message for the user. */
 export async function runTurn(turn: Turn): Promise<void> {
@@ -29,14 +27,15 @@ export async function runTurn(turn: Turn): Promise<void> {
     if (unfinished) {
       const alike = unfinishedRun.filter(({ failure }) => failure === unfinished.failure);
       if (alike.length > unfinished.tries) throw new Error(unfinished.failure);
-      await turn.record({ role: "note", text: unfinished.note, shown: refusal?.shown, held: refusal?.held });
+      const { shown, held, details } = refusal ?? {};
+      await turn.record({ role: "note", text: unfinished.note, shown, held, details });
       if (refusal) failedEdits.track(refusal);
     }
     if (reply.ending === "out-of-room" && reply.usage) {
       await makeRoom(turn, reply.usage, justCompacted && isBlank(reply));
     } else if (reply.calls.length > 0) {
       const made = await runCalls(turn, reply.calls, context);
-      if (turn.context.signal.aborted || (await endAfterEdit(turn, made))) return;
+      if (context.signal.aborted || (await endAfterEdit(turn, made))) return;
       for (const { isChange, result } of made) if (isChange) failedEdits.track(result);
       const warning = loops.check(made);
       if (warning) await turn.record({ role: "note", text: warning });

@@ -1,9 +1,9 @@
 // The simpler prompt and tools that a model of up to about two billion parameters needs in order to finish a task.
+import { fenced } from "../base/wording.ts";
 import type { ToolSchema } from "../dialects/messages.ts";
 import type { ShownLines } from "../edits/shown-lines.ts";
 import { DEFAULT_LINES, showPage } from "../tools/built-in/read.ts";
 import { openFile } from "../tools/files/open-file.ts";
-import { fenced } from "../base/wording.ts";
 import type { Prompt } from "./prompts.ts";
 import type { Turn } from "./turn.ts";
 

@@ -1,12 +1,12 @@
 import { join } from "node:path";
-import { PreviousVersions } from "../edits/previous-versions.ts";
 import { historyFolder } from "../base/data-files.ts";
 import type { EditMode } from "../edits/modes.ts";
+import { PreviousVersions } from "../edits/previous-versions.ts";
 import { standardProviders, toolsOf } from "../tools/providers.ts";
 import type { Tool, ToolContext, ToolProvider } from "../tools/tool.ts";
-import { Jobs } from "../workspace/shell/jobs.ts";
 import type { LanguageServices } from "../workspace/language.ts";
 import { Outputs } from "../workspace/outputs.ts";
+import { Jobs } from "../workspace/shell/jobs.ts";
 import type { Browser } from "../workspace/web/browser.ts";
 import { BrowsingSession } from "../workspace/web/browsing-session.ts";
 import type { Permissions } from "./approvals/permissions.ts";
@@ -61,6 +61,11 @@ export class Toolset {
     };
     this.#resources.set(session, created);
     return created;
+  }
+
+  /** Frees what a session's tools keep in memory, unless it has a job running. */
+  release(session: string): void {
+    if (this.#resources.get(session)?.jobs.running.length === 0) this.#resources.delete(session);
   }
 
   /** Ends every job, and the browser. */

@@ -1,19 +1,17 @@
 // What happens before a turn's first reply, and after its last.
+import { listed } from "../base/wording.ts";
 import type { ToolCall } from "../dialects/messages.ts";
-import { removeStaleTempFiles } from "../workspace/temp-files.ts";
 import type { Entry, NewEntry } from "../sessions/entries.ts";
 import type { Session, SessionWriter } from "../sessions/session.ts";
-import { CommandChangeDetector } from "../workspace/shell/changed-files.ts";
 import { labelIn } from "../workspace/paths.ts";
-import { listed } from "../base/wording.ts";
+import { CommandChangeDetector } from "../workspace/shell/changed-files.ts";
+import { removeStaleTempFiles } from "../workspace/temp-files.ts";
 import { PermissionChecker } from "./approvals/permission-checker.ts";
-import type { Mode } from "./approvals/question.ts";
-import { storedMode } from "./approvals/question.ts";
+import { type Mode, storedMode } from "./approvals/question.ts";
 import type { Questions } from "./approvals/questions.ts";
-import { missingInstructions } from "./instructions.ts";
 import type { Environment } from "./environment.ts";
-import type { Prompt } from "./prompts.ts";
-import { entryOf } from "./prompts.ts";
+import { missingInstructions } from "./instructions.ts";
+import { entryOf, type Prompt } from "./prompts.ts";
 import { withNamedFiles } from "./small-models.ts";
 import type { Turn } from "./turn.ts";
 

@@ -1,5 +1,6 @@
 // A reply without calls normally ends the turn. This finds those that should not: replies that were cut short or
 // are empty, that have a call written as text, or that announce a step and do not take it.
+import { escapeRegExp } from "../base/wording.ts";
 import type { AssistantMessage, ToolSchema } from "../dialects/messages.ts";
 import { WRAPPERS } from "./arguments.ts";
 
@@ -93,8 +94,9 @@ export function whyUnfinished(reply: AssistantMessage, tools: readonly ToolSchem
 /** Whether a text has a call in any model's markup: a tool's name and then a parameter's, each between delimiters. */
 function containsCall(text: string, tools: readonly ToolSchema[]): boolean {
   const unquoted = text.replace(/(?<!`)`[^`\n]+`(?!`)/g, "");
-  return tools.some(({ name, parameters }) => {
-    const keys = [...Object.keys(parameters.properties), ...WRAPPERS].join("|");
+  return tools.some((tool) => {
+    const name = escapeRegExp(tool.name);
+    const keys = [...Object.keys(tool.parameters.properties), ...WRAPPERS].map(escapeRegExp).join("|");
     const head = `[^]{0,${CALL_HEAD}}?`;
     const forms = [
       String.raw`(function=|invoke name=)["']?${name}\b`,

@@ -39,3 +39,8 @@ export function formatAge(time: number): string {
   relativeTime ??= new Intl.RelativeTimeFormat("en");
   return unit ? relativeTime.format(-Math.floor(minutes / unit[1]), unit[0]) : "just now";
 }
+
+/** Makes a text match itself in a regular expression. */
+export function escapeRegExp(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+}

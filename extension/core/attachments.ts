@@ -2,7 +2,7 @@
 import type { Prompt } from "../agent/prompts.ts";
 import { FileText } from "../edits/file-text.ts";
 import { type Span, widenSpan } from "../edits/lines.ts";
-import { listingHeading, listLines, DEFAULT_LISTING_LIMITS } from "../edits/listing.ts";
+import { DEFAULT_LISTING_LIMITS, listingHeading, listLines } from "../edits/listing.ts";
 import type { EditMode } from "../edits/modes.ts";
 import { type ShownLines, shownRecord } from "../edits/shown-lines.ts";
 import { contains, labelIn, rootsOf } from "../workspace/paths.ts";

@@ -100,6 +100,7 @@ export class Host implements SessionServices {
     await this.runningController(id)?.stop();
     await this.environment.toolset.resourcesOf(id).jobs.stopAll();
     await this.store.delete(id);
+    this.environment.toolset.release(id);
   }
 
   /** Whether the agent would have to ask to read a file. Such a file must not be attached unasked either. */

@@ -1,8 +1,8 @@
 import { type FSWatcher, watch } from "node:fs";
 import type { Agent } from "../agent/agent.ts";
+import { journalPath } from "../base/data-files.ts";
 import { isLockedElsewhere } from "../base/lock.ts";
 import { Serial } from "../base/serial.ts";
-import { journalPath } from "../base/data-files.ts";
 import type { Session } from "../sessions/session.ts";
 import type { SessionView } from "./session-view.ts";
 

@@ -6,8 +6,8 @@ import { parseEndpoint, remoteHostOf } from "../models/endpoint/address.ts";
 import { ServerConsent } from "../models/endpoint/consent.ts";
 import { LocalModel } from "../models/local-model.ts";
 import { hasEngine, probeModels, whyNoEngine } from "../models/machine.ts";
-import { identifyModel } from "../worker/shared/model-file.ts";
 import type { Model, ReplyEvent, ReplyRequest } from "../models/model.ts";
+import { identifyModel } from "../worker/shared/model-file.ts";
 import type { FrontEnd } from "./front-end.ts";
 import type { Settings } from "./settings.ts";
 

@@ -1,6 +1,11 @@
 import * as z from "zod";
-import type { Grant, Permissions } from "../agent/approvals/permissions.ts";
-import { describeGrant, grant } from "../agent/approvals/permissions.ts";
+import {
+  describeGrant,
+  type Grant,
+  grant,
+  grantsFor,
+  type Permissions,
+} from "../agent/approvals/permissions.ts";
 import type { FrontEnd } from "./front-end.ts";
 import type { Settings } from "./settings.ts";
 
@@ -20,7 +25,7 @@ export class UserPermissions implements Permissions {
 
   grants(): Grant[] {
     const commands = [...this.#settings.values["commands.allow"], ...(this.#frontEnd.allowedCommands ?? [])];
-    return [...commands.map((command): Grant => ({ kind: "prefix", command })), ...this.remembered()];
+    return [...grantsFor(commands), ...this.remembered()];
   }
 
   excluded(): string[] {

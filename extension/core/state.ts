@@ -1,7 +1,7 @@
 // What a front end draws around the transcript. Types alone, so that the webview can import them.
 import type { Mode } from "../agent/approvals/question.ts";
 import type { Thinking } from "../dialects/messages.ts";
-import type { TranscriptItem, TranscriptChange } from "./transcript/items.ts";
+import type { TranscriptChange, TranscriptItem } from "./transcript/items.ts";
 
 /** What the chat tells its front end to draw. */
 export type ChatUpdate =
@@ -47,21 +47,11 @@ export interface Suggestion {
   readonly mention?: string;
 }
 
-export interface ChangedFile {
-  readonly path: string;
-  readonly label: string;
-  readonly kind: string;
-  readonly added: number;
-  readonly removed: number;
-}
-
 export interface RecentSession {
   readonly id: string;
   readonly title: string;
   readonly age: string;
 }
-
-export type UndoState = "unchanged" | "changed" | "undone";
 
 export type Activity =
   | { readonly phase: "idle"; readonly ending?: "finished" | "stopped" | "failed" }

@@ -1,7 +1,17 @@
 // The ChatML dialect, with each Qwen generation's way of describing and calling tools. The fixed wording is what the
 // models were trained on, so it has to stay exact.
-import type { Dialect, InputMessage, Markup, TextPart } from "./dialect.ts";
-import { escapeResult, plain, pythonJson, pythonStr, messageText, trusted } from "./dialect.ts";
+import {
+  type Dialect,
+  escapeResult,
+  type InputMessage,
+  type Markup,
+  messageText,
+  plain,
+  pythonJson,
+  pythonStr,
+  type TextPart,
+  trusted,
+} from "./dialect.ts";
 import type { ToolMessage, ToolSchema } from "./messages.ts";
 
 const TURN_END = "<|im_end|>";

@@ -1,6 +1,15 @@
 // The dialect of DeepSeek V4, whose tool calls are written in DSML: XML-like tags that each hold a control token.
-import type { Dialect, InputMessage, Markup, TextPart } from "./dialect.ts";
-import { escapeResult, plain, pythonJson, messageText, trusted } from "./dialect.ts";
+import {
+  type Dialect,
+  escapeResult,
+  type InputMessage,
+  type Markup,
+  messageText,
+  plain,
+  pythonJson,
+  type TextPart,
+  trusted,
+} from "./dialect.ts";
 import type { ToolSchema } from "./messages.ts";
 
 const DSML = "｜DSML｜";

@@ -1,6 +1,14 @@
 // Renders past replies as text. A dialect renders the other messages itself.
-import type { Delimiter, Dialect, InputMessage, Markup, TextPart } from "./dialect.ts";
-import { escapeString, plain, trusted } from "./dialect.ts";
+import {
+  type Delimiter,
+  type Dialect,
+  escapeString,
+  type InputMessage,
+  type Markup,
+  plain,
+  type TextPart,
+  trusted,
+} from "./dialect.ts";
 import type { AssistantMessage, Message, ToolCall } from "./messages.ts";
 
 /** The messages that the model was given, and its reply to them. A conversation's last exchange has no reply yet. */

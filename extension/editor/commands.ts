@@ -2,8 +2,8 @@
 import { appendFile, mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import * as vscode from "vscode";
-import { describeGrant } from "../agent/approvals/permissions.ts";
 import { setupOf } from "../agent/agent.ts";
+import { describeGrant } from "../agent/approvals/permissions.ts";
 import { INSTRUCTIONS_FILE } from "../agent/instructions.ts";
 import { messageOf } from "../base/errors.ts";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../base/paths.ts";

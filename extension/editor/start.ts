@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import type { Disposable } from "../base/emitter.ts";
 import { dataHome } from "../base/paths.ts";
 import { Host } from "../core/host.ts";
 import { ChatPanel } from "./chat/panel.ts";
@@ -8,6 +9,7 @@ import { editorLanguage } from "./language/services.ts";
 import { ModelSetup } from "./models/model-setup.ts";
 import { serverAccess } from "./models/servers.ts";
 import { activateEditing } from "./review/activate.ts";
+import type { Approvals } from "./review/approvals.ts";
 import { settings, syncSettings } from "./settings.ts";
 
 /** Builds the core's host and the editor's front end around it, on the extension's first use. */
@@ -43,10 +45,7 @@ export function start(context: vscode.ExtensionContext): vscode.WebviewViewProvi
 }
 
 /** Shows a change that waits for approval as a diff. The user may answer there, or on the chat's card. */
-function showProposedChanges(
-  host: Host,
-  approvals: ReturnType<typeof activateEditing>["approvals"],
-): vscode.Disposable {
+function showProposedChanges(host: Host, approvals: Approvals): Disposable {
   return host.onAgentEvent(({ controller, event: question }) => {
     if (question.type !== "question" || !question.change) return;
     const answered = new AbortController();

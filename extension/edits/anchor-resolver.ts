@@ -1,13 +1,10 @@
 // Finds the lines that the model's anchors name in a file's current text. The model may have seen several versions of
 // the file, and its anchors stay valid after their lines have moved, by its own edits or by someone else's.
 import type { Difference } from "./differences.ts";
-import type { FileText } from "./file-text.ts";
-import { tagOf } from "./file-text.ts";
+import { type FileText, tagOf } from "./file-text.ts";
 import type { Anchors } from "./headers.ts";
-import type { Span } from "./lines.ts";
-import { indicesOf, isTrivial, lengthOf, overlap, shiftSpan, widenSpan } from "./lines.ts";
-import type { KnownVersion } from "./relocate.ts";
-import { relocate, estimateLocation } from "./relocate.ts";
+import { indicesOf, isTrivial, lengthOf, overlap, shiftSpan, type Span, widenSpan } from "./lines.ts";
+import { estimateLocation, type KnownVersion, relocate } from "./relocate.ts";
 
 /** What the model saw of one version of a file. */
 export interface FileView extends KnownVersion {

@@ -1,16 +1,14 @@
 // Checks for an edit that can be applied, but is probably a mistake. Each returns a warning for the model, or undefined.
 // They are guesses, which the model can overrule with `@again`. Checks that need a parser are in tools/syntax/.
-import type { KnownFile } from "./resolve-anchored.ts";
 import type { Difference } from "./differences.ts";
 import type { FileKind } from "./file-kinds.ts";
 import type { FileText } from "./file-text.ts";
 import { AGAIN, anchorsInDamagedHeader, ANY_LISTING_ROW, isBareCrcHeader, readCopy } from "./headers.ts";
-import type { EditOutcome, Hunk } from "./hunks.ts";
-import { addedLines } from "./hunks.ts";
-import type { Span } from "./lines.ts";
-import { indentOf, indicesOf, isBlank, isTrivial } from "./lines.ts";
+import { addedLines, type EditOutcome, type Hunk } from "./hunks.ts";
+import { indentOf, indicesOf, isBlank, isTrivial, type Span } from "./lines.ts";
 import { quoteLine } from "./listing.ts";
 import type { EditMode } from "./modes.ts";
+import type { KnownFile } from "./resolve-anchored.ts";
 import { quotedLines } from "./scopes.ts";
 
 export const FENCE = /^(```|~~~)/;

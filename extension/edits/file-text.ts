@@ -1,7 +1,6 @@
 // The lines of one version of a file, with the hashes by which they are recognized in other versions.
 import { crc32 } from "node:zlib";
-import type { Span } from "./lines.ts";
-import { indicesOf, splitLines, withoutEnding } from "./lines.ts";
+import { indicesOf, type Span, splitLines, withoutEnding } from "./lines.ts";
 import { scopedHash, scopesOf } from "./scopes.ts";
 
 const LETTERS = "abcdefghijklmnopqrstuvwxyz";

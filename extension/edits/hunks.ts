@@ -1,15 +1,14 @@
 // Applies hunks to a file, and describes the result.
-import type { Difference } from "./differences.ts";
-import { differences } from "./differences.ts";
+import { type Difference, differences } from "./differences.ts";
 import { FileText } from "./file-text.ts";
-import type { Span } from "./lines.ts";
 import {
   endingOf,
   indicesOf,
-  separateLines,
   lengthOf,
-  shiftSpan,
   replaceSpans,
+  separateLines,
+  shiftSpan,
+  type Span,
   usualEnding,
   withoutEnding,
 } from "./lines.ts";

@@ -1,9 +1,7 @@
 // Formats a file's lines for the model to read, each behind its anchor.
-import type { FileText } from "./file-text.ts";
-import { hashLine, tagOf } from "./file-text.ts";
+import { type FileText, hashLine, tagOf } from "./file-text.ts";
 import { formatAnchor } from "./headers.ts";
-import type { Span } from "./lines.ts";
-import { mergeSpans } from "./lines.ts";
+import { mergeSpans, type Span } from "./lines.ts";
 import type { EditMode } from "./modes.ts";
 
 export interface ListingLimits {

@@ -1,6 +1,5 @@
 // Parses the `changes` argument of the `tag` and `crc` modes: header lines, each followed by its new lines.
-import type { CopyDirective } from "./headers.ts";
-import { isAgain, isReserved, readCopy, readHeader } from "./headers.ts";
+import { type CopyDirective, isAgain, isReserved, readCopy, readHeader } from "./headers.ts";
 import { isBlank, splitLines, withoutEnding } from "./lines.ts";
 
 export interface ParsedHunk {

@@ -2,8 +2,7 @@
 // exactly once in both versions, and the two ends of the file. Lines are compared by their scoped hashes, so a line is
 // never mistaken for an equal one in another declaration.
 import type { FileText } from "./file-text.ts";
-import type { Span } from "./lines.ts";
-import { indicesOf, shiftSpan } from "./lines.ts";
+import { indicesOf, shiftSpan, type Span } from "./lines.ts";
 import type { KnownLine } from "./shown-lines.ts";
 
 /** The lines that are known of an earlier version of a file, by their index in that version. */

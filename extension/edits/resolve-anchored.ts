@@ -1,13 +1,21 @@
 // Resolves the hunks of the `tag` and `crc` modes, whose headers name lines that the model was shown.
+import type { AnchorLookup, AnchorResolver } from "./anchor-resolver.ts";
 import type { FileText } from "./file-text.ts";
-import type { AnchoredMode, Anchors, HunkHeader } from "./headers.ts";
-import { AGAIN, headerProblem, HEADER_FORMS, isAgain, readHeader, startsLikeHeader } from "./headers.ts";
+import {
+  AGAIN,
+  type AnchoredMode,
+  type Anchors,
+  HEADER_FORMS,
+  headerProblem,
+  type HunkHeader,
+  isAgain,
+  readHeader,
+  startsLikeHeader,
+} from "./headers.ts";
 import type { AnchoredPart } from "./held-edit.ts";
 import type { Hunk } from "./hunks.ts";
-import type { Span } from "./lines.ts";
-import { areEqual, isTrivial } from "./lines.ts";
+import { areEqual, isTrivial, type Span } from "./lines.ts";
 import { quoteLine } from "./listing.ts";
-import type { AnchorLookup, AnchorResolver } from "./anchor-resolver.ts";
 import { AlreadyApplied, EditRefusal } from "./refusal.ts";
 
 const EXPLANATIONS = {

@@ -1,9 +1,8 @@
 // Resolves an edit of the `replace` mode, in which the model repeats the old text. `[upto]` in it stands for its middle.
+import type { AnchorResolver } from "./anchor-resolver.ts";
 import type { FileText } from "./file-text.ts";
 import type { Hunk } from "./hunks.ts";
-import type { Span } from "./lines.ts";
-import { endingOf, splitLines, withoutEnding } from "./lines.ts";
-import type { AnchorResolver } from "./anchor-resolver.ts";
+import { endingOf, type Span, splitLines, withoutEnding } from "./lines.ts";
 import { AlreadyApplied, EditRefusal } from "./refusal.ts";
 
 const UPTO = "[upto]";

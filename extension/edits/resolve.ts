@@ -1,16 +1,15 @@
 // Turns the parts of an edit into hunks for the file's current text. Each part is resolved or refused by itself, so
 // that the valid ones can be held for `@again` while the model corrects the others.
-import type { KnownFile } from "./resolve-anchored.ts";
-import { resolveAnchored } from "./resolve-anchored.ts";
 import type { FileKind } from "./file-kinds.ts";
 import { readListingPrefix } from "./headers.ts";
 import type { EditPart } from "./held-edit.ts";
 import type { Hunk } from "./hunks.ts";
 import { lengthOf, overlap, splitLines, withoutEnding } from "./lines.ts";
-import { truncate, quoteLine } from "./listing.ts";
+import { quoteLine, truncate } from "./listing.ts";
 import type { EditMode } from "./modes.ts";
 import { convertOtherFormats } from "./other-formats.ts";
 import { EditRefusal } from "./refusal.ts";
+import { type KnownFile, resolveAnchored } from "./resolve-anchored.ts";
 import { resolveReplacement } from "./resolve-replacement.ts";
 
 /** The file that an edit is for. */

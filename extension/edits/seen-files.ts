@@ -1,11 +1,9 @@
 // Tracks what the model has seen of each file, and its held edits, from the records in the messages of its context.
 // The rule for what counts as seen is only here: a line is seen if it was in the context when the model began its reply.
+import { AnchorResolver, type FileView } from "./anchor-resolver.ts";
 import type { FileText } from "./file-text.ts";
 import type { EditPart, HeldEdit } from "./held-edit.ts";
-import type { FileView } from "./anchor-resolver.ts";
-import { AnchorResolver } from "./anchor-resolver.ts";
-import type { ShownLines } from "./shown-lines.ts";
-import { knownLines } from "./shown-lines.ts";
+import { knownLines, type ShownLines } from "./shown-lines.ts";
 
 /** Where the last read stopped, which is where the `more` tool continues. */
 export interface ReadPosition {

@@ -3,8 +3,7 @@
 import * as z from "zod";
 import type { FileText } from "./file-text.ts";
 import type { EditOutcome } from "./hunks.ts";
-import type { Span } from "./lines.ts";
-import { indicesOf, lengthOf, mergeSpans, widenSpan } from "./lines.ts";
+import { indicesOf, lengthOf, mergeSpans, type Span, widenSpan } from "./lines.ts";
 
 /** Lines count from 0, and `end` is not included. */
 const span = z.object({ start: z.number(), end: z.number() });

@@ -1,13 +1,11 @@
 import { CancellationTokenSource, ResponseError } from "vscode-jsonrpc/node";
 import type { Installation } from "../base/paths.ts";
-import type { AssistantMessage } from "../dialects/messages.ts";
-import { unsaid } from "../dialects/messages.ts";
+import { type AssistantMessage, unsaid } from "../dialects/messages.ts";
 import { identifyModel } from "../worker/shared/model-file.ts";
 import type { EngineSettings } from "../worker/shared/protocol.ts";
 import * as protocol from "../worker/shared/protocol.ts";
 import type { Model, ReplyListener, ReplyRequest } from "./model.ts";
-import type { WorkerConnection } from "./worker-client.ts";
-import { withWorker, connectOrStartWorker, workerLog } from "./worker-client.ts";
+import { connectOrStartWorker, withWorker, type WorkerConnection, workerLog } from "./worker-client.ts";
 
 export interface LocalModelOptions {
   readonly home: string;

@@ -5,13 +5,11 @@ import { cpus, hostname } from "node:os";
 import { promisify } from "node:util";
 import { formatBytes } from "../base/bytes.ts";
 import type { Installation } from "../base/paths.ts";
-import type { Ds4Process } from "../worker/shared/ds4-process.ts";
-import { findDs4 } from "../worker/shared/ds4-process.ts";
+import { type Ds4Process, findDs4 } from "../worker/shared/ds4-process.ts";
 import { readMemory } from "../worker/shared/memory.ts";
 import type { Devices, ModelFacts } from "../worker/shared/protocol.ts";
 import type { MemoryCapacity } from "./catalogue/catalogue.ts";
-import type { InstalledModel } from "./catalogue/installed-models.ts";
-import { findInstalledModels } from "./catalogue/installed-models.ts";
+import { findInstalledModels, type InstalledModel } from "./catalogue/installed-models.ts";
 
 export interface MachineInfo extends Devices, MemoryCapacity {
   /** The models on this machine that the engine can chat with. */

@@ -7,8 +7,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { MessageConnection } from "vscode-jsonrpc/node";
 import { hasCode } from "../base/errors.ts";
-import type { Installation } from "../base/paths.ts";
-import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../base/paths.ts";
+import { type Installation, OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../base/paths.ts";
 import * as protocol from "../worker/shared/protocol.ts";
 
 export interface WorkerConnection {

@@ -1,11 +1,11 @@
 // The data of a review: a file's lines, the spans of them that the agent wrote, and what each span replaced.
 // Reject and Undo both work by putting the replaced lines back.
-import type { Span } from "../edits/lines.ts";
 import {
-  separateLines,
   lengthOf,
-  shiftSpan,
   replaceSpans,
+  separateLines,
+  shiftSpan,
+  type Span,
   splitLines,
   usualEnding,
   withoutEnding,

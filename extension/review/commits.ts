@@ -2,10 +2,8 @@
 import { differences } from "../edits/differences.ts";
 import { areEqual } from "../edits/lines.ts";
 import type { FileAdapter } from "../workspace/file-adapter.ts";
-import type { Head } from "../workspace/git.ts";
-import { Repository } from "../workspace/git.ts";
-import type { Change, FileChanges } from "./changes.ts";
-import { withUnixEndings, linesOf } from "./changes.ts";
+import { type Head, Repository } from "../workspace/git.ts";
+import { type Change, type FileChanges, linesOf, withUnixEndings } from "./changes.ts";
 import type { PendingFile } from "./pending-file.ts";
 
 /** A file's repository, and the commit that is checked out in it. */

@@ -1,14 +1,13 @@
 import { existsSync } from "node:fs";
 import { appendFile, mkdir, readFile, rm } from "node:fs/promises";
 import { dirname } from "node:path";
+import { feedbackPath } from "../base/data-files.ts";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../base/paths.ts";
 import { listed } from "../base/wording.ts";
 import { truncate } from "../edits/listing.ts";
-import { feedbackPath } from "../base/data-files.ts";
 import type { FileAdapter } from "../workspace/file-adapter.ts";
 import { labelIn } from "../workspace/paths.ts";
-import type { Change } from "./changes.ts";
-import { creates, visiblePart } from "./changes.ts";
+import { type Change, creates, visiblePart } from "./changes.ts";
 import { withLocks } from "./data-folder.ts";
 
 const MAX_PLACES = 10;

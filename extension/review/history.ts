@@ -3,11 +3,11 @@
 import { appendFile, mkdir, readFile, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import * as z from "zod";
+import { historyFolder } from "../base/data-files.ts";
 import { FatalToolError, ifMissing, whyNotWritten } from "../base/errors.ts";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../base/paths.ts";
 import { writeAtomic } from "../base/write-atomic.ts";
 import { EditRefusal } from "../edits/refusal.ts";
-import { historyFolder } from "../base/data-files.ts";
 import { statFile } from "../workspace/disk.ts";
 import { whileSaving } from "../workspace/temp-files.ts";
 import type { Origin } from "../workspace/workspace.ts";

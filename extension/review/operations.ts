@@ -3,13 +3,11 @@ import { isDeepStrictEqual } from "node:util";
 import type { FileState } from "../workspace/file-adapter.ts";
 import { labelIn } from "../workspace/paths.ts";
 import { reverted, textOf } from "./changes.ts";
-import type { HistoryOrigin } from "./history.ts";
-import { fatalOnFailure } from "./history.ts";
+import { fatalOnFailure, type HistoryOrigin } from "./history.ts";
 import type { PendingFile } from "./pending-file.ts";
 import type { TrackedFile } from "./tracked-file.ts";
 import type { ReviewTracker } from "./tracker.ts";
-import type { FileFormat } from "./writer.ts";
-import { formatOf, Writer } from "./writer.ts";
+import { type FileFormat, formatOf, Writer } from "./writer.ts";
 
 export interface OperationOptions {
   readonly origin: HistoryOrigin;

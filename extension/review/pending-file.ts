@@ -1,7 +1,16 @@
 import { crc32 } from "node:zlib";
 import type { Head } from "../workspace/git.ts";
-import type { Change, FileChanges, EditSource } from "./changes.ts";
-import { creates, isEmpty, idsWithAncestors, linesOf, reverted, textOf } from "./changes.ts";
+import {
+  type Change,
+  creates,
+  type EditSource,
+  type FileChanges,
+  idsWithAncestors,
+  isEmpty,
+  linesOf,
+  reverted,
+  textOf,
+} from "./changes.ts";
 import { rebaseOverAgentEdit, rebaseOverOthersEdit } from "./rebase/rebase.ts";
 import type { StoredReview } from "./store.ts";
 

@@ -8,19 +8,11 @@ import { visiblePart } from "./changes.ts";
 import { FileOperations } from "./operations.ts";
 import type { PendingFile } from "./pending-file.ts";
 import { ReviewedWorkspace } from "./reviewed-workspace.ts";
+import type { ChangedFile, TurnState } from "./status.ts";
 import { pruneRecords } from "./store.ts";
 import { ReviewTracker } from "./tracker.ts";
-import type { Leftover, TurnState } from "./turns.ts";
-import { reverseTurn, stateAfter } from "./turns.ts";
+import { type Leftover, reverseTurn, stateAfter } from "./turns.ts";
 import { pruneFolderMarkers } from "./writer.ts";
-
-export interface ChangedFile {
-  readonly path: string;
-  readonly label: string;
-  readonly kind: PendingFile["kind"];
-  readonly added: number;
-  readonly removed: number;
-}
 
 /**
  * What a front end can do with the agent's changes to some folders, from any session or process. Methods that take

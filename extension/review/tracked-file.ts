@@ -3,13 +3,10 @@
 // The record describes the text on disk. A window with unsaved changes sees another text, so it keeps a state of
 // its own in the record, and leaves the disk's state to the others until its buffer is saved or reverted.
 import type { FileState } from "../workspace/file-adapter.ts";
-import type { Change } from "./changes.ts";
-import { linesOf } from "./changes.ts";
-import type { OthersEdit, TextState } from "./pending-file.ts";
-import { PendingFile } from "./pending-file.ts";
+import { type Change, linesOf } from "./changes.ts";
+import { type OthersEdit, PendingFile, type TextState } from "./pending-file.ts";
 import { rebaseOverOthersEdit } from "./rebase/rebase.ts";
-import type { StoredReview } from "./store.ts";
-import { loadRecord, recordVersion, saveRecord, storedReview } from "./store.ts";
+import { loadRecord, recordVersion, saveRecord, type StoredReview, storedReview } from "./store.ts";
 import { recordName } from "./stored.ts";
 
 /** The caller holds the file's lock from `reload` until `save`. */

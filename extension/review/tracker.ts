@@ -1,7 +1,6 @@
 import { existsSync, unwatchFile, watchFile } from "node:fs";
 import { join, relative } from "node:path";
-import type { Disposable } from "../base/emitter.ts";
-import { Emitter } from "../base/emitter.ts";
+import { type Disposable, Emitter } from "../base/emitter.ts";
 import { Serial } from "../base/serial.ts";
 import type { FileAdapter, FileEvent, FileState, InspectionPurpose } from "../workspace/file-adapter.ts";
 import { Repository } from "../workspace/git.ts";

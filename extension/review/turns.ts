@@ -5,13 +5,11 @@ import { labelIn } from "../workspace/paths.ts";
 import type { Origin } from "../workspace/workspace.ts";
 import type { HistoryStep, StoredVersion } from "./history.ts";
 import type { FileOperations, OperationOptions } from "./operations.ts";
+import type { TurnState } from "./status.ts";
 import type { ReviewTracker } from "./tracker.ts";
-import type { Transition } from "./undo.ts";
-import { undo } from "./undo.ts";
+import { type Transition, undo } from "./undo.ts";
 
 type TextStep = Extract<HistoryStep, { path: string }>;
-export type TurnState = "unchanged" | "changed" | "undone";
-
 /** A change that an undo or a redo had to leave as it is. */
 export interface Leftover {
   readonly path: string;

@@ -1,5 +1,5 @@
+import { creates, reverted, textOf, visiblePart, withNoChanges } from "./changes.ts";
 import { rebaseOverAgentEdit, rebaseOverOthersEdit } from "./rebase/rebase.ts";
-import { creates, reverted, withNoChanges, textOf, visiblePart } from "./changes.ts";
 
 /** A file's text on both sides of one change. A side is undefined if the file did not exist. */
 export interface Transition {

@@ -5,8 +5,8 @@ import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../base/paths.ts";
 import { encodeExactly } from "../workspace/codec.ts";
 import { hasBytes, refuseIfReadOnly, refuseImpossibleMove } from "../workspace/disk.ts";
 import type { FileAdapter, FileState } from "../workspace/file-adapter.ts";
-import type { History, HistoryOrigin } from "./history.ts";
 import { removeExpired } from "./data-folder.ts";
+import type { History, HistoryOrigin } from "./history.ts";
 import { hash } from "./stored.ts";
 
 /** What it takes, besides the text, to restore a deleted file exactly. */

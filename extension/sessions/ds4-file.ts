@@ -1,6 +1,5 @@
 // ds4-agent's session file, little-endian: a header, the transcript, its engine's state, and perhaps a title.
-import type { FileHandle } from "node:fs/promises";
-import { open } from "node:fs/promises";
+import { type FileHandle, open } from "node:fs/promises";
 
 export interface Ds4File {
   readonly title?: string;

@@ -3,11 +3,11 @@ import { statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
+import { journalPath, kvPath, sessionsFolder } from "../base/data-files.ts";
 import { messageOf } from "../base/errors.ts";
 import { writeAtomic } from "../base/write-atomic.ts";
-import { isCompaction } from "./context.ts";
-import { journalPath, kvPath, sessionsFolder } from "../base/data-files.ts";
 import { KV_FORMAT, KvReader } from "../worker/shared/kv-file.ts";
+import { isCompaction } from "./context.ts";
 import { Session } from "./session.ts";
 
 export interface SessionSummary {

@@ -1,6 +1,5 @@
-import type { ToolCall } from "../dialects/messages.ts";
-import { argumentText } from "../dialects/messages.ts";
 import { fenced } from "../base/wording.ts";
+import { argumentText, type ToolCall } from "../dialects/messages.ts";
 import { isCompaction } from "./context.ts";
 import type { Entry } from "./entries.ts";
 import type { Session } from "./session.ts";

@@ -1,14 +1,22 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
-import type { SeenFiles } from "../edits/seen-files.ts";
-import { hasCode, whyNotWritten } from "../base/errors.ts";
-import type { Release } from "../base/lock.ts";
-import { tryLock } from "../base/lock.ts";
-import { Serial } from "../base/serial.ts";
-import { Context, withoutRefused } from "./context.ts";
-import type { Entry, Header, JournalRecord, Metadata, NewEntry, StoredMode } from "./entries.ts";
-import { header, JOURNAL_VERSION, record } from "./entries.ts";
 import { journalPath } from "../base/data-files.ts";
+import { hasCode, whyNotWritten } from "../base/errors.ts";
+import { type Release, tryLock } from "../base/lock.ts";
+import { Serial } from "../base/serial.ts";
+import type { SeenFiles } from "../edits/seen-files.ts";
+import { Context, withoutRefused } from "./context.ts";
+import {
+  type Entry,
+  type Header,
+  header,
+  JOURNAL_VERSION,
+  type JournalRecord,
+  type Metadata,
+  type NewEntry,
+  record,
+  type StoredMode,
+} from "./entries.ts";
 import { Journal } from "./journal.ts";
 import { migrate } from "./migrate.ts";
 

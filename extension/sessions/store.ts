@@ -1,10 +1,5 @@
 import { existsSync } from "node:fs";
 import { mkdir, readdir, rm } from "node:fs/promises";
-import { hasCode, whyNotWritten } from "../base/errors.ts";
-import { forgetState, saveState } from "../models/worker-client.ts";
-import { OWNER_ONLY_FOLDER } from "../base/paths.ts";
-import type { Entry, Header } from "./entries.ts";
-import { JOURNAL_VERSION } from "./entries.ts";
 import {
   feedbackPath,
   historyFolder,
@@ -13,10 +8,13 @@ import {
   kvPath,
   sessionsFolder,
 } from "../base/data-files.ts";
+import { hasCode, whyNotWritten } from "../base/errors.ts";
+import { OWNER_ONLY_FOLDER } from "../base/paths.ts";
+import { forgetState, saveState } from "../models/worker-client.ts";
+import { type Entry, type Header, JOURNAL_VERSION } from "./entries.ts";
 import { sessionId, titleOf } from "./identity.ts";
 import { Journal } from "./journal.ts";
-import type { SessionSummary } from "./listing.ts";
-import { listSessions } from "./listing.ts";
+import { listSessions, type SessionSummary } from "./listing.ts";
 import { lockSession, Session } from "./session.ts";
 
 export type NewSession = Omit<Header, "version" | "created"> & { created?: number };

@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
+import { messageOf } from "../base/errors.ts";
 import type { SettingValues } from "../core/settings.ts";
 import { THINKING_LEVELS } from "../dialects/messages.ts";
 import { EDIT_MODES } from "../edits/modes.ts";
-import { messageOf } from "../base/errors.ts";
 import { parseEndpoint } from "../models/endpoint/address.ts";
 
 export const USAGE = `Usage:

@@ -1,13 +1,13 @@
 import { sessionSetup } from "../agent/session-setup.ts";
+import { isLockedElsewhere } from "../base/lock.ts";
+import { installationAt } from "../base/paths.ts";
+import { truncate } from "../edits/listing.ts";
 import { inspectMachine } from "../models/machine.ts";
 import { stopWorker } from "../models/worker-client.ts";
-import { installationAt } from "../base/paths.ts";
-import { importDs4Session } from "../sessions/ds4-import.ts";
-import type { SessionSummary } from "../sessions/listing.ts";
-import { isLockedElsewhere } from "../base/lock.ts";
-import { truncate } from "../edits/listing.ts";
 import { describeLeftovers } from "../review/turns.ts";
+import { importDs4Session } from "../sessions/ds4-import.ts";
 import { titleOf } from "../sessions/identity.ts";
+import type { SessionSummary } from "../sessions/listing.ts";
 import type { Session } from "../sessions/session.ts";
 import { SessionStore } from "../sessions/store.ts";
 import type { Subcommand } from "./arguments.ts";

@@ -1,20 +1,19 @@
 // The command line's first run: the same recommendation as the panel's, and the same download.
-import type { CatalogueEntry } from "../models/catalogue/catalogue.ts";
+import { formatBytes } from "../base/bytes.ts";
+import type { Installation } from "../base/paths.ts";
 import {
   CATALOGUE,
+  type CatalogueEntry,
   describeSpeed,
   fitsInMemory,
   idleCapacity,
   recommendModel,
 } from "../models/catalogue/catalogue.ts";
-import { findInstalledCopy, findInstalledModels } from "../models/catalogue/installed-models.ts";
 import { progressReporter } from "../models/catalogue/download-state.ts";
-import { formatBytes } from "../base/bytes.ts";
+import { findInstalledCopy, findInstalledModels } from "../models/catalogue/installed-models.ts";
+import { describeHardware, inspectMachine, type MachineInfo, machineName } from "../models/machine.ts";
 import { describeDs4Conflict } from "../worker/shared/ds4-process.ts";
 import { readMemory } from "../worker/shared/memory.ts";
-import type { MachineInfo } from "../models/machine.ts";
-import { describeHardware, machineName, inspectMachine } from "../models/machine.ts";
-import type { Installation } from "../base/paths.ts";
 import { askYesOrNo } from "./host.ts";
 import { printable } from "./output.ts";
 

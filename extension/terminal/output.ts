@@ -1,7 +1,7 @@
 import { stripVTControlCharacters, styleText } from "node:util";
 import type { AgentEvent } from "../agent/events.ts";
-import type { Entry } from "../sessions/entries.ts";
 import { percent } from "../base/wording.ts";
+import type { Entry } from "../sessions/entries.ts";
 
 const LONGEST_SUMMARY = 100;
 

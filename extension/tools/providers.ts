@@ -1,7 +1,6 @@
 import type { EditMode } from "../edits/modes.ts";
 import { bashStatusTool, bashStopTool, bashTool } from "./built-in/bash.ts";
 import { deleteTool } from "./built-in/delete.ts";
-import { diagnosticsTool } from "./language/diagnostics.ts";
 import { editTool } from "./built-in/edit.ts";
 import { findTool } from "./built-in/find.ts";
 import { listTool } from "./built-in/list.ts";
@@ -9,12 +8,13 @@ import { moreTool } from "./built-in/more.ts";
 import { moveTool } from "./built-in/move.ts";
 import { outlineTool } from "./built-in/outline.ts";
 import { readTool } from "./built-in/read.ts";
-import { renameTool } from "./language/rename.ts";
 import { searchTool } from "./built-in/search.ts";
-import { symbolTools } from "./language/symbols.ts";
-import type { Tool, ToolProvider } from "./tool.ts";
 import { googleSearchTool, visitPageTool } from "./built-in/web.ts";
 import { writeTool } from "./built-in/write.ts";
+import { diagnosticsTool } from "./language/diagnostics.ts";
+import { renameTool } from "./language/rename.ts";
+import { symbolTools } from "./language/symbols.ts";
+import type { Tool, ToolProvider } from "./tool.ts";
 
 // The order of the tools is part of every session's cached prefix.
 const builtInProvider = cachedProvider((mode) => [

@@ -1,18 +1,17 @@
 // The interface that every tool has, whether it is built in or comes from another provider.
 import * as z from "zod";
-import type { ToolSchema } from "../dialects/messages.ts";
-import { toolSchema } from "../dialects/messages.ts";
-import type { PreviousVersions } from "../edits/previous-versions.ts";
+import { type ToolSchema, toolSchema } from "../dialects/messages.ts";
 import type { HeldEdit } from "../edits/held-edit.ts";
 import type { EditMode } from "../edits/modes.ts";
-import type { ShownLines } from "../edits/shown-lines.ts";
+import type { PreviousVersions } from "../edits/previous-versions.ts";
 import type { SeenFiles } from "../edits/seen-files.ts";
+import type { ShownLines } from "../edits/shown-lines.ts";
 import type { ToolDetails } from "../sessions/tool-details.ts";
-import type { Jobs } from "../workspace/shell/jobs.ts";
-import type { BrowsingSession } from "../workspace/web/browsing-session.ts";
-import type { ResolvedPath } from "../workspace/paths.ts";
 import type { LanguageServices } from "../workspace/language.ts";
 import type { Outputs } from "../workspace/outputs.ts";
+import type { ResolvedPath } from "../workspace/paths.ts";
+import type { Jobs } from "../workspace/shell/jobs.ts";
+import type { BrowsingSession } from "../workspace/web/browsing-session.ts";
 import type { ChangeRequest, Origin, Workspace } from "../workspace/workspace.ts";
 
 export type ToolArguments = Record<string, unknown>;

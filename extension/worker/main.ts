@@ -2,8 +2,7 @@
 // starts it as `node worker.js HOME`, and it outlives that host.
 import { once } from "node:events";
 import { chmod, rm } from "node:fs/promises";
-import type { Socket } from "node:net";
-import { createServer } from "node:net";
+import { createServer, type Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ResponseError } from "vscode-jsonrpc/node";
 import { messageOf } from "../base/errors.ts";

@@ -1,5 +1,4 @@
-import type { TextPart } from "../dialects/dialect.ts";
-import { trusted } from "../dialects/dialect.ts";
+import { type TextPart, trusted } from "../dialects/dialect.ts";
 import type { AssistantMessage } from "../dialects/messages.ts";
 import { replyGrammar } from "../dialects/parsing/grammar.ts";
 import type { ParserState } from "../dialects/parsing/states.ts";

@@ -1,12 +1,10 @@
 import { duration } from "../base/wording.ts";
-import type { AssistantMessage } from "../dialects/messages.ts";
-import { unsaid } from "../dialects/messages.ts";
+import { type AssistantMessage, unsaid } from "../dialects/messages.ts";
 import { decode } from "./decode.ts";
 import { Drafter } from "./drafts/drafter.ts";
-import { KvSequence, commonPrefixLength } from "./kv-sequence.ts";
+import { commonPrefixLength, KvSequence } from "./kv-sequence.ts";
 import type { LoadedModel } from "./load.ts";
-import type { TokenizedPrompt } from "./prompt.ts";
-import { PromptBuilder } from "./prompt.ts";
+import { PromptBuilder, type TokenizedPrompt } from "./prompt.ts";
 import type { KvOrigin } from "./shared/kv-file.ts";
 import type { ReplyEvent, ReplyListener, ReplyRequest } from "./shared/protocol.ts";
 import { StateCache } from "./state-cache.ts";

@@ -1,16 +1,19 @@
 /// <reference lib="es2024.promise" />
 import { ResponseError } from "vscode-jsonrpc/node";
 import { GIB } from "../base/bytes.ts";
-import type { AssistantMessage } from "../dialects/messages.ts";
-import { unsaid } from "../dialects/messages.ts";
-import type { Kernels } from "./library.ts";
-import { loadKernels } from "./library.ts";
+import { type AssistantMessage, unsaid } from "../dialects/messages.ts";
+import { type Kernels, loadKernels } from "./library.ts";
 import { loadModel } from "./load.ts";
 import { Prefetch, ReplyGenerator } from "./reply-generator.ts";
 import { Scheduler } from "./scheduler.ts";
 import { identifyModel } from "./shared/model-file.ts";
-import type { EngineSettings, ReplyListener, ReplyRequest, LoadedModelInfo } from "./shared/protocol.ts";
-import { RETIRED } from "./shared/protocol.ts";
+import {
+  type EngineSettings,
+  type LoadedModelInfo,
+  type ReplyListener,
+  type ReplyRequest,
+  RETIRED,
+} from "./shared/protocol.ts";
 
 const IDLE_SAVE_MS = 20_000;
 const DEFAULT_IDLE_MINUTES = 30;

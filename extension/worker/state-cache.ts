@@ -4,13 +4,12 @@ import { existsSync } from "node:fs";
 import { mkdir, readdir, rm, stat, statfs, utimes } from "node:fs/promises";
 import { join } from "node:path";
 import { GIB } from "../base/bytes.ts";
+import { journalPath, KV_SUFFIX, kvPath, prefixesFolder, sessionsFolder } from "../base/data-files.ts";
 import { hasCode, messageOf, whyNotWritten } from "../base/errors.ts";
 import { OWNER_ONLY_FOLDER } from "../base/paths.ts";
-import { journalPath, KV_SUFFIX, kvPath, prefixesFolder, sessionsFolder } from "../base/data-files.ts";
 import type { KvSequence } from "./kv-sequence.ts";
 import type { TokenizedPrompt } from "./prompt.ts";
-import type { KvOrigin, KvState } from "./shared/kv-file.ts";
-import { KvReader, writeKvFile } from "./shared/kv-file.ts";
+import { type KvOrigin, KvReader, type KvState, writeKvFile } from "./shared/kv-file.ts";
 import type { ReplyRequest } from "./shared/protocol.ts";
 
 /** A state larger than this is loaded only after the pending write has finished, so memory does not hold both. */

@@ -1,7 +1,6 @@
 import { mkdir, rename, rm } from "node:fs/promises";
 import { basename, dirname } from "node:path";
-import type { Codec } from "./codec.ts";
-import { decodeFile } from "./codec.ts";
+import { type Codec, decodeFile } from "./codec.ts";
 import { hasBytes, loadFile, storeFile } from "./disk.ts";
 import type { FileAdapter, FileState, NewContent } from "./file-adapter.ts";
 

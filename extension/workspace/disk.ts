@@ -1,8 +1,17 @@
 // Reads and writes the bytes of users' files. A write keeps the file's owner, mode, links and attributes.
 import { execFile } from "node:child_process";
 import type { Stats } from "node:fs";
-import type { FileHandle } from "node:fs/promises";
-import { access, constants, mkdir, open, readdir, readFile, rename, stat } from "node:fs/promises";
+import {
+  access,
+  constants,
+  type FileHandle,
+  mkdir,
+  open,
+  readdir,
+  readFile,
+  rename,
+  stat,
+} from "node:fs/promises";
 import { basename, dirname } from "node:path";
 import { promisify } from "node:util";
 import { ifMissing } from "../base/errors.ts";

@@ -1,8 +1,7 @@
 import { mkdirSync, openSync, readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../base/paths.ts";
-import type { ResolvedPath } from "./paths.ts";
-import { resolveLinks } from "./paths.ts";
+import { type ResolvedPath, resolveLinks } from "./paths.ts";
 
 export interface Output {
   readonly number: number;

@@ -1,8 +1,8 @@
 import { readdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { download } from "../lib/downloads.ts";
 import { llamaSource } from "../lib/llama.ts";
 import { ROOT } from "../lib/project.ts";
-import { download } from "../lib/downloads.ts";
 import type { EnginePackages, Target } from "../lib/targets.ts";
 
 const PACKAGE_OF_FILE = /^(?<folder>.*node_modules\/(?<name>(?:@[^/]+\/)?[^/]+))\//;

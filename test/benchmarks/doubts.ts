@@ -1,9 +1,9 @@
 // What the checks of an edit cost: how many of a repository's real commits they doubt, and the syntax check's time.
 import { extname } from "node:path";
+import { installationAt } from "../../extension/base/paths.ts";
 import { FileText } from "../../extension/edits/file-text.ts";
 import { applyHunks } from "../../extension/edits/hunks.ts";
 import { EDIT_MODES } from "../../extension/edits/modes.ts";
-import { installationAt } from "../../extension/base/paths.ts";
 import { grammarFor } from "../../extension/tools/syntax/grammars.ts";
 import { checkSyntax } from "../../extension/tools/syntax/syntax-check.ts";
 import { DIST } from "../../scripts/lib/project.ts";

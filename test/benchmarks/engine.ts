@@ -2,9 +2,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
+import { installationAt } from "../../extension/base/paths.ts";
 import { plain } from "../../extension/dialects/dialect.ts";
 import { LocalModel } from "../../extension/models/local-model.ts";
-import { installationAt } from "../../extension/base/paths.ts";
 import { DIST, ROOT } from "../../scripts/lib/project.ts";
 import { run } from "../../scripts/lib/run.ts";
 import { builtKernels, openModel, someTokens } from "../tools/engine.ts";

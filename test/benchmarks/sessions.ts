@@ -4,11 +4,11 @@ import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { sessionSetup } from "../../extension/agent/session-setup.ts";
 import { kvPath } from "../../extension/base/data-files.ts";
+import { installationAt } from "../../extension/base/paths.ts";
+import { LocalModel } from "../../extension/models/local-model.ts";
+import { DIST } from "../../scripts/lib/project.ts";
 import { wideModel } from "../tools/models.ts";
 import { prefillOf, Terminal, tokenCount } from "../tools/terminal.ts";
-import { LocalModel } from "../../extension/models/local-model.ts";
-import { installationAt } from "../../extension/base/paths.ts";
-import { DIST } from "../../scripts/lib/project.ts";
 import { median, timed } from "./measuring.ts";
 
 const ms = (time: number) => `${Math.round(time)} ms`;

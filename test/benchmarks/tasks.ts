@@ -11,8 +11,7 @@ import { builtKernels } from "../tools/engine.ts";
 import { Folder } from "../tools/folder.ts";
 import { trainedModel } from "../tools/trained-model.ts";
 import { sum } from "./measuring.ts";
-import type { Agent } from "./tasks/agents.ts";
-import { ours, pi, serve } from "./tasks/agents.ts";
+import { type Agent, ours, pi, serve } from "./tasks/agents.ts";
 import { TASKS } from "./tasks/all.ts";
 import { judge, setUp } from "./tasks/task.ts";
 

@@ -2,8 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { anchor } from "../tools/caller.ts";
-import { streams } from "../tools/scripted-server.ts";
-import { calls } from "../tools/scripted-server.ts";
+import { calls, streams } from "../tools/scripted-server.ts";
 import { ScriptedWindow } from "../tools/scripted-window.ts";
 import { Terminal } from "../tools/terminal.ts";
 import { Workshop } from "../tools/workshop.ts";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { saveRecord } from "../../extension/review/store.ts";
 import { PendingFile } from "../../extension/review/pending-file.ts";
+import { saveRecord } from "../../extension/review/store.ts";
 import { startEditor } from "../tools/editor.ts";
 import { eventually } from "../tools/eventually.ts";
 

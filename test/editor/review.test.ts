@@ -4,8 +4,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { anchor, numberedLines, replacing } from "../tools/caller.ts";
 import { becomes, eventually } from "../tools/eventually.ts";
-import { says } from "../tools/scripted-server.ts";
-import { calls } from "../tools/scripted-server.ts";
+import { calls, says } from "../tools/scripted-server.ts";
 import { ScriptedWindow } from "../tools/scripted-window.ts";
 
 const CART = `export interface Item {

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import * as vscode from "vscode";
-import { becomes } from "../tools/eventually.ts";
 import { anchor, numberedLines, replacing } from "../tools/caller.ts";
 import { Desk } from "../tools/desk.ts";
+import { becomes } from "../tools/eventually.ts";
 import { SAVED_FILES, shiftJisFile } from "../tools/saved-files.ts";
 
 describe("the editor's workspace", () => {

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
-import { replyGrammar } from "../../extension/dialects/parsing/grammar.ts";
 import { sessionSetup } from "../../extension/agent/session-setup.ts";
+import { replyGrammar } from "../../extension/dialects/parsing/grammar.ts";
 import { decode } from "../../extension/worker/decode.ts";
 import { Drafter } from "../../extension/worker/drafts/drafter.ts";
-import { PromptBuilder } from "../../extension/worker/prompt.ts";
 import { KvSequence } from "../../extension/worker/kv-sequence.ts";
+import { PromptBuilder } from "../../extension/worker/prompt.ts";
 import { openWithLongDrafts, someTokens } from "../tools/engine.ts";
 import { hybridModel, irreversibleModel, tinyModel } from "../tools/models.ts";
 import { describeWithPuppet, toolCalls } from "../tools/puppet.ts";

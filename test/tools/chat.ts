@@ -6,13 +6,11 @@ import { sessionSetup } from "../../extension/agent/session-setup.ts";
 import type { NewEntry } from "../../extension/sessions/entries.ts";
 import type { Session } from "../../extension/sessions/session.ts";
 import { SessionStore } from "../../extension/sessions/store.ts";
-import type { Editor } from "./editor.ts";
-import { startEditor } from "./editor.ts";
+import { type Editor, startEditor } from "./editor.ts";
 import type { EditorOptions } from "./editor/sandbox.ts";
 import { eventually } from "./eventually.ts";
 import { tinyModel } from "./models.ts";
-import type { Puppet, Reply } from "./puppet.ts";
-import { startPuppet, toolCalls } from "./puppet.ts";
+import { type Puppet, type Reply, startPuppet, toolCalls } from "./puppet.ts";
 
 const TURN_MS = 120_000;
 

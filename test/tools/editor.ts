@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { FrameLocator, Page } from "playwright-core";
 import { ROOT } from "../../scripts/lib/project.ts";
-import { startSandbox, type EditorOptions, type Sandbox } from "./editor/sandbox.ts";
+import { type EditorOptions, type Sandbox, startSandbox } from "./editor/sandbox.ts";
 
 /** Real VS Code with the extension, driven as a user drives it. */
 export class Editor {

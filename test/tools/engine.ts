@@ -1,9 +1,7 @@
 // The real addon in the test's own process, where logits can be seen.
-import type { Kernels } from "../../extension/worker/library.ts";
-import { loadKernels } from "../../extension/worker/library.ts";
-import type { LoadedModel } from "../../extension/worker/load.ts";
-import { loadModel, ROLLBACK_LIMITS } from "../../extension/worker/load.ts";
 import { installationAt } from "../../extension/base/paths.ts";
+import { type Kernels, loadKernels } from "../../extension/worker/library.ts";
+import { type LoadedModel, loadModel, ROLLBACK_LIMITS } from "../../extension/worker/load.ts";
 import { DIST } from "../../scripts/lib/project.ts";
 import { IS_PARALLEL } from "./puppet.ts";
 

@@ -7,7 +7,7 @@ import { build } from "esbuild";
 import Mocha from "mocha";
 import { ROOT } from "../../scripts/lib/project.ts";
 import type { HostEvent, HostResult } from "./editor/host-runner.ts";
-import { startSandbox, type EditorOptions } from "./editor/sandbox.ts";
+import { type EditorOptions, startSandbox } from "./editor/sandbox.ts";
 
 /** Longer than a test may take, and than the editor takes to start. */
 const SILENCE_MS = 90_000;

@@ -15,8 +15,7 @@ import { DiskAdapter } from "../../extension/workspace/disk-adapter.ts";
 import { DIST } from "../../scripts/lib/project.ts";
 import { eventually } from "./eventually.ts";
 import { Scratch } from "./scratch.ts";
-import type { Answer, ScriptedServer } from "./scripted-server.ts";
-import { startScriptedServer } from "./scripted-server.ts";
+import { type Answer, type ScriptedServer, startScriptedServer } from "./scripted-server.ts";
 
 export class Headless extends Scratch {
   readonly server: ScriptedServer;
@@ -142,7 +141,10 @@ export class Headless extends Scratch {
       pickSession: unused,
       openText: unused,
       selectModel: unused,
-      saveSetting: (key, value) => Promise.resolve(host.settings.override({ [key]: value })),
+      saveSetting: (key, value) => {
+        host.settings.override({ [key]: value });
+        return Promise.resolve();
+      },
     };
     return new Chat(host, ui);
   }

@@ -17,7 +17,7 @@ export class MemoryWorkspace implements Workspace {
   change<Result extends Revision>(_path: string, revise: (text: string) => Result): Promise<Changed<Result>> {
     const revision = revise(this.text);
     this.text = revision.text;
-    return Promise.resolve({ revision, remarks: [] });
+    return Promise.resolve({ revision, notes: [] });
   }
 
   unsaved = () => Promise.resolve([]);

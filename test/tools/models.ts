@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { cached, fingerprint } from "../../scripts/lib/cache.ts";
 import { llamaSource } from "../../scripts/lib/llama.ts";
 import { deepseek4 } from "./random-model/deepseek4.ts";
-import { writeRandomModel, type RandomModel } from "./random-model/gguf.ts";
+import { type RandomModel, writeRandomModel } from "./random-model/gguf.ts";
 import { qwen } from "./random-model/qwen.ts";
 
 const WRITER = join(import.meta.dirname, "random-model");

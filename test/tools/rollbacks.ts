@@ -1,8 +1,8 @@
 // Every kind of rollback, each against a run that never saw the dropped tokens.
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { LoadedModel } from "../../extension/worker/load.ts";
 import { KvSequence } from "../../extension/worker/kv-sequence.ts";
+import type { LoadedModel } from "../../extension/worker/load.ts";
 import { someTokens } from "./engine.ts";
 
 type Run = (sequence: KvSequence, model: LoadedModel) => Promise<void>;

@@ -1,8 +1,9 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { DiskWorkspace } from "../../extension/review/disk-workspace.ts";
 import type { EditMode } from "../../extension/edits/modes.ts";
+import { Review } from "../../extension/review/review.ts";
+import { DiskAdapter } from "../../extension/workspace/disk-adapter.ts";
 import { Caller } from "./caller.ts";
 import { Folder } from "./folder.ts";
 
@@ -17,7 +18,7 @@ export class Scratch extends Folder {
   }
 
   caller(mode?: EditMode): Caller {
-    return new Caller(new DiskWorkspace(this.folder, this.home), mode);
+    return new Caller(new Review(this.home, new DiskAdapter([this.folder])).workspace, mode);
   }
 
   remove(): void {

@@ -1,12 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Locator } from "playwright-core";
-import type { Editor } from "./editor.ts";
-import { startEditor } from "./editor.ts";
+import { type Editor, startEditor } from "./editor.ts";
 import type { EditorOptions } from "./editor/sandbox.ts";
 import { becomes } from "./eventually.ts";
-import type { Answer, ScriptedServer } from "./scripted-server.ts";
-import { startScriptedServer } from "./scripted-server.ts";
+import { type Answer, type ScriptedServer, startScriptedServer } from "./scripted-server.ts";
 
 /** Real VS Code on a scripted server, for tests of the editor's side that need hundreds of quick replies. */
 export class ScriptedWindow {

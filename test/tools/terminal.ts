@@ -1,6 +1,5 @@
 // The built command line, with a home, a workspace and a puppet of its own.
-import type { ChildProcess } from "node:child_process";
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import {
   mkdirSync,
@@ -21,8 +20,7 @@ import type { Entry } from "../../extension/sessions/entries.ts";
 import { SessionStore } from "../../extension/sessions/store.ts";
 import { DIST } from "../../scripts/lib/project.ts";
 import { tinyModel } from "./models.ts";
-import type { Pass, Puppet, Reply } from "./puppet.ts";
-import { logPasses, startPuppet } from "./puppet.ts";
+import { logPasses, type Pass, type Puppet, type Reply, startPuppet } from "./puppet.ts";
 
 export interface Run {
   readonly status: number | null;

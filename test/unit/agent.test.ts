@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { sessionSetup } from "../../extension/agent/session-setup.ts";
 import { grantsFor } from "../../extension/agent/approvals/permissions.ts";
+import { sessionSetup } from "../../extension/agent/session-setup.ts";
 import { eventually } from "../tools/eventually.ts";
 import { Workshop } from "../tools/workshop.ts";
 

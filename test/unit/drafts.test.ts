@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { readHeader } from "../../extension/edits/headers.ts";
-import { MAX_BRANCH_POINTS, withCheckpoint } from "../../extension/worker/kv-sequence.ts";
-import { NgramIndex } from "../../extension/worker/drafts/ngram-index.ts";
-import { DraftLengthPolicy, PassCostModel } from "../../extension/worker/drafts/draft-length.ts";
-import { findListings, rowsForHeader, textOf } from "../../extension/worker/drafts/sources.ts";
-import { AcceptanceModel, FEATURES } from "../../extension/worker/drafts/acceptance-model.ts";
 import { isRepeating } from "../../extension/dialects/repetition.ts";
+import { readHeader } from "../../extension/edits/headers.ts";
+import { AcceptanceModel, FEATURES } from "../../extension/worker/drafts/acceptance-model.ts";
+import { DraftLengthPolicy, PassCostModel } from "../../extension/worker/drafts/draft-length.ts";
+import { NgramIndex } from "../../extension/worker/drafts/ngram-index.ts";
+import { findListings, rowsForHeader, textOf } from "../../extension/worker/drafts/sources.ts";
+import { MAX_BRANCH_POINTS, withCheckpoint } from "../../extension/worker/kv-sequence.ts";
 
 describe("drafts", () => {
   it("find where the latest tokens occurred, and how many of them match", () => {

@@ -2,8 +2,8 @@
 import assert from "node:assert/strict";
 import { crc32 } from "node:zlib";
 import fc from "fast-check";
-import { formatHunk, parseChanges } from "../../extension/edits/parse-changes.ts";
 import { mayBeginChanges } from "../../extension/edits/headers.ts";
+import { formatHunk, parseChanges } from "../../extension/edits/parse-changes.ts";
 import { anchor, Caller, numberedLines, replacing } from "../tools/caller.ts";
 import { MemoryWorkspace } from "../tools/memory-workspace.ts";
 import { Scratch } from "../tools/scratch.ts";

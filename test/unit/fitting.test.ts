@@ -3,10 +3,10 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import fc from "fast-check";
-import { CATALOGUE, estimateSpeed, recommendModel } from "../../extension/models/catalogue/catalogue.ts";
 import { GIB } from "../../extension/base/bytes.ts";
-import { pinnedOnMac, withinCgroup } from "../../extension/worker/shared/memory.ts";
+import { CATALOGUE, estimateSpeed, recommendModel } from "../../extension/models/catalogue/catalogue.ts";
 import { DoesNotFitError, fit } from "../../extension/worker/fit.ts";
+import { pinnedOnMac, withinCgroup } from "../../extension/worker/shared/memory.ts";
 
 const memory = (total, free = total * 0.9) => ({ total: total * GIB, free: free * GIB, isLimited: false });
 const gpu = (name, size, integrated) => ({

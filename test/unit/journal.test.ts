@@ -5,9 +5,9 @@ import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:f
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
+import { journalPath, sessionsFolder } from "../../extension/base/data-files.ts";
 import { tryLock } from "../../extension/base/lock.ts";
 import { Context } from "../../extension/sessions/context.ts";
-import { journalPath, sessionsFolder } from "../../extension/base/data-files.ts";
 import { sessionId, titleOf } from "../../extension/sessions/identity.ts";
 import { toMarkdown } from "../../extension/sessions/markdown.ts";
 import { SessionStore } from "../../extension/sessions/store.ts";

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
+import { baselineOf, EXISTS, visiblePart } from "../../extension/review/changes.ts";
 import { supersededChanges } from "../../extension/review/commits.ts";
 import { PendingFile } from "../../extension/review/pending-file.ts";
 import { storedReview } from "../../extension/review/store.ts";
-import { baselineOf, EXISTS, visiblePart } from "../../extension/review/changes.ts";
 import { undo } from "../../extension/review/undo.ts";
 
 const SETTINGS = { seed: 4, numRuns: Number(process.env.PROPERTY_RUNS ?? 1000) };

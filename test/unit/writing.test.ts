@@ -2,13 +2,13 @@ import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import { join } from "node:path";
-import { History } from "../../extension/review/history.ts";
 import { historyFolder } from "../../extension/base/data-files.ts";
+import { History } from "../../extension/review/history.ts";
 import { ROOT } from "../../scripts/lib/project.ts";
 import { anchor, numberedLines, replacing } from "../tools/caller.ts";
+import { SAVED_FILES, shiftJisFile } from "../tools/saved-files.ts";
 import { Scratch } from "../tools/scratch.ts";
 import { Workshop } from "../tools/workshop.ts";
-import { SAVED_FILES, shiftJisFile } from "../tools/saved-files.ts";
 
 describe("changing files on disk", () => {
   let scratch, model;

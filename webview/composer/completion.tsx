@@ -1,7 +1,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Suggestion } from "../../extension/core/state.ts";
 import { Icon } from "../controls.tsx";
-import { postRequest, onUpdate } from "../host.ts";
+import { onUpdate, postRequest } from "../host.ts";
 
 /** A slash command that is all of the text so far, or a word that begins with `@`. */
 const TRIGGER = /(?:^\/[a-z]*|(?<!\S)@\S*)$/;

@@ -1,12 +1,11 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Status, Suggestion } from "../../extension/core/state.ts";
 import { Icon, IconButton } from "../controls.tsx";
-import { postRequest, useUpdate, runCommand } from "../host.ts";
+import { postRequest, runCommand, useUpdate } from "../host.ts";
 import { Chips } from "./chips.tsx";
 import { LIST_ID, Suggestions, useCompletion } from "./completion.tsx";
 import { useHistory } from "./history.ts";
-import type { Keys } from "./keyboard.ts";
-import { COMPOSER_ID, handleKey } from "./keyboard.ts";
+import { COMPOSER_ID, handleKey, type Keys } from "./keyboard.ts";
 import { Pickers } from "./pickers.tsx";
 
 /** The box in which the user writes a prompt, with its attachments, suggestions and buttons. */

@@ -1,8 +1,8 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { copy } from "../controls.tsx";
 import { postRequest } from "../host.ts";
-import { StreamingMarkdown } from "./streaming.ts";
 import { parseReference, toHtml } from "./render.ts";
+import { StreamingMarkdown } from "./streaming.ts";
 
 export function Markdown({ text, streaming }: { text: string; streaming: boolean }) {
   const root = useRef<HTMLDivElement>(null);

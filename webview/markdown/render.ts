@@ -1,6 +1,5 @@
 // Renders the model's Markdown as safe HTML: it has no raw HTML and no images, and links only to the web and to files.
-import MarkdownIt from "markdown-it";
-import type { Token } from "markdown-it";
+import MarkdownIt, { type Token } from "markdown-it";
 import { highlight, isLanguage } from "./highlight.ts";
 
 const LONG_BLOCK_LINES = 20;

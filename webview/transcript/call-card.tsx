@@ -2,9 +2,9 @@ import { useState } from "preact/hooks";
 import type { CallItem } from "../../extension/core/transcript/items.ts";
 import { FoldButton, Icon } from "../controls.tsx";
 import { Approval } from "./approval.tsx";
-import { OpenWhole } from "./messages.tsx";
-import { Lines } from "./lines.tsx";
 import { viewOf } from "./call-views.tsx";
+import { Lines } from "./lines.tsx";
+import { OpenWhole } from "./messages.tsx";
 
 const STATES = {
   sampling: "being written",

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
-import type { TranscriptItem, ReplyItem } from "../../extension/core/transcript/items.ts";
+import type { ReplyItem, TranscriptItem } from "../../extension/core/transcript/items.ts";
 import { IconButton } from "../controls.tsx";
 import { postRequest } from "../host.ts";
 import type { Trim } from "../state.ts";

@@ -1,5 +1,5 @@
 import { useLayoutEffect, useState } from "preact/hooks";
-import type { UndoState } from "../../extension/core/state.ts";
+import type { TurnState } from "../../extension/review/status.ts";
 import { copy, Icon, IconButton } from "../controls.tsx";
 import { postRequest, useUpdate } from "../host.ts";
 
@@ -27,8 +27,8 @@ export function TurnActions({ turn, answer }: { turn: number; answer?: string })
 }
 
 /** The host has to read a turn's undo state from disk, so it is requested only for the turns that are drawn. */
-function useUndoState(turn: number): UndoState {
-  const [state, setState] = useState<UndoState>("unchanged");
+function useUndoState(turn: number): TurnState {
+  const [state, setState] = useState<TurnState>("unchanged");
   useLayoutEffect(() => {
     if (state === "unchanged") postRequest({ type: "undoState", turn });
   }, [state]);

@@ -1,11 +1,9 @@
 // Decides whether a command line needs approval, and what answering "always" would allow.
 import { isAbsolute, resolve } from "node:path";
 import { resolveLinks } from "../../workspace/paths.ts";
-import type { PathRules } from "./paths.ts";
-import { CONCERNS } from "./paths.ts";
-import type { Grant, ApprovalRequest } from "./permissions.ts";
-import type { Words } from "./plain-commands.ts";
-import { plainCommands } from "./plain-commands.ts";
+import { CONCERNS, type PathRules } from "./paths.ts";
+import type { ApprovalRequest, Grant } from "./permissions.ts";
+import { plainCommands, type Words } from "./plain-commands.ts";
 
 /** Commands that only show things, and those that run the project's code. "Always" covers any arguments. */
 const READ_ONLY_COMMAND =

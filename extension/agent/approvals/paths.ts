@@ -1,8 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import picomatch from "picomatch";
-import type { ResolvedPath } from "../../workspace/paths.ts";
-import { contains, resolveLinks, rootsOf } from "../../workspace/paths.ts";
+import { contains, type ResolvedPath, resolveLinks, rootsOf } from "../../workspace/paths.ts";
 
 /** The reasons for which a path needs approval, in words for the user. */
 export const CONCERNS = {

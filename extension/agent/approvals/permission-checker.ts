@@ -1,15 +1,12 @@
 // The product's security boundary. Every call of a turn is checked here, and the user is asked about any risk.
 import type { Session } from "../../sessions/session.ts";
-import type { ResolvedPath } from "../../workspace/paths.ts";
-import { labelIn, resolvePath, resolveLinks, rootsOf } from "../../workspace/paths.ts";
-import type { Effect, PathAccess, ToolContext } from "../../tools/tool.ts";
 import { unsavedWarning } from "../../tools/files/unsaved-warning.ts";
+import type { Effect, PathAccess, ToolContext } from "../../tools/tool.ts";
+import { labelIn, type ResolvedPath, resolveLinks, resolvePath, rootsOf } from "../../workspace/paths.ts";
 import type { ProposedChange } from "../../workspace/workspace.ts";
 import { requestForCommand } from "./commands.ts";
-import type { Access, Concern } from "./paths.ts";
-import { CONCERNS, PathRules } from "./paths.ts";
-import type { ApprovalRequest, Permissions } from "./permissions.ts";
-import { describeGrant } from "./permissions.ts";
+import { type Access, type Concern, CONCERNS, PathRules } from "./paths.ts";
+import { type ApprovalRequest, describeGrant, type Permissions } from "./permissions.ts";
 import type { Answer, Mode, Question } from "./question.ts";
 import { requestForSearch, requestsForVisit } from "./web.ts";
 

@@ -1,7 +1,7 @@
 // Decides whether a web search or a visit to a page needs approval.
 import { isPrivateHost, parseWebUrl } from "../../workspace/web/addresses.ts";
 import type { BrowsingSession } from "../../workspace/web/browsing-session.ts";
-import type { Grant, ApprovalRequest } from "./permissions.ts";
+import type { ApprovalRequest, Grant } from "./permissions.ts";
 
 const TITLE = "Open this page?";
 const OPENS_CHROME = "It opens in Chrome, with a profile of its own.";

@@ -19,7 +19,7 @@ export const CHAT_COMMANDS = {
   listSessions,
   renameSession,
   saveSession,
-  async stripSession(chat, id = currentSession(chat).id) {
+  stripSession: async (chat, id = currentSession(chat).id) => {
     const stripped = await chat.host.store.strip(id);
     await chat.tell(`Stripped the cache of ${stripped.slice(0, 8)}. Its conversation stays.`);
   },

@@ -1,8 +1,7 @@
 // Turns a call's arguments into typed data for front ends, which never interpret the model's text themselves.
-import { parseChanges } from "../../edits/parse-changes.ts";
-import type { HunkHeader } from "../../edits/headers.ts";
-import { isAgain, readHeader } from "../../edits/headers.ts";
+import { type HunkHeader, isAgain, readHeader } from "../../edits/headers.ts";
 import { splitLines, withoutEnding } from "../../edits/lines.ts";
+import { parseChanges } from "../../edits/parse-changes.ts";
 import type { CallItem, EditRow } from "./items.ts";
 
 /** Only the end of a streaming edit is shown, so that each token costs the same however long the edit is. */

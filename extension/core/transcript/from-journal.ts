@@ -1,10 +1,9 @@
 // Converts the journal's entries to transcript items, which have no token ids, and whose long texts are clipped.
-import type { ToolCall, ToolMessage } from "../../dialects/messages.ts";
-import { argumentText } from "../../dialects/messages.ts";
+import { argumentText, type ToolCall, type ToolMessage } from "../../dialects/messages.ts";
 import type { Entry } from "../../sessions/entries.ts";
 import type { MatchesDetails } from "../../sessions/tool-details.ts";
 import { interpretArguments, rowsOfDiff } from "./call-arguments.ts";
-import type { CallItem, TranscriptItem, Matches, ItemPosition } from "./items.ts";
+import type { CallItem, ItemPosition, Matches, TranscriptItem } from "./items.ts";
 
 const MAX_TEXT = 12_000;
 

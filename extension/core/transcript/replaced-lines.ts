@@ -1,5 +1,5 @@
-import { parseCrc, resolveAnchored } from "../../edits/resolve-anchored.ts";
 import { FileText } from "../../edits/file-text.ts";
+import { parseCrc, resolveAnchored } from "../../edits/resolve-anchored.ts";
 import type { Session } from "../../sessions/session.ts";
 import { resolvePath } from "../../workspace/paths.ts";
 import type { Workspace } from "../../workspace/workspace.ts";

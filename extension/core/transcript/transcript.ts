@@ -1,15 +1,15 @@
 import type { ReplyPart } from "../../dialects/messages.ts";
 import type { Entry } from "../../sessions/entries.ts";
-import { changeCall, appendPart } from "./streaming.ts";
-import { withResult, toItem, formatCall } from "./from-journal.ts";
+import { formatCall, toItem, withResult } from "./from-journal.ts";
 import type {
   CallItem,
-  TranscriptItem,
-  NoticeItem,
   ItemPosition,
+  NoticeItem,
   ReplyItem,
   TranscriptChange,
+  TranscriptItem,
 } from "./items.ts";
+import { appendPart, changeCall } from "./streaming.ts";
 
 const PAGE_ITEMS = 30;
 const BLANK = { reasoning: "", text: "", calls: [] };

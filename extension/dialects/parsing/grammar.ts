@@ -1,14 +1,22 @@
 // Builds the parser for one reply, from a dialect's delimiters and the tools' schemas.
 import { mayBeginChanges } from "../../edits/headers.ts";
-import type { Delimiter, Dialect, Markup } from "../dialect.ts";
-import { escapeString, pythonStr } from "../dialect.ts";
+import { type Delimiter, type Dialect, escapeString, type Markup, pythonStr } from "../dialect.ts";
 import type { ToolSchema } from "../messages.ts";
 import { ALTERNATIVES, synonymsOf } from "../synonyms.ts";
 import { jsonString, jsonValue } from "./json.ts";
-import type { AllowedValues, Scalar, ToolParameters } from "./schema.ts";
-import { isAllowed, parametersOf } from "./schema.ts";
-import type { Branch, Enter, Glyph, ParseEvent, ParserState } from "./states.ts";
-import { advance, choice, either, freeText, skipNewlines } from "./states.ts";
+import { type AllowedValues, isAllowed, parametersOf, type Scalar, type ToolParameters } from "./schema.ts";
+import {
+  advance,
+  type Branch,
+  choice,
+  either,
+  type Enter,
+  freeText,
+  type Glyph,
+  type ParseEvent,
+  type ParserState,
+  skipNewlines,
+} from "./states.ts";
 
 /** Splits trusted text into the control tokens that it spells in the model's vocabulary, and the characters between. */
 export type Spell = (text: string) => Glyph[];

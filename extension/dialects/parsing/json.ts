@@ -1,6 +1,5 @@
 // The parser states of JSON values. They emit a value's JSON text as it is read, and `next` reads what follows it.
-import type { Glyph, ParserState } from "./states.ts";
-import { either, isControl } from "./states.ts";
+import { either, type Glyph, isControl, type ParserState } from "./states.ts";
 
 const INTEGER = /^-?(0|[1-9]\d*)$/;
 const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$/;

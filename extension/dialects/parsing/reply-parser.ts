@@ -1,8 +1,15 @@
 import { randomUUID } from "node:crypto";
 import type { AssistantMessage, ReplyPart, ToolCall } from "../messages.ts";
 import { areCallsRepeating } from "../repetition.ts";
-import type { Emit, Glyph, ParseEvent, ReplyRegion, ParserState } from "./states.ts";
-import { advance, ignore } from "./states.ts";
+import {
+  advance,
+  type Emit,
+  type Glyph,
+  ignore,
+  type ParseEvent,
+  type ParserState,
+  type ReplyRegion,
+} from "./states.ts";
 
 export interface Token {
   readonly bytes: Uint8Array;

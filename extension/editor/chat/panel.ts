@@ -3,7 +3,7 @@ import { Chat, NEEDS_APPROVAL } from "../../core/chat/chat.ts";
 import { CHAT_COMMANDS } from "../../core/chat/commands.ts";
 import { submit, suggestSlashCommands } from "../../core/chat/slash-commands.ts";
 import type { Host } from "../../core/host.ts";
-import type { ChatUpdate } from "../../core/state.ts";
+import type { ChatStatus, ChatUpdate } from "../../core/state.ts";
 import { replacedLines } from "../../core/transcript/replaced-lines.ts";
 import type { ModelSetup } from "../models/model-setup.ts";
 import type { ReviewUi } from "../review/ui.ts";
@@ -119,12 +119,16 @@ export class ChatPanel implements vscode.Disposable {
 
   #draw(update: ChatUpdate): void {
     if (update.type === "reset") this.#resetBadge();
-    if (update.type !== "status") return this.view.post(update);
+    if (update.type === "status") this.#drawStatus(update.status);
+    else this.view.post(update);
+  }
+
+  #drawStatus(status: ChatStatus): void {
     void vscode.commands.executeCommand("setContext", "ds4.busy", this.chat.current.view.isBusy);
     // Describing the model may start a survey of the machine, which a window without a chat has no use for.
     if (!this.view.exists) return;
-    this.view.setTitle(update.status.title);
-    this.view.post({ type: "status", status: { ...update.status, model: this.#models.view() } });
+    this.view.setTitle(status.title);
+    this.view.post({ type: "status", status: { ...status, model: this.#models.view() } });
   }
 
   #drawChangedFiles(): void {

@@ -1,7 +1,8 @@
 // All that passes between the extension host, which owns the chat's state, and the webview, which draws it.
 import * as z from "zod";
+import type { ChatUpdate, Status, Suggestion } from "../../core/state.ts";
 import type { HunkReference, TranscriptItem } from "../../core/transcript/items.ts";
-import type { ChangedFile, ChatUpdate, Status, Suggestion, UndoState } from "../../core/state.ts";
+import type { ChangedFile, TurnState } from "../../review/status.ts";
 
 /** The commands that the panel's buttons may run, each without its `ds4.` prefix. */
 const panelCommand = z.enum([
@@ -72,6 +73,6 @@ export type Update =
   | { readonly type: "earlier"; readonly items: readonly TranscriptItem[] }
   | { readonly type: "suggestions"; readonly query: string; readonly suggestions: readonly Suggestion[] }
   | { readonly type: "changes"; readonly files: readonly ChangedFile[] }
-  | { readonly type: "undoState"; readonly turn: number; readonly state: UndoState }
+  | { readonly type: "undoState"; readonly turn: number; readonly state: TurnState }
   | { readonly type: "replaced"; readonly hunk: HunkReference; readonly lines: readonly string[] }
   | { readonly type: "focus" };

@@ -1,6 +1,5 @@
 import * as vscode from "vscode";
-import type { Request, Update } from "./protocol.ts";
-import { request } from "./protocol.ts";
+import { type Request, request, type Update } from "./protocol.ts";
 
 /** The webview in the sidebar. VS Code may destroy and recreate it at any time: each new one sends `ready`. */
 export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {

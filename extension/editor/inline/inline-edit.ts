@@ -102,7 +102,10 @@ class InlineEdits {
       controller.send({ text, attachment, shown, labels: [label], isInline: true }),
     );
     const { session } = controller;
-    if (session) this.#sessions.add(session.id);
+    if (session) {
+      this.#sessions.add(session.id);
+      host.environment.toolset.release(session.id);
+    }
     if (end?.outcome === "failed") throw new Error(end.message);
     const hasEdited = session?.entries.slice(start).some(({ shown }) => shown?.some(({ edit }) => edit));
     if (end?.outcome === "finished" && session && !hasEdited) void this.#offerAnswer(session.id);
@@ -143,7 +146,10 @@ async function withProgress(
       if (message !== reported) progress.report({ message });
       reported = message;
     });
-    return work().finally(() => vscode.Disposable.from(listener, tint).dispose());
+    return work().finally(() => {
+      listener.dispose();
+      tint.dispose();
+    });
   });
 }
 

@@ -1,14 +1,14 @@
 // Answers the language tools from VS Code's language extensions.
 import { stat } from "node:fs/promises";
 import * as vscode from "vscode";
-import { contains, resolveLinks } from "../../workspace/paths.ts";
 import type {
   Declaration,
+  FileRewrite,
   LanguageServices,
   Problem,
-  FileRewrite,
   SourceLocation,
 } from "../../workspace/language.ts";
+import { contains, resolveLinks } from "../../workspace/paths.ts";
 import { ensureTab, hasLanguageSupport, hasTab, uriOf } from "../workspace/documents.ts";
 import { until } from "../workspace/until.ts";
 import { askProvider } from "./providers.ts";

@@ -2,14 +2,13 @@
 import { readFile } from "node:fs/promises";
 import { homedir, release, type } from "node:os";
 import * as vscode from "vscode";
-import { describeDs4Conflict } from "../../worker/shared/ds4-process.ts";
-import { describeHardware } from "../../models/machine.ts";
-import type { LoadedModelInfo } from "../../worker/shared/protocol.ts";
-import { WORKER_VERSION } from "../../worker/shared/protocol.ts";
-import { workerLog } from "../../models/worker-client.ts";
 import { fenced } from "../../base/wording.ts";
-import type { SurveyResult } from "./first-run.ts";
+import { describeHardware } from "../../models/machine.ts";
+import { workerLog } from "../../models/worker-client.ts";
+import { describeDs4Conflict } from "../../worker/shared/ds4-process.ts";
+import { type LoadedModelInfo, WORKER_VERSION } from "../../worker/shared/protocol.ts";
 import { settings } from "../settings.ts";
+import type { SurveyResult } from "./first-run.ts";
 
 const LOG_LINES = 100;
 

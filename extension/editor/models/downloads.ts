@@ -1,10 +1,9 @@
 import * as vscode from "vscode";
+import { formatBytes } from "../../base/bytes.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Card, CardAction } from "../../core/state.ts";
-import type { CatalogueEntry } from "../../models/catalogue/catalogue.ts";
-import { CATALOGUE } from "../../models/catalogue/catalogue.ts";
+import { CATALOGUE, type CatalogueEntry } from "../../models/catalogue/catalogue.ts";
 import { discardDownload, progressReporter, unfinishedBytes } from "../../models/catalogue/download-state.ts";
-import { formatBytes } from "../../base/bytes.ts";
 import { chooseModel, editorProxy, settings } from "../settings.ts";
 
 /** A card in the panel, with what each of its buttons does. */

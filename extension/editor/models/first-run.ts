@@ -1,21 +1,18 @@
 // What the panel shows while no model is chosen.
 import * as vscode from "vscode";
-import type { CatalogueEntry } from "../../models/catalogue/catalogue.ts";
-import type { InstalledModel } from "../../models/catalogue/installed-models.ts";
-import { findInstalledCopy } from "../../models/catalogue/installed-models.ts";
+import { formatBytes } from "../../base/bytes.ts";
 import {
+  type CatalogueEntry,
   describeSpeed,
+  idleCapacity,
   memoryNeeded,
   recommendModel,
-  idleCapacity,
 } from "../../models/catalogue/catalogue.ts";
-import { formatBytes } from "../../base/bytes.ts";
-import type { Ds4Process } from "../../worker/shared/ds4-process.ts";
-import { describeDs4Conflict } from "../../worker/shared/ds4-process.ts";
-import type { MachineInfo } from "../../models/machine.ts";
-import { describeHardware, machineName } from "../../models/machine.ts";
-import type { Downloads, ModelCard } from "./downloads.ts";
+import { findInstalledCopy, type InstalledModel } from "../../models/catalogue/installed-models.ts";
+import { describeHardware, type MachineInfo, machineName } from "../../models/machine.ts";
+import { describeDs4Conflict, type Ds4Process } from "../../worker/shared/ds4-process.ts";
 import { chooseModel } from "../settings.ts";
+import type { Downloads, ModelCard } from "./downloads.ts";
 
 /** The survey of this machine, or why it failed. */
 export type SurveyResult = MachineInfo | { readonly problem: string };

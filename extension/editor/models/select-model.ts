@@ -2,6 +2,7 @@
 import { homedir } from "node:os";
 import { dirname } from "node:path";
 import * as vscode from "vscode";
+import { formatBytes } from "../../base/bytes.ts";
 import {
   CATALOGUE,
   describeSpeed,
@@ -11,12 +12,11 @@ import {
   recommendModel,
 } from "../../models/catalogue/catalogue.ts";
 import { findInstalledCopy } from "../../models/catalogue/installed-models.ts";
-import { firstShard, identifyModel } from "../../worker/shared/model-file.ts";
-import { formatBytes } from "../../base/bytes.ts";
 import type { MachineInfo } from "../../models/machine.ts";
+import { firstShard, identifyModel } from "../../worker/shared/model-file.ts";
+import { chooseModel, settings } from "../settings.ts";
 import type { Downloads } from "./downloads.ts";
 import type { SurveyResult } from "./first-run.ts";
-import { chooseModel, settings } from "../settings.ts";
 
 interface Choice extends vscode.QuickPickItem {
   readonly run?: () => unknown;

@@ -2,7 +2,7 @@
 import * as vscode from "vscode";
 import { messageOf } from "../../base/errors.ts";
 import { parseEndpoint } from "../../models/endpoint/address.ts";
-import type { ServerConfig, ServedModel } from "../../models/endpoint/client.ts";
+import type { ServedModel, ServerConfig } from "../../models/endpoint/client.ts";
 import { chooseModel, editorProxy, settings } from "../settings.ts";
 
 const USUAL_ADDRESSES =

@@ -1,12 +1,11 @@
 import * as vscode from "vscode";
+import { percent } from "../../base/wording.ts";
 import type { ModelEvent } from "../../core/model-router.ts";
+import { connectToWorker, type WorkerConnection } from "../../models/worker-client.ts";
 import type { LoadedModelInfo } from "../../worker/shared/protocol.ts";
 import * as protocol from "../../worker/shared/protocol.ts";
-import type { WorkerConnection } from "../../models/worker-client.ts";
-import { connectToWorker } from "../../models/worker-client.ts";
-import { percent } from "../../base/wording.ts";
-import type { Downloads } from "./downloads.ts";
 import { settings } from "../settings.ts";
+import type { Downloads } from "./downloads.ts";
 
 const LONGEST_NAME = 28;
 

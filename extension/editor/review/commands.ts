@@ -1,14 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
-import type { Change } from "../../review/changes.ts";
-import { visiblePart } from "../../review/changes.ts";
+import { type Change, visiblePart } from "../../review/changes.ts";
 import type { Review } from "../../review/review.ts";
+import type { ReviewTracker } from "../../review/tracker.ts";
 import { resolveLinks } from "../../workspace/paths.ts";
+import { showingErrors } from "../notify.ts";
 import { openAtLine, pathOf, uriOf } from "../workspace/documents.ts";
 import type { Approvals } from "./approvals.ts";
-import type { ReviewTracker } from "../../review/tracker.ts";
 import { rangeOf } from "./marks.ts";
-import { showingErrors } from "../notify.ts";
 import { showDiff } from "./previews.ts";
 import type { ReviewUi } from "./ui.ts";
 

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { visiblePart } from "../../review/changes.ts";
-import { labelOf, pathOf } from "../workspace/documents.ts";
 import type { ReviewTracker } from "../../review/tracker.ts";
+import { labelOf, pathOf } from "../workspace/documents.ts";
 import { rangeOf } from "./marks.ts";
 
 /** Shows Accept and Reject links above each pending change. */

@@ -1,10 +1,10 @@
 import * as vscode from "vscode";
+import { fenced } from "../../base/wording.ts";
 import type { Span } from "../../edits/lines.ts";
 import { truncate } from "../../edits/listing.ts";
 import { visiblePart } from "../../review/changes.ts";
-import { fenced } from "../../base/wording.ts";
-import { pathOf } from "../workspace/documents.ts";
 import type { ReviewTracker } from "../../review/tracker.ts";
+import { pathOf } from "../workspace/documents.ts";
 
 type Part = ReturnType<typeof visiblePart>;
 

@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { basename } from "node:path";
 import * as vscode from "vscode";
-import type { PendingFile } from "../../review/pending-file.ts";
 import { baselineOf } from "../../review/changes.ts";
+import type { PendingFile } from "../../review/pending-file.ts";
+import type { ReviewTracker } from "../../review/tracker.ts";
 import { uriOf } from "../workspace/documents.ts";
 import { inspect } from "../workspace/open-file.ts";
-import type { ReviewTracker } from "../../review/tracker.ts";
 
 const PREVIEW_SCHEME = "ds4-review";
 /** The manifest puts Accept and Reject in the title bar of diffs with this scheme. */

@@ -1,7 +1,6 @@
 import * as vscode from "vscode";
 import type { Review } from "../../review/review.ts";
-import type { Leftover } from "../../review/turns.ts";
-import { describeLeftovers } from "../../review/turns.ts";
+import { describeLeftovers, type Leftover } from "../../review/turns.ts";
 import { inert, showingErrors } from "../notify.ts";
 import { openAtLine, uriOf } from "../workspace/documents.ts";
 import { showAllDiffs, showDiff } from "./previews.ts";

@@ -8,8 +8,7 @@ import { globsSwitchedOn, workspaceFolders } from "../settings.ts";
 import { editBuffer } from "./buffer.ts";
 import { DiagnosticsWatch } from "./diagnostics-watch.ts";
 import { forgetPaths, pathOf, uriOf } from "./documents.ts";
-import type { OpenFile } from "./open-file.ts";
-import { codecFor, inspect, isAsInspected, legacyEncodingIn } from "./open-file.ts";
+import { codecFor, inspect, isAsInspected, legacyEncodingIn, type OpenFile } from "./open-file.ts";
 import { changeSavedFile } from "./saving.ts";
 import { Typing } from "./typing.ts";
 

@@ -1,8 +1,7 @@
 // Reads a file as the user has it in the editor: with its unsaved changes, and in the editor's encodings.
 import { basename } from "node:path";
 import * as vscode from "vscode";
-import type { Codec } from "../../workspace/codec.ts";
-import { decodeFile } from "../../workspace/codec.ts";
+import { type Codec, decodeFile } from "../../workspace/codec.ts";
 import { loadFile, refuseIfTooLarge } from "../../workspace/disk.ts";
 import type { FileState, InspectionPurpose } from "../../workspace/file-adapter.ts";
 import type { TextFile } from "../../workspace/workspace.ts";
@@ -36,7 +35,15 @@ export async function inspect(path: string, purpose: InspectionPurpose): Promise
   const buffer = document && { document, version: document.version };
   const text = document?.isDirty ? document.getText() : saved?.text;
   refuseIfTooLarge(path, text?.length ?? 0);
-  return { path, text, encodingError: saved?.encodingError, isUnsaved: document?.isDirty ?? false, codec, disk, buffer };
+  return {
+    path,
+    text,
+    encodingError: saved?.encodingError,
+    isUnsaved: document?.isDirty ?? false,
+    codec,
+    disk,
+    buffer,
+  };
 }
 
 /** Whether the buffer, if there is one, is unchanged since `inspect`. */

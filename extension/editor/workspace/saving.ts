@@ -3,7 +3,7 @@
 import { statfs } from "node:fs/promises";
 import * as vscode from "vscode";
 import { hasBytes, loadFile, storeFile } from "../../workspace/disk.ts";
-import { withBufferLineEnds, editBuffer } from "./buffer.ts";
+import { editBuffer, withBufferLineEnds } from "./buffer.ts";
 import type { Typing } from "./typing.ts";
 import { until } from "./until.ts";
 

@@ -8,10 +8,15 @@ import { hasCode } from "../../base/errors.ts";
 import { OWNER_ONLY_FOLDER } from "../../base/paths.ts";
 import { rootCause } from "../network.ts";
 import type { CatalogueEntry } from "./catalogue.ts";
-import type { DownloadProgress } from "./download-state.ts";
-import { filesOnDisk, isPartial, partialPath, sizeOf, withDownloadLock } from "./download-state.ts";
-import type { HubAccess, HubFile } from "./hub.ts";
-import { Hub, HubRefusal } from "./hub.ts";
+import {
+  type DownloadProgress,
+  filesOnDisk,
+  isPartial,
+  partialPath,
+  sizeOf,
+  withDownloadLock,
+} from "./download-state.ts";
+import { Hub, type HubAccess, type HubFile, HubRefusal } from "./hub.ts";
 import { downloadFolder } from "./installed-models.ts";
 
 export interface DownloadOptions extends HubAccess {

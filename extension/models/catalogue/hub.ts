@@ -2,8 +2,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { HubApiError, listFiles } from "@huggingface/hub";
 import { modelName, shardsOf } from "../../worker/shared/model-file.ts";
-import type { Fetch } from "../network.ts";
-import { createFetch, rootCause } from "../network.ts";
+import { createFetch, type Fetch, rootCause } from "../network.ts";
 import type { CatalogueEntry } from "./catalogue.ts";
 import { huggingFaceHome } from "./installed-models.ts";
 

@@ -1,5 +1,4 @@
-import type { APIError } from "openai";
-import { OpenAI } from "openai";
+import { type APIError, OpenAI } from "openai";
 import * as z from "zod";
 import { createFetch } from "../network.ts";
 import { remoteHostOf } from "./address.ts";

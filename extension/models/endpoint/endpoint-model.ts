@@ -1,13 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { AssistantMessage } from "../../dialects/messages.ts";
-import { unsaid } from "../../dialects/messages.ts";
+import { type AssistantMessage, unsaid } from "../../dialects/messages.ts";
 import type { Model, ReplyListener, ReplyRequest } from "../model.ts";
-import type { ServerConfig } from "./client.ts";
-import { ServerClient, finishedResponses } from "./client.ts";
-import type { RequestFailure } from "./failures.ts";
-import { classifyFailure } from "./failures.ts";
+import { finishedResponses, ServerClient, type ServerConfig } from "./client.ts";
+import { classifyFailure, type RequestFailure } from "./failures.ts";
 import { estimateTokens } from "./prompt-size.ts";
-import { FINISH_REASONS, buildMessage } from "./reply-message.ts";
+import { buildMessage, FINISH_REASONS } from "./reply-message.ts";
 import { ReplyStream } from "./reply-stream.ts";
 import { textOnlyFields, thinkingFields, toChatMessages, toChatTools } from "./request-body.ts";
 

@@ -1,7 +1,7 @@
 // Estimates a prompt's tokens, since there is no tokenizer for a server's model. The estimate scales the server's
 // last count. Without one it counts words, which give a lower bound because a token hardly ever holds two.
-import type { Conversation, Message } from "../../dialects/messages.ts";
 import { messageText } from "../../dialects/dialect.ts";
+import type { Conversation, Message } from "../../dialects/messages.ts";
 import type { ReplyRequest } from "../model.ts";
 
 /** Allows for the rare token, such as "don't", that does hold two words. */

@@ -1,10 +1,9 @@
 import { createHash } from "node:crypto";
-import type { AssistantMessage } from "../../dialects/messages.ts";
-import { unsaid } from "../../dialects/messages.ts";
+import { type AssistantMessage, unsaid } from "../../dialects/messages.ts";
 import type { ReplyListener, ReplyRequest } from "../model.ts";
 import { estimateTokens, LEAST_CREDIBLE_COUNT, promptCharacters, wasTruncated } from "./prompt-size.ts";
 import type { ReplyStream } from "./reply-stream.ts";
-import { WIRE_FORMAT, toChatTools } from "./request-body.ts";
+import { toChatTools, WIRE_FORMAT } from "./request-body.ts";
 
 /** The finish reasons of a complete reply. Any other, such as `insufficient_system_resource`, is a failure. */
 export const FINISH_REASONS = ["stop", "tool_calls", "length", "content_filter"] as const;

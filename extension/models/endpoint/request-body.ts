@@ -1,9 +1,9 @@
 // Converts a conversation to the Chat Completions format. A message is always written the same way, whatever
 // follows it, so that the server's prefix cache stays valid.
 import type { ChatCompletionMessageParam, ChatCompletionTool } from "openai/resources/chat/completions";
+import { messageText } from "../../dialects/dialect.ts";
 import type { AssistantMessage, Message, ToolSchema } from "../../dialects/messages.ts";
 import { exchangesOf } from "../../dialects/render.ts";
-import { messageText } from "../../dialects/dialect.ts";
 import type { ReplyRequest } from "../model.ts";
 
 export const WIRE_FORMAT = "openai-chat-completions";

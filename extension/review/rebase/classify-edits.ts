@@ -3,8 +3,7 @@
 // text that was pasted in its place does not.
 import { diffArrays } from "diff";
 import type { Difference } from "../../edits/differences.ts";
-import type { Span } from "../../edits/lines.ts";
-import { areEqual, isBlank, isTrivial, lengthOf, linesAt } from "../../edits/lines.ts";
+import { areEqual, isBlank, isTrivial, lengthOf, linesAt, type Span } from "../../edits/lines.ts";
 
 /** A file's lines before and after some edits, without their endings. */
 export type EditedLines = Readonly<Record<keyof Difference, readonly string[]>>;

@@ -1,7 +1,6 @@
 // The last step of a rebase: finds which new edits overlap which pending changes, and renumbers the rest.
 import type { Difference } from "../../edits/differences.ts";
-import type { Span } from "../../edits/lines.ts";
-import { lengthOf, shiftSpan, replaceSpans } from "../../edits/lines.ts";
+import { lengthOf, replaceSpans, shiftSpan, type Span } from "../../edits/lines.ts";
 import type { Change, FileChanges } from "../changes.ts";
 
 /** A run of new edits and pending changes that overlap each other. It has at least one edit. */

@@ -1,15 +1,21 @@
 // Keeps a file's pending changes on the right lines as the file is edited. The other files here are the steps.
 import { randomUUID } from "node:crypto";
-import type { Difference } from "../../edits/differences.ts";
-import { differences } from "../../edits/differences.ts";
-import { classifyEdits } from "./classify-edits.ts";
-import { restoresOriginal, trimChanges } from "./trim-changes.ts";
-import type { OverlapGroup } from "./group-overlaps.ts";
-import { rebaseByGroups } from "./group-overlaps.ts";
+import { type Difference, differences } from "../../edits/differences.ts";
 import { areEqual, endingOf, isTrivial, overlap, shiftSpan, withoutEnding } from "../../edits/lines.ts";
-import type { Change, FileChanges, EditSource } from "../changes.ts";
-import { withUnixEndings, EXISTS, idsWithAncestors, linesOf, reverted } from "../changes.ts";
+import {
+  type Change,
+  type EditSource,
+  EXISTS,
+  type FileChanges,
+  idsWithAncestors,
+  linesOf,
+  reverted,
+  withUnixEndings,
+} from "../changes.ts";
+import { classifyEdits } from "./classify-edits.ts";
+import { type OverlapGroup, rebaseByGroups } from "./group-overlaps.ts";
 import { slideInsertionsOut } from "./slide-insertions.ts";
+import { restoresOriginal, trimChanges } from "./trim-changes.ts";
 
 /** Two changes are shown as one if at most this many lines lie between them, all blank or only brackets. */
 const MAX_TRIVIAL_GAP = 2;

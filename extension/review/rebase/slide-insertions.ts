@@ -1,7 +1,6 @@
 // The first step of a rebase over someone else's edit.
 import type { Difference } from "../../edits/differences.ts";
-import type { Span } from "../../edits/lines.ts";
-import { lengthOf, shiftSpan } from "../../edits/lines.ts";
+import { lengthOf, shiftSpan, type Span } from "../../edits/lines.ts";
 
 /**
  * Among repeated lines, a diff can put an insertion in several places. Moves each one that lies inside a change

@@ -2,8 +2,6 @@
 // If it is unclear whose a line is, it is the user's. Reject may then leave a line of the agent's, but never
 // removes one of the user's.
 import type { Difference } from "../../edits/differences.ts";
-import type { ClassifiedEdit, EditedLines } from "./classify-edits.ts";
-import type { Span } from "../../edits/lines.ts";
 import {
   areEqual,
   isBlank,
@@ -11,10 +9,11 @@ import {
   lengthOf,
   linesAt,
   overlap,
+  type Span,
   withoutEnding,
 } from "../../edits/lines.ts";
-import type { Change, EditSource } from "../changes.ts";
-import { isEmpty } from "../changes.ts";
+import { type Change, type EditSource, isEmpty } from "../changes.ts";
+import type { ClassifiedEdit, EditedLines } from "./classify-edits.ts";
 
 /** Returns the changes that remain, with their line numbers from before the edits, and those that are undone. */
 export function trimChanges(

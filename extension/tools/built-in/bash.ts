@@ -1,8 +1,7 @@
 import * as z from "zod";
 import type { Job, JobState } from "../../workspace/shell/job.ts";
-import type { ToolResult } from "../tool.ts";
-import { defineTool } from "../tool.ts";
 import { unsavedWarning } from "../files/unsaved-warning.ts";
+import { defineTool, type ToolResult } from "../tool.ts";
 
 const DEFAULT_TIMEOUT_SEC = 3600;
 const DEFAULT_REFRESH_SEC = 60;
@@ -56,7 +55,8 @@ export const bashStopTool = defineTool({
 async function toResult(job: Job, warnings: readonly string[] = []): Promise<ToolResult> {
   const { id, state } = job;
   const { isRunning, exitStatus: exitCode, interruption } = state;
-  const status = interruption ?? (exitCode === undefined ? (isRunning ? "still running" : "killed") : "exited");
+  const status =
+    interruption ?? (exitCode === undefined ? (isRunning ? "still running" : "killed") : "exited");
   const output = await job.takeOutput();
   const remarks = [describeState(id, state), ...warnings].map((remark) => `[${remark}]`);
   const isPlainExit = status === "exited" && !isRunning && warnings.length === 0;

@@ -1,8 +1,7 @@
 import * as z from "zod";
 import { isFolder } from "../../workspace/disk.ts";
-import { listAndAuthorize, emptyFolder } from "../files/folders.ts";
-import type { ToolContext } from "../tool.ts";
-import { defineTool } from "../tool.ts";
+import { emptyFolder, listAndAuthorize } from "../files/folders.ts";
+import { defineTool, type ToolContext } from "../tool.ts";
 
 export const deleteTool = defineTool({
   name: "delete",

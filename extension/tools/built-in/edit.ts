@@ -1,19 +1,15 @@
 import * as z from "zod";
-import { parseCrc } from "../../edits/resolve-anchored.ts";
-import type { ParsedChanges } from "../../edits/parse-changes.ts";
-import { parseChanges } from "../../edits/parse-changes.ts";
-import type { AnchoredMode } from "../../edits/headers.ts";
-import { AGAIN, isAgain } from "../../edits/headers.ts";
+import { AGAIN, type AnchoredMode, isAgain } from "../../edits/headers.ts";
 import type { EditPart } from "../../edits/held-edit.ts";
 import type { EditMode } from "../../edits/modes.ts";
+import { parseChanges, type ParsedChanges } from "../../edits/parse-changes.ts";
 import { EditRefusal } from "../../edits/refusal.ts";
+import { parseCrc } from "../../edits/resolve-anchored.ts";
 import type { ResolvedPath } from "../../workspace/paths.ts";
+import { editingMethods, type EditRequest } from "../editing/apply-edit.ts";
 import { expandCopy } from "../editing/copy-lines.ts";
 import { checkPartialEdit, isBeingWritten, UNFINISHED } from "../editing/partial-edit.ts";
-import type { EditRequest } from "../editing/apply-edit.ts";
-import { editingMethods } from "../editing/apply-edit.ts";
-import type { Tool, ToolContext } from "../tool.ts";
-import { defineTool } from "../tool.ts";
+import { defineTool, type Tool, type ToolContext } from "../tool.ts";
 
 const tagParameters = z.strictObject({ path: z.string(), changes: z.string() });
 const crcParameters = z.strictObject({ path: z.string(), crc: z.string(), changes: z.string() });

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { labelIn } from "../../workspace/paths.ts";
-import { describeSkippedFiles } from "../files/skipped-files.ts";
 import { listFiles, searchScopes } from "../files/search-scope.ts";
+import { describeSkippedFiles } from "../files/skipped-files.ts";
 import { defineTool } from "../tool.ts";
 
 const MAX_LISTED = 200;

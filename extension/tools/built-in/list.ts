@@ -1,8 +1,7 @@
 import { readdir } from "node:fs/promises";
 import * as z from "zod";
 import { hasCode } from "../../base/errors.ts";
-import type { ResolvedPath } from "../../workspace/paths.ts";
-import { rootsOf } from "../../workspace/paths.ts";
+import { type ResolvedPath, rootsOf } from "../../workspace/paths.ts";
 import { isWholeWorkspace } from "../files/search-scope.ts";
 import { defineTool } from "../tool.ts";
 

@@ -1,9 +1,8 @@
 import * as z from "zod";
 import type { EditMode } from "../../edits/modes.ts";
-import { DEFAULT_LINES, showPage } from "./read.ts";
 import { openFile } from "../files/open-file.ts";
-import type { Tool } from "../tool.ts";
-import { defineTool } from "../tool.ts";
+import { defineTool, type Tool } from "../tool.ts";
+import { DEFAULT_LINES, showPage } from "./read.ts";
 
 export function moreTool(mode: EditMode): Tool {
   return defineTool({

@@ -2,14 +2,11 @@ import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
 import * as z from "zod";
-import type { ShownLines } from "../../edits/shown-lines.ts";
-import { moveRecord } from "../../edits/shown-lines.ts";
+import { moveRecord, type ShownLines } from "../../edits/shown-lines.ts";
 import { isFolder } from "../../workspace/disk.ts";
-import type { ResolvedPath } from "../../workspace/paths.ts";
-import { contains, labelIn } from "../../workspace/paths.ts";
-import { listAndAuthorize, emptyFolder } from "../files/folders.ts";
-import type { ToolContext, ToolResult } from "../tool.ts";
-import { defineTool } from "../tool.ts";
+import { contains, labelIn, type ResolvedPath } from "../../workspace/paths.ts";
+import { emptyFolder, listAndAuthorize } from "../files/folders.ts";
+import { defineTool, type ToolContext, type ToolResult } from "../tool.ts";
 
 export const moveTool = defineTool({
   name: "move",

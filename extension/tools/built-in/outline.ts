@@ -1,15 +1,12 @@
 import * as z from "zod";
 import { listingHeading, listLines } from "../../edits/listing.ts";
 import type { EditMode } from "../../edits/modes.ts";
-import type { ShownLines } from "../../edits/shown-lines.ts";
-import { shownRecord } from "../../edits/shown-lines.ts";
+import { type ShownLines, shownRecord } from "../../edits/shown-lines.ts";
 import type { Declaration } from "../../workspace/language.ts";
+import { type OpenedFile, openFile } from "../files/open-file.ts";
 import { declarationsIn } from "../syntax/declarations.ts";
 import { grammarFor } from "../syntax/grammars.ts";
-import type { OpenedFile } from "../files/open-file.ts";
-import { openFile } from "../files/open-file.ts";
-import type { Tool, ToolContext } from "../tool.ts";
-import { defineTool } from "../tool.ts";
+import { defineTool, type Tool, type ToolContext } from "../tool.ts";
 
 const LIMITS = { line: 120, total: 8000 };
 const MAX_DECLARATIONS = 120;

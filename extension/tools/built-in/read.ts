@@ -1,16 +1,13 @@
 import * as z from "zod";
-import type { Span } from "../../edits/lines.ts";
-import { indicesOf, lengthOf, mergeSpans } from "../../edits/lines.ts";
-import { listingHeading, listLines, DEFAULT_LISTING_LIMITS } from "../../edits/listing.ts";
-import type { EditMode } from "../../edits/modes.ts";
 import type { AnchorResolver } from "../../edits/anchor-resolver.ts";
+import { indicesOf, lengthOf, mergeSpans, type Span } from "../../edits/lines.ts";
+import { DEFAULT_LISTING_LIMITS, listingHeading, listLines } from "../../edits/listing.ts";
+import type { EditMode } from "../../edits/modes.ts";
 import { shownRecord } from "../../edits/shown-lines.ts";
 import { isFolder } from "../../workspace/disk.ts";
+import { type OpenedFile, openFile } from "../files/open-file.ts";
+import { defineTool, type Tool, type ToolResult } from "../tool.ts";
 import { outlineForFirstRead } from "./outline.ts";
-import type { OpenedFile } from "../files/open-file.ts";
-import { openFile } from "../files/open-file.ts";
-import type { Tool, ToolResult } from "../tool.ts";
-import { defineTool } from "../tool.ts";
 
 export const DEFAULT_LINES = 500;
 const WHOLE_LIMITS = { line: 120_000, total: 120_000 };

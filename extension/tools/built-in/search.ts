@@ -1,19 +1,16 @@
 // ripgrep runs twice: over the disk to find the files, then over their text as the workspace has it. So
 // every match is numbered and tagged as a read would, whatever the file's encoding, line ends or unsaved changes.
 import * as z from "zod";
+import { messageOf } from "../../base/errors.ts";
 import { FileText } from "../../edits/file-text.ts";
 import { withoutEnding } from "../../edits/lines.ts";
 import type { EditMode } from "../../edits/modes.ts";
-import { messageOf } from "../../base/errors.ts";
 import { contains, labelIn } from "../../workspace/paths.ts";
-import type { FileMatches } from "../files/excerpts.ts";
-import { Excerpts } from "../files/excerpts.ts";
-import { describeSkippedFiles } from "../files/skipped-files.ts";
-import type { SearchScope } from "../files/search-scope.ts";
-import { listFiles, searchScopes } from "../files/search-scope.ts";
 import { ripgrep } from "../../workspace/ripgrep.ts";
-import type { Tool, ToolContext, ToolResult } from "../tool.ts";
-import { defineTool } from "../tool.ts";
+import { Excerpts, type FileMatches } from "../files/excerpts.ts";
+import { listFiles, type SearchScope, searchScopes } from "../files/search-scope.ts";
+import { describeSkippedFiles } from "../files/skipped-files.ts";
+import { defineTool, type Tool, type ToolContext, type ToolResult } from "../tool.ts";
 
 const DEFAULT_RESULTS = 50;
 const MAX_RESULTS = 500;

@@ -1,11 +1,10 @@
 import { closeSync, writeFileSync } from "node:fs";
 import * as z from "zod";
 import { truncate } from "../../edits/listing.ts";
+import type { Outputs } from "../../workspace/outputs.ts";
 import { parseWebUrl } from "../../workspace/web/addresses.ts";
 import type { Page } from "../../workspace/web/browser.ts";
-import type { Outputs } from "../../workspace/outputs.ts";
-import type { ToolResult } from "../tool.ts";
-import { defineTool } from "../tool.ts";
+import { defineTool, type ToolResult } from "../tool.ts";
 
 const INLINE_LINES = 100;
 const INLINE_CHARACTERS = 10_000;

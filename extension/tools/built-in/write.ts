@@ -2,11 +2,9 @@ import * as z from "zod";
 import { AGAIN, isAgain } from "../../edits/headers.ts";
 import type { EditMode } from "../../edits/modes.ts";
 import type { ResolvedPath } from "../../workspace/paths.ts";
+import { editingMethods, type EditRequest } from "../editing/apply-edit.ts";
 import { checkPartialEdit, isBeingWritten, UNFINISHED } from "../editing/partial-edit.ts";
-import type { EditRequest } from "../editing/apply-edit.ts";
-import { editingMethods } from "../editing/apply-edit.ts";
-import type { Tool } from "../tool.ts";
-import { defineTool } from "../tool.ts";
+import { defineTool, type Tool } from "../tool.ts";
 
 export function writeTool(mode: EditMode): Tool {
   const requestFor = (resolved: ResolvedPath, { content }: { content: string }): EditRequest => {

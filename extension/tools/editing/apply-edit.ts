@@ -4,24 +4,26 @@ import { fileKindOf } from "../../edits/file-kinds.ts";
 import { FileText } from "../../edits/file-text.ts";
 import { AGAIN, readHeader } from "../../edits/headers.ts";
 import type { EditPart, HeldEdit } from "../../edits/held-edit.ts";
-import type { LineEndings } from "../../edits/hunks.ts";
-import { applyHunks, unifiedDiff } from "../../edits/hunks.ts";
+import { applyHunks, type LineEndings, unifiedDiff } from "../../edits/hunks.ts";
 import { endingOf, splitLines, usualEnding } from "../../edits/lines.ts";
 import { truncate } from "../../edits/listing.ts";
 import type { EditMode } from "../../edits/modes.ts";
 import { AlreadyApplied, EditRefusal } from "../../edits/refusal.ts";
-import type { Resolution, ResolvedPart, EditTarget } from "../../edits/resolve.ts";
-import { byPosition, remainingHeldParts, resolveParts } from "../../edits/resolve.ts";
+import {
+  byPosition,
+  type EditTarget,
+  remainingHeldParts,
+  type Resolution,
+  type ResolvedPart,
+  resolveParts,
+} from "../../edits/resolve.ts";
 import { editRecord } from "../../edits/shown-lines.ts";
-import type { Grammar } from "../syntax/grammars.ts";
-import { grammarFor } from "../syntax/grammars.ts";
-import type { ResolvedPath } from "../../workspace/paths.ts";
-import { resolvePath } from "../../workspace/paths.ts";
-import type { Replacement } from "./warnings.ts";
-import { findWarnings } from "./warnings.ts";
-import { describeWarnings, describeEdit, describeHeld, describeRefusal, editDetails } from "./results.ts";
+import { type ResolvedPath, resolvePath } from "../../workspace/paths.ts";
 import { checkNewPath } from "../files/similar-paths.ts";
+import { type Grammar, grammarFor } from "../syntax/grammars.ts";
 import type { ToolContext, ToolResult } from "../tool.ts";
+import { describeEdit, describeHeld, describeRefusal, describeWarnings, editDetails } from "./results.ts";
+import { findWarnings, type Replacement } from "./warnings.ts";
 
 /** What one call of `edit` or `write` asks for. */
 export interface EditRequest {
@@ -63,7 +65,10 @@ export function editingMethods<Input extends { path: string }>(
     run: async (input: Input, context: ToolContext) =>
       applyEdit(await toRequest(await context.authorizePath(input.path), input, context), context),
     saveForRetry: async (input: Input, context: ToolContext) =>
-      toHeldEdit(await toRequest(resolvePath(context.workspace.folders, input.path), input, context), context),
+      toHeldEdit(
+        await toRequest(resolvePath(context.workspace.folders, input.path), input, context),
+        context,
+      ),
   };
 }
 
@@ -82,11 +87,7 @@ async function applyEdit(request: EditRequest, context: ToolContext): Promise<To
     context.previousVersions.add(resolved.path, before.text);
     // A replacement within a line does not show the model the rest of that line.
     const knowsAll = mode !== "replace" || hunks.every((hunk) => resolver.hasSeen(hunk));
-    const rows = [
-      describeEdit(resolved, revision, mode),
-      ...notes,
-      describeHeld(leftOver, mode, "not made"),
-    ];
+    const rows = [describeEdit(resolved, revision, mode), ...notes, describeHeld(leftOver, mode, "not made")];
     const wasHeld = context.seenFiles.heldParts(resolved.path).length > 0;
     return {
       text: rows.filter(Boolean).join("\n"),

@@ -1,12 +1,10 @@
 // Expands an edit's `@copy` lines into lines that the model was shown, so that it can move code without retyping it.
-import { copiedLines } from "../../edits/resolve-anchored.ts";
 import { FileText } from "../../edits/file-text.ts";
-import type { AnchoredMode, CopyDirective } from "../../edits/headers.ts";
-import { headerProblem } from "../../edits/headers.ts";
+import { type AnchoredMode, type CopyDirective, headerProblem } from "../../edits/headers.ts";
 import { indentOf, isBlank } from "../../edits/lines.ts";
 import { EditRefusal } from "../../edits/refusal.ts";
-import type { ResolvedPath } from "../../workspace/paths.ts";
-import { resolvePath } from "../../workspace/paths.ts";
+import { copiedLines } from "../../edits/resolve-anchored.ts";
+import { type ResolvedPath, resolvePath } from "../../workspace/paths.ts";
 import type { ToolContext } from "../tool.ts";
 
 const FORMS = { tag: "@copy PATH 10:tk-40:ab", crc: "@copy PATH 10-40" };

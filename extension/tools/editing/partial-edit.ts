@@ -1,10 +1,9 @@
 // Checks an edit while it is still streaming, so that one that is certain to fail costs no more tokens.
 import { formatHunk } from "../../edits/parse-changes.ts";
 import type { EditRefusal } from "../../edits/refusal.ts";
-import { describeRefusal, howToRetry } from "./results.ts";
-import type { EditRequest } from "./apply-edit.ts";
-import { mayCreate, resolveRequest, createTarget } from "./apply-edit.ts";
 import type { PartialArguments, ToolContext, ToolResult } from "../tool.ts";
+import { createTarget, type EditRequest, mayCreate, resolveRequest } from "./apply-edit.ts";
+import { describeRefusal, howToRetry } from "./results.ts";
 
 /** For each reply, the `key` that last passed the check, so that the file is not read again for every new line. */
 const lastPassed = new WeakMap<ToolContext, string>();

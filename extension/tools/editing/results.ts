@@ -1,20 +1,16 @@
 // Words the results of `edit` and `write` for the model. Every refusal says what the model should send next.
+import { listed } from "../../base/wording.ts";
 import { doubledLines } from "../../edits/edit-checks.ts";
 import type { FileText } from "../../edits/file-text.ts";
 import { AGAIN } from "../../edits/headers.ts";
 import type { EditPart } from "../../edits/held-edit.ts";
-import type { EditOutcome, Hunk } from "../../edits/hunks.ts";
-import { formatLineCounts } from "../../edits/hunks.ts";
-import type { Span } from "../../edits/lines.ts";
-import { isTrivial, lengthOf, widenSpan } from "../../edits/lines.ts";
-import { truncate, listingHeading, listLines } from "../../edits/listing.ts";
+import { type EditOutcome, formatLineCounts, type Hunk } from "../../edits/hunks.ts";
+import { isTrivial, lengthOf, type Span, widenSpan } from "../../edits/lines.ts";
+import { listingHeading, listLines, truncate } from "../../edits/listing.ts";
 import type { EditMode } from "../../edits/modes.ts";
-import type { EditRefusal } from "../../edits/refusal.ts";
-import { REFUSAL_PREFIX } from "../../edits/refusal.ts";
-import type { EditTarget } from "../../edits/resolve.ts";
-import { describePart } from "../../edits/resolve.ts";
+import { type EditRefusal, REFUSAL_PREFIX } from "../../edits/refusal.ts";
+import { describePart, type EditTarget } from "../../edits/resolve.ts";
 import { shownRecord } from "../../edits/shown-lines.ts";
-import { listed } from "../../base/wording.ts";
 import type { ResolvedPath } from "../../workspace/paths.ts";
 import type { ToolResult } from "../tool.ts";
 

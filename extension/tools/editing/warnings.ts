@@ -5,10 +5,8 @@ import {
   checkStrayHeaders,
   checkStrayMarkup,
 } from "../../edits/edit-checks.ts";
-import type { EditOutcome, Hunk } from "../../edits/hunks.ts";
-import { applyHunks } from "../../edits/hunks.ts";
-import type { EditTarget } from "../../edits/resolve.ts";
-import { resolveParts } from "../../edits/resolve.ts";
+import { applyHunks, type EditOutcome, type Hunk } from "../../edits/hunks.ts";
+import { type EditTarget, resolveParts } from "../../edits/resolve.ts";
 import type { Grammar } from "../syntax/grammars.ts";
 import { checkSyntax } from "../syntax/syntax-check.ts";
 

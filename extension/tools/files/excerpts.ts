@@ -1,10 +1,8 @@
 import type { FileText } from "../../edits/file-text.ts";
 import { indicesOf, mergeSpans, widenSpan } from "../../edits/lines.ts";
-import type { ListingLimits, Listing } from "../../edits/listing.ts";
-import { listingHeading, listLines } from "../../edits/listing.ts";
+import { type Listing, listingHeading, type ListingLimits, listLines } from "../../edits/listing.ts";
 import type { EditMode } from "../../edits/modes.ts";
-import type { ShownLines } from "../../edits/shown-lines.ts";
-import { shownRecord } from "../../edits/shown-lines.ts";
+import { type ShownLines, shownRecord } from "../../edits/shown-lines.ts";
 import type { MatchesDetails } from "../../sessions/tool-details.ts";
 import type { ToolResult } from "../tool.ts";
 

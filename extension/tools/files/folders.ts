@@ -3,8 +3,7 @@ import { readdir, rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import { FatalToolError, messageOf } from "../../base/errors.ts";
 import { listed } from "../../base/wording.ts";
-import type { ResolvedPath } from "../../workspace/paths.ts";
-import { labelIn, rootsOf } from "../../workspace/paths.ts";
+import { labelIn, type ResolvedPath, rootsOf } from "../../workspace/paths.ts";
 import type { ToolContext } from "../tool.ts";
 
 const MAX_FILES = 1000;

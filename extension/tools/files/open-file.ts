@@ -1,5 +1,5 @@
-import type { KnownFile } from "../../edits/resolve-anchored.ts";
 import { FileText } from "../../edits/file-text.ts";
+import type { KnownFile } from "../../edits/resolve-anchored.ts";
 import type { ResolvedPath } from "../../workspace/paths.ts";
 import type { ToolContext } from "../tool.ts";
 
@@ -17,5 +17,10 @@ export async function openFile(
   const found = await workspace.read(resolved.path);
   if (!found) throw new Error(`${resolved.label} does not exist.`);
   const file = new FileText(found.text);
-  return { resolved, file, encodingError: found.encodingError, resolver: seenFiles.resolverFor(resolved.path, file) };
+  return {
+    resolved,
+    file,
+    encodingError: found.encodingError,
+    resolver: seenFiles.resolverFor(resolved.path, file),
+  };
 }

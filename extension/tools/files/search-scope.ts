@@ -125,7 +125,8 @@ function scopeWithGlob(start: string, pattern: string, context: ToolContext): Se
   const named = (glob.includes("/") ? bases : [])
     .map((each) => resolve(each, isGlob ? base : join(glob, "..")))
     .filter(
-      (folder) => existsSync(folder) && contains(start, folder) && resolvePath(folders, folder).path === folder,
+      (folder) =>
+        existsSync(folder) && contains(start, folder) && resolvePath(folders, folder).path === folder,
     );
   return { start: new Set(named).size === 1 ? (named[0] ?? start) : start, accepts, names };
 }

@@ -3,10 +3,9 @@ import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, parse, sep } from "node:path";
 import { listed } from "../../base/wording.ts";
-import type { ResolvedPath } from "../../workspace/paths.ts";
-import { labelIn, resolvePath, rootsOf } from "../../workspace/paths.ts";
-import { listFiles } from "./search-scope.ts";
+import { labelIn, type ResolvedPath, resolvePath, rootsOf } from "../../workspace/paths.ts";
 import type { ToolContext, ToolResult } from "../tool.ts";
+import { listFiles } from "./search-scope.ts";
 
 const MAX_SUGGESTIONS = 3;
 const MAX_FILES_COMPARED = 200_000;

@@ -1,12 +1,11 @@
 // Tells the model which files `find` or `search` skipped, so that it does not take an empty result for proof.
 import { readdir, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { isFolder } from "../../workspace/disk.ts";
 import { listed } from "../../base/wording.ts";
+import { isFolder } from "../../workspace/disk.ts";
 import { contains, labelIn, resolveLinks } from "../../workspace/paths.ts";
-import type { SearchScope } from "./search-scope.ts";
-import { ripgrepFiles, listFiles } from "./search-scope.ts";
 import type { ToolContext } from "../tool.ts";
+import { listFiles, ripgrepFiles, type SearchScope } from "./search-scope.ts";
 
 const MAX_NAMED = 5;
 const MAX_COUNTED = 200;

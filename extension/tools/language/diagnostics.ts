@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { truncate } from "../../edits/listing.ts";
-import { labelIn } from "../../workspace/paths.ts";
 import { requireLanguageServices } from "../../workspace/language.ts";
+import { labelIn } from "../../workspace/paths.ts";
 import { isWholeWorkspace } from "../files/search-scope.ts";
 import { defineTool } from "../tool.ts";
 

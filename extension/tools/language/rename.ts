@@ -1,17 +1,14 @@
 import * as z from "zod";
+import { FatalToolError, messageOf } from "../../base/errors.ts";
 import { FileText } from "../../edits/file-text.ts";
 import { applyHunks, formatLineCounts } from "../../edits/hunks.ts";
 import { listingHeading } from "../../edits/listing.ts";
 import type { EditMode } from "../../edits/modes.ts";
-import type { ShownLines } from "../../edits/shown-lines.ts";
-import { editRecord } from "../../edits/shown-lines.ts";
-import { FatalToolError, messageOf } from "../../base/errors.ts";
+import { editRecord, type ShownLines } from "../../edits/shown-lines.ts";
+import { type FileRewrite, requireLanguageServices } from "../../workspace/language.ts";
 import type { ResolvedPath } from "../../workspace/paths.ts";
-import type { FileRewrite } from "../../workspace/language.ts";
-import { requireLanguageServices } from "../../workspace/language.ts";
+import { defineTool, type Tool } from "../tool.ts";
 import { findSymbol, symbolParameters } from "./symbols.ts";
-import type { Tool } from "../tool.ts";
-import { defineTool } from "../tool.ts";
 
 export function renameTool(mode: EditMode): Tool {
   return defineTool({
@@ -21,7 +18,11 @@ export function renameTool(mode: EditMode): Tool {
     effect: "edit",
     async run(input, context) {
       const symbol = await findSymbol(input, context);
-      const rewrites = await requireLanguageServices(context.language).rename(symbol, input.to, context.signal);
+      const rewrites = await requireLanguageServices(context.language).rename(
+        symbol,
+        input.to,
+        context.signal,
+      );
       if (rewrites.length === 0) throw new Error("The language service cannot rename this. Use edit.");
 
       // Every file is checked before the first is changed, so that a refusal does not leave the rename half done.

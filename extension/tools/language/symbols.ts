@@ -1,12 +1,11 @@
 import * as z from "zod";
+import { escapeRegExp } from "../../base/wording.ts";
 import type { EditMode } from "../../edits/modes.ts";
+import { requireLanguageServices, type SourceLocation } from "../../workspace/language.ts";
 import { labelIn, resolvePath } from "../../workspace/paths.ts";
-import type { SourceLocation } from "../../workspace/language.ts";
-import { requireLanguageServices } from "../../workspace/language.ts";
 import { Excerpts } from "../files/excerpts.ts";
 import { openFile } from "../files/open-file.ts";
-import type { Tool, ToolContext, ToolResult } from "../tool.ts";
-import { defineTool } from "../tool.ts";
+import { defineTool, type Tool, type ToolContext, type ToolResult } from "../tool.ts";
 
 const MAX_LOCATIONS = 50;
 const LIMITS = { line: 200, total: 10_000 };
@@ -44,7 +43,7 @@ export async function findSymbol(
   context: ToolContext,
 ): Promise<SourceLocation> {
   const { resolved, file } = await openFile(context, await context.authorizePath(input.path));
-  const literal = input.symbol.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+  const literal = escapeRegExp(input.symbol);
   const whole = new RegExp(`(?<![\\p{L}\\p{N}_$])${literal}(?![\\p{L}\\p{N}_$])`, "u");
   const line = input.line - 1;
   const column = file.line(line)?.search(whole) ?? -1;

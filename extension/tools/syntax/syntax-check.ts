@@ -2,10 +2,8 @@
 import type { Node } from "@vscode/tree-sitter-wasm";
 import { messageOf } from "../../base/errors.ts";
 import type { FileText } from "../../edits/file-text.ts";
-import type { EditOutcome } from "../../edits/hunks.ts";
-import { addedLines } from "../../edits/hunks.ts";
-import type { Span } from "../../edits/lines.ts";
-import { isBlank, isTrivial, linesAt, mergeSpans, overlap, widenSpan } from "../../edits/lines.ts";
+import { addedLines, type EditOutcome } from "../../edits/hunks.ts";
+import { isBlank, isTrivial, linesAt, mergeSpans, overlap, type Span, widenSpan } from "../../edits/lines.ts";
 import { truncate } from "../../edits/listing.ts";
 import { declarationsIn } from "./declarations.ts";
 import type { Grammar } from "./grammars.ts";

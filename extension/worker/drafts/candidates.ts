@@ -1,13 +1,11 @@
 // Proposes candidates for a draft's next token, each with the features that `AcceptanceModel` scores.
 import type { Token } from "../../dialects/parsing/reply-parser.ts";
-import type { ParserState } from "../../dialects/parsing/states.ts";
-import { advance, ignore } from "../../dialects/parsing/states.ts";
+import { advance, ignore, type ParserState } from "../../dialects/parsing/states.ts";
 import { beginsHeader, LONGEST_HEADER, readHeader } from "../../edits/headers.ts";
 import type { Span } from "../../edits/lines.ts";
 import type { Vocabulary } from "../vocabulary.ts";
 import type { Candidate } from "./acceptance-model.ts";
-import type { NgramMatch } from "./ngram-index.ts";
-import { NO_TOKEN, MAX_MATCH_LENGTH } from "./ngram-index.ts";
+import { MAX_MATCH_LENGTH, type NgramMatch, NO_TOKEN } from "./ngram-index.ts";
 import type { DraftSources } from "./sources.ts";
 
 /** What the drafter knows about a reply after some tokens, whether those were sampled or only drafted. */

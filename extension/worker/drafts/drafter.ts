@@ -2,12 +2,9 @@ import type { Conversation } from "../../dialects/messages.ts";
 import type { LoadedModel } from "../load.ts";
 import type { TokenizedPrompt } from "../prompt.ts";
 import { TokenCache } from "../token-cache.ts";
-import type { Candidate } from "./acceptance-model.ts";
-import { AcceptanceModel } from "./acceptance-model.ts";
-import type { DraftContext } from "./candidates.ts";
-import { findCandidates, appendToken, initialContext } from "./candidates.ts";
-import type { PassTiming } from "./draft-length.ts";
-import { DraftLengthPolicy, PassCostModel } from "./draft-length.ts";
+import { AcceptanceModel, type Candidate } from "./acceptance-model.ts";
+import { appendToken, type DraftContext, findCandidates, initialContext } from "./candidates.ts";
+import { DraftLengthPolicy, PassCostModel, type PassTiming } from "./draft-length.ts";
 import { DraftSources } from "./sources.ts";
 
 /** Drafts tokens for one reply. */

@@ -1,14 +1,11 @@
-import type { Dialect, TextPart } from "../../dialects/dialect.ts";
-import { plain } from "../../dialects/dialect.ts";
+import { type Dialect, plain, type TextPart } from "../../dialects/dialect.ts";
 import type { Conversation, Message, ToolSchema } from "../../dialects/messages.ts";
 import { renderReply } from "../../dialects/render.ts";
-import type { HunkHeader } from "../../edits/headers.ts";
-import { formatAnchor, LISTING_ROWS } from "../../edits/headers.ts";
-import type { Span } from "../../edits/lines.ts";
-import { lengthOf } from "../../edits/lines.ts";
+import { formatAnchor, type HunkHeader, LISTING_ROWS } from "../../edits/headers.ts";
+import { lengthOf, type Span } from "../../edits/lines.ts";
 import type { LoadedModel } from "../load.ts";
 import type { TokenCache } from "../token-cache.ts";
-import { NgramIndex, NO_TOKEN, MAX_MATCH_LENGTH } from "./ngram-index.ts";
+import { MAX_MATCH_LENGTH, NgramIndex, NO_TOKEN } from "./ngram-index.ts";
 
 const EXPECTED_REPLY_SIZE = 4096;
 const NEWLINE = 0x0a;

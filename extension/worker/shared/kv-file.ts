@@ -1,8 +1,7 @@
 // A saved KV state. It is only a cache, so the format may change with `MAGIC` in any release.
 //
 //   MAGIC, u32 size of the header, the header as JSON, the tokens, each checkpoint, the state, CRC-32 of it all
-import type { FileHandle } from "node:fs/promises";
-import { open } from "node:fs/promises";
+import { type FileHandle, open } from "node:fs/promises";
 import { crc32 } from "node:zlib";
 import * as z from "zod";
 import { writeAtomic } from "../../base/write-atomic.ts";

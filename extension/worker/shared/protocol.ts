@@ -5,9 +5,9 @@ import { lstat, mkdir } from "node:fs/promises";
 import type { Socket } from "node:net";
 import { userInfo } from "node:os";
 import { join } from "node:path";
-import type { MessageConnection } from "vscode-jsonrpc/node";
 import {
   createMessageConnection,
+  type MessageConnection,
   NotificationType,
   RequestType,
   RequestType0,

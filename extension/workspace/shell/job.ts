@@ -1,11 +1,10 @@
 import { readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Output } from "../outputs.ts";
-import { HeadAndTail } from "./head-and-tail.ts";
 import { failureLines } from "./failure-lines.ts";
+import { HeadAndTail } from "./head-and-tail.ts";
 import { OutputLog } from "./output-log.ts";
-import type { ProcessGroup } from "./process-group.ts";
-import { startGroup } from "./process-group.ts";
+import { type ProcessGroup, startGroup } from "./process-group.ts";
 
 /** How many characters of output one result holds. The tail is longer, since failures are usually explained there. */
 const HEAD = 2000;
@@ -35,7 +34,7 @@ export class Job {
   readonly ended: Promise<void>;
   readonly #output: Output;
   readonly #log: OutputLog;
-  readonly #patienceMs: number;
+  readonly #waitMs: number;
   readonly #group: Promise<ProcessGroup>;
   readonly #began = Date.now();
   #state: Omit<JobState, "seconds"> = { isRunning: true };
@@ -45,7 +44,7 @@ export class Job {
   constructor({ command, cwd, timeoutMs, waitMs }: JobRequest, output: Output) {
     this.id = output.number;
     this.#output = output;
-    this.#patienceMs = waitMs;
+    this.#waitMs = waitMs;
     const log = (this.#log = new OutputLog(output));
     this.#group = startGroup(command, cwd, (text) => {
       log.add(text);
@@ -73,7 +72,7 @@ export class Job {
       const text = this.#unread.text();
       if (text !== shown) showOutput((shown = text));
     }, SHOW_EVERY_MS);
-    await Promise.race([this.ended, after(this.#patienceMs), exited.then(() => after(DRAIN_MS))]);
+    await Promise.race([this.ended, after(this.#waitMs), exited.then(() => after(DRAIN_MS))]);
     done.abort();
     clearInterval(showing);
   }
@@ -91,7 +90,7 @@ export class Job {
     return unread.text(`; read or search the path ${name}${failureNote}`).trimEnd();
   }
 
-  async stop(cutShort: JobState["interruption"] = "stopped"): Promise<void> {
+  async stop(interruption: JobState["interruption"] = "stopped"): Promise<void> {
     if (this.#state.isRunning) this.#state = { interruption, ...this.#state };
     await (await this.#group.catch(() => undefined))?.stop();
     await this.ended;

@@ -1,6 +1,5 @@
 import type { Outputs } from "../outputs.ts";
-import type { JobRequest } from "./job.ts";
-import { Job } from "./job.ts";
+import { Job, type JobRequest } from "./job.ts";
 
 const MAX_RUNNING = 16;
 

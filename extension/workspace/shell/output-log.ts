@@ -1,6 +1,6 @@
 import { closeSync, writeFileSync } from "node:fs";
 import type { Output } from "../outputs.ts";
-import { stripTerminalCodes, HeadAndTail } from "./head-and-tail.ts";
+import { HeadAndTail, stripTerminalCodes } from "./head-and-tail.ts";
 
 /** These count characters. Even at three bytes each, the file stays below the size that `read` refuses. */
 const HEAD = 5_000_000;

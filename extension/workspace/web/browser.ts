@@ -4,12 +4,9 @@ import { join } from "node:path";
 import type { Page as Tab } from "playwright-core";
 import { messageOf } from "../../base/errors.ts";
 import { Serial } from "../../base/serial.ts";
-import type { Resolver } from "./addresses.ts";
-import { resolvesToPrivate } from "./addresses.ts";
-import type { Chrome } from "./chrome.ts";
-import { launchChrome } from "./chrome.ts";
-import type { PageContent, Reading } from "./page-content.ts";
-import { pageContent } from "./page-content.ts";
+import { type Resolver, resolvesToPrivate } from "./addresses.ts";
+import { type Chrome, launchChrome } from "./chrome.ts";
+import { type PageContent, pageContent, type Reading } from "./page-content.ts";
 
 export const DEFAULT_SEARCH_URL = "https://www.google.com/search?q=%s";
 

@@ -1,4 +1,4 @@
-import { resolvesToPrivate, parseWebUrl } from "./addresses.ts";
+import { parseWebUrl, resolvesToPrivate } from "./addresses.ts";
 import type { Browser, Page } from "./browser.ts";
 
 const LINK = /(?<!\\)\]\((https?:\/\/[^\s()]+)\)/g;

@@ -4,8 +4,7 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import type * as Playwright from "playwright-core";
 import { messageOf } from "../../base/errors.ts";
-import type { Release } from "../../base/lock.ts";
-import { tryLock } from "../../base/lock.ts";
+import { type Release, tryLock } from "../../base/lock.ts";
 import { OWNER_ONLY_FOLDER } from "../../base/paths.ts";
 import { inheritedEnvironment } from "../environment.ts";
 

@@ -1,8 +1,7 @@
 // The calls that an ideal model would make for a commit, in each format.
 import { FileText, hashLine, tagOf } from "../../../extension/edits/file-text.ts";
 import { mergeSpans } from "../../../extension/edits/lines.ts";
-import type { Commit, FileChange } from "./commits.ts";
-import { linesOf } from "./commits.ts";
+import { type Commit, type FileChange, linesOf } from "./commits.ts";
 
 export type Call = [name: string, parameters: Record<string, unknown>];
 

@@ -11,12 +11,9 @@ import { llamaSource } from "../../../scripts/lib/llama.ts";
 import { llamaServer } from "../../tools/llama-programs.ts";
 import { startPuppet, toolCalls } from "../../tools/puppet.ts";
 import { decodingPasses, sum } from "../measuring.ts";
-import type { Call } from "./calls.ts";
-import { readCalls, replaceCalls } from "./calls.ts";
-import type { Commit } from "./commits.ts";
-import { linesOf } from "./commits.ts";
-import type { Side } from "./scenario.ts";
-import { attachment, CONTEXT_SIZE, readResults, searchCall } from "./scenario.ts";
+import { type Call, readCalls, replaceCalls } from "./calls.ts";
+import { type Commit, linesOf } from "./commits.ts";
+import { attachment, CONTEXT_SIZE, readResults, searchCall, type Side } from "./scenario.ts";
 
 /** On V4 the server can go back only to a checkpoint, and takes its first this many tokens before a prompt's end. */
 const CHECKPOINT_DISTANCE = 516;

@@ -3,22 +3,17 @@ import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Agent } from "../../../extension/agent/agent.ts";
-import { DiskWorkspace } from "../../../extension/review/disk-workspace.ts";
-import { terminalToolset } from "../../../extension/terminal/toolset.ts";
 import { FileText } from "../../../extension/edits/file-text.ts";
 import { shownRecord } from "../../../extension/edits/shown-lines.ts";
-import { LocalModel } from "../../../extension/models/local-model.ts";
 import { saveState } from "../../../extension/models/worker-client.ts";
-import { installationAt } from "../../../extension/base/paths.ts";
+import { withHost } from "../../../extension/terminal/host.ts";
 import type { LoadedModel } from "../../../extension/worker/load.ts";
 import { DIST } from "../../../scripts/lib/project.ts";
 import { toolCalls } from "../../tools/puppet.ts";
 import { Terminal } from "../../tools/terminal.ts";
 import { anchoredCalls, readCalls, spansToRead } from "./calls.ts";
 import type { Commit } from "./commits.ts";
-import type { Side } from "./scenario.ts";
-import { attachment, CONTEXT_SIZE, countTokens, searchCall } from "./scenario.ts";
+import { attachment, CONTEXT_SIZE, countTokens, searchCall, type Side } from "./scenario.ts";
 
 const AHEAD_TIMEOUT_MS = 600_000;
 const args = ["--nothink", "--yes", "--ctx", String(CONTEXT_SIZE)];
@@ -82,23 +77,15 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
     return finish();
   }
 
-  async function open(commit: Commit) {
-    const { home, store, workspace } = terminal;
-    const installation = installationAt(DIST);
-    const toolset = terminalToolset({ allow: [] }, home, DIST);
-    const agent = new Agent({
-      store,
-      toolset,
-      model: new LocalModel({
-        home,
-        installation,
-        settings: () => ({ path: model, contextSize: CONTEXT_SIZE }),
-      }),
-      workspace: new DiskWorkspace(workspace, home),
-      installation,
-      settings: () => ({ editMode: "tag", thinking: "off" }),
-    });
-    agent.mode = "everything";
+  function open(commit: Commit) {
+    const settings = { model, contextSize: CONTEXT_SIZE, editMode: "tag", thinking: "off" };
+    const options = { home: terminal.home, dist: DIST, folders: [terminal.workspace], settings };
+    return withHost(options, (host) => editInline(commit, host.open()));
+  }
+
+  async function editInline(commit: Commit, controller) {
+    const { workspace } = terminal;
+    await controller.setMode("everything");
     const shown = commit.files.map((file) =>
       shownRecord(join(workspace, file.path), new FileText(file.before), spansToRead(file)),
     );
@@ -106,7 +93,7 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
 
     const end = prefixLength + (await countTokens(tokenizer, prompt.attachment)) - 8;
     const [began, before] = [performance.now(), terminal.passes().length];
-    agent.prefetch(prompt);
+    controller.prefetch(prompt.attachment);
     // Two commits may start from the same lines, which are then still evaluated.
     const isNew = lastAttachment !== (lastAttachment = prompt.attachment);
     while (
@@ -123,10 +110,9 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
 
     const { note, finish } = sequence();
     terminal.script(toolCalls(...anchoredCalls(commit, "tag")));
-    agent.subscribe(note);
-    await agent.send(prompt);
-    await toolset.close();
-    await save(agent.session.id);
+    controller.onAgentEvent(note);
+    await controller.send(prompt);
+    await save(controller.session.id);
     return { ...finish(), aheadMs };
   }
 

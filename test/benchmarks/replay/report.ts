@@ -6,8 +6,7 @@ import { anchoredCalls, replaceCalls } from "./calls.ts";
 import type { Commit } from "./commits.ts";
 import { DEVICES, rehearsalOf, rehearse } from "./modelled.ts";
 import type { Results } from "./race.ts";
-import type { Measures } from "./scenario.ts";
-import { countTokens } from "./scenario.ts";
+import { countTokens, type Measures } from "./scenario.ts";
 
 const ratio = (theirs: number, ours: number) => `${(theirs / ours).toFixed(2)}x`;
 

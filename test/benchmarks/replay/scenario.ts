@@ -4,10 +4,8 @@ import { listLines } from "../../../extension/edits/listing.ts";
 import type { EditMode } from "../../../extension/edits/modes.ts";
 import type { LoadedModel } from "../../../extension/worker/load.ts";
 import type { Pass } from "../../tools/puppet.ts";
-import type { Call } from "./calls.ts";
-import { spansToRead } from "./calls.ts";
-import type { Commit, FileChange } from "./commits.ts";
-import { linesOf } from "./commits.ts";
+import { type Call, spansToRead } from "./calls.ts";
+import { type Commit, type FileChange, linesOf } from "./commits.ts";
 
 export const CONTEXT_SIZE = 32_768;
 const NO_LIMITS = { line: Infinity, total: Infinity };

@@ -1,8 +1,20 @@
 // DeepSeek V4 in the tensor layout and quant mix of the published 2-bit files. With random weights
 // it talks nonsense, but a layer costs what a real one of its width costs.
-import { bool, f32, i32, list, tensor, text, u32, under } from "./gguf.ts";
-import type { Dimensions, Metadata, RandomModel, Tensor } from "./gguf.ts";
-import { TokenKind, tokenizerMetadata, VOCABULARY_SIZE } from "./tokenizer.ts";
+import {
+  bool,
+  type Dimensions,
+  f32,
+  i32,
+  list,
+  type Metadata,
+  type RandomModel,
+  tensor,
+  type Tensor,
+  text,
+  u32,
+  under,
+} from "./gguf.ts";
+import { tokenizerMetadata, TokenKind, VOCABULARY_SIZE } from "./tokenizer.ts";
 import { expertRoutes, F16, F32, IQ2_XXS, ONES, Q2_K, Q8_0, type TensorType } from "./weights.ts";
 
 interface Shape {

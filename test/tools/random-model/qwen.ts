@@ -1,6 +1,17 @@
 // Small ChatML models: Qwen3, a plain transformer, and Qwen3.5 and Qwen3-Next, which have recurrent layers too.
-import { f32, i32, list, tensor, text, u32, under } from "./gguf.ts";
-import type { Dimensions, Metadata, RandomModel, Tensor } from "./gguf.ts";
+import {
+  type Dimensions,
+  f32,
+  i32,
+  list,
+  type Metadata,
+  type RandomModel,
+  tensor,
+  type Tensor,
+  text,
+  u32,
+  under,
+} from "./gguf.ts";
 import { reducedTokenizerMetadata, TokenKind } from "./tokenizer.ts";
 import { F16, F32, ONES, Q8_0, type TensorType } from "./weights.ts";
 

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { ROOT } from "../../../scripts/lib/project.ts";
-import { bool, i32, list, text, u32, under, type Metadata } from "./gguf.ts";
+import { bool, i32, list, type Metadata, text, u32, under } from "./gguf.ts";
 
 export const VOCABULARY_SIZE = 129_280;
 
