@@ -31,6 +31,7 @@ export interface JobState {
 /** One command, and the output that the model has yet to read. */
 export class Job {
   readonly id: number;
+  readonly command: string;
   readonly ended: Promise<void>;
   readonly #output: Output;
   readonly #log: OutputLog;
@@ -43,6 +44,7 @@ export class Job {
 
   constructor({ command, cwd, timeoutMs, waitMs }: JobRequest, output: Output) {
     this.id = output.number;
+    this.command = command;
     this.#output = output;
     this.#waitMs = waitMs;
     const log = (this.#log = new OutputLog(output));

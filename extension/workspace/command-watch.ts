@@ -1,0 +1,44 @@
+// How a command's changes to files become part of its turn's review and undo.
+import type { Origin } from "./workspace.ts";
+
+/** Picks out paths of the workspace, such as those of secrets. A folder that matches stands for all that it holds. */
+export interface PathMatcher {
+  /** Matchers with the same key give the same answers, so those can be cached. */
+  readonly key: string;
+  matches(path: string): boolean;
+}
+
+/** What the sandbox saw a command try to write, create, rename or delete. The paths are absolute. */
+export interface ObservedWrites {
+  readonly paths: ReadonlySet<string>;
+  /** If not, any change may be the command's. If so, a change to no path here, nor below one, is somebody else's. */
+  readonly isComplete: boolean;
+}
+
+export interface RecordOptions {
+  /** Absent for a command that runs outside the sandbox. */
+  readonly observed?: ObservedWrites;
+  /** What the command was seen to create at such a path is taken out of the workspace again. */
+  readonly forbidden?: PathMatcher;
+}
+
+export interface RecordedChanges {
+  /** The files that were created, changed or deleted since the last `record`. */
+  readonly changed: readonly string[];
+  /** Those of them that undo cannot bring back. */
+  readonly lost: readonly string[];
+  /** The forbidden paths that were taken out. */
+  readonly removed: readonly string[];
+}
+
+/** Begins once there is a copy of the workspace's files, just before a command starts. */
+export interface CommandWatch {
+  /** The files and folders that have no copy, other than build output and caches. None is inside another. */
+  readonly notCopied: readonly string[];
+  /** Finds the paths that match, ignored ones included. It does not look inside build output, caches or `.git`. */
+  find(matcher: PathMatcher): readonly string[];
+  /** Adds what has changed to that turn's review and undo. It may be called again while the command runs. */
+  record(origin: Origin, options?: RecordOptions): Promise<RecordedChanges>;
+  /** For when the command has ended, and its last changes are recorded. */
+  dispose(): void;
+}
