@@ -1,9 +1,9 @@
 import { writeFile } from "node:fs/promises";
-import type { OutgoingHttpHeaders } from "node:http";
+import { type IncomingMessage, type OutgoingHttpHeaders, request, type ServerResponse } from "node:http";
 import { join } from "node:path";
 import { chromium } from "playwright-core";
 import { obtainBrowser } from "./editor/browser.ts";
-import { serveOnLoopback } from "./loopback.ts";
+import { serveOnLoopback, setEnvironment, startProxy } from "./loopback.ts";
 
 /** HTML, or a whole answer. */
 type Page =
@@ -30,6 +30,34 @@ export async function serve(pageAt: (url: URL) => Page | undefined): Promise<Sit
   });
   server.on("connection", () => connections++);
   return { port: Number(new URL(url).port), requests, connections: () => connections, close };
+}
+
+/**
+ * Stands in for the internet: it becomes the user's own proxy, for this process and its children, until it is closed.
+ * Whatever host it is asked for, it connects to that port on loopback.
+ */
+export async function serveOutsideWorld(): Promise<{ targets: string[]; close(): void }> {
+  const { server, url, targets, close } = await startProxy();
+  server.removeAllListeners("request");
+  server.on("request", (incoming: IncomingMessage, response: ServerResponse) => {
+    const { host, hostname, port, pathname, search } = new URL(incoming.url ?? "");
+    if (!hostname.endsWith(".test")) return void response.writeHead(502).end();
+    targets.push(host);
+    const { method, headers } = incoming;
+    const outgoing = request(
+      { host: "127.0.0.1", port, path: pathname + search, method, headers },
+      (answer) => answer.pipe(response.writeHead(answer.statusCode ?? 502, answer.headers)),
+    );
+    incoming.pipe(outgoing).on("error", () => response.destroy());
+  });
+  const restore = setEnvironment({ http_proxy: url, https_proxy: url, no_proxy: "" });
+  return {
+    targets,
+    close() {
+      restore();
+      close();
+    },
+  };
 }
 
 /** Writes a program that starts Chromium with no window, where `*.test` is loopback and nothing else exists. */

@@ -1,4 +1,5 @@
 // Tells public web addresses from those of this machine or a private network, which need the user's approval.
+import { lookup } from "node:dns/promises";
 import { networkInterfaces } from "node:os";
 import ipaddr from "ipaddr.js";
 
@@ -15,20 +16,30 @@ export function parseWebUrl(given: string): URL {
   return url;
 }
 
+export async function systemResolver(host: string): Promise<string[]> {
+  const found = await lookup(host, { all: true }).catch(() => []);
+  return found.map(({ address }) => address);
+}
+
+/** Returns the host without the brackets of an IPv6 address, or the final dot of a name. */
+export function bareHost({ hostname }: URL): string {
+  return hostname.replace(/^\[|\]$|\.+$/g, "");
+}
+
 /** Whether the host is private by its name or number alone, without a DNS lookup. */
-export function isPrivateHost({ hostname }: URL): boolean {
-  const host = hostname.replace(/^\[|\]$|\.+$/g, "");
-  return ipaddr.isValid(host) ? isPrivate(host) : PRIVATE_NAME.test(host);
+export function isPrivateHost(url: URL): boolean {
+  const host = bareHost(url);
+  return ipaddr.isValid(host) ? isPrivateAddress(host) : PRIVATE_NAME.test(host);
 }
 
 /** Whether the host is private, or DNS resolves it to a private address. */
 export async function resolvesToPrivate(url: URL, resolve: Resolver): Promise<boolean> {
   if (isPrivateHost(url)) return true;
-  const isNumeric = ipaddr.isValid(url.hostname.replace(/^\[|\]$/g, ""));
-  return !isNumeric && (await resolve(url.hostname)).some(isPrivate);
+  const host = bareHost(url);
+  return !ipaddr.isValid(host) && (await resolve(host)).some(isPrivateAddress);
 }
 
-function isPrivate(address: string): boolean {
+export function isPrivateAddress(address: string): boolean {
   const parsed = ipaddr.process(address);
   const isOwn = Object.values(networkInterfaces()).some((own) =>
     own?.some((each) => each.address === parsed.toString()),

@@ -1,10 +1,9 @@
-import { lookup } from "node:dns/promises";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Page as Tab } from "playwright-core";
 import { messageOf } from "../../base/errors.ts";
 import { Serial } from "../../base/serial.ts";
-import { type Resolver, resolvesToPrivate } from "./addresses.ts";
+import { type Resolver, resolvesToPrivate, systemResolver } from "./addresses.ts";
 import { type Chrome, launchChrome } from "./chrome.ts";
 import { type PageContent, pageContent, type Reading } from "./page-content.ts";
 
@@ -119,10 +118,4 @@ async function readTab(tab: Tab, url: URL, reading: Reading, script: string): Pr
   );
   if (!/^https?:/.test(tab.url())) throw new Error("it went on to something that is no web page");
   return { ...content, address: tab.url(), status: response?.status() };
-}
-
-async function systemResolver(host: string): Promise<string[]> {
-  // Behind a proxy, only the proxy knows outside names.
-  const found = await lookup(host, { all: true }).catch(() => []);
-  return found.map(({ address }) => address);
 }
