@@ -12,7 +12,7 @@ import { truncate } from "../edits/listing.ts";
 import type { Tool, ToolArguments } from "../tools/tool.ts";
 
 /** Models that write JSON sometimes nest all of their arguments under one of these keys. */
-export const WRAPPERS = ["arguments", "parameters", "input", "args"];
+export const ARGUMENT_WRAPPER_KEYS = ["arguments", "parameters", "input", "args"];
 /** The most characters of the model's own text that an error message repeats. */
 export const LONGEST_QUOTE = 300;
 /** What models write for an optional parameter that they mean to leave out. */
@@ -58,7 +58,7 @@ function compile({ parameters: schema, validator }: Tool) {
 
 function unwrap(given: ToolArguments, { declared }: ToolParameters): ToolArguments {
   const [only, another] = Object.entries(given);
-  if (!only || another || !WRAPPERS.includes(only[0]) || declared.has(only[0])) return given;
+  if (!only || another || !ARGUMENT_WRAPPER_KEYS.includes(only[0]) || declared.has(only[0])) return given;
   return anyArguments.safeParse(typeof only[1] === "string" ? parseJson(only[1]) : only[1]).data ?? given;
 }
 

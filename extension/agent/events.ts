@@ -12,12 +12,12 @@ export type AgentEvent =
   | ReplyEvent
   /** A message is in the journal. An assistant's message takes the place of the parts that were streamed. */
   | { readonly type: "message"; readonly message: Entry }
-  /** The model is summarizing the conversation. A note with `compaction` follows, unless that fails. */
+  /** The model is summarizing the conversation. A `message` with the summary follows, unless that fails. */
   | { readonly type: "compacting" }
   | { readonly type: "running"; readonly callId: string }
   /** The latest output of a running call, in place of what came before. */
   | { readonly type: "output"; readonly callId: string; readonly text: string }
-  /** The turn waits for `answer`. `change` is given if the question is whether to make that change to a file. */
+  /** The turn waits for `Agent.answer`. `change` is given if the question is whether to make that change to a file. */
   | {
       readonly type: "question";
       readonly id: string;
@@ -26,6 +26,6 @@ export type AgentEvent =
       readonly change?: ProposedChange;
     }
   | { readonly type: "answered"; readonly id: string; readonly callId: string }
-  /** Also comes between turns, since a command may outlive its own. */
+  /** How many commands are running. It also comes between turns, since a command may outlive its own. */
   | { readonly type: "jobs"; readonly running: number }
   | ({ readonly type: "end" } & TurnEnd);

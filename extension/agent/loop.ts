@@ -7,7 +7,7 @@ import { LoopDetector } from "./loop-detector.ts";
 import { entryOf } from "./prompts.ts";
 import { StreamingValidator } from "./streaming-validator.ts";
 import { INTERRUPTED, nextRequest, type Turn } from "./turn.ts";
-import { failedCalls, NOTHING_RAN, type Unfinished, whyUnfinished } from "./unfinished.ts";
+import { unfinishedCalls, NOTHING_RAN, type Unfinished, whyUnfinished } from "./unfinished.ts";
 
 /** Asks for replies and runs their calls, until the model has finished. Throws a message for the user. */
 export async function runTurn(turn: Turn): Promise<void> {
@@ -139,7 +139,7 @@ async function getReply(
   await turn.record({ ...reply, ...(turn.thinking === "max" && { atMaxEffort: true }) });
 
   if (refusal && reply.ending === "stopped")
-    return { reply, refusal, unfinished: failedCalls(`${NOTHING_RAN}. ${refusal.text}`) };
+    return { reply, refusal, unfinished: unfinishedCalls(`${NOTHING_RAN}. ${refusal.text}`) };
   return { reply, unfinished: whyUnfinished(reply, turn.session.header.tools) };
 }
 

@@ -2,7 +2,7 @@
 // are empty, that have a call written as text, or that announce a step and do not take it.
 import { escapeRegExp } from "../base/wording.ts";
 import type { AssistantMessage, ToolSchema } from "../dialects/messages.ts";
-import { WRAPPERS } from "./arguments.ts";
+import { ARGUMENT_WRAPPER_KEYS } from "./arguments.ts";
 
 export interface Unfinished {
   /** What the model is told. */
@@ -14,19 +14,21 @@ export interface Unfinished {
 
 export const NOTHING_RAN = "None of your last reply's calls ran";
 
-export function failedCalls(note: string): Unfinished {
+export function unfinishedCalls(note: string): Unfinished {
   return { note, tries: 3, failure: "Stopped: the model keeps failing to finish its calls." };
 }
 
 const BY_ENDING: Partial<Record<AssistantMessage["ending"], Unfinished>> = {
-  "unfinished-call": failedCalls(`${NOTHING_RAN}: it ended inside a tool call. Send them again, complete.`),
-  "ambiguous-call": failedCalls(
+  "unfinished-call": unfinishedCalls(
+    `${NOTHING_RAN}: it ended inside a tool call. Send them again, complete.`,
+  ),
+  "ambiguous-call": unfinishedCalls(
     `${NOTHING_RAN}: a tag was missing or out of place, or a line of a value began with one, which this format cannot carry. Send them again.`,
   ),
-  "malformed-call": failedCalls(
+  "malformed-call": unfinishedCalls(
     `${NOTHING_RAN}: the arguments of one were not a valid JSON object. Send them again.`,
   ),
-  "out-of-room": failedCalls(
+  "out-of-room": unfinishedCalls(
     "Your last reply was cut off for lack of room, and none of its calls ran. Go on with the task.",
   ),
   repeating: {
@@ -66,6 +68,7 @@ const ANNOUNCEMENTS = [
 ];
 /** With one of these, a sentence is an offer or a promise for later, and announces nothing. */
 const LATER = /\b((if|once|when|unless|after) you|from now on|next time|always|each|every)\b/i;
+/** The model has made up a tool's result in place of an answer, so the reply counts as empty. */
 const INVENTED_RESULT = /^\s*<tool_(response|result)>/;
 const LONGEST_LAST_SENTENCE = 300;
 /** The most that stands between a tool's name and its first parameter, in characters. */
@@ -96,13 +99,20 @@ function containsCall(text: string, tools: readonly ToolSchema[]): boolean {
   const unquoted = text.replace(/(?<!`)`[^`\n]+`(?!`)/g, "");
   return tools.some((tool) => {
     const name = escapeRegExp(tool.name);
-    const keys = [...Object.keys(tool.parameters.properties), ...WRAPPERS].map(escapeRegExp).join("|");
+    const keys = [...Object.keys(tool.parameters.properties), ...ARGUMENT_WRAPPER_KEYS]
+      .map(escapeRegExp)
+      .join("|");
     const head = `[^]{0,${CALL_HEAD}}?`;
     const forms = [
+      // <function=read> or <invoke name="read">
       String.raw`(function=|invoke name=)["']?${name}\b`,
-      String.raw`["']${name}["']${head}["'](${WRAPPERS.join("|")})["']\s*:`,
+      // {"name": "read", "arguments": …
+      String.raw`["']${name}["']${head}["'](${ARGUMENT_WRAPPER_KEYS.join("|")})["']\s*:`,
+      // {"tool": "read"
       String.raw`["'](tool|action|function)["']\s*:\s*["']${name}["']`,
+      // <read><path>
       String.raw`[<>]${name}[>\n<]${head}[<>=](${keys})[<>]`,
+      // read(path="…
       String.raw`(^|[>\]])\s*\[?(\w+\.)?${name}(\[ARGS\])?\s*[({]+\s*["']?(${keys})["']?\s*[=:]\s*["']`,
     ];
     return new RegExp(forms.join("|"), "m").test(unquoted);

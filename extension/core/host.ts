@@ -106,7 +106,8 @@ export class Host implements SessionServices {
   /** Whether the agent would have to ask to read a file. Such a file must not be attached unasked either. */
   isSensitive(path: string): boolean {
     const { folders } = this;
-    if (folders.length === 0) return true;
+    // While the settings cannot be read, any file may be an excluded one.
+    if (folders.length === 0 || this.settings.hasError) return true;
     const rules = new PathRules(folders, this.home, this.permissions.excluded());
     return rules.concerns(resolvePath(folders, path), "read").length > 0;
   }

@@ -38,7 +38,7 @@ const KEEP = "Keep Changes";
 
 /**
  * All that a front end can do with one session. Its work goes on whether or not it is shown.
- * A `turn` argument is the key of that turn's prompt in the transcript.
+ * A `turn` or `key` argument is a position in `view.transcript`: for a turn, that of its prompt.
  */
 export class SessionController {
   readonly #host: SessionServices;
@@ -47,6 +47,7 @@ export class SessionController {
   readonly #turns = new Serial();
   /** The prompts that were sent, until the journal has them. */
   readonly #sending = new Set<Prompt>();
+  /** A turn that waits for the one before it compares this, to notice a Stop in the meantime. */
   #stopCount = 0;
   #isForking = false;
 
@@ -132,7 +133,7 @@ export class SessionController {
     this.#agent.answer(questionId, answer);
   }
 
-  /** The turn looks over at once. Resolves when it really is, since the engine may have a pass to finish. */
+  /** The turn looks over at once. Resolves when it really is, since the engine may have to finish a forward pass. */
   async stop(): Promise<void> {
     this.#stopCount++;
     this.#agent.stop();
@@ -242,14 +243,14 @@ export class SessionController {
       this.view.setActivity(isStopped ? { phase: "idle", ending: "stopped" } : { phase: "starting" });
       return isStopped ? undefined : work();
     });
-    if (!this.view.isBusy) this.#emptyQueue(end);
+    if (!this.view.isBusy) this.#sendOrReturnQueued(end);
     return end;
   }
 
   /** A prompt that was queued as a turn finished begins the next. After any other end, the user decides. */
-  #emptyQueue(end: TurnEnd | undefined): void {
+  #sendOrReturnQueued(end: TurnEnd | undefined): void {
     const prompts = this.queue.takeAll();
-    if (end?.outcome === "finished")
+    if (end?.outcome === "finished" && !this.#host.settings.hasError)
       for (const prompt of prompts) this.send(prompt).catch((error: unknown) => this.view.showError(error));
     else if (prompts.length > 0) this.#changes.fire({ type: "returned", prompts });
   }
@@ -270,7 +271,7 @@ export class SessionController {
     this.view.apply(event);
   }
 
-  /** In a fork, the changes of an earlier turn are on record under the session that ran it. */
+  /** Names a turn as the review does. A fork's earlier turns ran in another session, which `madeIn` names. */
   #originOf(turn: number): Origin {
     const { id, madeIn } = this.view.transcript.prompt(turn);
     return { session: madeIn ?? this.session?.id ?? "", turn: id };

@@ -73,6 +73,10 @@ export class Settings {
     };
   }
 
+  get hasError(): boolean {
+    return this.#readFile().error !== undefined;
+  }
+
   /** The chosen model's name for the user, or "" if none is chosen. */
   get modelName(): string {
     const { model, endpoint } = this.values;

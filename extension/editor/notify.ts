@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { messageOf } from "../base/errors.ts";
 
 /** Breaks up Markdown links. A notification turns them into buttons, and the text may come from the model. */
-export function inert(text: string): string {
+export function withoutLinks(text: string): string {
   return text.replaceAll("](", "]\u200b(");
 }
 
@@ -10,6 +10,6 @@ export async function showingErrors(action: () => unknown): Promise<void> {
   try {
     await action();
   } catch (error) {
-    void vscode.window.showErrorMessage(inert(messageOf(error)));
+    void vscode.window.showErrorMessage(withoutLinks(messageOf(error)));
   }
 }

@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import type { Disposable } from "../base/emitter.ts";
+import { messageOf } from "../base/errors.ts";
 import { dataHome } from "../base/paths.ts";
 import { Host } from "../core/host.ts";
 import { ChatPanel } from "./chat/panel.ts";
@@ -54,11 +55,13 @@ function showProposedChanges(host: Host, approvals: Approvals): Disposable {
       listener.dispose();
       answered.abort();
     });
-    approvals
-      .show(question.change, answered.signal)
-      .then(
-        (isApproved) => controller.answer(question.id, { choice: isApproved ? "once" : "deny" }),
-        console.error,
-      );
+    approvals.show(question.change, answered.signal).then(
+      (isApproved) => controller.answer(question.id, { choice: isApproved ? "once" : "deny" }),
+      (error: unknown) =>
+        controller.answer(question.id, {
+          choice: "deny",
+          reason: `It could not be shown: ${messageOf(error)}`,
+        }),
+    );
   });
 }

@@ -15,7 +15,7 @@ export interface ParsedChanges {
 }
 
 /** Fences and tags that models put around all of `changes`. Before the first header they cannot be new text. */
-const WRAPPERS: [opening: RegExp, closing: RegExp][] = [
+const ARGUMENT_WRAPPER_KEYS: [opening: RegExp, closing: RegExp][] = [
   [/^(```|~~~)/, /^(```+|~~~+)$/],
   [/^\*{3} (Begin Patch|Update File)/, /^\*{3} End Patch$/],
   [/^<\w+>$/, /^<\/\w+>$/],
@@ -50,7 +50,8 @@ function needsEscape(line: string): boolean {
 
 function unwrapped(lines: string[]): string[] {
   const first = lines.findIndex((line) => !isBlank(line));
-  const [, closing] = WRAPPERS.find(([opening]) => opening.test(lines[first]?.trim() ?? "")) ?? [];
+  const [, closing] =
+    ARGUMENT_WRAPPER_KEYS.find(([opening]) => opening.test(lines[first]?.trim() ?? "")) ?? [];
   if (!closing) return lines;
   const last = lines.findLastIndex((line) => !isBlank(line));
   return unwrapped(lines.slice(first + 1, closing.test(lines[last]?.trim() ?? "") ? last : undefined));

@@ -28,7 +28,14 @@ export function runPrompt(options: PromptOptions, home: string, dist: string): P
     await controller.setMode(options.yes ? "everything" : "ask");
 
     const printer = new TextPrinter();
-    controller.onAgentEvent(options.json ? printJson : (event) => printer.print(event));
+    // Scripts rely on `start` being the first event, but a move to this folder is noted before it.
+    let hasStarted = false;
+    controller.onAgentEvent((event) => {
+      hasStarted ||= event.type === "start" || event.type === "end";
+      if (!hasStarted) return;
+      if (options.json) printJson(event);
+      else printer.print(event);
+    });
     // A second Ctrl+C finds no listener, and ends the process at once.
     const stop = () => void controller.stop();
     process.once("SIGINT", stop).once("SIGTERM", stop);

@@ -203,6 +203,12 @@ describe("the chat", () => {
     assert.match(product.heard, /exit 0.*exit 0.*The user denied this/);
   });
 
+  it("counts every file as excluded while settings.json cannot be read", async () => {
+    assert.equal(product.host.isSensitive(product.path("src/a.txt")), false);
+    product.configure({ "ds4.exclude": "src" });
+    assert.equal(product.host.isSensitive(product.path("src/a.txt")), true);
+  });
+
   it("keeps a prompt that is sent without a model", async () => {
     product.configure({ "ds4.model": "" });
     await product.enter("Anyone?");

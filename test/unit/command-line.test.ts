@@ -51,6 +51,20 @@ describe("the command line, beside an open window", () => {
     assert.doesNotMatch(product.heard, /hush/);
   });
 
+  it("begins its events with start, also when it moves a session to another folder", async () => {
+    await product.enter("Hello", DONE);
+    const { stdout } = await turn(
+      [DONE],
+      "--session",
+      product.controller.session.id,
+      "--cwd",
+      "private",
+      "--yes",
+      "--json",
+    );
+    assert.match(stdout, /^\{"type":"start"[^]*\{"type":"end","outcome":"finished"\}\n$/);
+  });
+
   it("sends nothing while settings.json has an error", async () => {
     writeFileSync(product.host.settings.path, '{ "ds4.exclude": ["private" }');
     const { status, stderr } = await turn([DONE], "--endpoint", product.server.url, "--model", "scripted");

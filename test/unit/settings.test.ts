@@ -58,7 +58,7 @@ describe("the settings", () => {
     for (const [text, message] of Object.entries(faults)) {
       save(text);
       assert.throws(() => settings.validate(), message);
-      assert.deepEqual(settings.values.exclude, ["private"]);
+      assert.deepEqual([settings.hasError, settings.values.exclude], [true, ["private"]]);
     }
   });
 

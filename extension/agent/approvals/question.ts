@@ -1,6 +1,7 @@
 /** `ask` is the usual mode. `plan` only reads, and `everything` runs whatever would need approval. */
 export type Mode = "ask" | "plan" | "everything";
 
+/** Run Everything is never stored, so that no session opens in it. */
 export function storedMode(mode: Mode): "ask" | "plan" {
   return mode === "plan" ? "plan" : "ask";
 }

@@ -79,6 +79,8 @@ class InlineEdits {
     const path = pathOf(document);
     if (path === undefined || !isInWorkspace(path))
       throw new Error("DS4 edits only files that are saved in the workspace.");
+    // An error after the input box would lose what the user has typed there.
+    host.settings.validate();
     if (!host.settings.modelName) return ui.selectModel();
 
     const earlier = this.refinableChanges(document).find((each) => each.range.intersection(range));

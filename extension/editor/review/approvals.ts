@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { ProposedChange } from "../../workspace/workspace.ts";
-import { inert } from "../notify.ts";
+import { withoutLinks } from "../notify.ts";
 import { labelOf } from "../workspace/documents.ts";
 import type { Previews } from "./previews.ts";
 
@@ -60,7 +60,7 @@ export class Approvals {
       await openDiff?.();
       if (signal.aborted) return false;
       void vscode.window
-        .showInformationMessage(inert(`DS4 would ${action}.`), "Accept", "Reject")
+        .showInformationMessage(withoutLinks(`DS4 would ${action}.`), "Accept", "Reject")
         .then((choice) => {
           // A diff can still be answered from its title bar after the notification is dismissed.
           if (choice || !openDiff) this.#waiting.get(key)?.(choice === "Accept");

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import type { Review } from "../../review/review.ts";
 import { describeLeftovers, type Leftover } from "../../review/turns.ts";
-import { inert, showingErrors } from "../notify.ts";
+import { withoutLinks, showingErrors } from "../notify.ts";
 import { openAtLine, uriOf } from "../workspace/documents.ts";
 import { showAllDiffs, showDiff } from "./previews.ts";
 
@@ -32,7 +32,9 @@ export class ReviewUi {
   reportLeftovers(leftovers: readonly Leftover[]): void {
     const [first] = leftovers;
     if (!first) return;
-    const message = inert(`Left as it is: ${describeLeftovers(leftovers, this.#review.workspace.folders)}.`);
+    const message = withoutLinks(
+      `Left as it is: ${describeLeftovers(leftovers, this.#review.workspace.folders)}.`,
+    );
     void vscode.window
       .showWarningMessage(message, "Show")
       .then((choice) => choice && openAtLine(first.path, first.line));
