@@ -1,6 +1,7 @@
 import { Emitter } from "../base/emitter.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Message } from "../dialects/messages.ts";
+import type { NewEntry } from "../sessions/entries.ts";
 import { titleOf } from "../sessions/identity.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Jobs } from "../workspace/shell/jobs.ts";
@@ -11,6 +12,7 @@ import type { Environment } from "./environment.ts";
 import type { AgentEvent, TurnEnd } from "./events.ts";
 import { missingInstructions } from "./instructions.ts";
 import { runTurn } from "./loop.ts";
+import { maskerOf } from "./masking.ts";
 import type { Prompt, QueuedPrompts } from "./prompts.ts";
 import { stayAwake } from "./stay-awake.ts";
 import { closeTurn, openTurn } from "./turn-lifecycle.ts";
@@ -71,7 +73,7 @@ export class Agent {
   }
 
   /** Lets the engine evaluate the likely start of the next request while the user types. Nothing is journalled. */
-  prefetch(prompt: Pick<Prompt, "attachment">): void {
+  prefetch(prompt: Pick<Prompt, "attachment" | "shown">): void {
     // Whatever goes wrong here shows when the prompt is sent.
     this.#prefetch(prompt).catch(() => undefined);
   }
@@ -108,7 +110,7 @@ export class Agent {
     });
   }
 
-  async #prefetch({ attachment }: Pick<Prompt, "attachment">): Promise<void> {
+  async #prefetch({ attachment, shown }: Pick<Prompt, "attachment" | "shown">): Promise<void> {
     const { id: session = "", header, context = [] } = this.#session ?? {};
     const { model, settings } = this.#environment;
     const { thinking } = settings();
@@ -122,9 +124,10 @@ export class Agent {
       storedMode(this.mode),
       this.#environment,
     );
+    const prompt = await maskerOf(this.#environment).maskEntry({ role: "user", text: "", attachment, shown });
     if (this.running) return;
     const { system, tools } = header ?? setupOf(this.#environment);
-    const messages: Message[] = [...context, ...notes, { role: "user", text: "", attachment }];
+    const messages: Message[] = [...context, ...notes, prompt];
     model.prefetch({
       session,
       forkedFrom: header?.forkedFrom,
@@ -146,9 +149,17 @@ export class Agent {
       await session.write(async (writer) => {
         if (this.belongsToOtherFolders)
           throw new Error(`This session belongs to ${session.folders.join(", ")}.`);
+        const masker = maskerOf(this.#environment);
+        // A command may print a file and then delete it, so the secrets are learned before any call. The first
+        // request does not wait for that.
+        const refreshed = masker.refresh().catch(() => undefined);
+        const append = async (entry: NewEntry) => {
+          if (entry.role === "assistant") await refreshed;
+          return writer.append(await masker.maskEntry(entry));
+        };
         const turn = await openTurn(this.#environment, {
           session,
-          writer,
+          writer: { ...writer, append },
           prompt,
           signal,
           queue: this.queue,
@@ -156,8 +167,9 @@ export class Agent {
           mode: () => this.mode,
           emit: (event) => this.#events.fire(event),
         });
+        const context = { ...turn.context, masks: masker.masks };
         try {
-          await work(turn);
+          await work({ ...turn, context });
         } finally {
           await closeTurn(turn);
         }

@@ -9,6 +9,7 @@ import type { Session } from "../sessions/session.ts";
 import { contains, labelIn, resolveLinks, rootsOf } from "../workspace/paths.ts";
 import { PathRules } from "./approvals/paths.ts";
 import type { Environment } from "./environment.ts";
+import { maskerOf } from "./masking.ts";
 
 export const INSTRUCTIONS_FILE = "AGENTS.md";
 const LONGEST_INSTRUCTIONS = 32_000;
@@ -20,7 +21,6 @@ const MODE_NOTES = {
 const USER_HEADING = "The user's standing instructions:";
 
 type Note = Extract<NewEntry, { role: "note" }>;
-type Sources = Pick<Environment, "workspace" | "toolset">;
 
 interface InstructionFile {
   readonly heading: string;
@@ -31,12 +31,13 @@ interface InstructionFile {
 export async function missingInstructions(
   { context, entries }: Pick<Session, "context" | "entries">,
   mode: StoredMode,
-  sources: Sources,
+  environment: Environment,
 ): Promise<Note[]> {
   const notes: Note[] = [];
-  for (const { heading, path } of instructionFiles(context, sources)) {
-    const content = await readInstructions(path, sources);
-    const text = `${heading}\n${content}`;
+  for (const { heading, path } of instructionFiles(context, environment)) {
+    const content = await readInstructions(path, environment);
+    // The note in the context is masked, so this one has to be too before they are compared.
+    const text = await maskerOf(environment).maskText(`${heading}\n${content}`);
     const told = notesIn(context).findLast(({ instructions }) => instructions === heading);
     if (content && told?.text !== text) notes.push({ role: "note", text, instructions: heading });
   }
@@ -51,7 +52,7 @@ function notesIn(entries: readonly Entry[]): Note[] {
 }
 
 /** The user's own file, each root's, and those of the folders above files that were read or changed, outermost first. */
-function instructionFiles(context: readonly Entry[], { workspace, toolset }: Sources): InstructionFile[] {
+function instructionFiles(context: readonly Entry[], { workspace, toolset }: Environment): InstructionFile[] {
   const roots = rootsOf(workspace.folders).map(({ path }) => path);
   const touched = context.flatMap(({ role, shown = [] }) =>
     shown.filter(({ read, edit }) => role === "user" || (read ?? edit)).map(({ path }) => dirname(path)),
@@ -81,7 +82,7 @@ function foldersDownTo(folder: string, root: string): string[] {
   return own.map((_, depth) => join(root, ...own.slice(0, depth + 1)));
 }
 
-async function readInstructions(path: string, { workspace }: Sources): Promise<string> {
+async function readInstructions(path: string, { workspace }: Environment): Promise<string> {
   try {
     const text = (await workspace.read(path))?.text.replaceAll("\r\n", "\n").trim() ?? "";
     const isCut = text.length > LONGEST_INSTRUCTIONS;

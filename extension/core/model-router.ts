@@ -129,6 +129,16 @@ export class ModelRouter implements Model {
     this.#events.fire({ session, type: "end" });
   }
 
+  async serverKey(): Promise<string | undefined> {
+    const { endpoint } = this.#settings.values;
+    try {
+      return endpoint ? (await this.#frontEnd.serverAccess(parseEndpoint(endpoint))).key : undefined;
+    } catch {
+      // The request for a reply meets the same error, and reports it.
+      return undefined;
+    }
+  }
+
   dispose(): void {
     this.#local.dispose();
   }

@@ -6,6 +6,7 @@ import type { EditPart } from "./held-edit.ts";
 import type { Hunk } from "./hunks.ts";
 import { lengthOf, overlap, splitLines, withoutEnding } from "./lines.ts";
 import { quoteLine, truncate } from "./listing.ts";
+import type { Masks } from "./masks.ts";
 import type { EditMode } from "./modes.ts";
 import { convertOtherFormats } from "./other-formats.ts";
 import { EditRefusal } from "./refusal.ts";
@@ -18,6 +19,8 @@ export interface EditTarget extends KnownFile {
   readonly kind: FileKind;
   /** The file's texts before the model's latest changes. */
   readonly previousVersions: readonly string[];
+  /** The masks that the model may have read in place of this file's secrets. */
+  readonly masks: Masks;
 }
 
 export interface ResolvedPart {
@@ -40,7 +43,11 @@ export function resolveParts(parts: readonly EditPart[], target: EditTarget): Re
   const refusals: EditRefusal[] = [];
   for (const part of parts) {
     try {
-      const { hunk, remarks } = convertOtherFormats(hunkOf(part, target), target.file, target.kind);
+      const { hunk, remarks } = convertOtherFormats(
+        withRealValues(hunkOf(part, target), target),
+        target.file,
+        target.kind,
+      );
       refuseListingPrefixes(hunk, target);
       resolved.push({ part, hunk, remarks });
     } catch (error) {
@@ -89,8 +96,12 @@ export function describePart(part: EditPart): string {
 }
 
 function hunkOf(part: EditPart, target: EditTarget): Hunk {
-  const { file, resolver, mode } = target;
-  if ("old" in part) return resolveReplacement(part.old, part.new, file, resolver, target.previousVersions);
+  const { file, resolver, mode, masks } = target;
+  if ("old" in part) {
+    // A mask that cannot be restored is left, so that `old` is not found or the new lines are refused.
+    const restore = (text: string) => masks.restore(text, file.text);
+    return resolveReplacement(restore(part.old), restore(part.new), file, resolver, target.previousVersions);
+  }
   if ("header" in part) return resolveAnchored(part, mode === "crc" ? "crc" : "tag", target);
   const everything = { start: 0, end: file.lineCount };
   // A held `write` must not overwrite what others have changed since the model wrote it.
@@ -101,6 +112,19 @@ function hunkOf(part: EditPart, target: EditTarget): Hunk {
     throw new EditRefusal(message, [], false);
   }
   return { ...everything, lines: splitLines(part.content).map(withoutEnding) };
+}
+
+/** Puts the file's secrets back in place of their masks, and refuses any other mask. */
+function withRealValues(hunk: Hunk, { file, masks }: EditTarget): Hunk {
+  const lines = hunk.lines.map((line) => masks.restore(line, file.text));
+  const stray = masks.findStray(lines.join("\n"), file.text, lengthOf(hunk) > 0);
+  if (stray)
+    throw new EditRefusal(
+      `${stray} is a mask for a secret that you are not shown, and cannot be written here. Leave the lines that hold it as they are, or have the code read it from its variable or file.`,
+      [],
+      false,
+    );
+  return { ...hunk, lines };
 }
 
 /** Refuses new lines that still begin with the anchor that a listing put before them. */

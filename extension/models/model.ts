@@ -14,4 +14,6 @@ export interface Model {
   prefetch(request: ReplyRequest): void;
   /** Releases what was held for a session's turn, once it needs no more replies. */
   endTurn(session: string): void;
+  /** Returns the key of the chosen server, if it has one, so that it can be masked. This never fails. */
+  serverKey?(): Promise<string | undefined>;
 }

@@ -7,6 +7,7 @@ import type { EditPart, HeldEdit } from "../../edits/held-edit.ts";
 import { applyHunks, type LineEndings, unifiedDiff } from "../../edits/hunks.ts";
 import { endingOf, splitLines, usualEnding } from "../../edits/lines.ts";
 import { truncate } from "../../edits/listing.ts";
+import { Masks } from "../../edits/masks.ts";
 import type { EditMode } from "../../edits/modes.ts";
 import { AlreadyApplied, EditRefusal } from "../../edits/refusal.ts";
 import {
@@ -121,7 +122,7 @@ export function createTarget(
   text: string | undefined,
   { resolved, mode }: EditRequest,
   hasGrammar: boolean,
-  context: ToolContext,
+  context: ToolContext & { readonly masks?: Masks },
 ): EditTarget {
   const file = new FileText(text ?? "");
   return {
@@ -130,6 +131,7 @@ export function createTarget(
     resolver: context.seenFiles.resolverFor(resolved.path, file),
     kind: fileKindOf(resolved.path, hasGrammar),
     previousVersions: context.previousVersions.of(resolved.path),
+    masks: context.masks ?? new Masks(),
   };
 }
 

@@ -1,0 +1,164 @@
+// Finds the files that hold secrets, in the workspace and the home folder, and keeps what they hold up to date.
+import { type Dirent, statSync } from "node:fs";
+import { readdir } from "node:fs/promises";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { loadFile } from "./disk.ts";
+import { Repository, tryGit } from "./git.ts";
+import { type Secret, secretsInFile } from "./secrets.ts";
+
+const HOME_FILES = [
+  ...[".env", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".git-credentials", ".vault-token"],
+  ...[".aws/credentials", ".docker/config.json", ".kube/config", ".cargo/credentials.toml"],
+  ...[".config/gh/hosts.yml", ".config/gcloud/application_default_credentials.json"],
+  ...[".cache/huggingface/token", ".huggingface/token"],
+  ...["rsa", "dsa", "ecdsa", "ed25519"].map((kind) => `.ssh/id_${kind}`),
+];
+/** The keys in dependencies and caches are samples, and not the user's. */
+const SKIPPED_FOLDERS = new Set([
+  ...[".git", "node_modules", "bower_components", "vendor", "Pods", "site-packages", ".venv", "venv"],
+  ...[".tox", "__pycache__", ".cache", ".gradle", ".yarn", ".pnpm-store"],
+]);
+/** The folders nearest to the root are searched first. */
+const MAX_FOLDERS = 50_000;
+const RECENT_COMMITS = 20;
+/** This many paths still fit on a command line. */
+const MAX_GIT_PATHS = 1000;
+/** A file system's clock may be this coarse, so a second change within this time may leave the same stamp. */
+const CLOCK_STEP_MS = 2000;
+
+interface Stamped<Content> {
+  readonly stamp: string | undefined;
+  readonly content: Content;
+}
+
+interface FolderContent {
+  readonly secretFiles: string[];
+  readonly folders: string[];
+}
+
+/** After the first time, a refresh costs one `stat` for each folder. Only what has changed is read again. */
+export class SecretFiles {
+  readonly #isSecret: (path: string) => boolean;
+  readonly #folders = new Map<string, Stamped<FolderContent>>();
+  readonly #files = new Map<string, Stamped<string>>();
+
+  constructor(isSecret: (path: string) => boolean) {
+    this.#isSecret = isSecret;
+  }
+
+  /** The secrets that a file held at the last refresh. */
+  secretsIn(path: string): Secret[] {
+    return secretsInFile(path, this.#files.get(path)?.content ?? "");
+  }
+
+  /** Returns the secrets of the files that are new or have changed since the last call. Calls must not overlap. */
+  async refresh(roots: readonly string[]): Promise<Secret[]> {
+    const current: Secret[][] = [];
+    const old: Secret[][] = [];
+    for (const root of roots) {
+      const changed = await this.#readChanged(await this.#find(root));
+      current.push(...changed.map((path) => this.secretsIn(path)));
+      old.push(await secretsInGit(root, changed));
+    }
+    const inHome = await this.#readChanged(HOME_FILES.map((name) => join(homedir(), name)));
+    return [...current, ...inHome.map((path) => this.secretsIn(path)), ...old].flat();
+  }
+
+  async #find(root: string): Promise<string[]> {
+    const files: string[][] = [];
+    let level = [root];
+    for (let room = MAX_FOLDERS; level.length > 0;) {
+      room -= level.length;
+      const contents = await Promise.all(level.map((folder) => this.#list(folder)));
+      files.push(contents.flatMap(({ secretFiles }) => secretFiles));
+      level = contents.flatMap(({ folders }) => folders).slice(0, room);
+    }
+    return files.flat();
+  }
+
+  async #list(folder: string): Promise<FolderContent> {
+    const stamp = stampOf(folder);
+    const known = this.#folders.get(folder);
+    if (stamp && known?.stamp === stamp) return known.content;
+    const entries = await readdir(folder, { withFileTypes: true }).catch((): Dirent[] => []);
+    const content: FolderContent = { secretFiles: [], folders: [] };
+    for (const entry of entries) {
+      const path = `${folder}/${entry.name}`;
+      if (entry.name === ".git") content.secretFiles.push(join(path, "config"));
+      else if (!entry.isDirectory()) {
+        if (this.#isSecret(path)) content.secretFiles.push(path);
+      } else if (!SKIPPED_FOLDERS.has(entry.name)) content.folders.push(path);
+    }
+    this.#folders.set(folder, { stamp, content });
+    return content;
+  }
+
+  /** Returns the paths whose text has changed. A file that cannot be read counts as empty. */
+  async #readChanged(paths: readonly string[]): Promise<string[]> {
+    const changed: string[] = [];
+    for (const path of paths) {
+      const stamp = stampOf(path);
+      const known = this.#files.get(path);
+      if (stamp && known?.stamp === stamp) continue;
+      const content = (await loadFile(path).catch(() => undefined))?.bytes.toString() ?? "";
+      this.#files.set(path, { stamp, content });
+      if (content !== known?.content) changed.push(path);
+    }
+    return changed;
+  }
+}
+
+/** Returns a text that changes whenever the file or folder does, or undefined if it has changed too recently to tell. */
+function stampOf(path: string): string | undefined {
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats) return "missing";
+    return Math.abs(Date.now() - stats.ctimeMs) < CLOCK_STEP_MS ? undefined : `${stats.ino} ${stats.ctimeMs}`;
+  } catch {
+    return "unreadable";
+  }
+}
+
+/** Returns the secrets that these files have in the index and in the latest commits. */
+async function secretsInGit(root: string, paths: readonly string[]): Promise<Secret[]> {
+  if (paths.length === 0 || !Repository.holding(root)) return [];
+  const log = await tryGit(root, "rev-list", `--max-count=${RECENT_COMMITS}`, "HEAD", "--");
+  const [head, ...older] = log?.match(/\w+/g) ?? [];
+  // `git grep` prints many files of many commits in one run. A partial clone must not fetch those that it lacks,
+  // and may then fail, so the older commits get a run of their own.
+  const grep = [
+    "-c",
+    "protocol.allow=never",
+    "grep",
+    "-Iz",
+    "--no-color",
+    "--no-line-number",
+    "--no-column",
+    "-e",
+    "",
+  ];
+  const outputs = await Promise.all(
+    [["--cached"], head ? [head] : [], older]
+      .filter((versions) => versions.length > 0)
+      .map((versions) => tryGit(root, ...grep, ...versions, "--", ...paths.slice(0, MAX_GIT_PATHS))),
+  );
+  const texts = new Map<string, string>();
+  for (const [, name = "", line] of outputs.join("").matchAll(/([^\0\n]+)\0([^\n]*\n)/g))
+    texts.set(name, (texts.get(name) ?? "") + (line ?? ""));
+  // Most versions are alike, and each is scanned once.
+  const distinct = new Map([...texts].map(([name, text]) => [text, name.replace(/^[\da-f]{40,}:/, "")]));
+  return [...distinct].flatMap(([text, name]) => secretsInFile(name, text));
+}
+
+/** Returns the secrets on the lines of secret files in a git diff, whichever commits it compares. */
+export function secretsInDiff(text: string, isSecret: (path: string) => boolean): Secret[] {
+  const sections = text.matchAll(/^--- "?(.+?)"?\t?\n\+\+\+ "?(.+?)"?\t?\n((?:[-+ @\\].*\n?)+)/gm);
+  return [...sections].flatMap(([, before = "", after = "", hunks = ""]) => {
+    const path = [before, after].find(isSecret);
+    const side = (other: RegExp) => hunks.replace(other, "").replace(/^./gm, "");
+    return path
+      ? [/^[+@\\].*\n?/gm, /^[-@\\].*\n?/gm].flatMap((other) => secretsInFile(path, side(other)))
+      : [];
+  });
+}
