@@ -6,8 +6,11 @@ import ipaddr from "ipaddr.js";
 import type { PrepareRequestFunctionOpts, PrepareRequestFunctionResult } from "proxy-chain";
 import { bareHost, isPrivateAddress, isPrivateHost, type Resolver, systemResolver } from "./web/addresses.ts";
 
+const NAME = "ds4-code";
 /** This header marks the proxy's own error pages, so that a client can tell them from a server's (RFC 9209). */
-export const PROXY_ERROR_HEADER = "proxy-status";
+const ERROR_HEADER = "proxy-status";
+/** The library reports a failed connection with a status from here on. */
+const FIRST_CONNECTION_ERROR = 590;
 
 export interface ProxyRequest {
   /** The name or address in its canonical spelling: lower case, with no brackets and no final dot. */
@@ -33,6 +36,8 @@ export interface FilteringProxy {
   readonly port: number;
   /** Serves a connection that came in on another listening socket. */
   accept(socket: Socket): void;
+  /** Ends the open connections, so that each client has to ask again. */
+  closeConnections(): void;
   /** Stops listening, and ends the open connections. */
   close(): Promise<void>;
 }
@@ -41,7 +46,7 @@ export async function startProxy(options: ProxyOptions): Promise<FilteringProxy>
   const { RequestError, Server } = await import("proxy-chain");
   const { decide, resolve = systemResolver, needsUsername, onRefusal } = options;
   const errorPage = (status: number, text: string) =>
-    new RequestError(`${text}\n`, status, { [PROXY_ERROR_HEADER]: "ds4-code" });
+    new RequestError(`${text}\n`, status, { [ERROR_HEADER]: NAME });
   // This agent keeps no connection open, since a later request would reuse it whatever address was checked for that one.
   const httpAgent = new Agent();
 
@@ -73,7 +78,7 @@ export async function startProxy(options: ProxyOptions): Promise<FilteringProxy>
   const proxy = new Server({
     host: "127.0.0.1",
     port: 0,
-    authRealm: "ds4-code",
+    authRealm: NAME,
     prepareRequestFunction: route,
   });
   const { server } = proxy;
@@ -89,8 +94,14 @@ export async function startProxy(options: ProxyOptions): Promise<FilteringProxy>
       server.emit("connection", socket);
       socket.resume();
     },
+    closeConnections: () => proxy.closeConnections(),
     close: () => proxy.close(true),
   };
+}
+
+/** Whether a response comes from the proxy itself, and says why it did not reach the server. */
+export function isProxyError(status: number, headers: Readonly<Record<string, string>>): boolean {
+  return headers[ERROR_HEADER] === NAME || (status >= FIRST_CONNECTION_ERROR && status < 600);
 }
 
 /** Answers with the addresses that were checked. A second DNS lookup could give others. */

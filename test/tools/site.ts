@@ -1,5 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import { type IncomingMessage, type OutgoingHttpHeaders, request, type ServerResponse } from "node:http";
+import type { Socket } from "node:net";
 import { join } from "node:path";
 import { chromium } from "playwright-core";
 import { obtainBrowser } from "./editor/browser.ts";
@@ -34,11 +35,16 @@ export async function serve(pageAt: (url: URL) => Page | undefined): Promise<Sit
 
 /**
  * Stands in for the internet: it becomes the user's own proxy, for this process and its children, until it is closed.
- * Whatever host it is asked for, it connects to that port on loopback.
+ * It knows only the hosts `*.test`, and connects to their port on loopback.
  */
 export async function serveOutsideWorld(): Promise<{ targets: string[]; close(): void }> {
   const { server, url, targets, close } = await startProxy();
-  server.removeAllListeners("request");
+  const [tunnel] = server.listeners("connect") as ((incoming: IncomingMessage, client: Socket) => void)[];
+  server.removeAllListeners("request").removeAllListeners("connect");
+  server.on("connect", (incoming: IncomingMessage, client: Socket) => {
+    if (/\.test:\d+$/.test(incoming.url ?? "")) tunnel?.(incoming, client);
+    else client.end("HTTP/1.1 502 Bad Gateway\r\n\r\n");
+  });
   server.on("request", (incoming: IncomingMessage, response: ServerResponse) => {
     const { host, hostname, port, pathname, search } = new URL(incoming.url ?? "");
     if (!hostname.endsWith(".test")) return void response.writeHead(502).end();
@@ -60,19 +66,21 @@ export async function serveOutsideWorld(): Promise<{ targets: string[]; close():
   };
 }
 
-/** Writes a program that starts Chromium with no window, where `*.test` is loopback and nothing else exists. */
-export async function confinedBrowser(folder: string): Promise<string> {
+/** Writes a program that starts Chromium with no window, and that can itself look up no name. */
+export async function confinedBrowser(folder: string, ...moreFlags: string[]): Promise<string> {
   const { executablePath = chromium.executablePath(), env = {} } = await obtainBrowser();
   const quoted = (text: string) => `'${text.replaceAll("'", `'\\''`)}'`;
   const variables = ["FONTCONFIG_PATH", "LD_LIBRARY_PATH"].flatMap((name) =>
     env[name] ? `${name}=${env[name]}` : [],
   );
   const flags = [
-    ...["--headless", "--no-sandbox", "--disable-gpu", "--no-proxy-server"],
-    "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ...["--headless", "--no-sandbox", "--disable-gpu"],
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
   ];
   const path = join(folder, "confined-browser");
-  const command = ["env", ...variables, executablePath, ...flags].map(quoted).join(" ");
-  await writeFile(path, `#!/bin/sh\nexec ${command} "$@"\n`, { mode: 0o755 });
+  const command = ["env", ...variables, executablePath, ...flags, ...moreFlags].map(quoted).join(" ");
+  // Chrome calls Google of its own accord. Those requests are made to bypass the product's proxy, so that they fail.
+  const bypass = `for a; do shift; case $a in --proxy-bypass-list=*) a="$a;*.com;*.net;*.org";; esac; set -- "$@" "$a"; done`;
+  await writeFile(path, `#!/bin/sh\n${bypass}\nexec ${command} "$@"\n`, { mode: 0o755 });
   return path;
 }

@@ -113,13 +113,14 @@ describe("the filtering proxy", () => {
     }
   });
 
-  it("ends open tunnels when it is closed", async () => {
-    const socket = connect(proxy.port, "127.0.0.1");
-    socket.write(`CONNECT inward.test:${site.port} HTTP/1.1\r\n\r\n`);
-    await once(socket, "data");
-    await Promise.all([once(socket, "close"), proxy.close()]);
-    assert.equal(site.connections(), 1);
-  });
+  for (const method of ["closeConnections", "close"])
+    it(`ends open tunnels at ${method}`, async () => {
+      const socket = connect(proxy.port, "127.0.0.1");
+      socket.write(`CONNECT inward.test:${site.port} HTTP/1.1\r\n\r\n`);
+      await once(socket, "data");
+      await Promise.all([once(socket, "close"), proxy[method]()]);
+      assert.equal(site.connections(), 1);
+    });
 
   it("does not keep the process alive", async () => {
     const script = `const { startProxy } = await import("./extension/workspace/proxy.ts");

@@ -1,9 +1,12 @@
 import assert from "node:assert/strict";
+import { createSocket } from "node:dgram";
+import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { isPrivateHost } from "../../extension/workspace/web/addresses.ts";
 import { eventually } from "../tools/eventually.ts";
-import { confinedBrowser, serve } from "../tools/site.ts";
+import { setEnvironment } from "../tools/loopback.ts";
+import { confinedBrowser, serve, serveOutsideWorld } from "../tools/site.ts";
 import { Workshop } from "../tools/workshop.ts";
 
 const PROSE =
@@ -108,7 +111,14 @@ describe("approvals of web addresses", () => {
 });
 
 describe("the web tools, in Chromium", () => {
-  let shop, site, inner, origin;
+  let shop, site, inner, outside, origin;
+  const lookups = [];
+  /** `turncoat.test` is unknown at its first lookup, and on this machine from then on. */
+  async function resolve(host) {
+    const isInward = host === "inward.test" || (host === "turncoat.test" && lookups.includes(host));
+    lookups.push(host);
+    return isInward ? ["127.0.0.1"] : [];
+  }
   const pages = (url) =>
     ({
       "/search": `<nav><a href="/images">Images</a></nav><main>
@@ -131,6 +141,15 @@ describe("the web tools, in Chromium", () => {
       "/redirect": { status: 302, headers: { location: `http://127.0.0.1:${inner.port}/admin` } },
       "/embed": `Text.<img src="http://127.0.0.1:${inner.port}/a"><iframe src="http://inward.test:${inner.port}/b"></iframe>
         <script>fetch("http://127.0.0.1:${inner.port}/c"); open("http://127.0.0.1:${inner.port}/d")</script>`,
+      "/leave": `<script>setTimeout(() => (location = "${url.searchParams.get("to")}"))</script>`,
+      "/socket": `<script>new WebSocket("${url.searchParams.get("to")}").onclose = () => fetch("/closed")</script>`,
+      "/closed": "",
+      "/call": `<script>
+        const call = new RTCPeerConnection({ iceServers: [{ urls: "stun:127.0.0.1:${url.searchParams.get("udp")}" },
+          { urls: "turn:127.0.0.1:${inner.port}?transport=tcp", username: "a", credential: "b" }] });
+        call.onicegatheringstatechange = () => call.iceGatheringState === "complete" && fetch("/closed");
+        call.createDataChannel("a");
+        call.setLocalDescription();</script>`,
       "/busy": "<script>for (;;);</script>",
     })[url.pathname];
 
@@ -138,10 +157,8 @@ describe("the web tools, in Chromium", () => {
   before(async () => {
     [site, inner] = [await serve(pages), await serve(() => "Inside.")];
     origin = `http://docs.test:${site.port}`;
-    shop = new Workshop(
-      {},
-      { settings: () => settings, resolve: async (host) => (host === "inward.test" ? ["127.0.0.1"] : []) },
-    );
+    outside = await serveOutsideWorld();
+    shop = new Workshop({}, { settings: () => settings, resolve });
     shop.user = () => ({ choice: "once" });
     Object.assign(settings, {
       searchUrl: `${origin}/search?q=%s`,
@@ -152,6 +169,12 @@ describe("the web tools, in Chromium", () => {
     await shop.close();
     site.close();
     inner.close();
+    outside.close();
+    // None of Chrome's own requests left the confined browser.
+    assert.deepEqual(
+      lookups.filter((host) => !/\.(test|invalid)$/.test(host)),
+      [],
+    );
   });
 
   const visit = (path) => shop.call("visit_page", { url: origin + path });
@@ -190,8 +213,15 @@ describe("the web tools, in Chromium", () => {
 
   it("says what went wrong with a page", async () => {
     assert.equal((await visit("/missing")).text, "[HTTP 404]\nNo such page.");
-    const { text } = await shop.call("visit_page", { url: "http://nowhere.invalid/" });
-    assert.equal(text, "The page could not be read: net::ERR_NAME_NOT_RESOLVED.");
+    const restore = setEnvironment({ no_proxy: "nowhere.invalid" });
+    try {
+      for (const url of ["http://nowhere.invalid/", "https://nowhere.invalid/"]) {
+        const { text } = await shop.call("visit_page", { url });
+        assert.equal(text, "The page could not be read: its host was not found, or did not answer.");
+      }
+    } finally {
+      restore();
+    }
   });
 
   it("does not take the echo of a query for a link", async () => {
@@ -209,7 +239,62 @@ describe("the web tools, in Chromium", () => {
       /leads to the private address http:\/\/127\.0\.0\.1:\d+\/admin/,
     );
     assert.equal((await visit("/embed")).text, "Text.");
-    assert.deepEqual(inner.requests, []);
+    for (const to of [`http://127.0.0.1:${inner.port}/`, `https://inward.test:${inner.port}/`])
+      assert.ok((await visit(`/leave?to=${to}`)).text.includes(`leads to the private address ${to}`), to);
+    assert.equal(inner.connections(), 0);
+  });
+
+  async function visitUntilClosed(url) {
+    site.requests.length = 0;
+    await shop.call("visit_page", { url });
+    await eventually(() => assert.ok(site.requests.includes("/closed")));
+  }
+
+  it("lets a WebSocket reach a private address only if that is the approved origin", async () => {
+    const approved = `127.0.0.1:${site.port}`;
+    for (const page of [origin, `http://${approved}`])
+      for (const host of ["127.0.0.1", "inward.test"])
+        await visitUntilClosed(`${page}/socket?to=ws://${host}:${inner.port}/`);
+    assert.equal(inner.connections(), 0);
+    await visitUntilClosed(`http://${approved}/socket?to=ws://${approved}/missing`);
+    assert.ok(site.requests.includes("/missing"));
+    await visitUntilClosed(`${origin}/socket?to=ws://${approved}/missing`);
+    assert.ok(!site.requests.includes("/missing"));
+  });
+
+  it("lets WebRTC reach no private address, by UDP or TCP", async () => {
+    const stun = createSocket("udp4").bind(0, "127.0.0.1");
+    let packets = 0;
+    await once(
+      stun.on("message", () => packets++),
+      "listening",
+    );
+    await visitUntilClosed(`${origin}/call?udp=${stun.address().port}`).finally(() => stun.close());
+    assert.deepEqual([packets, inner.connections()], [0, 0]);
+  });
+
+  it("does not open a name that was approved as public, and is private at the next lookup", async () => {
+    const url = `http://turncoat.test:${inner.port}/`;
+    const { text, questions } = await shop.call("visit_page", { url });
+    assert.doesNotMatch(JSON.stringify(questions), /private network/);
+    assert.match(text, /leads to the private address http:\/\/turncoat\.test/);
+    assert.equal(inner.connections(), 0);
+
+    const again = await shop.call("visit_page", { url });
+    assert.match(JSON.stringify(again.questions), /private network/);
+    assert.equal(again.text, "Inside.");
+  });
+
+  it("opens nothing in a browser that ignores the proxy", async () => {
+    const settings = () => ({ searchUrl: "", program });
+    const other = new Workshop({}, { settings, resolve });
+    const program = await confinedBrowser(other.root, "--no-proxy-server");
+    other.user = () => ({ choice: "once" });
+    site.requests.length = 0;
+    const url = `http://127.0.0.1:${site.port}/guide`;
+    const { text } = await other.call("visit_page", { url }).finally(() => other.close());
+    assert.match(text, /^This browser ignores the proxy/);
+    assert.deepEqual(site.requests, []);
   });
 
   it("opens this machine's page once the user agrees", async () => {

@@ -1,4 +1,4 @@
-import { parseWebUrl, resolvesToPrivate } from "./addresses.ts";
+import { isPrivateHost, parseWebUrl, resolvesToPrivate } from "./addresses.ts";
 import type { Browser, Page } from "./browser.ts";
 
 const LINK = /(?<!\\)\]\((https?:\/\/[^\s()]+)\)/g;
@@ -9,6 +9,8 @@ export class BrowsingSession {
   readonly #links = new Set<string>();
   /** The search queries so far. A link that merely repeats a query came from the model, so it does not count as shown. */
   readonly #queries: string[] = [];
+  /** What the lookup for the latest approval found. The visit goes by this, since a later lookup may differ. */
+  #approved: { readonly href: string; readonly isPrivate: boolean } | undefined;
 
   constructor(browser: Browser) {
     this.#browser = browser;
@@ -22,8 +24,10 @@ export class BrowsingSession {
     return this.#links.has(href);
   }
 
-  resolvesToPrivate(url: URL): Promise<boolean> {
-    return resolvesToPrivate(url, this.#browser.resolve);
+  async resolvesToPrivate(url: URL): Promise<boolean> {
+    const isPrivate = await resolvesToPrivate(url, this.#browser.resolve);
+    this.#approved = { href: url.href, isPrivate };
+    return isPrivate;
   }
 
   searchAddress(query: string): URL {
@@ -33,11 +37,16 @@ export class BrowsingSession {
   }
 
   search(query: string, signal: AbortSignal): Promise<Page> {
-    return this.#collectLinks(query, this.#browser.read(this.searchAddress(query), "results", signal));
+    // The user chose the search address, which may be that of their own server.
+    const visit = { url: this.searchAddress(query), reading: "results", allowsPrivate: true } as const;
+    return this.#collectLinks(query, this.#browser.read(visit, signal));
   }
 
   visit(url: URL, signal: AbortSignal): Promise<Page> {
-    return this.#collectLinks("", this.#browser.read(url, "article", signal));
+    // An address that is plainly private was approved as such, without a lookup.
+    const allowsPrivate = this.#approved?.href === url.href ? this.#approved.isPrivate : isPrivateHost(url);
+    this.#approved = undefined;
+    return this.#collectLinks("", this.#browser.read({ url, reading: "article", allowsPrivate }, signal));
   }
 
   async #collectLinks(query: string, reading: Promise<Page>): Promise<Page> {

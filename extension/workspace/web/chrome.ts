@@ -1,4 +1,4 @@
-// Starts the user's Chrome through Playwright, with a profile of our own and a check on every request.
+// Starts the user's Chrome through Playwright, with a profile of our own and a proxy that checks every connection.
 import { mkdir } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { join } from "node:path";
@@ -7,6 +7,7 @@ import { messageOf } from "../../base/errors.ts";
 import { type Release, tryLock } from "../../base/lock.ts";
 import { OWNER_ONLY_FOLDER } from "../../base/paths.ts";
 import { inheritedEnvironment } from "../environment.ts";
+import { type NetworkGuard, PROBE_URL } from "./network-guard.ts";
 
 const INSTALLED = [
   "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
@@ -21,8 +22,7 @@ export interface ChromeSetup {
   readonly home: string;
   readonly assets: string;
   readonly program: string;
-  /** Is asked before each request of any tab, frame or worker, and again for each redirect. */
-  readonly mayLoad: (address: string, isPage: boolean) => Promise<boolean>;
+  readonly guard: NetworkGuard;
 }
 
 export interface Chrome {
@@ -32,7 +32,7 @@ export interface Chrome {
   close(): Promise<void>;
 }
 
-export async function launchChrome({ home, assets, program, mayLoad }: ChromeSetup): Promise<Chrome> {
+export async function launchChrome({ home, assets, program, guard }: ChromeSetup): Promise<Chrome> {
   const executablePath = await findChrome(program);
   // Playwright is loaded only here, since loading it takes longer than all the rest of our startup.
   const { chromium } = createRequire(join(assets, "page.js"))("./playwright-core") as typeof Playwright;
@@ -40,6 +40,7 @@ export async function launchChrome({ home, assets, program, mayLoad }: ChromeSet
   const context = await chromium
     .launchPersistentContext(profile, {
       executablePath,
+      args: guard.chromeFlags,
       env: inheritedEnvironment(),
       headless: process.platform === "linux" && !process.env.DISPLAY && !process.env.WAYLAND_DISPLAY,
       // Chrome has no sandbox for root, and refuses to start unless it is told so.
@@ -66,7 +67,7 @@ export async function launchChrome({ home, assets, program, mayLoad }: ChromeSet
   });
   let closing: Promise<void> | undefined;
   const close = () => (closing ??= context.close().finally(release));
-  await guardRequests(context, mayLoad).catch(async (error: unknown) => {
+  await checkProxyIsUsed(context, guard).catch(async (error: unknown) => {
     await close();
     throw error;
   });
@@ -82,23 +83,15 @@ export async function launchChrome({ home, assets, program, mayLoad }: ChromeSet
   };
 }
 
-/** Playwright's own routes do not see redirects, so this speaks to the browser directly. */
-async function guardRequests(
-  context: Playwright.BrowserContext,
-  mayLoad: ChromeSetup["mayLoad"],
-): Promise<void> {
-  const session = await context.browser()?.newBrowserCDPSession();
-  if (!session) throw new Error("This browser's requests cannot be checked.");
-  session.on("Fetch.requestPaused", ({ requestId, request, resourceType }) => {
-    mayLoad(request.url, resourceType === "Document")
-      .then((isAllowed) =>
-        isAllowed
-          ? session.send("Fetch.continueRequest", { requestId })
-          : session.send("Fetch.failRequest", { requestId, errorReason: "BlockedByClient" }),
-      )
-      .catch(() => undefined); // The tab has closed meanwhile.
-  });
-  await session.send("Fetch.enable", { patterns: [{ urlPattern: "http*" }] });
+/** An administrator's policy or an extension overrides Chrome's flags, and pages would then load unchecked. */
+async function checkProxyIsUsed(context: Playwright.BrowserContext, guard: NetworkGuard): Promise<void> {
+  guard.beginVisit(undefined);
+  const tab = context.pages()[0] ?? (await context.newPage());
+  await tab.goto(PROBE_URL.href, { waitUntil: "commit" }).catch(() => undefined);
+  if (!guard.hasRefused(PROBE_URL))
+    throw new Error(
+      "This browser ignores the proxy that keeps pages away from your private network, perhaps because a policy sets another. Choose another browser in ds4.web.browser.",
+    );
 }
 
 async function findChrome(program: string): Promise<string> {
