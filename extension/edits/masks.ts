@@ -114,7 +114,7 @@ function occurrences(value: string, text: string): number[] {
 /** Finds the beginnings of a value that end at a cut, and its ends that start at one. */
 function* fragments(value: string, text: string, cuts: { before: number[]; after: number[] }) {
   const [head, tail] = [value.slice(0, MIN_FRAGMENT), value.slice(-MIN_FRAGMENT)];
-  for (const end of cuts.before) {
+  for (const end of cuts.before.length > 0 && text.includes(head) ? cuts.before : []) {
     const window = text.slice(Math.max(0, end - value.length + 1), end);
     for (let at = window.indexOf(head); at >= 0; at = window.indexOf(head, at + 1))
       if (value.startsWith(window.slice(at))) yield { start: end - window.length + at, end };

@@ -16,18 +16,19 @@ const MIN_LENGTH = 6;
 
 /** The next two are matched against the words of a name, as in `aws secret access key`. */
 const SECRET_NAME =
-  /(token|secret|passw(or)?d|passphrase|credential|(api|access|private|secret)key)s?\b|\b(keys?|pass|pw|auth|authorization|pat|salt|cookie|webhook)\b|. pwd\b|^pwd ./;
+  /(token|secret|passw(or)?d|passphrase|passcode|credential|(api|access|private|secret|master)key)s?\b|\b(keys?|pass|pw|auth|authorization|pat|salt|cookie|webhook)\b|. pwd\b|^pwd ./;
 /** Such a name only describes a secret, as `SSH_KEY_PATH` does, or is an ordinary setting. */
 const PUBLIC_NAME =
-  /\b(path|file|dir|home|sock|ids?|name|namespace|user|username|login|email|host|domain|port|region|bucket|database|model|type|kind|mode|method|provider|algorithm|version|header|prefix|length|limit|ttl|timeout|expiry|enabled|helper|command|description|branch|merge|fetch)$|\b(public|publishable|max)\b|^git config key\b/;
+  /\b(path|file|dir|home|sock|ids?|name|namespace|user|username|login|email|host|domain|port|region|bucket|database|model|type|kind|mode|method|provider|algorithm|version|header|prefix|length|limit|ttl|timeout|expiry|enabled|helper|command|description|branch|merge|fetch)$|\b(public|publishable|max)\b|\b(git config|cache|primary|foreign|sort|partition|routing) key\b|^signingkey$/;
 /** In these files any key may hold a secret, whatever it is called. */
 const ALL_SECRET_FILE = /secret|credential|token|passw|\.key$/i;
 
 const DEFAULT_VALUE =
   /^(postgres(ql)?|mysql|mariadb|mongo(db)?|redis|rabbitmq|minio(admin)?|elastic|docker|root|admin|guest|user|pass(word)?|secret|token|default|example|sample|dummy|test(ing)?|dev(elopment)?|production|staging|local(host)?|true|false|none|null|undefined|enabled|disabled|required|optional|always|string|bearer)$/i;
-/** A placeholder, a reference to a variable, or a path. */
+/** A placeholder, a substitution, or a path. */
 const NOT_A_VALUE =
-  /^(change[-_ ]?(me|it|this)|your[-_ ].*|<.*>|(?<filler>.)\k<filler>*|\$\{.*\}|\$\(.*\)|\$[a-z_]+|\{\{.*\}\}|(~|\.\.?)\/.*|\/(home|Users|etc|var|run|usr|opt|tmp)\/.*)$/i;
+  /^(change[-_ ]?(me|it|this)|your[-_ ].*|<.*>|(?<filler>.)\k<filler>*|\$\{.*\}|\$\(.*\)|\{\{.*\}\}|(~|\.\.?)\/.*|\/(home|Users|etc|var|run|usr|opt|tmp)\/.*)$/i;
+const VARIABLE = /^\$[A-Z_]+$/;
 const TOKEN_PREFIX =
   /^(gh[pousr]_|github_pat_|glpat-|hf_|npm_(?=[A-Za-z\d]{36})|pypi-|[sr]k_(live|test)_|sk-|xox[a-z]-|AKIA|AIza|eyJ)[\w.-]{16,}$/;
 const URL_START = /^[a-z][\w+.-]*:\/\//i;
@@ -108,11 +109,11 @@ function pairsIn(text: string): Secret[] {
   let openKey = "";
   for (const line of text.split("\n").map((each) => each.trim())) {
     const key = PADDED_BASE64.test(line) ? undefined : KEY.exec(line);
-    const isComment = /^(#|;|\/\/ )/.test(line);
+    const isComment = /^(#|;|\/\/ |```)/.test(line);
     if (/^\[[\w .\-"/]+\]$/.test(line) || (isComment && !key && !line.includes("://"))) continue;
     const name = key?.[1] ?? openKey;
     const rest = key ? line.slice(key.index + key[0].length) : line.replace(/^- /, "");
-    const value = LEADING_QUOTED.exec(rest)?.[0] ?? rest.replace(/\s+[#;].*/, "");
+    const value = LEADING_QUOTED.exec(rest)?.[0] ?? rest.replace(/\s[#;].*/, "").trimEnd();
     if (key) openKey = OPEN_VALUE.test(value) ? name : "";
     const values = /^(\[\s*["'[{]|\{\s*["'\w]+\s*[:=])/.test(value) ? listItems(value) : [value];
     // Prose in a comment is no value, even behind a word and a colon.
@@ -143,12 +144,17 @@ function secretsInValue(name: string, text: string, isAllSecret: boolean): Secre
   const values = text.split(/[\r\n]+/).flatMap((line) => {
     const value = line.trim().replace(/^(authorization: *)?(bearer|basic) +/i, "");
     if (value.includes("://")) return secretsInUrl(name, value);
-    if (hasSecretName(name) || TOKEN_PREFIX.test(value)) return [value];
+    if (TOKEN_PREFIX.test(value)) return [value];
+    if (hasSecretName(name)) return isOption(name, value) ? [] : [value];
     if (hasPublicName(name) || /\s/.test(value)) return [];
     return looksRandom(value) || (isAllSecret && (!name || !isWordOrNumber(value))) ? [value] : [];
   });
   return values
-    .filter((value) => value.length >= MIN_LENGTH && !DEFAULT_VALUE.test(value) && !NOT_A_VALUE.test(value))
+    .filter(
+      (value) =>
+        value.length >= MIN_LENGTH &&
+        ![DEFAULT_VALUE, NOT_A_VALUE, VARIABLE].some((each) => each.test(value)),
+    )
     .map((value) => ({ name, value }));
 }
 
@@ -169,6 +175,16 @@ function credentialsInUrls(text: string): string[] {
     ...(looksRandom(user) || TOKEN_PREFIX.test(user) ? [user] : []),
     ...(password ? [password, unescapeUrl(password)] : []),
   ]);
+}
+
+/**
+ * A password may be any word, but a key or a token is never a short one. Nor is a word secret if its name goes on past
+ * the secret part, as in `AUTH_DRIVER=session`.
+ */
+function isOption(name: string, value: string): boolean {
+  const words = wordsOf(name).replace(/ \d+$/, "");
+  if (/pass|\bpwd?\b|secret/.test(words)) return false;
+  return hasSecretName(words.replace(/.* /, "")) ? /^[a-z]{1,7}$/.test(value) : /^[a-z]{1,15}$/i.test(value);
 }
 
 function isWordOrNumber(value: string): boolean {

@@ -71,6 +71,13 @@ const FILES: [path: string, text: string, secrets: string[]][] = [
   ],
   [".git/config", '[remote "origin"]\n\turl = https://me:s3cr3t-pass@a.example/r.git\n', ["s3cr3t-pass"]],
   [".git-credentials", "https://me:s3cr3t-pass@a.example\n", ["s3cr3t-pass"]],
+  [
+    ".env",
+    "AUTH_DRIVER=database\nKEY=needle\nSORT_KEY=created_at\nTOKEN=$OTHER_ONE\nDB_PASS=sesame\nPW=$uperSecret\n",
+    ["sesame", "$uperSecret"],
+  ],
+  ["secrets.yaml", "```yaml\npassword: s3cr3t-pass\n```\n", ["s3cr3t-pass"]],
+  [".git/config", "[user]\n\tsigningkey = 3AA5C34371567BD2\n", []],
   [".envrc", "export TOKEN=t0ken-one\nlayout python\ndotenv\n", ["t0ken-one"]],
   ["id_rsa", pem("OPENSSH PRIVATE KEY"), KEY_LINES],
   ["ca.pem", pem("CERTIFICATE"), []],
