@@ -137,7 +137,7 @@ describe("the built-in tools", () => {
   it("load no grammar for an outline that a language server gives", async () => {
     const context = {
       workspace: shop.environment.workspace,
-      snapshots: new SeenFiles(),
+      seenFiles: new SeenFiles(),
       signal: new AbortController().signal,
       authorizePath: async (label) => ({ path: shop.path(label), label }),
       language: { outline: async () => [{ line: 0, depth: 0 }] },
