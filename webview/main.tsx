@@ -5,6 +5,7 @@ import { ActivityLine } from "./activity-line.tsx";
 import { ChangedFiles } from "./changed-files.tsx";
 import { Composer } from "./composer/composer.tsx";
 import { Queue } from "./composer/queue.tsx";
+import { RunningJobs } from "./composer/running-jobs.tsx";
 import { Problem, StatusNotices } from "./composer/status-notices.tsx";
 import { postRequest, onUpdate } from "./host.ts";
 import { INITIAL, reduce } from "./state.ts";
@@ -43,10 +44,11 @@ function Panel() {
         <div class="dock-cards">{hasBegun && status && <Setup status={status} />}</div>
         {problem && <Problem text={problem} onDismiss={() => dispatch({ type: "dismiss" })} />}
         <ActivityLine activity={activity} />
+        {status && <RunningJobs jobs={status.jobs} />}
         <ChangedFiles files={files} />
         <Queue queue={status?.queue ?? []} />
         <Composer status={status} busy={busy} />
-        {status && <StatusNotices status={status} busy={busy} />}
+        {status && <StatusNotices status={status} />}
       </div>
     </main>
   );

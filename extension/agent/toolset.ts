@@ -1,11 +1,13 @@
 import { join } from "node:path";
 import { historyFolder } from "../base/data-files.ts";
+import { Emitter } from "../base/emitter.ts";
 import type { EditMode } from "../edits/modes.ts";
 import { PreviousVersions } from "../edits/previous-versions.ts";
 import { standardProviders, toolsOf } from "../tools/providers.ts";
 import type { Tool, ToolContext, ToolProvider } from "../tools/tool.ts";
 import type { LanguageServices } from "../workspace/language.ts";
 import { Outputs } from "../workspace/outputs.ts";
+import type { Job } from "../workspace/shell/job.ts";
 import { Jobs } from "../workspace/shell/jobs.ts";
 import type { Browser } from "../workspace/web/browser.ts";
 import { BrowsingSession } from "../workspace/web/browsing-session.ts";
@@ -32,6 +34,10 @@ export class Toolset {
   readonly #browser: Browser;
   readonly #extraProviders: readonly ToolProvider[];
   readonly #resources = new Map<string, SessionResources>();
+  readonly #jobChanges = new Emitter();
+
+  /** Fires whenever a job of any session begins or ends. */
+  readonly onDidChangeJobs = this.#jobChanges.subscribe;
 
   constructor({ home, permissions, browser, language, providers = [] }: ToolsetOptions) {
     this.home = home;
@@ -52,15 +58,23 @@ export class Toolset {
   resourcesOf(session: string): SessionResources {
     const known = this.#resources.get(session);
     if (known) return known;
-    const outputs = new Outputs(join(historyFolder(this.home, session), "outputs"));
+    const folder = join(historyFolder(this.home, session), "outputs");
+    const outputs = new Outputs(folder);
     const created = {
       outputs,
-      jobs: new Jobs(outputs),
+      jobs: new Jobs(outputs, folder),
       browsing: new BrowsingSession(this.#browser),
       previousVersions: new PreviousVersions(),
     };
+    created.jobs.onDidChange(() => this.#jobChanges.fire());
     this.#resources.set(session, created);
     return created;
+  }
+
+  runningJobs(): { session: string; job: Job }[] {
+    return [...this.#resources].flatMap(([session, { jobs }]) =>
+      jobs.running.map((job) => ({ session, job })),
+    );
   }
 
   /** Frees what a session's tools keep in memory, unless it has a job running. */

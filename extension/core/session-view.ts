@@ -10,7 +10,7 @@ import { Transcript } from "./transcript/transcript.ts";
 export type ViewChange =
   | TranscriptChange
   | { readonly type: "activity"; readonly activity: Activity }
-  /** Something else has changed, such as the mode, the queue or the number of jobs. */
+  /** Something else has changed, such as the mode or the queue. */
   | { readonly type: "state" };
 
 /** Turns an agent's events into what a front end draws of its session: the transcript and the activity. */
@@ -58,9 +58,6 @@ export class SessionView {
       case "start":
       case "message":
         this.showJournal(false);
-        break;
-      case "jobs":
-        this.#onChange({ type: "state" });
         break;
       case "answered":
         this.transcript.changeCall(event.callId, () => ({ question: undefined }));

@@ -26,8 +26,8 @@ export interface ChatStatus {
   readonly thinking: Thinking;
   readonly mode: Mode;
   readonly queue: readonly { readonly id: string; readonly text: string }[];
-  /** How many of the session's commands are running. */
-  readonly jobs: number;
+  /** The running commands of all of the window's sessions. */
+  readonly jobs: readonly RunningJob[];
   /** The labels of what will go along with the next prompt. */
   readonly chips: readonly string[];
   /** The last turn lacks its end, and can be continued. */
@@ -35,6 +35,17 @@ export interface ChatStatus {
   /** Another window or the command line runs a turn in this session. */
   readonly isAtWorkElsewhere: boolean;
   readonly usage?: { readonly tokens: number; readonly limit: number };
+}
+
+export interface RunningJob {
+  /** The job's number in its session. */
+  readonly id: number;
+  readonly command: string;
+  /** How long it had run when this status was made. */
+  readonly seconds: number;
+  readonly session: string;
+  readonly sessionTitle: string;
+  readonly isOfShownSession: boolean;
 }
 
 export interface Suggestion {

@@ -10,6 +10,8 @@ const matchesDetails = z.object({
   ),
 });
 
+export const commandStatus = z.enum(["exited", "killed", "still running", "stopped", "timed out"]);
+
 /** Line numbers count from 1. */
 export const toolDetails = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("read"), firstLine: z.number(), lastLine: z.number() }),
@@ -19,12 +21,15 @@ export const toolDetails = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("refusedEdit"), line: z.number().optional() }),
   z.object({
     kind: z.literal("command"),
-    status: z.enum(["exited", "killed", "still running", "stopped", "timed out"]),
+    status: commandStatus,
     exitCode: z.number().optional(),
-    /** From this offset on, the result's text only repeats the exit code. */
+    /** The job's number, if the job was interrupted or goes on. After `exited`, its background processes go on. */
+    job: z.number().optional(),
+    /** From this offset on, the result's text only repeats the status and the exit code. */
     outputEnd: z.number().optional(),
   }),
 ]);
 
 export type ToolDetails = z.infer<typeof toolDetails>;
+export type CommandDetails = Extract<ToolDetails, { kind: "command" }>;
 export type MatchesDetails = z.infer<typeof matchesDetails>;

@@ -1,24 +1,14 @@
 import type { Status } from "../../extension/core/state.ts";
 import { Icon, IconButton } from "../controls.tsx";
-import { formatCount } from "../format.ts";
-import { runCommand } from "../host.ts";
 
-/** Reminders below the composer: that nothing asks for approval, that commands are running, or that data is sent out. */
-export function StatusNotices({ status: { mode, model, jobs }, busy }: { status: Status; busy: boolean }) {
+/** Reminders below the composer: that nothing asks for approval, or that data is sent out. */
+export function StatusNotices({ status: { mode, model } }: { status: Status }) {
   return (
     <>
       {mode === "everything" && (
         <p class="status-notice warning">
           <Icon name="warning" />
           Runs everything without asking
-        </p>
-      )}
-      {jobs > 0 && !busy && (
-        <p class="status-notice">
-          <Icon name="terminal" />
-          <button class="link" onClick={() => runCommand("stop")}>
-            Stop {formatCount(jobs, "running command")}
-          </button>
         </p>
       )}
       {model.remoteHost && (

@@ -1,6 +1,6 @@
 // Decides what the card of each tool's call shows. A call that is still streaming has only some of its arguments.
 import type { ComponentChildren } from "preact";
-import type { CallItem } from "../../extension/core/transcript/items.ts";
+import type { CallItem, CommandState } from "../../extension/core/transcript/items.ts";
 import { LineCounts } from "../changed-files.tsx";
 import { formatCount } from "../format.ts";
 import { EditPreview } from "./edit-preview.tsx";
@@ -97,15 +97,19 @@ function fromTo(from: string | undefined, { arguments: { to } }: CallItem): stri
   return [from, to].filter(Boolean).join(" → ");
 }
 
+function describeStatus({ status, exitCode }: CommandState): string {
+  if (status === "exited") return `exit ${exitCode}`;
+  // The command itself has exited, and what it started in the background has not.
+  return status === "still running" && exitCode !== undefined ? `exit ${exitCode}, ${status}` : status;
+}
+
 function commandView(call: CallItem): Partial<CallView> {
   const { result, details, state, question } = call;
   const { command = "", job = "" } = call.arguments;
   const isShort = SHORT_COMMAND.test(command);
   return {
     subject: job ? `job ${job}` : <code class={isShort ? "" : "if-folded"}>{command.slice(0, 200)}</code>,
-    detail:
-      details?.kind === "command" &&
-      (details.status === "exited" ? `exit ${details.exitCode}` : details.status),
+    detail: details?.kind === "command" && describeStatus(details),
     body: (
       <>
         {!question && !isShort && (

@@ -7,6 +7,7 @@ import type { Host } from "../host.ts";
 import type { SessionChange, SessionController } from "../session-controller.ts";
 import type { NoticeItem } from "../transcript/items.ts";
 import { Composer } from "./composer.ts";
+import { JobList } from "./job-list.ts";
 import type { ChatUi } from "./ui.ts";
 
 const LAST_SESSION_KEY = "lastSession";
@@ -20,10 +21,11 @@ export class Chat {
   readonly host: Host;
   readonly ui: ChatUi;
   readonly composer: Composer;
+  readonly jobs: JobList;
   /** The sessions that are in a turn but not shown. */
   readonly #background = new Set<SessionController>();
   readonly #subscribed = new WeakSet<SessionController>();
-  readonly #settingsListener: Disposable;
+  readonly #listeners: readonly Disposable[];
   #current: SessionController;
   #watched: { session: Session | undefined; watcher: Disposable | undefined } | undefined;
   #restored: Promise<void> | undefined;
@@ -32,8 +34,10 @@ export class Chat {
     this.host = host;
     this.ui = ui;
     this.composer = new Composer(host, ui, this);
+    this.jobs = new JobList(host);
     this.#current = this.#subscribe(host.open());
-    this.#settingsListener = host.settings.onDidChange(() => this.refresh());
+    const refresh = () => this.refresh();
+    this.#listeners = [host.settings.onDidChange(refresh), host.environment.toolset.onDidChangeJobs(refresh)];
   }
 
   get current(): SessionController {
@@ -125,25 +129,26 @@ export class Chat {
 
   /** Draws what is around the transcript. */
   refresh(): void {
-    const { session, mode, queue, runningJobs, view } = this.#current;
+    const { session, mode, queue, view } = this.#current;
     const status = {
       title: session?.title.slice(0, LONGEST_TITLE),
       hasFolder: this.host.folders.length > 0,
       thinking: this.host.settings.values.thinking,
       mode,
       queue: queue.items.map(({ id, prompt }) => ({ id, text: prompt.text.slice(0, LONGEST_QUEUE_PREVIEW) })),
-      jobs: runningJobs,
+      jobs: this.jobs.rows(this.#current),
       chips: this.composer.chips,
       unfinished: session?.isUnfinished ?? false,
       isAtWorkElsewhere: view.isRunningElsewhere,
       usage: view.usage,
     };
     this.ui.draw({ type: "status", status });
+    this.jobs.updateCards(this.#current).catch(console.error);
     this.composer.schedulePrefetch();
   }
 
   dispose(): void {
-    this.#settingsListener.dispose();
+    for (const listener of this.#listeners) listener.dispose();
     this.#watched?.watcher?.dispose();
   }
 

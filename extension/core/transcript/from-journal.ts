@@ -1,7 +1,7 @@
 // Converts the journal's entries to transcript items, which have no token ids, and whose long texts are clipped.
 import { argumentText, type ToolCall, type ToolMessage } from "../../dialects/messages.ts";
 import type { Entry } from "../../sessions/entries.ts";
-import type { MatchesDetails } from "../../sessions/tool-details.ts";
+import type { CommandDetails, MatchesDetails, ToolDetails } from "../../sessions/tool-details.ts";
 import { interpretArguments, rowsOfDiff } from "./call-arguments.ts";
 import type { CallItem, ItemPosition, Matches, TranscriptItem } from "./items.ts";
 
@@ -45,9 +45,19 @@ export function withResult(call: CallItem, result: Extract<Entry, ToolMessage>):
     state: result.failed ? "failed" : "done",
     result: text,
     edit: diff ? rowsOfDiff(diff) : call.edit,
-    details: details?.kind === "matches" ? resolveMatches(details, result.text) : details,
+    details: details && toCardDetails(details, result.text),
     clipped: call.clipped || clipped,
   };
+}
+
+/** Whether the command, or a process that it left in the background, was still running at the time of its result. */
+export function goesOn({ status, job }: CommandDetails): boolean {
+  return status === "still running" || (status === "exited" && job !== undefined);
+}
+
+function toCardDetails(details: ToolDetails, text: string): CallItem["details"] {
+  if (details.kind === "matches") return resolveMatches(details, text);
+  return details.kind === "command" && goesOn(details) ? { ...details, status: "still running" } : details;
 }
 
 function resolveMatches({ files, ...rest }: MatchesDetails, text: string): Matches {

@@ -1,7 +1,7 @@
 // The transcript as a front end draws it. This file has only types, so that the webview can import it.
 import type { Question } from "../../agent/approvals/question.ts";
 import type { ReplyPart } from "../../dialects/messages.ts";
-import type { MatchesDetails, ToolDetails } from "../../sessions/tool-details.ts";
+import type { CommandDetails, MatchesDetails, ToolDetails } from "../../sessions/tool-details.ts";
 
 export type TranscriptChange =
   /** A new item, or a new state of the item with that key. */
@@ -44,7 +44,7 @@ export interface CallItem {
   /** The text of the result or, while the call runs, its output so far. */
   readonly result: string;
   /** Many tools give no details, and journals of the first release have none. */
-  readonly details?: Exclude<ToolDetails, MatchesDetails> | Matches;
+  readonly details?: Exclude<ToolDetails, MatchesDetails | CommandDetails> | Matches | CommandState;
   /** The middle of a long argument or result is left out. */
   readonly clipped: boolean;
   readonly question?: OpenQuestion;
@@ -60,6 +60,12 @@ export interface EditRow {
 export interface Matches extends Omit<MatchesDetails, "files"> {
   /** The matching lines, and any lines of context. */
   readonly lines: readonly { readonly path: string; readonly line: number; readonly text: string }[];
+}
+
+/** How a card's command stands now, which may have changed since its result. */
+export interface CommandState extends Omit<CommandDetails, "status"> {
+  /** `ended` means that the job is over, and that no record says how. */
+  readonly status: CommandDetails["status"] | "ended";
 }
 
 export interface OpenQuestion extends Question {

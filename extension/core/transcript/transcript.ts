@@ -1,8 +1,9 @@
 import type { ReplyPart } from "../../dialects/messages.ts";
 import type { Entry } from "../../sessions/entries.ts";
-import { formatCall, toItem, withResult } from "./from-journal.ts";
+import { formatCall, goesOn, toItem, withResult } from "./from-journal.ts";
 import type {
   CallItem,
+  CommandState,
   ItemPosition,
   NoticeItem,
   ReplyItem,
@@ -14,6 +15,17 @@ import { appendPart, changeCall } from "./streaming.ts";
 const PAGE_ITEMS = 30;
 const BLANK = { reasoning: "", text: "", calls: [] };
 
+/** The card of a call whose job went on after its result. */
+export interface JobCard {
+  readonly key: number;
+  readonly index: number;
+  readonly job: number;
+  /** The time of the result. */
+  readonly reportedAt: number;
+  /** In a fork, the session that ran the job. */
+  readonly madeIn: string | undefined;
+}
+
 /** What a front end shows of one session: the journal's entries, the reply being sampled, and notices. */
 export class Transcript {
   readonly #onChange: (change: TranscriptChange) => void;
@@ -23,6 +35,7 @@ export class Transcript {
   /** For each call id of the latest reply, the reply's key and the call's index in it. */
   #calls = new Map<string, { key: number; index: number }>();
   readonly #turns: number[] = [];
+  readonly #jobCards = new Set<JobCard>();
   #entries: readonly Entry[] = [];
   #entryCount = 0;
   #streaming: { reply: ReplyItem; since: number } | undefined;
@@ -87,6 +100,22 @@ export class Transcript {
     if (found && reply?.kind === "reply") this.#put(changeCall(reply, found.index, change));
   }
 
+  /** Returns the cards that say that their job is still running. */
+  runningJobCards(): JobCard[] {
+    return [...this.#jobCards];
+  }
+
+  showJobEnd(card: JobCard, status: CommandState["status"], exitCode: number | undefined): void {
+    const reply = this.#items[card.key];
+    if (!this.#jobCards.delete(card) || reply?.kind !== "reply") return;
+    const hasFailed =
+      status === "killed" || status === "timed out" || (status === "exited" && exitCode !== 0);
+    const details = { kind: "command", status, exitCode } as const;
+    this.#put(
+      changeCall(reply, card.index, ({ state }) => ({ details, state: hasFailed ? "failed" : state })),
+    );
+  }
+
   notify(severity: NoticeItem["severity"], text: string): void {
     this.#put({ kind: "notice", ...this.#nextPosition(), severity, text });
   }
@@ -103,6 +132,7 @@ export class Transcript {
   #addEntry(entry: Entry): void {
     if (entry.role === "tool") {
       this.changeCall(entry.callId, (call) => withResult(call, entry));
+      this.#trackJob(entry);
       return;
     }
     const streamed = entry.role === "assistant" ? this.#streaming?.reply : undefined;
@@ -114,6 +144,14 @@ export class Transcript {
     }
     this.#sources.set(key, entry);
     this.#put(toItem(entry, { ...this.#nextPosition(), key }));
+  }
+
+  #trackJob({ callId, details, time }: Extract<Entry, { role: "tool" }>): void {
+    const [call, turn] = [this.#calls.get(callId), this.#turns.at(-1)];
+    if (!call || details?.kind !== "command" || !goesOn(details)) return;
+    const madeIn = turn === undefined ? undefined : this.prompt(turn).madeIn;
+    // Earlier releases did not store the job's number. No job has the number 0, so theirs count as ended.
+    this.#jobCards.add({ ...call, job: details.job ?? 0, reportedAt: time, madeIn });
   }
 
   #beginReply(): { reply: ReplyItem; since: number } {

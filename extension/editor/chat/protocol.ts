@@ -40,6 +40,7 @@ export const request = z.discriminatedUnion("type", [
     reason: z.string().optional(),
   }),
   z.object({ type: z.literal("unqueue"), id: z.string(), edit: z.boolean() }),
+  z.object({ type: z.literal("stopJob"), session: z.string(), id: z.number() }),
   z.object({ type: z.literal("modelAction"), id: z.string() }),
   z.object({ type: z.literal("undoState"), turn: z.number() }),
   z.object({ type: z.literal("undo"), turn: z.number() }),
