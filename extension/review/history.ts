@@ -1,33 +1,58 @@
 // The undo history: a log of what each turn did to files, and a copy of every version that the logs name.
 // Later releases must be able to read what is stored here.
-import { appendFile, mkdir, readFile, stat } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { existsSync } from "node:fs";
+import { appendFile, cp, mkdir, mkdtemp, readFile, rename, rm, stat } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
 import * as z from "zod";
 import { historyFolder } from "../base/data-files.ts";
 import { FatalToolError, ifMissing, whyNotWritten } from "../base/errors.ts";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../base/paths.ts";
 import { writeAtomic } from "../base/write-atomic.ts";
 import { EditRefusal } from "../edits/refusal.ts";
-import { statFile } from "../workspace/disk.ts";
+import { resolveLinks } from "../workspace/paths.ts";
+import { monotonicTime } from "../workspace/snapshot/change-feed.ts";
+import { lstatIfPresent } from "../workspace/snapshot/entry.ts";
+import { contentHash } from "../workspace/snapshot/pack-store.ts";
 import { whileSaving } from "../workspace/temp-files.ts";
 import type { Origin } from "../workspace/workspace.ts";
 import { parseJson, removeExpired, withLocks } from "./data-folder.ts";
-import { announceChange, hash } from "./stored.ts";
+import { announceChange } from "./stored.ts";
 
 /** `copy` names a file beside the turn's log. */
 const storedVersion = z.object({ copy: z.string(), encoding: z.string(), mode: z.number().optional() });
-/** One line of a log: a move, or a change of text. `leg` is the stored name of `HistoryOrigin.round`. */
-const historyStep = z.union([
-  z.object({ leg: z.number(), from: z.string(), to: z.string() }),
-  z.object({
-    leg: z.number(),
-    path: z.string(),
-    before: storedVersion.optional(),
-    after: storedVersion.optional(),
-  }),
+/** What was at a path before or after a command. A file's `copy` is as in `storedVersion`. */
+const storedEntry = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("file"), copy: z.string(), mode: z.number().optional() }),
+  z.object({ kind: z.literal("link"), target: z.string() }),
+  z.object({ kind: z.literal("folder"), mode: z.number() }),
+  z.object({ kind: z.literal("uncopied") }),
 ]);
+/**
+ * `leg` is the stored name of `HistoryOrigin.round`. `at` puts the steps in order, since a background job's change
+ * may be logged after an edit that followed it.
+ */
+const anyStep = z.object({ leg: z.number(), at: z.number().optional() });
+const moveStep = anyStep.extend({ from: z.string(), to: z.string() });
+const textStep = anyStep.extend({
+  path: z.string(),
+  before: storedVersion.optional(),
+  after: storedVersion.optional(),
+});
+/** What a command, or the undo of one, did to the path `entry`. */
+const entryStep = anyStep.extend({
+  entry: z.string(),
+  was: storedEntry.optional(),
+  now: storedEntry.optional(),
+});
+/** One line of a log. */
+const historyStep = z.union([moveStep, textStep, entryStep]);
 export type StoredVersion = z.infer<typeof storedVersion>;
+export type StoredEntry = z.infer<typeof storedEntry>;
+export type TextStep = z.infer<typeof textStep>;
+export type EntryStep = z.infer<typeof entryStep>;
 export type HistoryStep = z.infer<typeof historyStep>;
+
+const COPIES_AT_ONCE = 16;
 
 interface FileContent {
   readonly bytes: Uint8Array;
@@ -65,13 +90,43 @@ export class History {
     );
     const save = () => whileSaving(this.#home, path, apply);
     if (!(await fatalOnFailure(`${basename(path)} could not be saved and is as it was`, save))) return false;
-    await this.#log(origin, { leg: origin.round ?? 0, path, before, after });
+    await this.#log(origin, [{ at: monotonicTime(), path, before, after }]);
     return true;
   }
 
   async move(origin: HistoryOrigin, from: string, to: string, apply: () => Promise<void>): Promise<void> {
     await apply();
-    await this.#log(origin, { leg: origin.round ?? 0, from, to });
+    await this.#log(origin, [{ at: monotonicTime(), from, to }]);
+  }
+
+  /** Logs changes that have been made already. The copies that they name must have been kept. */
+  async logEntries(origin: HistoryOrigin, steps: readonly Omit<EntryStep, "leg">[]): Promise<void> {
+    if (steps.length > 0) await this.#log(origin, steps);
+  }
+
+  /** Stores the copies that the session does not have yet. The keys come from `copyName`. */
+  async keepCopies({ session }: Origin, copies: ReadonlyMap<string, () => Uint8Array>, isDurable = true) {
+    const folder = await this.#createFolder(session);
+    const waiting = [...copies];
+    const keepNext = async () => {
+      for (let next; (next = waiting.pop());) {
+        const [path, read] = [join(folder, next[0]), next[1]];
+        if (!existsSync(path)) await writeAtomic(path, (file) => file.writeFile(read()), { isDurable });
+      }
+    };
+    await Promise.all(Array.from({ length: COPIES_AT_ONCE }, keepNext));
+  }
+
+  /** Moves a file or a folder from the workspace into the session's history. Resolves with false if it is gone. */
+  async takeOut({ session }: Origin, path: string): Promise<boolean> {
+    if (!lstatIfPresent(path) || resolveLinks(dirname(path)) !== dirname(path)) return false;
+    const target = join(await mkdtemp(join(await this.#createFolder(session), "removed-")), basename(path));
+    await rename(path, target).catch(async () => {
+      // The data folder may be on another disk.
+      await cp(path, target, { recursive: true, verbatimSymlinks: true });
+      await rm(path, { recursive: true });
+    });
+    return true;
   }
 
   /** Returns the steps of the turn's latest round: the turn itself, or its latest undo or redo. */
@@ -94,8 +149,10 @@ export class History {
     return withLocks(this.#home, [this.#logPath(origin)], work);
   }
 
-  bytesOf({ session }: Origin, { copy }: StoredVersion): Promise<Buffer> {
-    return readFile(join(historyFolder(this.#home, session), copy));
+  async bytesOf({ session }: Origin, { copy }: Pick<StoredVersion, "copy">): Promise<Buffer> {
+    const bytes = await readFile(join(historyFolder(this.#home, session), copy));
+    if (!copy.startsWith(contentHash(bytes))) throw new Error("its copy is damaged");
+    return bytes;
   }
 
   /** Removes the history of the sessions that have changed no file for a long time. */
@@ -114,22 +171,21 @@ export class History {
   }
 
   async #keepCopy(
-    { session }: Origin,
+    origin: Origin,
     path: string,
     { bytes, encoding, mode }: FileContent,
   ): Promise<StoredVersion> {
-    const folder = await this.#createFolder(session);
-    const copy = `${hash(bytes, 24)}-${basename(path).slice(-60)}`;
-    if (!(await statFile(join(folder, copy))))
-      await writeAtomic(join(folder, copy), (file) => file.writeFile(bytes), { isDurable: true });
+    const copy = copyName(contentHash(bytes), path);
+    await this.keepCopies(origin, new Map([[copy, () => bytes]]));
     return { copy, encoding, mode };
   }
 
-  async #log(origin: Origin, step: HistoryStep): Promise<void> {
+  async #log(origin: HistoryOrigin, steps: readonly object[]): Promise<void> {
+    const lines = steps.map((step) => JSON.stringify({ leg: origin.round ?? 0, ...step }));
     await fatalOnFailure("The change was made, but could not be noted for Undo", async () => {
       await this.#createFolder(origin.session);
       // The newline comes first, so that a line that a crash cut short cannot spoil the next.
-      await appendFile(this.#logPath(origin), `\n${JSON.stringify(step)}`, {
+      await appendFile(this.#logPath(origin), `\n${lines.join("\n")}`, {
         mode: OWNER_ONLY_FILE,
         flush: true,
       });
@@ -152,7 +208,17 @@ export class History {
 async function readLastRound(log: string): Promise<HistoryStep[]> {
   const lines = (await readFile(log, "utf8").catch(ifMissing(""))).split("\n");
   const steps = lines.flatMap((line) => parseJson(historyStep, line) ?? []);
-  return steps.filter(({ leg }) => leg === steps.at(-1)?.leg);
+  return steps.filter(({ leg }) => leg === steps.at(-1)?.leg).sort((a, b) => (a.at ?? 0) - (b.at ?? 0));
+}
+
+/** The name of a copy begins with the hash of its bytes. Its end tells a user who looks for it what it is. */
+export function copyName(hash: string, path: string): string {
+  return `${hash}-${basename(path).slice(-60)}`;
+}
+
+/** Returns undefined for anything but a file. */
+export function hashOfCopy(entry: StoredEntry | undefined): string | undefined {
+  return entry?.kind === "file" ? entry.copy.split("-", 1)[0] : undefined;
 }
 
 /** Makes a failed write end the turn. A refused write does not, since the model can work around a refusal. */

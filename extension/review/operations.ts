@@ -27,9 +27,9 @@ export class FileOperations {
   readonly #tracker: ReviewTracker;
   readonly #writer: Writer;
 
-  constructor(home: string, tracker: ReviewTracker) {
+  constructor(tracker: ReviewTracker) {
     this.#tracker = tracker;
-    this.#writer = new Writer(home, tracker.adapter, tracker.history);
+    this.#writer = new Writer(tracker);
   }
 
   /** Changes a file as soon as the user is not typing in it. `revise` always gets the text of that moment. */

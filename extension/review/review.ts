@@ -3,8 +3,10 @@ import { messageOf } from "../base/errors.ts";
 import { listed } from "../base/wording.ts";
 import type { FileAdapter } from "../workspace/file-adapter.ts";
 import { labelIn } from "../workspace/paths.ts";
+import { snapshotsFolder } from "../workspace/snapshot/snapshot.ts";
 import type { Origin, Workspace } from "../workspace/workspace.ts";
 import { visiblePart } from "./changes.ts";
+import { removeExpired } from "./data-folder.ts";
 import { FileOperations } from "./operations.ts";
 import type { PendingFile } from "./pending-file.ts";
 import { ReviewedWorkspace } from "./reviewed-workspace.ts";
@@ -27,10 +29,15 @@ export class Review implements Disposable {
 
   constructor(home: string, adapter: FileAdapter) {
     this.tracker = new ReviewTracker(home, adapter);
-    this.operations = new FileOperations(home, this.tracker);
+    this.operations = new FileOperations(this.tracker);
     this.workspace = new ReviewedWorkspace(this.tracker, this.operations);
     // Whatever cannot be removed now is tried again at the next start.
-    void Promise.allSettled([this.tracker.history.prune(), pruneRecords(home), pruneFolderMarkers(home)]);
+    void Promise.allSettled([
+      this.tracker.history.prune(),
+      pruneRecords(home),
+      pruneFolderMarkers(home),
+      removeExpired(snapshotsFolder(home)),
+    ]);
   }
 
   /** Returns the files with pending changes. Stored ones load in the background: see `settled` and `onDidChange`. */

@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { differences } from "../edits/differences.ts";
+import type { CommandWatch } from "../workspace/command-watch.ts";
 import type { ErrorWatch, FileAdapter } from "../workspace/file-adapter.ts";
 import type {
   Changed,
@@ -10,6 +11,7 @@ import type {
   Workspace,
 } from "../workspace/workspace.ts";
 import { linesOf } from "./changes.ts";
+import { watchCommand } from "./commands/recorder.ts";
 import type { FileOperations } from "./operations.ts";
 import type { ReviewTracker } from "./tracker.ts";
 import { refuseIfUnsaved } from "./writer.ts";
@@ -82,6 +84,10 @@ export class ReviewedWorkspace implements Workspace {
   async move(from: string, to: string, { origin, approve }: ChangeRequest): Promise<void> {
     await approve?.({ from, to });
     await this.#operations.move(from, to, { origin, author: approve ? "user" : "agent" });
+  }
+
+  watchCommand(): Promise<CommandWatch> {
+    return watchCommand(this.#tracker);
   }
 
   async takeFeedback(session: string): Promise<string[]> {

@@ -5,6 +5,7 @@ import { Serial } from "../base/serial.ts";
 import type { FileAdapter, FileEvent, FileState, InspectionPurpose } from "../workspace/file-adapter.ts";
 import { Repository } from "../workspace/git.ts";
 import { contains, resolveLinks } from "../workspace/paths.ts";
+import { ChangeFeed } from "../workspace/snapshot/change-feed.ts";
 import { checkoutOf, dropSuperseded } from "./commits.ts";
 import { withLocks } from "./data-folder.ts";
 import { Feedback } from "./feedback.ts";
@@ -19,13 +20,16 @@ import { TrackedFile } from "./tracked-file.ts";
  * Whatever reads or changes a file's record does so inside `step`, and begins with `catchUp`.
  */
 export class ReviewTracker implements Disposable {
+  readonly home: string;
   readonly adapter: FileAdapter;
   readonly history: History;
   readonly feedback: Feedback;
+  readonly changeFeed: ChangeFeed;
+  /** The commands that have begun, and have not had their changes recorded yet. */
+  readonly awaitedCommands = new Set<symbol>();
   readonly #changed = new Emitter();
   /** Fires after every step, which includes each keystroke in a tracked file. */
   readonly onDidChange = this.#changed.subscribe;
-  readonly #home: string;
   readonly #files = new Map<string, TrackedFile>();
   readonly #diskWatchers = new Map<string, Disposable>();
   /** The files for which a refresh is queued. */
@@ -37,10 +41,11 @@ export class ReviewTracker implements Disposable {
   #isDisposed = false;
 
   constructor(home: string, adapter: FileAdapter) {
-    this.#home = home;
+    this.home = home;
     this.adapter = adapter;
     this.history = new History(home);
     this.feedback = new Feedback(home, adapter);
+    this.changeFeed = new ChangeFeed(home, adapter);
     void this.#steps.run(() => migrateRecords(home));
   }
 
@@ -88,6 +93,7 @@ export class ReviewTracker implements Disposable {
 
   dispose(): void {
     this.#isDisposed = true;
+    this.changeFeed.dispose();
     clearInterval(this.#watching?.timer);
     this.#watching?.events?.dispose();
     this.#watching = undefined;
@@ -103,9 +109,13 @@ export class ReviewTracker implements Disposable {
     await file.reload(current);
     if (current) {
       const { lines } = file.review;
+      // The model must not be told that the user rejected what its own command has taken out.
+      const mayBeCommands = this.awaitedCommands.size > 0 && !file.isUnsaved && !current.isUnsaved;
       const { undone, restored } = file.follow(current);
-      await this.feedback.report("rejected", undone, path, lines);
-      await this.feedback.report("restored", restored, path, file.review.lines);
+      if (!mayBeCommands) {
+        await this.feedback.report("rejected", undone, path, lines);
+        await this.feedback.report("restored", restored, path, file.review.lines);
+      }
     }
     if (file.review.changes.length === 0 && !existsSync(path)) file.move = undefined;
     if (checkout) await dropSuperseded(file, checkout, this.adapter);
@@ -129,11 +139,11 @@ export class ReviewTracker implements Disposable {
   /** Takes up what other processes have stored. Each file is a step of its own, so that edits can go between. */
   #scan(): Promise<void> {
     return this.#scans.run(async () => {
-      const token = await readChangeToken(this.#home);
+      const token = await readChangeToken(this.home);
       if (token === this.#changeToken) return;
       this.#changeToken = token;
       await this.#steps.settled();
-      const names = new Set(await recordNamesIn(this.#home, this.adapter.folders));
+      const names = new Set(await recordNamesIn(this.home, this.adapter.folders));
       for (const [path, file] of [...this.#files]) {
         names.delete(recordName(path));
         const reload = async () => this.fileAt(path).reload((await this.#inspect(path, "track")).current);
@@ -141,7 +151,7 @@ export class ReviewTracker implements Disposable {
       }
       for (const name of names) {
         if (this.#isDisposed) return;
-        const path = (await loadRecord(this.#home, name).catch(() => undefined))?.path;
+        const path = (await loadRecord(this.home, name).catch(() => undefined))?.path;
         // Inspecting a file to change it makes the editor restore the unsaved changes that it had before a reload.
         if (path && this.adapter.folders.some((folder) => contains(resolveLinks(folder), path)))
           await this.#backgroundStep([path], () => this.catchUp(path, "change"));
@@ -157,7 +167,7 @@ export class ReviewTracker implements Disposable {
     } else if (event.type === "foldersChanged") {
       this.#changeToken = undefined;
       inBackground(this.#scan());
-    } else {
+    } else if (event.type === "renamed") {
       for (const from of [...this.#files.keys()].filter((path) => contains(event.from, path))) {
         const to = join(event.to, relative(event.from, from));
         void this.#backgroundStep([from, to], async () => {
@@ -189,7 +199,7 @@ export class ReviewTracker implements Disposable {
 
   /** Starts tracking the file if need be. The step forgets it again if nothing is pending in it. */
   fileAt(path: string): TrackedFile {
-    const file = this.#files.get(path) ?? new TrackedFile(this.#home, path, this.adapter.windowId);
+    const file = this.#files.get(path) ?? new TrackedFile(this.home, path, this.adapter.windowId);
     this.#files.set(path, file);
     return file;
   }
@@ -206,7 +216,7 @@ export class ReviewTracker implements Disposable {
   /** Runs `work` after the steps before it, while these files are locked against other processes. */
   step<Result>(paths: readonly string[], work: () => Promise<Result>): Promise<Result> {
     return this.#steps.run(() =>
-      withLocks(this.#home, paths, work).finally(() => {
+      withLocks(this.home, paths, work).finally(() => {
         for (const path of paths) this.#watchOrForget(path);
         this.#changed.fire();
       }),

@@ -3,25 +3,12 @@ import { messageOf } from "../base/errors.ts";
 import { listed } from "../base/wording.ts";
 import { labelIn } from "../workspace/paths.ts";
 import type { Origin } from "../workspace/workspace.ts";
-import type { HistoryStep, StoredVersion } from "./history.ts";
-import type { FileOperations, OperationOptions } from "./operations.ts";
+import type { EntryStep, HistoryStep, TextStep } from "./history.ts";
+import type { OperationOptions } from "./operations.ts";
+import { type Leftover, revertPaths, type ReviewParts } from "./revert-paths.ts";
 import type { TurnState } from "./status.ts";
-import type { ReviewTracker } from "./tracker.ts";
-import { type Transition, undo } from "./undo.ts";
 
-type TextStep = Extract<HistoryStep, { path: string }>;
-/** A change that an undo or a redo had to leave as it is. */
-export interface Leftover {
-  readonly path: string;
-  /** Counted from 0. It is absent if the whole file was left. */
-  readonly line?: number;
-  readonly why: string;
-}
-
-interface ReviewParts {
-  readonly tracker: ReviewTracker;
-  readonly operations: FileOperations;
-}
+export type { Leftover };
 
 const MAX_LISTED = 5;
 
@@ -57,52 +44,43 @@ export function reverseTurn(
     });
 
     const verb = state === "changed" ? "undid" : "redid";
-    const labels = new Set(
-      steps.map((step) => labelIn(adapter.folders, "path" in step ? step.path : step.to)),
-    );
-    const files = listed([...labels], MAX_LISTED);
+    const paths = [...new Set(steps.flatMap(pathToReport))];
+    // Making a label resolves links, which is too slow for thousands of files.
+    const labels = paths.map((path, index) => (index < MAX_LISTED ? labelIn(adapter.folders, path) : path));
+    const files = listed(labels, MAX_LISTED) || "folders";
     const except = leftovers.length > 0 ? `, except ${describeLeftovers(leftovers, adapter.folders)}` : "";
     await feedback.add(origin.session, `The user ${verb} one turn's changes to ${files}${except}.`);
     return leftovers;
   });
 }
 
+/** Folders are left out, since the files in them say more. */
+function pathToReport(step: HistoryStep): string[] {
+  if ("entry" in step) return (step.now ?? step.was)?.kind === "folder" ? [] : [step.entry];
+  return ["path" in step ? step.path : step.to];
+}
+
 /** Goes from the last step to the first. Between two moves, all the steps of one file are reverted in one write. */
 async function revertSteps(
-  { tracker: { adapter, history }, operations }: ReviewParts,
+  parts: ReviewParts,
   steps: readonly HistoryStep[],
   change: OperationOptions,
 ): Promise<Leftover[]> {
-  const leftovers: Leftover[] = [];
-  const leave = (path: string) => (error: unknown) => leftovers.push({ path, why: messageOf(error) });
-  const revertFile = async (path: string, own: readonly TextStep[]) => {
-    const textOf = async (version?: StoredVersion) =>
-      version &&
-      adapter.codecFor(path, version.encoding).decode(await history.bytesOf(change.origin, version));
-    const transitions: Transition[] = [];
-    for (const { before, after } of own)
-      transitions.push({ before: await textOf(before), after: await textOf(after) });
-    const format = own.findLast(({ before }) => before)?.before;
-    const { conflicts } = await operations.revise(path, (text) => undo(transitions, text), {
-      ...change,
-      format,
-    });
-    for (const line of conflicts) leftovers.push({ path, line, why: "edited since" });
-  };
-  const byFile = new Map<string, TextStep[]>();
-  const revertFiles = async () => {
-    for (const [path, own] of byFile) await revertFile(path, own).catch(leave(path));
-    byFile.clear();
-  };
+  const leftovers: Leftover[][] = [];
+  const sinceMove: (TextStep | EntryStep)[] = [];
+  const revertSinceMove = async () =>
+    leftovers.push(await revertPaths(parts, sinceMove.splice(0).reverse(), change));
 
   for (const step of steps.toReversed()) {
-    if ("path" in step) {
-      byFile.set(step.path, [step, ...(byFile.get(step.path) ?? [])]);
+    if ("to" in step) {
+      await revertSinceMove();
+      await parts.operations
+        .move(step.to, step.from, change)
+        .catch((error: unknown) => leftovers.push([{ path: step.to, why: messageOf(error) }]));
     } else {
-      await revertFiles();
-      await operations.move(step.to, step.from, change).catch(leave(step.to));
+      sinceMove.push(step);
     }
   }
-  await revertFiles();
-  return leftovers;
+  await revertSinceMove();
+  return leftovers.flat();
 }

@@ -1,13 +1,16 @@
 import { existsSync } from "node:fs";
 import { mkdir, rm, rmdir, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { ifMissing } from "../base/errors.ts";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../base/paths.ts";
 import { encodeExactly } from "../workspace/codec.ts";
 import { hasBytes, refuseIfReadOnly, refuseImpossibleMove } from "../workspace/disk.ts";
 import type { FileAdapter, FileState } from "../workspace/file-adapter.ts";
+import type { ChangeFeed } from "../workspace/snapshot/change-feed.ts";
 import { removeExpired } from "./data-folder.ts";
 import type { History, HistoryOrigin } from "./history.ts";
 import { hash } from "./stored.ts";
+import type { ReviewTracker } from "./tracker.ts";
 
 /** What it takes, besides the text, to restore a deleted file exactly. */
 export interface FileFormat {
@@ -24,8 +27,10 @@ export class Writer {
   readonly #home: string;
   readonly #adapter: FileAdapter;
   readonly #history: History;
+  readonly #changeFeed: ChangeFeed;
 
-  constructor(home: string, adapter: FileAdapter, history: History) {
+  constructor({ home, adapter, history, changeFeed }: ReviewTracker) {
+    this.#changeFeed = changeFeed;
     this.#home = home;
     this.#adapter = adapter;
     this.#history = history;
@@ -58,33 +63,40 @@ export class Writer {
       : disk && { bytes: disk.bytes, encoding, mode };
 
     const write = () => this.#markFoldersFor(path).then(() => this.#adapter.write(file, after));
-    if (!(await this.#history.change(origin, path, { before, after }, write))) return undefined;
-    if (!after) await this.#removeCreatedFolders(path);
+    const isWritten = await this.#changeFeed.excluding([path], async () => {
+      if (!(await this.#history.change(origin, path, { before, after }, write))) return false;
+      if (!after) await removeCreatedFolders(this.#home, path);
+      return true;
+    });
+    if (!isWritten) return undefined;
     return { isUnsaved: this.#adapter.unsaved().includes(path) && !(await hasBytes(path, after?.bytes)) };
   }
 
   async move(from: string, to: string, origin: HistoryOrigin): Promise<void> {
     await refuseImpossibleMove(from, to);
     refuseIfUnsaved(this.#adapter, from);
-    await this.#markFoldersFor(to);
-    await this.#history.move(origin, from, to, () => this.#adapter.move(from, to));
-    await this.#removeCreatedFolders(from);
+    await this.#changeFeed.excluding([from, to], async () => {
+      await this.#markFoldersFor(to);
+      await this.#history.move(origin, from, to, () => this.#adapter.move(from, to));
+      await removeCreatedFolders(this.#home, from);
+    });
   }
 
   async #markFoldersFor(path: string): Promise<void> {
     for (let folder = dirname(path); !existsSync(folder); folder = dirname(folder))
       await markAsCreated(this.#home, folder);
   }
+}
 
-  async #removeCreatedFolders(path: string): Promise<void> {
-    try {
-      for (let folder = dirname(path); existsSync(markerOf(this.#home, folder)); folder = dirname(folder)) {
-        await rmdir(folder);
-        await rm(markerOf(this.#home, folder));
-      }
-    } catch {
-      // The folder is not empty, so it stays, and so do those above it.
+/** Removes the empty folders above a deleted file that were created for the agent's files. */
+export async function removeCreatedFolders(home: string, path: string): Promise<void> {
+  try {
+    for (let folder = dirname(path); existsSync(markerOf(home, folder)); folder = dirname(folder)) {
+      await rmdir(folder).catch(ifMissing(undefined));
+      await rm(markerOf(home, folder));
     }
+  } catch {
+    // The folder is not empty, so it stays, and so do those above it.
   }
 }
 

@@ -11,6 +11,18 @@ export interface Codec {
   encode(text: string): Promise<Uint8Array>;
 }
 
+const BY_BYTE_ORDER_MARK: Partial<Record<string, string>> = {
+  efbbbf: "utf8bom",
+  fffe: "utf16le",
+  feff: "utf16be",
+};
+
+/** Returns the encoding that a file's byte order mark names, if it has one. */
+export function encodingByMark(bytes: Buffer): string | undefined {
+  const start = bytes.toString("hex", 0, 3);
+  return BY_BYTE_ORDER_MARK[start] ?? BY_BYTE_ORDER_MARK[start.slice(0, 4)];
+}
+
 /** Throws for a binary file. The result has a `encodingError` if encoding the text again would not give the same bytes. */
 export async function decodeFile(path: string, bytes: Buffer, codec: Codec): Promise<TextFile> {
   const text = await codec.decode(bytes);

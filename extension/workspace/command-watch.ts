@@ -1,5 +1,5 @@
 // How a command's changes to files become part of its turn's review and undo.
-import type { Origin } from "./workspace.ts";
+import type { Origin } from "./origin.ts";
 
 /** Picks out paths of the workspace, such as those of secrets. A folder that matches stands for all that it holds. */
 export interface PathMatcher {

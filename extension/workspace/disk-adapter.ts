@@ -1,6 +1,6 @@
 import { mkdir, rename, rm } from "node:fs/promises";
 import { basename, dirname } from "node:path";
-import { type Codec, decodeFile } from "./codec.ts";
+import { type Codec, decodeFile, encodingByMark } from "./codec.ts";
 import { hasBytes, loadFile, storeFile } from "./disk.ts";
 import type { FileAdapter, FileState, NewContent } from "./file-adapter.ts";
 
@@ -8,12 +8,12 @@ const BOM = "\ufeff";
 const ADVICE =
   "The command line edits UTF-8, and UTF-16 with a byte order mark. VS Code goes by files.encoding.";
 
-const UTF8 = unicodeCodec("utf8", "utf-8", (text) => Buffer.from(text));
-const BY_BYTE_ORDER_MARK: Partial<Record<string, Codec>> = {
-  efbbbf: unicodeCodec("utf8bom", "utf-8", (text) => Buffer.from(BOM + text)),
-  fffe: unicodeCodec("utf16le", "utf-16le", (text) => Buffer.from(BOM + text, "utf16le")),
-  feff: unicodeCodec("utf16be", "utf-16be", (text) => Buffer.from(BOM + text, "utf16le").swap16()),
-};
+const CODECS = [
+  unicodeCodec("utf8", "utf-8", (text) => Buffer.from(text)),
+  unicodeCodec("utf8bom", "utf-8", (text) => Buffer.from(BOM + text)),
+  unicodeCodec("utf16le", "utf-16le", (text) => Buffer.from(BOM + text, "utf16le")),
+  unicodeCodec("utf16be", "utf-16be", (text) => Buffer.from(BOM + text, "utf16le").swap16()),
+];
 
 /** The files as they are on disk, for front ends that have no editor. */
 export class DiskAdapter implements FileAdapter {
@@ -25,14 +25,13 @@ export class DiskAdapter implements FileAdapter {
 
   async inspect(path: string): Promise<FileState> {
     const disk = await loadFile(path);
-    const start = disk?.bytes.toString("hex", 0, 3) ?? "";
-    const codec = BY_BYTE_ORDER_MARK[start] ?? BY_BYTE_ORDER_MARK[start.slice(0, 4)] ?? UTF8;
+    const codec = this.codecFor(path, disk && encodingByMark(disk.bytes));
     const decoded = disk ? await decodeFile(path, disk.bytes, codec) : { text: undefined };
     return { path, ...decoded, isUnsaved: false, codec, disk };
   }
 
   codecFor(path: string, encoding = "utf8"): Codec {
-    const codec = [UTF8, ...Object.values(BY_BYTE_ORDER_MARK)].find((each) => each?.encoding === encoding);
+    const codec = CODECS.find((each) => each.encoding === encoding);
     if (!codec) throw new Error(`${basename(path)} is in ${encoding}. ${ADVICE}`);
     return codec;
   }

@@ -26,6 +26,8 @@ export type InspectionPurpose = "read" | "change" | "track";
 
 export type FileEvent =
   | { readonly type: "edited"; readonly path: string }
+  /** The user has saved, created or deleted this file or folder. */
+  | { readonly type: "saved"; readonly path: string }
   | { readonly type: "renamed"; readonly from: string; readonly to: string }
   | { readonly type: "foldersChanged" };
 

@@ -1,8 +1,9 @@
 import { execFile } from "node:child_process";
-import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { dirname, join, relative, resolve } from "node:path";
+import { realpathSync, statSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
 import { promisify } from "node:util";
 import { inheritedEnvironment } from "./environment.ts";
+import { checkoutRootOf, gitFolderOf } from "./git-files.ts";
 
 export interface Head {
   readonly commit: string;
@@ -43,8 +44,8 @@ export class Repository {
   }
 
   static holding(folder: string): Repository | undefined {
-    if (existsSync(join(folder, ".git"))) return new Repository(folder);
-    return dirname(folder) === folder ? undefined : Repository.around(folder);
+    const root = checkoutRootOf(folder);
+    return root === undefined ? undefined : new Repository(root);
   }
 
   private constructor(root: string) {
@@ -60,14 +61,7 @@ export class Repository {
 
   /** Returns the path of a file that changes whenever the head moves. */
   headLog(): string {
-    let folder = join(this.#root, ".git");
-    try {
-      // In a worktree or a submodule, `.git` is a file that names the folder.
-      folder = resolve(this.#root, readFileSync(folder, "utf8").replace("gitdir:", "").trim());
-    } catch {
-      // It is the folder itself.
-    }
-    return join(folder, "logs", "HEAD");
+    return join(gitFolderOf(this.#root), "logs", "HEAD");
   }
 
   /** Returns undefined if that commit does not have the file. */

@@ -1,9 +1,7 @@
-/** Who makes a change. */
-export interface Origin {
-  readonly session: string;
-  /** Identifies the user's prompt that began the turn. */
-  readonly turn: string;
-}
+import type { CommandWatch } from "./command-watch.ts";
+import type { Origin } from "./origin.ts";
+
+export type { Origin };
 
 /** A change that waits for approval. A text is absent where the file does not exist. */
 export type ProposedChange =
@@ -55,6 +53,8 @@ export interface Workspace {
   ): Promise<Changed<Result>>;
   delete(path: string, request: ChangeRequest): Promise<void>;
   move(from: string, to: string, request: ChangeRequest): Promise<void>;
+  /** Is called just before a command starts. Throws a message for the user if the files cannot be copied for undo. */
+  watchCommand(): Promise<CommandWatch>;
   /** Returns notes for the session's model, such as that an edit was rejected. Each note is returned only once. */
   takeFeedback(session: string): Promise<string[]>;
   /** Resolves once the language servers have had time to check a turn's edits. */

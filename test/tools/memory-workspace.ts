@@ -22,6 +22,7 @@ export class MemoryWorkspace implements Workspace {
 
   unsaved = () => Promise.resolve([]);
   takeFeedback = () => Promise.resolve([]);
+  watchCommand = () => Promise.reject(new Error("The one file is not on disk, where commands run."));
   delete = () => Promise.reject(new Error("The one file cannot be deleted."));
   move = () => Promise.reject(new Error("The one file cannot be moved."));
 }

@@ -3,7 +3,6 @@ import { execFile } from "node:child_process";
 import fs from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { Emitter } from "../../extension/base/emitter.ts";
 import { hasPendingChanges, recordsFolder, watchForPendingChanges } from "../../extension/review/stored.ts";
 import { DiskAdapter } from "../../extension/workspace/disk-adapter.ts";
 import { ROOT } from "../../scripts/lib/project.ts";
@@ -11,38 +10,7 @@ import { numberedLines, replacing } from "../tools/caller.ts";
 import { becomes } from "../tools/eventually.ts";
 import { ORIGINAL, ReviewedFolder, THREE_HUNKS, withNew } from "../tools/reviewed-folder.ts";
 import { Scratch } from "../tools/scratch.ts";
-
-/** Stands in for an editor window: the disk, overlaid with unsaved buffers. */
-class WindowAdapter extends DiskAdapter {
-  buffers = new Map();
-  #events = new Emitter();
-  onDidChange = this.#events.subscribe;
-
-  constructor(folders, windowId) {
-    super(folders);
-    this.windowId = windowId;
-  }
-
-  /** Without a text, reverts the buffer. */
-  type(path, text) {
-    if (text === undefined) this.buffers.delete(path);
-    else this.buffers.set(path, text);
-    this.#events.fire({ type: "edited", path });
-  }
-
-  async inspect(path) {
-    const file = await super.inspect(path);
-    return this.buffers.has(path) ? { ...file, text: this.buffers.get(path), isUnsaved: true } : file;
-  }
-
-  async write(file, content) {
-    return file.isUnsaved ? Boolean(this.buffers.set(file.path, content.text)) : super.write(file, content);
-  }
-
-  unsaved() {
-    return [...this.buffers.keys()];
-  }
-}
+import { WindowAdapter } from "../tools/window-adapter.ts";
 
 describe("two reviews of one folder", () => {
   let scratch, opened, first, second, path;

@@ -52,7 +52,15 @@ export class EditorAdapter implements FileAdapter, vscode.Disposable {
       const path = pathOf(document);
       if (path !== undefined) listener({ type: "edited", path });
     };
+    const saved = ({ files }: { files: readonly vscode.Uri[] }) => {
+      for (const { scheme, fsPath } of files)
+        if (scheme === "file") listener({ type: "saved", path: resolveLinks(fsPath) });
+    };
     return vscode.Disposable.from(
+      vscode.workspace.onDidSaveTextDocument(({ uri }) => saved({ files: [uri] })),
+      vscode.workspace.onDidSaveNotebookDocument(({ uri }) => saved({ files: [uri] })),
+      vscode.workspace.onDidCreateFiles(saved),
+      vscode.workspace.onDidDeleteFiles(saved),
       vscode.workspace.onDidChangeTextDocument(({ document }) => edited(document)),
       vscode.workspace.onDidCloseTextDocument(edited),
       vscode.workspace.onDidChangeWorkspaceFolders(() => listener({ type: "foldersChanged" })),

@@ -1,0 +1,143 @@
+// Adds what a command has changed to its turn's undo history, and to the pending changes.
+import { dirname } from "node:path";
+import { forEachInSlices } from "../../base/time-slices.ts";
+import type { CommandWatch, PathMatcher, RecordedChanges } from "../../workspace/command-watch.ts";
+import type { Origin } from "../../workspace/origin.ts";
+import { contains } from "../../workspace/paths.ts";
+import type { TimedChange } from "../../workspace/snapshot/change-feed.ts";
+import { type EntryChange, type EntryState, hasCopy } from "../../workspace/snapshot/entry.ts";
+import { readBlob } from "../../workspace/snapshot/pack-store.ts";
+import type { WrittenPaths } from "../../workspace/snapshot/written-paths.ts";
+import { copyName, type EntryStep, fatalOnFailure, type StoredEntry } from "../history.ts";
+import type { ReviewTracker } from "../tracker.ts";
+import { HeadWatch } from "./head-watch.ts";
+import { PendingUpdater } from "./pending-updater.ts";
+
+/** What a checkout overwrote is logged as a turn of this name, so that its bytes are kept but never restored. */
+const CHECKOUTS = "checkouts";
+/** Waiting for the disk takes milliseconds for each file, so a larger batch is left to the system to write. */
+const MAX_DURABLE_COPIES = 100;
+
+export async function watchCommand(tracker: ReviewTracker): Promise<CommandWatch> {
+  const reader = await tracker.changeFeed.openReader();
+  const heads = new HeadWatch(reader.checkouts);
+  const awaited = Symbol();
+  tracker.awaitedCommands.add(awaited);
+  return {
+    notCopied: reader.notCopied,
+    find: (matcher) => reader.find(matcher),
+    async record(origin, { observed, forbidden } = {}) {
+      try {
+        const { changes, written } = await reader.take(observed);
+        const removed = forbidden ? await removeForbidden(tracker, origin, changes, forbidden, written) : [];
+        const remaining = changes.filter((change) => !removed.some((path) => contains(path, change.path)));
+        const relevant = remaining.filter(isRelevant);
+        // A command in the sandbox cannot write to `.git`, so what it was seen to write is its own.
+        const ofGit = await heads.changesOfGit(observed?.isComplete ? [] : remaining);
+        const own = relevant.filter((change) => !ofGit.has(change));
+        await fatalOnFailure("The command's changes could not be noted for Undo", async () => {
+          await log(tracker, { ...origin, turn: CHECKOUTS }, [...ofGit].filter(isRelevant).map(withoutAfter));
+          await makePending(tracker, origin, await log(tracker, origin, own), own);
+        });
+        return summarize(relevant, removed);
+      } finally {
+        tracker.awaitedCommands.delete(awaited);
+      }
+    },
+    dispose() {
+      tracker.awaitedCommands.delete(awaited);
+      reader.dispose();
+    },
+  };
+}
+
+/** Build output is left out, and so is `.git` unless it was deleted. */
+function isRelevant({ before, after }: EntryChange): boolean {
+  if (after?.role === "git") return false;
+  return [before, after].some((state) => state && state.role !== "output");
+}
+
+function withoutAfter(change: TimedChange): TimedChange {
+  return { ...change, after: undefined };
+}
+
+async function removeForbidden(
+  { history, changeFeed }: ReviewTracker,
+  origin: Origin,
+  changes: readonly EntryChange[],
+  forbidden: PathMatcher,
+  written: WrittenPaths,
+): Promise<string[]> {
+  const removed: string[] = [];
+  const created = changes.filter(
+    (change) =>
+      !change.before && !change.isMovedHere && written.explains(change) && forbidden.matches(change.path),
+  );
+  for (const { path } of created.sort((a, b) => a.path.length - b.path.length)) {
+    if (removed.some((folder) => contains(folder, path))) continue;
+    if (await changeFeed.excluding([path], () => history.takeOut(origin, path))) removed.push(path);
+  }
+  return removed;
+}
+
+/** Copies both sides of each change from the snapshot, which forgets old versions, to the session's history. */
+async function log({ history }: ReviewTracker, origin: Origin, changes: readonly TimedChange[]) {
+  const copies = new Map<string, () => Buffer>();
+  const toStored = (path: string, state: EntryState | undefined): StoredEntry | undefined => {
+    if (!state) return undefined;
+    const { blob, target } = state;
+    const mode = state.mode & 0o7777;
+    if (!hasCopy(state)) return { kind: "uncopied" };
+    if (!blob) return target === undefined ? { kind: "folder", mode } : { kind: "link", target };
+    const copy = copyName(blob.hash, path);
+    copies.set(copy, () => readBlob(blob));
+    return { kind: "file", copy, mode };
+  };
+  const steps: Omit<EntryStep, "leg">[] = [];
+  const uncopied = new Set(changes.filter(isWithoutAnyCopy).map(({ path }) => path));
+  await forEachInSlices(changes, ({ path, before, after, at }) => {
+    // One step for a folder without a copy tells the user enough.
+    if (uncopied.has(path) && uncopied.has(dirname(path))) return;
+    if (before ?? after)
+      steps.push({ at, entry: path, was: toStored(path, before), now: toStored(path, after) });
+  });
+  if (steps.length === 0) return steps;
+  await history.keepCopies(origin, copies, copies.size <= MAX_DURABLE_COPIES);
+  // A job may outlive the undo of its turn. Its later changes make that turn one that can be undone again.
+  const last = (await history.lastRoundNumber(origin)) ?? 0;
+  await history.logEntries({ ...origin, round: last - (last % 2) }, steps);
+  return steps;
+}
+
+function isWithoutAnyCopy({ before, after }: EntryChange): boolean {
+  return [before, after].every((state) => !state || !hasCopy(state));
+}
+
+async function makePending(
+  tracker: ReviewTracker,
+  origin: Origin,
+  steps: readonly Omit<EntryStep, "leg">[],
+  changes: readonly EntryChange[],
+): Promise<void> {
+  const ignored = new Set(
+    changes.flatMap(({ path, before, after }) => ((after ?? before)?.isIgnored ? path : [])),
+  );
+  const createdFolders = new Set(
+    steps.flatMap(({ entry, was, now }) => (!was && now?.kind === "folder" ? entry : [])),
+  );
+  const byPath = new Map<string, { was?: StoredEntry; now?: StoredEntry }>();
+  for (const { entry, was, now } of steps)
+    byPath.set(entry, { was: byPath.has(entry) ? byPath.get(entry)?.was : was, now });
+  const updater = new PendingUpdater(tracker, origin, "agent", createdFolders);
+  for (const path of [...byPath.keys()].sort())
+    if (!ignored.has(path) || tracker.at(path)) await updater.update(path, byPath.get(path) ?? {});
+}
+
+function summarize(changes: readonly EntryChange[], removed: readonly string[]): RecordedChanges {
+  const isListed = (state?: EntryState) =>
+    state !== undefined && (state.kind !== "folder" || !hasCopy(state));
+  const files = changes.filter(({ before, after }) => isListed(before) || isListed(after));
+  const pathsOf = (some: readonly EntryChange[]) => [...new Set(some.map(({ path }) => path))].sort();
+  const lost = files.filter(({ before }) => before && before.role !== "output" && !hasCopy(before));
+  return { changed: pathsOf(files), lost: pathsOf(lost), removed };
+}

@@ -1,0 +1,270 @@
+// Takes back what a turn did to some paths. What a command changed is restored byte for byte if nobody has changed
+// it since. Otherwise, and for the agent's own edits, text is merged three ways, and anything else is left.
+import { chmod, readFile, readlink } from "node:fs/promises";
+import { dirname } from "node:path";
+import { hasCode, messageOf } from "../base/errors.ts";
+import { type EntryContent, type FoundEntry, replaceEntry } from "../workspace/disk-entries.ts";
+import { resolveLinks } from "../workspace/paths.ts";
+import { monotonicTime } from "../workspace/snapshot/change-feed.ts";
+import { lstatIfPresent } from "../workspace/snapshot/entry.ts";
+import { contentHash } from "../workspace/snapshot/pack-store.ts";
+import { MAX_COPIED_FILE_BYTES } from "../workspace/snapshot/snapshot.ts";
+import { whileSaving } from "../workspace/temp-files.ts";
+import { decodeExactly, PendingUpdater } from "./commands/pending-updater.ts";
+import { type EntryStep, hashOfCopy, type StoredEntry, type TextStep } from "./history.ts";
+import type { FileOperations, OperationOptions } from "./operations.ts";
+import type { ReviewTracker } from "./tracker.ts";
+import { type Transition, undo } from "./undo.ts";
+import { removeCreatedFolders } from "./writer.ts";
+
+/** A change that an undo or a redo had to leave as it is. */
+export interface Leftover {
+  readonly path: string;
+  /** Counted from 0. It is absent if the whole file was left. */
+  readonly line?: number;
+  readonly why: string;
+}
+
+export interface ReviewParts {
+  readonly tracker: ReviewTracker;
+  readonly operations: FileOperations;
+}
+
+/** Only the versions of an edit have an encoding. */
+type Version = (StoredEntry & { readonly encoding?: string }) | undefined;
+
+/** All that the turn did to one path. */
+interface PathHistory {
+  readonly path: string;
+  readonly steps: { readonly before: Version; readonly after: Version; readonly isEdit: boolean }[];
+  readonly first: Version;
+  last: Version;
+}
+
+const EDITED_SINCE = "edited since";
+const FILES_AT_ONCE = 16;
+const OWNER_ALL = 0o700;
+
+/** The steps are in the order in which they were made. */
+export function revertPaths(
+  parts: ReviewParts,
+  steps: readonly (TextStep | EntryStep)[],
+  change: OperationOptions,
+) {
+  const byPath = new Map<string, PathHistory>();
+  const asFile = (version: TextStep["before"]): Version => version && { kind: "file", ...version };
+  for (const step of steps) {
+    const isEdit = "path" in step;
+    const [path, before, after] = isEdit
+      ? [step.path, asFile(step.before), asFile(step.after)]
+      : [step.entry, step.was, step.now];
+    const history: PathHistory = byPath.get(path) ?? { path, steps: [], first: before, last: after };
+    // The earlier steps do not matter if somebody took them back before this one.
+    if (!isEdit && isSameContent(before, history.first) && !isSameContent(before, history.last))
+      history.steps.length = 0;
+    history.steps.push({ before, after, isEdit });
+    history.last = after;
+    byPath.set(path, history);
+  }
+  // A folder sorts before all that it holds.
+  const sorted = [...byPath.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
+  return new Reverter(parts, sorted, change).run();
+}
+
+class Reverter {
+  readonly #tracker: ReviewTracker;
+  readonly #operations: FileOperations;
+  readonly #paths: readonly PathHistory[];
+  readonly #change: OperationOptions;
+  readonly #pending: PendingUpdater;
+  readonly #leftovers: Leftover[] = [];
+  readonly #restored: Omit<EntryStep, "leg">[] = [];
+  /** The permissions that folders get at the end. Until then they are writable, so their contents can be restored. */
+  readonly #folderModes = new Map<string, number>();
+
+  constructor({ tracker, operations }: ReviewParts, paths: readonly PathHistory[], change: OperationOptions) {
+    this.#tracker = tracker;
+    this.#operations = operations;
+    this.#paths = paths;
+    this.#change = change;
+    const created = paths
+      .filter(({ first, last }) => first?.kind === "folder" && !last)
+      .map(({ path }) => path);
+    this.#pending = new PendingUpdater(tracker, change.origin, change.author, new Set(created));
+  }
+
+  async run(): Promise<Leftover[]> {
+    const { history, home, changeFeed } = this.#tracker;
+    const [toRemove, toRestore] = [
+      this.#paths.filter(({ first }) => !first),
+      this.#paths.filter(({ first }) => first),
+    ];
+    const isFolder = ({ first, last }: PathHistory) => (first ?? last)?.kind === "folder";
+    for (const { path, last } of this.#paths)
+      if (last?.kind === "folder") await this.#makeWritable(path).catch(this.#leave(path));
+
+    await this.#revertAll(
+      toRemove.filter((each) => !isFolder(each)),
+      FILES_AT_ONCE,
+    );
+    await this.#revertAll(toRemove.filter(isFolder).reverse(), 1);
+    await this.#revertAll(toRestore.filter(isFolder), 1);
+    await this.#revertAll(
+      toRestore.filter((each) => !isFolder(each)),
+      FILES_AT_ONCE,
+    );
+
+    for (const [path, mode] of [...this.#folderModes].sort(([a], [b]) => b.length - a.length))
+      await this.#setFolderMode(path, mode).catch(this.#leave(path));
+    for (const { path, steps } of toRemove)
+      if (steps[0]?.isEdit) await changeFeed.excluding([path], () => removeCreatedFolders(home, path));
+    await history.logEntries(this.#change.origin, this.#restored);
+    return this.#leftovers.sort((a, b) => a.path.localeCompare(b.path));
+  }
+
+  async #revertAll(paths: readonly PathHistory[], atOnce: number): Promise<void> {
+    for (let start = 0; start < paths.length; start += atOnce)
+      await Promise.all(
+        paths.slice(start, start + atOnce).map((each) => this.#revert(each).catch(this.#leave(each.path))),
+      );
+  }
+
+  async #revert(history: PathHistory): Promise<void> {
+    const { path, steps, first, last } = history;
+    if (steps.every(({ isEdit }) => isEdit)) return void (await this.#merge(history));
+    const isUnbroken = steps.every(
+      ({ before }, index) => index === 0 || isSameContent(before, steps[index - 1]?.after),
+    );
+    const isUnsaved = this.#tracker.adapter.unsaved().includes(path);
+    const [found, current] = await inspectEntry(path);
+
+    if (!isUnsaved && isUnbroken && isSameContent(current, first) && !isSameContent(first, last))
+      return this.#skip(path);
+    if (first?.kind === "uncopied" || last?.kind === "uncopied") {
+      this.#skip(path);
+      throw new Error("no copy of it was kept");
+    }
+    // A folder that is gone, perhaps with its last file, is no obstacle.
+    const isIntact = isUnbroken && (isSameContent(current, last) || (!current && last?.kind === "folder"));
+    if (isIntact && !isUnsaved) return this.#restore(history, found, current);
+
+    if (current && current.kind !== "file") throw new Error(EDITED_SINCE);
+    const hadEffect = await this.#merge(history);
+    // An unsaved buffer that is older than the command has none of its change, which is only on disk.
+    if (isIntact && !hadEffect && first) return this.#restore(history, found, current);
+    const [mode, wanted] = [modeOf(current), modeOf(first)];
+    if (mode === modeOf(last) && wanted !== undefined && wanted !== mode && lstatIfPresent(path))
+      await this.#tracker.changeFeed.excluding([path], () => chmod(path, wanted));
+  }
+
+  /** Logs a step that does nothing, so that the turn counts as undone even if there is no other. */
+  #skip(path: string): void {
+    this.#restored.push({ at: monotonicTime(), entry: path });
+  }
+
+  async #restore({ path, first, last }: PathHistory, found: FoundEntry | undefined, current: Version) {
+    const { history, home, changeFeed } = this.#tracker;
+    if (first && !isReachedWithoutLinks(path)) throw new Error("a folder above it has been replaced");
+    // Permissions that the user has changed since stay as they are.
+    const foundMode = this.#folderModes.get(path) ?? modeOf(current);
+    const isUsers = first?.kind === current?.kind && foundMode !== (modeOf(last) ?? foundMode);
+    const mode = isUsers ? foundMode : modeOf(first);
+    const content: EntryContent | undefined =
+      first?.kind === "file"
+        ? { kind: "file", bytes: await history.bytesOf(this.#change.origin, first), mode }
+        : first?.kind === "uncopied"
+          ? undefined
+          : first;
+    const withMode = (version: Version, bits: number | undefined): StoredEntry | undefined =>
+      version && { ...version, ...(bits !== undefined && { mode: bits }) };
+    const sides = { was: current && withMode(last, foundMode), now: withMode(first, mode) };
+
+    const replace = () => replaceEntry(path, found, content);
+    await this.#pending.update(path, sides, async () => {
+      await changeFeed.excluding([path], () => (content ? whileSaving(home, path, replace) : replace()));
+      this.#restored.push({ at: monotonicTime(), entry: path, ...sides });
+    });
+    if (first?.kind === "folder" && mode !== undefined) this.#folderModes.set(path, mode);
+  }
+
+  /** Resolves with whether it changed the text, or met a conflict. */
+  async #merge({ path, steps }: PathHistory): Promise<boolean> {
+    const { adapter, history } = this.#tracker;
+    const usualEncoding = steps.flatMap(({ before, after }) => (before ?? after)?.encoding ?? [])[0];
+    const decode = async (version: Version) => {
+      if (!version) return undefined;
+      if (version.kind !== "file") throw new Error(EDITED_SINCE);
+      const { encoding, mode } = version;
+      const bytes = await history.bytesOf(this.#change.origin, version);
+      if (encoding) return { text: await adapter.codecFor(path, encoding).decode(bytes), encoding, mode };
+      const decoded = await decodeExactly(adapter, path, bytes, usualEncoding);
+      if (!decoded) throw new Error(EDITED_SINCE);
+      return { ...decoded, mode };
+    };
+    const transitions: Transition[] = [];
+    let format: OperationOptions["format"];
+    for (const step of steps) {
+      const [before, after] = [await decode(step.before), await decode(step.after)];
+      transitions.push({ before: before?.text, after: after?.text });
+      if (before) format = { encoding: before.encoding, mode: before.mode };
+    }
+    if (!steps.every(({ isEdit }) => isEdit) && !isReachedWithoutLinks(path)) throw new Error(EDITED_SINCE);
+    const revise = (old: string | undefined) => ({ ...undo(transitions, old), old });
+    const { conflicts, text, old } = await this.#operations.revise(path, revise, { ...this.#change, format });
+    for (const line of conflicts) this.#leftovers.push({ path, line, why: EDITED_SINCE });
+    return text !== old || conflicts.length > 0;
+  }
+
+  async #makeWritable(path: string): Promise<void> {
+    const [, current] = await inspectEntry(path);
+    if (current?.kind !== "folder") return;
+    this.#folderModes.set(path, current.mode);
+    await this.#setFolderMode(path, current.mode | OWNER_ALL);
+  }
+
+  async #setFolderMode(path: string, mode: number): Promise<void> {
+    const [, current] = await inspectEntry(path);
+    if (current?.kind === "folder" && current.mode !== mode)
+      await this.#tracker.changeFeed.excluding([path], () => chmod(path, mode));
+  }
+
+  #leave(path: string): (error: unknown) => void {
+    return (error) =>
+      this.#leftovers.push({
+        path,
+        why: hasCode(error, "ENOTEMPTY") ? "it holds other files" : messageOf(error),
+      });
+  }
+}
+
+/** Returns what is at a path, and the same as a version to compare. What lies behind a link is not at that path. */
+async function inspectEntry(path: string): Promise<[FoundEntry | undefined, Version]> {
+  const stats = isReachedWithoutLinks(path) ? lstatIfPresent(path) : undefined;
+  if (!stats) return [undefined, undefined];
+  const mode = stats.mode & 0o7777;
+  if (stats.isDirectory()) return [{ stats }, { kind: "folder", mode }];
+  if (stats.isSymbolicLink()) return [{ stats }, { kind: "link", target: await readlink(path) }];
+  if (!stats.isFile() || stats.size > MAX_COPIED_FILE_BYTES) return [{ stats }, { kind: "uncopied" }];
+  const bytes = await readFile(path);
+  return [
+    { stats, bytes },
+    { kind: "file", copy: contentHash(bytes), mode },
+  ];
+}
+
+function isReachedWithoutLinks(path: string): boolean {
+  try {
+    return resolveLinks(dirname(path)) === dirname(path);
+  } catch {
+    return false;
+  }
+}
+
+function isSameContent(a: Version, b: Version): boolean {
+  if (a?.kind === "link" && b?.kind === "link") return a.target === b.target;
+  return a?.kind === b?.kind && a?.kind !== "uncopied" && hashOfCopy(a) === hashOfCopy(b);
+}
+
+function modeOf(version: Version): number | undefined {
+  return version && "mode" in version ? version.mode : undefined;
+}
