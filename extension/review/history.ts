@@ -25,7 +25,8 @@ const storedEntry = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("file"), copy: z.string(), mode: z.number().optional() }),
   z.object({ kind: z.literal("link"), target: z.string() }),
   z.object({ kind: z.literal("folder"), mode: z.number() }),
-  z.object({ kind: z.literal("uncopied") }),
+  /** The `identity` of a file tells whether it has changed since. */
+  z.object({ kind: z.literal("uncopied"), identity: z.string().optional() }),
 ]);
 /**
  * `leg` is the stored name of `HistoryOrigin.round`. `at` puts the steps in order, since a background job's change

@@ -6,7 +6,7 @@ import { hasCode, messageOf } from "../base/errors.ts";
 import { type EntryContent, type FoundEntry, replaceEntry } from "../workspace/disk-entries.ts";
 import { resolveLinks } from "../workspace/paths.ts";
 import { monotonicTime } from "../workspace/snapshot/change-feed.ts";
-import { lstatIfPresent } from "../workspace/snapshot/entry.ts";
+import { identityOf, lstatIfPresent } from "../workspace/snapshot/entry.ts";
 import { contentHash } from "../workspace/snapshot/pack-store.ts";
 import { MAX_COPIED_FILE_BYTES } from "../workspace/snapshot/snapshot.ts";
 import { whileSaving } from "../workspace/temp-files.ts";
@@ -77,6 +77,7 @@ class Reverter {
   readonly #paths: readonly PathHistory[];
   readonly #change: OperationOptions;
   readonly #pending: PendingUpdater;
+  readonly #hasLosses: boolean;
   readonly #leftovers: Leftover[] = [];
   readonly #restored: Omit<EntryStep, "leg">[] = [];
   /** The permissions that folders get at the end. Until then they are writable, so their contents can be restored. */
@@ -87,6 +88,7 @@ class Reverter {
     this.#operations = operations;
     this.#paths = paths;
     this.#change = change;
+    this.#hasLosses = paths.some(({ first }) => first?.kind === "uncopied");
     const created = paths
       .filter(({ first, last }) => first?.kind === "folder" && !last)
       .map(({ path }) => path);
@@ -141,6 +143,9 @@ class Reverter {
     if (!isUnsaved && isUnbroken && isSameContent(current, first) && !isSameContent(first, last))
       return this.#skip(path);
     if (first?.kind === "uncopied" || last?.kind === "uncopied") {
+      // If the turn destroyed something without a copy, this file may be all that is left of it.
+      const mayGo = isUnbroken && !isUnsaved && !this.#hasLosses && isSameContent(current, last);
+      if (mayGo) return this.#restore(history, found, current);
       this.#skip(path);
       throw new Error("no copy of it was kept");
     }
@@ -179,7 +184,11 @@ class Reverter {
       version && { ...version, ...(bits !== undefined && { mode: bits }) };
     const sides = { was: current && withMode(last, foundMode), now: withMode(first, mode) };
 
-    const replace = () => replaceEntry(path, found, content);
+    const replace = async () => {
+      // No copy has the bytes of such a file, so the file itself goes to the history.
+      const isTakenOut = current?.kind === "uncopied" && (await history.takeOut(this.#change.origin, path));
+      await replaceEntry(path, isTakenOut ? undefined : found, content);
+    };
     await this.#pending.update(path, sides, async () => {
       await changeFeed.excluding([path], () => (content ? whileSaving(home, path, replace) : replace()));
       this.#restored.push({ at: monotonicTime(), entry: path, ...sides });
@@ -244,8 +253,9 @@ async function inspectEntry(path: string): Promise<[FoundEntry | undefined, Vers
   const mode = stats.mode & 0o7777;
   if (stats.isDirectory()) return [{ stats }, { kind: "folder", mode }];
   if (stats.isSymbolicLink()) return [{ stats }, { kind: "link", target: await readlink(path) }];
-  if (!stats.isFile() || stats.size > MAX_COPIED_FILE_BYTES) return [{ stats }, { kind: "uncopied" }];
-  const bytes = await readFile(path);
+  const isCopyable = stats.isFile() && stats.size <= MAX_COPIED_FILE_BYTES;
+  const bytes = isCopyable ? await readFile(path).catch(() => undefined) : undefined;
+  if (!bytes) return [{ stats }, { kind: "uncopied", identity: identityOf(stats) }];
   return [
     { stats, bytes },
     { kind: "file", copy: contentHash(bytes), mode },
@@ -262,7 +272,9 @@ function isReachedWithoutLinks(path: string): boolean {
 
 function isSameContent(a: Version, b: Version): boolean {
   if (a?.kind === "link" && b?.kind === "link") return a.target === b.target;
-  return a?.kind === b?.kind && a?.kind !== "uncopied" && hashOfCopy(a) === hashOfCopy(b);
+  if (a?.kind === "uncopied" && b?.kind === "uncopied")
+    return a.identity !== undefined && a.identity === b.identity;
+  return a?.kind === b?.kind && hashOfCopy(a) === hashOfCopy(b);
 }
 
 function modeOf(version: Version): number | undefined {

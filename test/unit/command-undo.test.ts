@@ -305,6 +305,20 @@ describe("what a command changes", () => {
       assert.equal(await project.review.turnState(project.origin), "undone");
     });
 
+    it("is undone if the command made it too large, unless it may be all that is left of something", async () => {
+      const before = project.tree();
+      await project.run("dd if=/dev/null of=big bs=1048576 seek=60; cp big a.txt");
+      assert.deepEqual([await project.undo(), project.tree()], [[], before]);
+      project.model.beginTurn();
+      project.shell("dd if=/dev/null of=big bs=1048576 seek=60");
+      await project.run("mv big moved");
+      assert.deepEqual(await project.undo(), [
+        "big: no copy of it was kept",
+        "moved: no copy of it was kept",
+      ]);
+      assert.ok(fs.existsSync(project.path("moved")));
+    });
+
     it("is not deleted by undo when its folder was renamed", async () => {
       project.shell(
         "printf 'data\\n*.db\\n' > .gitignore; mkdir -p app/data; echo 1 > app/data/x; echo 2 > app/local.db",

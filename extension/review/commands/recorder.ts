@@ -5,7 +5,7 @@ import type { CommandWatch, PathMatcher, RecordedChanges } from "../../workspace
 import type { Origin } from "../../workspace/origin.ts";
 import { contains } from "../../workspace/paths.ts";
 import type { TimedChange } from "../../workspace/snapshot/change-feed.ts";
-import { type EntryChange, type EntryState, hasCopy } from "../../workspace/snapshot/entry.ts";
+import { type EntryChange, type EntryState, hasCopy, identityOf } from "../../workspace/snapshot/entry.ts";
 import { readBlob } from "../../workspace/snapshot/pack-store.ts";
 import type { WrittenPaths } from "../../workspace/snapshot/written-paths.ts";
 import { copyName, type EntryStep, fatalOnFailure, type StoredEntry } from "../history.ts";
@@ -87,7 +87,8 @@ async function log({ history }: ReviewTracker, origin: Origin, changes: readonly
     if (!state) return undefined;
     const { blob, target } = state;
     const mode = state.mode & 0o7777;
-    if (!hasCopy(state)) return { kind: "uncopied" };
+    if (!hasCopy(state))
+      return { kind: "uncopied", identity: state.kind === "file" ? identityOf(state) : undefined };
     if (!blob) return target === undefined ? { kind: "folder", mode } : { kind: "link", target };
     const copy = copyName(blob.hash, path);
     copies.set(copy, () => readBlob(blob));

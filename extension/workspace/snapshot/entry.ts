@@ -107,7 +107,7 @@ export function hasCopy({ role, kind, blob }: EntryState): boolean {
 }
 
 /** Stands in for the content of a file that has no copy. A rename leaves it the same. */
-export function identityOf({ ino, size, mtimeMs }: EntryState): string {
+export function identityOf({ ino, size, mtimeMs }: Pick<Stats, "ino" | "size" | "mtimeMs">): string {
   return `${ino} ${size} ${mtimeMs}`;
 }
 

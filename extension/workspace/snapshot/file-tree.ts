@@ -37,9 +37,9 @@ type Task = Entry | { readonly folder: Entry; readonly name: string };
 
 export class FileTree {
   /** Each folder comes before its contents. The list only grows, until `compact` replaces it. */
-  entries: Entry[] = [];
-  /** The workspace's folders, except those that are inside another. */
-  readonly tops: Entry[] = [];
+  entries: Entry[];
+  /** The workspace's folders, except those that are inside another. They begin the list. */
+  readonly tops: readonly Entry[];
   readonly #roots: readonly string[];
   readonly #home: string;
   /** The entries in ignored folders are counted only when a pass needs their number. */
@@ -47,16 +47,15 @@ export class FileTree {
   #classifier: Classifier;
 
   /** `saved` are the entries of an earlier process, if there are any. */
-  constructor(roots: readonly string[], home: string, saved: readonly Entry[]) {
+  constructor(roots: readonly string[], home: string, saved: Entry[] | undefined) {
     this.#roots = roots;
     this.#home = home;
     this.#classifier = new Classifier(roots, home);
-    for (const entry of saved) this.#insert(entry);
-    for (const root of roots) {
-      if (saved.length > 0 || roots.some((other) => other !== root && contains(other, root))) continue;
-      const top = newEntry(undefined, root, "folder");
-      this.#insert(Object.assign(top, this.#classifier.classify(top)));
-    }
+    this.entries = saved ?? [];
+    const outermost = roots.filter((root) => !roots.some((other) => other !== root && contains(other, root)));
+    if (!saved) this.entries.push(...outermost.map((root) => newEntry(undefined, root, "folder")));
+    this.tops = this.entries.slice(0, outermost.length);
+    for (const top of this.tops) Object.assign(top, this.#classifier.classify(top));
   }
 
   /** Returns the known entries on the way to a path, from the workspace's folder down. */
@@ -88,6 +87,8 @@ export class FileTree {
       Object.assign(entry, this.#classifier.classify(entry, keepsIfSmall));
       if (entry.role === role && entry.isIgnored === isIgnored && entry.isOutput === isOutput) return;
       if (entry.role !== "copied") entry.blob = undefined;
+      // A command's new folder may turn out to be a virtual environment.
+      entry.isAgents ||= entry.isKept && entry.role === "uncopied";
       if (entry.role !== role) this.#forgetContents(entry, pass);
       for (const child of entry.children?.values() ?? []) queue.push(child);
       entry.ctimeMs = UNVERIFIED;
@@ -137,7 +138,8 @@ export class FileTree {
     const entry = newEntry(folder, name, kindOf(stats));
     setStats(entry, stats);
     Object.assign(entry, this.#classifier.classify(entry, pass.keepsNew));
-    this.#insert(entry);
+    this.entries.push(entry);
+    folder.children.set(name, entry);
     pass.seen?.set(entry.path, { before: pass.seen.get(entry.path)?.before, entry });
     this.#read(entry, pass, queue);
   }
@@ -171,12 +173,6 @@ export class FileTree {
     pass.found = (pass.found ?? this.entries.length - this.#counts.removed) + added.length;
     if (pass.found > MAX_ENTRIES) return markIncomplete(folder);
     for (const name of added) queue.push({ folder, name });
-  }
-
-  #insert(entry: Entry): void {
-    this.entries.push(entry);
-    if (entry.parent) entry.parent.children?.set(entry.name, entry);
-    else this.tops.push(entry);
   }
 
   #remove(entry: Entry, pass: TreePass): void {

@@ -7,7 +7,7 @@ import { type Entry, type EntryKind, type EntryRole, newEntry, UNVERIFIED } from
 import type { Pack, PackStore } from "./pack-store.ts";
 
 export interface SnapshotIndex {
-  readonly entries: readonly Entry[];
+  readonly entries: Entry[];
   /** The state of the ignore rules and of git's indexes by which the entries got their roles. */
   readonly basis: { readonly rules: string; readonly tracked: string };
 }
@@ -37,7 +37,7 @@ type Row = [
 ];
 
 /** It has to go up when the rows or the rules of `Classifier` change. */
-const FORMAT = 1;
+const FORMAT = 2;
 const FLAGS = ["isIgnored", "isOutput", "isKept", "isAgents", "isIncomplete"] as const;
 const IS_LISTED = 1 << FLAGS.length;
 /** The header is the first line. Each other line has this many rows, so that parsing it does not take long. */
@@ -72,20 +72,20 @@ export async function saveIndex(path: string, { entries, basis }: SnapshotIndex)
     if (rows.push(row) === ROWS_PER_LINE) lines.push(JSON.stringify(rows.splice(0)));
   });
   const header: Header = { format: FORMAT, basis, packs: [...packs.keys()].map(({ name }) => name), count };
-  const text = [JSON.stringify(header), ...lines, JSON.stringify(rows)].join("\n");
+  const text = [JSON.stringify(header), ...lines, JSON.stringify(rows), ""].join("\n");
   await writeAtomic(path, (file) => file.writeFile(text));
 }
 
 /** Opens the packs that the index names. Returns undefined if it is missing, damaged or of another format. */
 export async function loadIndex(path: string, store: PackStore): Promise<SnapshotIndex | undefined> {
   try {
-    const [first = "", ...lines] = (await readFile(path, "utf8")).split("\n");
-    const { format, basis, packs: names, count } = JSON.parse(first) as Header;
+    const [first = "", ...lines] = linesOf(await readFile(path));
+    const { format, basis, packs: names, count } = JSON.parse(String(first)) as Header;
     if (format !== FORMAT) return undefined;
     const packs = names.map((name) => store.open(name));
     const entries: Entry[] = [];
     await forEachInSlices(lines, (line) => {
-      for (const row of JSON.parse(line) as Row[]) entries.push(toEntry(row, entries, packs));
+      for (const row of JSON.parse(String(line)) as Row[]) entries.push(toEntry(row, entries, packs));
     });
     return entries.length === count ? { entries, basis } : undefined;
   } catch {
@@ -93,9 +93,17 @@ export async function loadIndex(path: string, store: PackStore): Promise<Snapsho
   }
 }
 
+function linesOf(bytes: Buffer): Buffer[] {
+  const lines: Buffer[] = [];
+  for (let start = 0, end; (end = bytes.indexOf("\n", start)) >= 0; start = end + 1)
+    lines.push(bytes.subarray(start, end));
+  return lines;
+}
+
 function toEntry(row: Row, earlier: readonly Entry[], packs: readonly (Pack | undefined)[]): Entry {
   const [parent, name, kind, role, flags, ctimeMs, mtimeMs, size, ino, mode, text, packNumber] = row;
   const entry = newEntry(earlier[parent], name, kind);
+  entry.parent?.children?.set(name, entry);
   entry.role = role;
   entry.ctimeMs = ctimeMs;
   entry.mtimeMs = mtimeMs;

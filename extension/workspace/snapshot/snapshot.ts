@@ -63,7 +63,7 @@ export class Snapshot {
     const store = new PackStore(join(folder, "packs"));
     const index = await loadIndex(join(folder, "index.jsonl"), store);
     await store.deleteUnused();
-    return new Snapshot(folder, store, new FileTree(roots, resolveLinks(home), index?.entries ?? []), index);
+    return new Snapshot(folder, store, new FileTree(roots, resolveLinks(home), index?.entries), index);
   }
 
   private constructor(folder: string, store: PackStore, tree: FileTree, index: SnapshotIndex | undefined) {
@@ -111,6 +111,7 @@ export class Snapshot {
     if (this.#problem) throw new Error(this.#problem);
 
     this.#saved.isOutdated ||= isFirst || rules !== basis.rules;
+    if (isFirst) this.#scanner.warmUp(this.#tree.entries);
     await this.saveIfWorthwhile();
     return { notCopied: survey.notCopied.map(({ path }) => path), checkouts: survey.checkouts };
   }
@@ -327,15 +328,23 @@ function outermost(entries: readonly Entry[]): Entry[] {
  * and if it has been copied in its new place, that copy also serves for the old one.
  */
 function matchMoves(changes: readonly EntryChange[]): EntryChange[] {
-  const gone = new Map<string, EntryState>();
+  const gone = new Map<string, EntryState & Partial<Entry>>();
   for (const { before, after } of changes)
     if (before && !after && !hasCopy(before) && before.role !== "output")
       gone.set(identityOf(before), before);
+  if (gone.size === 0) return [...changes];
+  /** Nothing could put the contents of these folders back in the old place, so undo must leave them in the new. */
+  const unlisted = new Set<string>();
   return changes.map((change) => {
-    const { after } = change;
-    const origin = gone.size > 0 && after && gone.get(identityOf(after));
-    if (!origin) return change;
-    if (hasCopy(after)) Object.assign(origin, { role: after.role, blob: after.blob });
+    const { path, after } = change;
+    const origin = after && gone.get(identityOf(after));
+    if (!after || (!origin && !unlisted.has(dirname(path)))) return change;
+    if (!origin || (origin.kind === "folder" && !origin.children)) {
+      unlisted.add(path);
+      if (after.role === "copied") after.role = "uncopied";
+    } else if (hasCopy(after)) {
+      Object.assign(origin, { role: after.role, blob: after.blob });
+    }
     return { ...change, isMovedHere: true };
   });
 }

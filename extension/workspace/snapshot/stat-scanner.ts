@@ -16,11 +16,11 @@ const { lstatSync } = require("node:fs");
 const { parentPort } = require("node:worker_threads");
 const options = { throwIfNoEntry: false };
 const paths = [];
-parentPort.on("message", ({ kept, added, results, next }) => {
+parentPort.on("message", ({ kept, added, count, results, next }) => {
   paths.length = kept;
   if (added) for (const path of added.split("\\0")) paths.push(path);
-  for (let start; (start = Atomics.add(next, 0, ${BATCH})) < paths.length; )
-    for (let index = start; index < Math.min(start + ${BATCH}, paths.length); index++) {
+  for (let start; (start = Atomics.add(next, 0, ${BATCH})) < count; )
+    for (let index = start; index < Math.min(start + ${BATCH}, count); index++) {
       let stats;
       try {
         stats = lstatSync(paths[index], options);
@@ -37,7 +37,8 @@ parentPort.on("message", ({ kept, added, results, next }) => {
 });`;
 
 export class StatScanner {
-  #threads: Worker[] = [];
+  readonly #threads: Worker[] = [];
+  #warmingUp: Promise<unknown> | undefined;
   /** The list whose paths the threads have, and how long it was then. */
   #sent: { readonly entries: readonly Entry[]; readonly count: number } | undefined;
 
@@ -45,7 +46,8 @@ export class StatScanner {
   async suspects(entries: readonly Entry[]): Promise<readonly Entry[]> {
     if (entries.length < MIN_ENTRIES_FOR_THREADS) return entries;
     try {
-      const results = await this.#statAll(entries);
+      await this.#warmingUp;
+      const results = await this.#statAll(entries, entries.length);
       return entries.filter((entry, index) => {
         const at = index * FIELDS;
         return (
@@ -63,12 +65,19 @@ export class StatScanner {
     }
   }
 
+  /** Starts the threads in the background, so that the first scan is as quick as the later ones. */
+  warmUp(entries: readonly Entry[]): void {
+    if (entries.length >= MIN_ENTRIES_FOR_THREADS)
+      this.#warmingUp = this.#statAll(entries, 0).catch(() => this.close());
+  }
+
   close(): void {
     for (const thread of this.#threads.splice(0)) void thread.terminate();
     this.#sent = undefined;
   }
 
-  async #statAll(entries: readonly Entry[]): Promise<Float64Array> {
+  /** Sends the threads the paths that they lack, and has them check the first `count`. */
+  async #statAll(entries: readonly Entry[], count: number): Promise<Float64Array> {
     while (this.#threads.length < Math.min(availableParallelism(), MAX_THREADS))
       this.#threads.push(
         new Worker(THREAD_SOURCE, { eval: true, execArgv: [] }).on("error", () => undefined),
@@ -79,12 +88,12 @@ export class StatScanner {
       .slice(kept)
       .map(({ path }) => path)
       .join("\0");
-    const results = new Float64Array(new SharedArrayBuffer(entries.length * FIELDS * 8));
+    const results = new Float64Array(new SharedArrayBuffer(count * FIELDS * 8));
     const next = new Int32Array(new SharedArrayBuffer(4));
     await Promise.all(
       this.#threads.map(async (thread) => {
         thread.ref();
-        thread.postMessage({ kept, added, results, next });
+        thread.postMessage({ kept, added, count, results, next });
         await once(thread, "message");
         thread.unref();
       }),
