@@ -35,7 +35,7 @@ jobs:
           cache: npm
       - name: Install what the tests and the package check use
         if: runner.os == 'Linux'
-        run: sudo apt-get update && sudo apt-get install --yes libvulkan1 llvm mesa-vulkan-drivers strace unzip
+        run: sudo apt-get update && sudo apt-get install --yes bubblewrap libvulkan1 llvm mesa-vulkan-drivers strace unzip
       - run: .ci/run
       - run: npm run package -- ${{ matrix.targets }}
       - run: npm run package:check -- ${{ matrix.targets }}

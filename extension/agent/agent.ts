@@ -145,7 +145,7 @@ export class Agent {
     const allowSleep = stayAwake();
     let end: TurnEnd;
     try {
-      const session = this.#session ?? this.#useSession(await this.#createSession(prompt));
+      const session = this.#useSession(this.#session ?? (await this.#createSession(prompt)));
       await session.write(async (writer) => {
         if (this.belongsToOtherFolders)
           throw new Error(`This session belongs to ${session.folders.join(", ")}.`);
@@ -167,9 +167,8 @@ export class Agent {
           mode: () => this.mode,
           emit: (event) => this.#events.fire(event),
         });
-        const context = { ...turn.context, masks: masker.masks };
         try {
-          await work({ ...turn, context });
+          await work(turn);
         } finally {
           await closeTurn(turn);
         }

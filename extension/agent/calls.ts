@@ -44,7 +44,8 @@ export async function runCalls(
     const tool = lookUpTool(call.name, turn.tools);
     // An unknown tool may have been meant to change something.
     const effect = tool?.effect ?? "edit";
-    const hasSideEffects = effect === "edit" || effect === "command";
+    const isCommand = effect === "command" || effect === "shell";
+    const hasSideEffects = effect === "edit" || isCommand;
     const nextInputs = () => (tool ? leadingInputs(calls.slice(index + 1), tool, turn.tools) : []);
 
     let outcome: Outcome;
@@ -68,7 +69,7 @@ export async function runCalls(
     context.seenFiles.record(outcome);
     if (fatal) fatalError = outcome.text;
     if (effect === "edit" && failed && !isRedundant) hasFailedChange = true;
-    const wasRefused = failed && !(effect === "command" && hasRun);
+    const wasRefused = failed && !(isCommand && hasRun);
     made.push({ call, text: outcome.text, wasRefused, isChange: tool?.effect === "edit", result: outcome });
   }
   if (fatalError) throw new Error(fatalError);
@@ -95,21 +96,13 @@ async function runCall(
       tool.subject?.(input) ?? "",
       turn.askAbout(call.id),
     );
-    const authorizePath = async (given: string) => {
-      const resolved = await access.authorizePath(given);
-      if (tool.effect === "edit") turn.changedFiles.ignore(resolved.path);
-      return resolved;
-    };
     const showOutput = (text: string) => turn.emit({ type: "output", callId: call.id, text });
-    if (tool.effect === "command") await turn.changedFiles.watch();
-    const result = await tool.run(input, { ...context, ...access, authorizePath, showOutput });
+    const result = await tool.run(input, { ...context, ...access, showOutput });
     return { ...(await withPathSuggestion(toTextResult(result), input.path, context)), hasRun: true };
   } catch (error) {
     if (error === context.signal.reason) return failure(STOPPED);
     if (error instanceof FatalToolError) return { ...failure(messageOf(error)), fatal: true };
     return await withPathSuggestion(failure(messageOf(error)), input.path, context);
-  } finally {
-    if (context.jobs.running.length === 0) await turn.changedFiles.finish();
   }
 }
 

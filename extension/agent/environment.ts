@@ -3,6 +3,7 @@ import type { Thinking } from "../dialects/messages.ts";
 import type { ModelProfile } from "../models/catalogue/profiles.ts";
 import type { Model } from "../models/model.ts";
 import type { SessionStore } from "../sessions/store.ts";
+import type { Sandbox } from "../workspace/sandbox/sandbox.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Toolset } from "./toolset.ts";
 
@@ -12,6 +13,8 @@ export interface Environment {
   readonly model: Model;
   readonly workspace: Workspace;
   readonly toolset: Toolset;
+  /** Without one, every command needs approval. */
+  readonly sandbox?: Sandbox;
   readonly installation: Pick<Installation, "ripgrep" | "grammars">;
   /** It is called at the start of each turn. */
   readonly settings: () => ModelProfile & { readonly thinking: Thinking };

@@ -15,7 +15,7 @@ export const INSTRUCTIONS_FILE = "AGENTS.md";
 const LONGEST_INSTRUCTIONS = 32_000;
 
 const MODE_NOTES = {
-  plan: "Plan mode is on. Edits and commands are refused. Look into the task, and answer with a plan.",
+  plan: "Plan mode is on. Edits are refused, and commands can only read. Look into the task, and answer with a plan.",
   ask: "Plan mode is off. You may edit and run commands again.",
 };
 const USER_HEADING = "The user's standing instructions:";

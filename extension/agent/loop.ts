@@ -5,9 +5,10 @@ import { type CallOutcome, runCalls } from "./calls.ts";
 import { makeRoom } from "./compaction.ts";
 import { LoopDetector } from "./loop-detector.ts";
 import { entryOf } from "./prompts.ts";
+import { notesOnStoppedJobs } from "./stopped-jobs.ts";
 import { StreamingValidator } from "./streaming-validator.ts";
 import { INTERRUPTED, nextRequest, type Turn } from "./turn.ts";
-import { unfinishedCalls, NOTHING_RAN, type Unfinished, whyUnfinished } from "./unfinished.ts";
+import { NOTHING_RAN, type Unfinished, unfinishedCalls, whyUnfinished } from "./unfinished.ts";
 
 /** Asks for replies and runs their calls, until the model has finished. Throws a message for the user. */
 export async function runTurn(turn: Turn): Promise<void> {
@@ -80,6 +81,7 @@ class FailedEdits {
 /** Tells the model what has happened since its last reply. Queued prompts come last, so that they weigh most. */
 async function recordUpdates({ session, context, queue, recordInstructions, record }: Turn): Promise<void> {
   for (const text of await context.workspace.takeFeedback(session.id)) await record({ role: "note", text });
+  for (const note of await notesOnStoppedJobs(session.entries, context.jobs)) await record(note);
   await recordInstructions();
   await queue.deliver((prompt) => record(entryOf(prompt)));
 }

@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 
 // Each runs `cat`, which ends when our end of its input closes, even if we crash.
 const INHIBITORS: Partial<Record<NodeJS.Platform, readonly [string, ...string[]]>> = {
@@ -6,13 +6,21 @@ const INHIBITORS: Partial<Record<NodeJS.Platform, readonly [string, ...string[]]
   linux: ["systemd-inhibit", "--what=idle", "--who=DS4 Code", "--why=The agent is at work", "cat"],
 };
 
+/** The user has just pressed a key, so a turn that ends sooner than this need not start a process. */
+const DELAY_MS = 2000;
+
 /** Keeps the machine from idle sleep until the returned function is called. */
 export function stayAwake(): () => void {
-  const inhibitor = INHIBITORS[process.platform];
-  if (!inhibitor) return () => undefined;
-  const [program, ...options] = inhibitor;
-  const child = spawn(program, options, { stdio: ["pipe", "ignore", "ignore"] });
-  // Where the program is missing, as in a container, there is no idle sleep to prevent.
-  child.on("error", () => undefined).unref();
-  return () => child.stdin.destroy();
+  const [program, ...options] = INHIBITORS[process.platform] ?? [];
+  if (!program) return () => undefined;
+  let child: ChildProcess | undefined;
+  const timer = setTimeout(() => {
+    child = spawn(program, options, { stdio: ["pipe", "ignore", "ignore"] });
+    // Where the program is missing, as in a container, there is no idle sleep to prevent.
+    child.on("error", () => undefined).unref();
+  }, DELAY_MS);
+  return () => {
+    clearTimeout(timer);
+    child?.stdin?.destroy();
+  };
 }

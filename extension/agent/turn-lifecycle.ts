@@ -4,13 +4,13 @@ import type { ToolCall } from "../dialects/messages.ts";
 import type { Entry, NewEntry } from "../sessions/entries.ts";
 import type { Session, SessionWriter } from "../sessions/session.ts";
 import { labelIn } from "../workspace/paths.ts";
-import { CommandChangeDetector } from "../workspace/shell/changed-files.ts";
 import { removeStaleTempFiles } from "../workspace/temp-files.ts";
 import { PermissionChecker } from "./approvals/permission-checker.ts";
 import { type Mode, storedMode } from "./approvals/question.ts";
 import type { Questions } from "./approvals/questions.ts";
 import type { Environment } from "./environment.ts";
 import { missingInstructions } from "./instructions.ts";
+import { maskerOf } from "./masking.ts";
 import { entryOf, type Prompt } from "./prompts.ts";
 import { withNamedFiles } from "./small-models.ts";
 import type { Turn } from "./turn.ts";
@@ -51,9 +51,11 @@ export async function openTurn(environment: Environment, options: TurnOptions): 
 }
 
 /** Notes which files the turn's commands changed. */
-export async function closeTurn({ changedFiles, context, record }: Turn): Promise<void> {
+export async function closeTurn({ context, record }: Turn): Promise<void> {
   if (context.signal.aborted) await context.jobs.stopAll();
-  const changed = await changedFiles.finish();
+  const commands = [...context.commandEffects, ...context.jobs.running.map(({ effects }) => effects)];
+  for (const effects of commands) await effects.record();
+  const changed = [...new Set(commands.flatMap((effects) => effects.takeChangedFiles()))].sort();
   if (changed.length === 0) return;
   const labels = changed.map((path) => labelIn(context.workspace.folders, path));
   const text = `Changed by commands: ${listed(labels, MAX_FILES_TOLD)}`;
@@ -61,12 +63,16 @@ export async function closeTurn({ changedFiles, context, record }: Turn): Promis
 }
 
 function createTurn(environment: Environment, options: TurnOptions): Turn {
-  const { model, workspace, installation, settings, toolset } = environment;
+  const { model, workspace, installation, settings, toolset, sandbox } = environment;
   const { session, writer, prompt, questions, queue, mode, signal, emit } = options;
   const { home, permissions, language } = toolset;
   const resources = toolset.resourcesOf(session.id);
   const isInline = prompt?.isInline ?? false;
   const chosen = isInline ? (prompt?.shown ?? []).map(({ path }) => path) : [];
+  // A session keeps its tools, and the model of an older one has no way to ask for more than the sandbox allows.
+  const canLeaveSandbox = session.header.tools.some(
+    ({ parameters }) => "unsandboxed" in parameters.properties,
+  );
   const record = async (message: NewEntry) =>
     emit({ type: "message", message: await writer.append(message) });
 
@@ -83,6 +89,10 @@ function createTurn(environment: Environment, options: TurnOptions): Turn {
       ripgrep: installation.ripgrep,
       grammars: installation.grammars,
       language,
+      sandbox,
+      masks: maskerOf(environment).masks,
+      commandEffects: new Set(),
+      showNotice: (text) => emit({ type: "notice", text }),
       isSmallModel: settings().isSmallModel,
       signal,
     },
@@ -95,9 +105,9 @@ function createTurn(environment: Environment, options: TurnOptions): Turn {
       mode,
       chosen,
       isInline,
+      hasSandbox: () => canLeaveSandbox && (sandbox?.isEnabled ?? false),
     }),
     queue,
-    changedFiles: new CommandChangeDetector(workspace.folders),
     thinking: settings().thinking,
     isInline,
     askAbout: (callId) => (question, change) => questions.ask({ callId, question, change }, signal),

@@ -3,7 +3,6 @@ import type { Model, ReplyRequest } from "../models/model.ts";
 import type { NewEntry } from "../sessions/entries.ts";
 import type { Session } from "../sessions/session.ts";
 import type { PathAccess, Tool, ToolContext } from "../tools/tool.ts";
-import type { CommandChangeDetector } from "../workspace/shell/changed-files.ts";
 import type { Ask, PermissionChecker } from "./approvals/permission-checker.ts";
 import type { AgentEvent } from "./events.ts";
 import type { QueuedPrompts } from "./prompts.ts";
@@ -20,7 +19,6 @@ export interface Turn {
   readonly context: Omit<ToolContext, "seenFiles" | "origin" | "showOutput" | keyof PathAccess>;
   readonly checker: PermissionChecker;
   readonly queue: QueuedPrompts;
-  readonly changedFiles: CommandChangeDetector;
   readonly thinking: Thinking;
   /** It is an inline edit. See `Prompt.isInline`. */
   readonly isInline: boolean;

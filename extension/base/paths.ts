@@ -7,6 +7,8 @@ export interface Installation {
   readonly ripgrep: string;
   /** The folder of tree-sitter's runtime and grammars. */
   readonly grammars: string;
+  /** The folder of the sandbox's helper programs. */
+  readonly sandbox: string;
   readonly worker: string;
   /** The script that lists the devices and inspects model files, in a process of its own. */
   readonly probe: string;
@@ -19,6 +21,7 @@ export function installationAt(dist: string): Installation {
     node: join(dist, "bin", "node"),
     ripgrep: join(dist, "bin", `rg-${process.platform}-${process.arch}`),
     grammars: join(dist, "grammars"),
+    sandbox: join(dist, "sandbox"),
     worker: join(dist, "worker.js"),
     probe: join(dist, "probe.js"),
     engine: join(dist, "engine"),

@@ -9,6 +9,7 @@ import type { Review } from "../review/review.ts";
 import type { Session } from "../sessions/session.ts";
 import { SessionStore } from "../sessions/store.ts";
 import { resolvePath } from "../workspace/paths.ts";
+import { Sandbox } from "../workspace/sandbox/sandbox.ts";
 import { Browser } from "../workspace/web/browser.ts";
 import type { FrontEnd } from "./front-end.ts";
 import { ModelRouter } from "./model-router.ts";
@@ -67,6 +68,7 @@ export class Host implements SessionServices {
       model: this.model,
       workspace: review.workspace,
       toolset: new Toolset({ home, permissions: this.permissions, browser, language: frontEnd.language }),
+      sandbox: new Sandbox(home, this.installation.sandbox, () => settings.values.sandbox === "on"),
       installation: this.installation,
       settings: () => ({ ...settings.profile, thinking: settings.values.thinking }),
     };
@@ -117,5 +119,6 @@ export class Host implements SessionServices {
     for (const controller of this.#running) controller.interrupt();
     this.model.dispose();
     await this.environment.toolset.close();
+    await this.environment.sandbox?.close();
   }
 }

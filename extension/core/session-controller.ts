@@ -7,11 +7,12 @@ import { INTERRUPTED } from "../agent/turn.ts";
 import { type Disposable, Emitter } from "../base/emitter.ts";
 import { Serial } from "../base/serial.ts";
 import type { EditMode } from "../edits/modes.ts";
+import type { Leftover } from "../review/revert-paths.ts";
 import type { Review } from "../review/review.ts";
 import type { TurnState } from "../review/status.ts";
-import { describeLeftovers, type Leftover } from "../review/turns.ts";
+import { describeLeftovers } from "../review/turns.ts";
 import type { Session } from "../sessions/session.ts";
-import type { Origin } from "../workspace/workspace.ts";
+import type { Origin } from "../workspace/origin.ts";
 import type { FrontEnd } from "./front-end.ts";
 import { JournalWatcher } from "./journal-watcher.ts";
 import { PromptQueue } from "./prompt-queue.ts";
@@ -85,10 +86,6 @@ export class SessionController {
     return this.view.isBusy || this.#agent.running;
   }
 
-  get runningJobs(): number {
-    return this.#agent.runningJobs;
-  }
-
   get belongsToOtherFolders(): boolean {
     return this.#agent.belongsToOtherFolders;
   }
@@ -125,8 +122,8 @@ export class SessionController {
   }
 
   /** Lets the engine read the session and an attachment while the user is still typing. */
-  prefetch(attachment: string | undefined): void {
-    if (!this.view.isRunningElsewhere) this.#agent.prefetch({ attachment });
+  prefetch(prompt: Pick<Prompt, "attachment" | "shown">): void {
+    if (!this.view.isRunningElsewhere) this.#agent.prefetch(prompt);
   }
 
   answer(questionId: string, answer: Answer): void {
@@ -186,7 +183,7 @@ export class SessionController {
     this.#isForking = true;
     try {
       const question = "Undo the agent's changes to files since then?";
-      const detail = "Your own changes stay either way. What commands did is not undone.";
+      const detail = "Your own changes stay either way.";
       const hasChanges = (await this.undoableTurns(key)).length > 0;
       const choice = hasChanges ? await this.#host.frontEnd.confirm(question, detail, UNDO, KEEP) : KEEP;
       if (!choice) return undefined;

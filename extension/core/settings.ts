@@ -25,6 +25,7 @@ const schema = z.object({
   "edits.approval": z.enum(["after", "before"]).default("after"),
   attachOpenFile: z.boolean().default(true),
   "commands.allow": z.array(z.string()).default([]),
+  sandbox: z.enum(["on", "off"]).default("on"),
   exclude: z.array(z.string()).default([]),
   "web.searchUrl": z.string().default(DEFAULT_SEARCH_URL),
   "web.browser": z.string().trim().default(""),

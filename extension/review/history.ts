@@ -9,12 +9,12 @@ import { FatalToolError, ifMissing, whyNotWritten } from "../base/errors.ts";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../base/paths.ts";
 import { writeAtomic } from "../base/write-atomic.ts";
 import { EditRefusal } from "../edits/refusal.ts";
+import type { Origin } from "../workspace/origin.ts";
 import { resolveLinks } from "../workspace/paths.ts";
 import { monotonicTime } from "../workspace/snapshot/change-feed.ts";
 import { lstatIfPresent } from "../workspace/snapshot/entry.ts";
 import { contentHash } from "../workspace/snapshot/pack-store.ts";
 import { whileSaving } from "../workspace/temp-files.ts";
-import type { Origin } from "../workspace/workspace.ts";
 import { parseJson, removeExpired, withLocks } from "./data-folder.ts";
 import { announceChange } from "./stored.ts";
 

@@ -2,18 +2,20 @@ import type { Disposable } from "../base/emitter.ts";
 import { messageOf } from "../base/errors.ts";
 import { listed } from "../base/wording.ts";
 import type { FileAdapter } from "../workspace/file-adapter.ts";
+import type { Origin } from "../workspace/origin.ts";
 import { labelIn } from "../workspace/paths.ts";
 import { snapshotsFolder } from "../workspace/snapshot/snapshot.ts";
-import type { Origin, Workspace } from "../workspace/workspace.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 import { visiblePart } from "./changes.ts";
 import { removeExpired } from "./data-folder.ts";
 import { FileOperations } from "./operations.ts";
 import type { PendingFile } from "./pending-file.ts";
+import type { Leftover } from "./revert-paths.ts";
 import { ReviewedWorkspace } from "./reviewed-workspace.ts";
 import type { ChangedFile, TurnState } from "./status.ts";
 import { pruneRecords } from "./store.ts";
 import { ReviewTracker } from "./tracker.ts";
-import { type Leftover, reverseTurn, stateAfter } from "./turns.ts";
+import { reverseTurn, stateAfter } from "./turns.ts";
 import { pruneFolderMarkers } from "./writer.ts";
 
 /**

@@ -2,14 +2,8 @@ import { basename } from "node:path";
 import { differences } from "../edits/differences.ts";
 import type { CommandWatch } from "../workspace/command-watch.ts";
 import type { ErrorWatch, FileAdapter } from "../workspace/file-adapter.ts";
-import type {
-  Changed,
-  ChangeRequest,
-  Origin,
-  Revision,
-  TextFile,
-  Workspace,
-} from "../workspace/workspace.ts";
+import type { Origin } from "../workspace/origin.ts";
+import type { Changed, ChangeRequest, Revision, TextFile, Workspace } from "../workspace/workspace.ts";
 import { linesOf } from "./changes.ts";
 import { watchCommand } from "./commands/recorder.ts";
 import type { FileOperations } from "./operations.ts";

@@ -1,14 +1,12 @@
 // Undoes and redoes whole turns. An undo is logged in the history like a turn, so a redo is the undo of that.
 import { messageOf } from "../base/errors.ts";
 import { listed } from "../base/wording.ts";
+import type { Origin } from "../workspace/origin.ts";
 import { labelIn } from "../workspace/paths.ts";
-import type { Origin } from "../workspace/workspace.ts";
 import type { EntryStep, HistoryStep, TextStep } from "./history.ts";
 import type { OperationOptions } from "./operations.ts";
 import { type Leftover, revertPaths, type ReviewParts } from "./revert-paths.ts";
 import type { TurnState } from "./status.ts";
-
-export type { Leftover };
 
 const MAX_LISTED = 5;
 

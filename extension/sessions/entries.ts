@@ -62,7 +62,7 @@ const entry = z.discriminatedUnion("role", [
     refuses: z.string().optional(),
     /** The turn is finished, though its last reply made calls. */
     endsTurn: z.literal(true).optional(),
-    /** The files that the turn's commands changed, which undo does not cover. */
+    /** The files that the turn's commands changed. */
     changedFiles: z.array(z.string()).optional(),
   }),
   assistantMessage.extend({

@@ -28,7 +28,9 @@ Options:
   --nothink          The same as --think off
   --gpu-layers N     Layers on the GPU; 0 runs on the CPU alone (default: as many as fit)
   --cpu-experts N    Layers whose experts stay in main memory (default: those that do not fit)
-  --allow RULE       Allow commands that begin so, such as "npm test"; may be repeated
+  --allow RULE       Run commands that begin so outside the sandbox, such as "git commit",
+                     or let those inside reach a host, such as host:crates.io; may be repeated
+  --sandbox off      Refuse every command that --allow or --yes does not cover
   --yes              Allow whatever would ask
   --json             Print one event on each line
 
@@ -67,6 +69,7 @@ const OPTIONS = {
   think: { type: "string" },
   nothink: { type: "boolean", default: false },
   allow: { type: "string", multiple: true },
+  sandbox: { type: "string" },
   yes: { type: "boolean", default: false },
   json: { type: "boolean", default: false },
   help: { type: "boolean", short: "h" },
@@ -90,6 +93,8 @@ export function parseCommandLine(args: string[]): PromptOptions | Subcommand | {
     throw new UsageError(`--think must be one of ${THINKING_LEVELS.join(", ")}.`);
   if (!editMode && values["edit-mode"] !== undefined)
     throw new UsageError(`--edit-mode must be one of ${EDIT_MODES.join(", ")}.`);
+  const sandbox = (["on", "off"] as const).find((value) => value === values.sandbox);
+  if (!sandbox && values.sandbox !== undefined) throw new UsageError("--sandbox must be on or off.");
   const count = (option: "ctx" | "gpu-layers" | "cpu-experts", unit: string) => {
     const given = values[option];
     if (given === undefined) return undefined;
@@ -102,6 +107,7 @@ export function parseCommandLine(args: string[]): PromptOptions | Subcommand | {
     endpoint: endpoint === undefined ? undefined : parseEndpoint(endpoint),
     thinking,
     editMode,
+    sandbox,
     contextSize: count("ctx", "tokens"),
     gpuLayers: count("gpu-layers", "layers"),
     cpuExpertLayers: count("cpu-experts", "layers"),

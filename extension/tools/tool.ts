@@ -2,22 +2,30 @@
 import * as z from "zod";
 import { type ToolSchema, toolSchema } from "../dialects/messages.ts";
 import type { HeldEdit } from "../edits/held-edit.ts";
+import type { Masks } from "../edits/masks.ts";
 import type { EditMode } from "../edits/modes.ts";
 import type { PreviousVersions } from "../edits/previous-versions.ts";
 import type { SeenFiles } from "../edits/seen-files.ts";
 import type { ShownLines } from "../edits/shown-lines.ts";
 import type { ToolDetails } from "../sessions/tool-details.ts";
 import type { LanguageServices } from "../workspace/language.ts";
+import type { Origin } from "../workspace/origin.ts";
 import type { Outputs } from "../workspace/outputs.ts";
 import type { ResolvedPath } from "../workspace/paths.ts";
+import type { Confinement } from "../workspace/sandbox/policy.ts";
+import type { Sandbox } from "../workspace/sandbox/sandbox.ts";
+import type { CommandEffects } from "../workspace/shell/command-effects.ts";
 import type { Jobs } from "../workspace/shell/jobs.ts";
 import type { BrowsingSession } from "../workspace/web/browsing-session.ts";
-import type { ChangeRequest, Origin, Workspace } from "../workspace/workspace.ts";
+import type { ChangeRequest, Workspace } from "../workspace/workspace.ts";
 
 export type ToolArguments = Record<string, unknown>;
 
-/** The kind of thing that a tool does. Permissions depend on this, never on the tool's name. `search` is a web search. */
-export type Effect = "read" | "edit" | "command" | "search" | "visit";
+/**
+ * The kind of thing that a tool does. Permissions depend on this, never on the tool's name. `search` is a web search.
+ * A `command` is approved before the tool runs. A `shell` tool has each command checked itself, by `authorizeCommand`.
+ */
+export type Effect = "read" | "edit" | "command" | "shell" | "search" | "visit";
 
 /** The model is shown a tool's name, description and `parameters`, which are a JSON Schema. */
 export interface Tool<Input = ToolArguments> extends Readonly<ToolSchema> {
@@ -47,12 +55,25 @@ export interface ToolProvider {
   tools(editMode: EditMode): readonly Tool[];
 }
 
-/** The permissions of one call on files. */
+export interface CommandRequest {
+  readonly command: string;
+  readonly cwd: ResolvedPath;
+  /** The model asks to run it outside the sandbox. */
+  readonly unsandboxed: boolean;
+  /** The model asks that it may reach these. */
+  readonly hosts: readonly string[];
+  /** The sandbox has failed to start. */
+  readonly cannotBeConfined?: boolean;
+}
+
+/** The permissions of one call on files and commands. */
 export interface PathAccess {
   /** Resolves a path that the model wrote, which no tool may use unchecked. It may ask the user, and throws if refused. */
   readonly authorizePath: (given: string) => Promise<ResolvedPath>;
   /** Whether a file that the call found by itself, as a search does, may be shown without asking. */
   readonly mayShow: (path: string) => boolean;
+  /** Resolves with a command's limits, or with undefined if it may run outside the sandbox. It may ask, and throws if refused. */
+  readonly authorizeCommand: (request: CommandRequest) => Promise<Confinement | undefined>;
   /** Present if the user approves each change. Tools pass their whole context to the workspace, which calls it. */
   readonly approve?: ChangeRequest["approve"];
 }
@@ -67,8 +88,13 @@ export interface ToolContext extends PathAccess {
   /** The folder of tree-sitter's grammars. */
   readonly grammars: string;
   readonly previousVersions: PreviousVersions;
+  /** The masks that the model reads in place of secrets. */
+  readonly masks?: Masks;
   readonly outputs: Outputs;
   readonly jobs: Jobs;
+  readonly sandbox?: Sandbox;
+  /** Those of the commands that this turn has started. */
+  readonly commandEffects: Set<CommandEffects>;
   readonly browsing: BrowsingSession;
   readonly language?: LanguageServices;
   /** A small model takes every option that it is offered, so it is not told that it can override a warning. */
@@ -76,6 +102,8 @@ export interface ToolContext extends PathAccess {
   readonly signal: AbortSignal;
   /** Returns the arguments of the calls of the same tool that directly follow this one in its reply. */
   readonly nextInputs?: () => readonly unknown[];
+  /** Tells the user something that the model need not know. */
+  readonly showNotice: (text: string) => void;
   /** Shows the user the latest output of a call that is still running. */
   readonly showOutput: (text: string) => void;
 }

@@ -19,8 +19,12 @@ const SAFE_FLAGS = [
 const LIMITS = { timeout: 10_000, maxBuffer: 64 * 2 ** 20 };
 
 /** Resolves with git's output. Throws if git fails, is not installed, or exceeds the limits. */
-export async function runGit(cwd: string, ...args: string[]): Promise<Buffer> {
-  const options = { cwd, env: inheritedEnvironment(), encoding: "buffer", ...LIMITS } as const;
+export async function runGit(
+  place: string | { cwd: string; env: NodeJS.ProcessEnv },
+  ...args: string[]
+): Promise<Buffer> {
+  const { cwd, env } = typeof place === "string" ? { cwd: place, env: {} } : place;
+  const options = { cwd, env: { ...inheritedEnvironment(), ...env }, encoding: "buffer", ...LIMITS } as const;
   return (await promisify(execFile)("git", [...SAFE_FLAGS, ...args], options)).stdout;
 }
 

@@ -1,8 +1,6 @@
 import type { CommandWatch } from "./command-watch.ts";
 import type { Origin } from "./origin.ts";
 
-export type { Origin };
-
 /** A change that waits for approval. A text is absent where the file does not exist. */
 export type ProposedChange =
   | { readonly path: string; readonly before: string | undefined; readonly after: string | undefined }

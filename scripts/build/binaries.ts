@@ -33,7 +33,7 @@ export async function copyEngine(dist: string, { engine }: Target): Promise<void
  * Copies a binary unless it is already there. The old file is replaced by a rename, never overwritten: a running
  * worker may have it mapped, and macOS kills a program whose signed file has changed in place.
  */
-async function copyBinary(source: string, destination: string): Promise<void> {
+export async function copyBinary(source: string, destination: string): Promise<void> {
   const { size, mtime } = await stat(source);
   const placed = await stat(destination).catch(() => undefined);
   if (placed?.size === size && placed.mtime.getTime() === mtime.getTime()) return;

@@ -9,8 +9,18 @@ const FOR_NODE = { platform: "node", target: "node20" } as const;
 const REQUIRE = `const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);`;
 const NODE_MODULE = { ...FOR_NODE, format: "esm", banner: { js: REQUIRE } } as const;
 
+const SANDBOX = "@anthropic-ai/sandbox-runtime/dist/sandbox";
+
 /** These libraries are large and seldom needed. Each gets its own file, which is not parsed until it is used. */
-const LAZY_LIBRARIES = { undici: "undici", openai: "openai", hub: "@huggingface/hub", unbash: "unbash" };
+const LAZY_LIBRARIES = {
+  undici: "undici",
+  openai: "openai",
+  hub: "@huggingface/hub",
+  unbash: "unbash",
+  proxy: "proxy-chain",
+  "sandbox-linux": `${SANDBOX}/linux-sandbox-utils.js`,
+  "sandbox-macos": `${SANDBOX}/macos-sandbox-utils.js`,
+};
 
 /** Keeps these modules out of a bundle, and turns each import of one into a `require` of its own built file. */
 function keepSeparate(files: Record<string, string>): Plugin {

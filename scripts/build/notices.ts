@@ -4,13 +4,14 @@ import { download } from "../lib/downloads.ts";
 import { llamaSource } from "../lib/llama.ts";
 import { ROOT } from "../lib/project.ts";
 import type { EnginePackages, Target } from "../lib/targets.ts";
+import { bubblewrapFor } from "./sandbox.ts";
 
 const PACKAGE_OF_FILE = /^(?<folder>.*node_modules\/(?<name>(?:@[^/]+\/)?[^/]+))\//;
 
 /** Writes the licences of the binaries that ship, and of each package with a file in a bundle. */
 export async function writeNotices(
   dist: string,
-  { engine }: Target,
+  { engine, platforms }: Target,
   bundledFiles: readonly string[],
 ): Promise<void> {
   const folders = new Map([
@@ -18,6 +19,12 @@ export async function writeNotices(
     ["ripgrep", await download("@vscode/ripgrep-linux-x64@1.18.0")],
     ["playwright-core", join(ROOT, "node_modules", "playwright-core")],
   ]);
+  const bubblewrap = await bubblewrapFor(platforms);
+  if (bubblewrap)
+    folders.set(
+      "bubblewrap 0.11.1 (source: https://github.com/containers/bubblewrap) and libcap",
+      bubblewrap,
+    );
   for (const file of bundledFiles.toSorted()) {
     const { folder, name } = PACKAGE_OF_FILE.exec(file)?.groups ?? {};
     if (folder && name) folders.set(name, join(ROOT, folder));

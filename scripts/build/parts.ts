@@ -8,6 +8,7 @@ import type { Target } from "../lib/targets.ts";
 import { copyEngine, copyPrograms } from "./binaries.ts";
 import { bundle } from "./bundles.ts";
 import { writeNotices } from "./notices.ts";
+import { copySandboxPrograms } from "./sandbox.ts";
 
 const BUNDLES = [
   "extension",
@@ -20,7 +21,7 @@ const BUNDLES = [
   "webview",
   "page",
 ] as const;
-const PARTS = ["programs", "engine", "playwright", "grammars", ...BUNDLES];
+const PARTS = ["programs", "sandbox", "engine", "playwright", "grammars", ...BUNDLES];
 
 /** Builds the chosen parts into the folder `dist`, or all of them if none is chosen. */
 export async function buildParts(
@@ -34,6 +35,7 @@ export async function buildParts(
 
   if (target.engine) requireToolchain();
   if (isWanted("programs")) await copyPrograms(dist, target);
+  if (isWanted("sandbox")) await copySandboxPrograms(dist, target);
   if (isWanted("engine")) await copyEngine(dist, target);
   if (isWanted("playwright")) await copyPlaywright(dist);
   if (isWanted("grammars")) await copyGrammars(dist);

@@ -45,7 +45,7 @@ const call = (name, values, text, failed = false) => [
   { role: "tool", callId: "1", text, failed },
 ];
 
-const bash = (command) => `</think>${toolCalls(["bash", { command }])}`;
+const bash = (command) => `</think>${toolCalls(["bash", { command, unsandboxed: true }])}`;
 
 describeWithPuppet("the chat's panel", function () {
   this.timeout(180_000);
@@ -283,7 +283,7 @@ describeWithPuppet("the chat's panel", function () {
     );
     await driver.type("Run it");
     await chat
-      .getByRole("group", { name: "Run this command?" })
+      .getByRole("group", { name: "Run this command outside the sandbox?" })
       .getByText("echo one\\u{202e}")
       .first()
       .waitFor();
@@ -308,7 +308,7 @@ describeWithPuppet("the chat's panel", function () {
     await driver.finished();
     driver.script(`</think>${toolCalls(["read", { path: "src/tax.ts" }])}`, (context) => {
       const changes = `@${/(1:\w\w) export const rate/.exec(context)[1]}\nexport const rate = 0.3;`;
-      return `</think>${toolCalls(["bash", { command: "touch marker" }], ["edit", { path: "src/tax.ts", changes }])}`;
+      return `</think>${toolCalls(["bash", { command: "touch marker", unsandboxed: true }], ["edit", { path: "src/tax.ts", changes }])}`;
     });
     await driver.type("Again");
     await driver.button("Allow Once").waitFor();

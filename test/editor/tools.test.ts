@@ -51,13 +51,14 @@ describe("the agent's tools in the editor", () => {
   after(() => window?.close());
 
   const DONE = says("Done.");
-  const bash = (command, options = {}) => calls(["bash", { command, ...options }]);
-  const question = (title = "Run this command?") => editor.chat.getByRole("group", { name: title });
+  const bash = (command, options = {}) => calls(["bash", { command, unsandboxed: true, ...options }]);
+  const question = (title = "Run this command outside the sandbox?") =>
+    editor.chat.getByRole("group", { name: title });
   const press = (name, title?) => question(title).getByRole("button", { name, exact: true }).click();
 
   it("says what a command risks, and lists the files that it changed apart from the edits", async () => {
     await window.send(calls(["write", { path: "sum.txt", content: "5\n" }]), bash("sh test.sh"), DONE);
-    await question().getByText("code that the agent wrote").waitFor();
+    await question().getByText("test.sh").last().waitFor();
     await editor.screenshot("approval");
     await press("Always Allow in This Workspace");
     await window.finished();

@@ -13,8 +13,9 @@ import { SeenFiles } from "../../extension/edits/seen-files.ts";
 import { shownLinesSchema } from "../../extension/edits/shown-lines.ts";
 import { type Tool, type ToolContext, type ToolResult, toTextResult } from "../../extension/tools/tool.ts";
 import type { LanguageServices } from "../../extension/workspace/language.ts";
+import type { Origin } from "../../extension/workspace/origin.ts";
 import { Browser } from "../../extension/workspace/web/browser.ts";
-import type { Origin, Workspace } from "../../extension/workspace/workspace.ts";
+import type { Workspace } from "../../extension/workspace/workspace.ts";
 import { DIST } from "../../scripts/lib/project.ts";
 
 const journalled = z.object({ shown: z.array(shownLinesSchema).optional(), held: heldEditSchema.optional() });
@@ -59,11 +60,14 @@ export class Caller {
       ...resources,
       ...this.#checker.pathAccess("edit"),
       showOutput: () => undefined,
+      showNotice: () => undefined,
+      commandEffects: new Set(),
       language,
       workspace,
       seenFiles: new SeenFiles(),
       origin: { session, turn: crypto.randomUUID() },
       ...installationAt(DIST),
+      sandbox: undefined,
       signal: new AbortController().signal,
     };
   }

@@ -154,6 +154,7 @@ describe("approvals of commands", () => {
     symlinkSync("../outside/in", join(shop.folder, "door"));
     assert.deepEqual((await judge("tail door/../b.txt")).notes, [
       "door/../b.txt: It is outside the workspace.",
+      "Reads door/../b.txt.",
     ]);
   });
 

@@ -67,6 +67,11 @@ describe("approvals of paths", () => {
     check("edit", ["control"], [...paths, ...more, ".VSCode/tasks.json", ".v\u017fcode/x", ".g\u200cit/x"]);
   });
 
+  it("knows the files that the editor's own tools run, and those that git does not show", () => {
+    check("edit", ["control"], ["eslint.config.js", "crates/a/build.rs", "app/build.gradle"]);
+    check("edit", ["control"], [".venv/lib/python3.12/site-packages/x.pth", ".venv/bin/activate"]);
+  });
+
   it("goes by both ends of a link", () => {
     shop.write("config/values", "");
     mkdirSync(join(shop.folder, "editor"));

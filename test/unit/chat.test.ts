@@ -8,7 +8,7 @@ import { calls, fails, says } from "../tools/scripted-server.ts";
 
 const DONE = says("Done.");
 const HANGS = says("Half a", { then: "hang" });
-const touch = calls(["bash", { command: "touch marker" }]);
+const touch = calls(["bash", { command: "touch marker", unsandboxed: true }]);
 
 describe("the chat", () => {
   let product;

@@ -46,7 +46,7 @@ describe("the command line, beside an open window", () => {
       ["bash", { command: "echo allowed && pwd" }],
       ["bash", { command: "echo private/plan.txt" }],
     );
-    await turn([look, DONE], "--allow", "pwd");
+    await turn([look, DONE], "--allow", "pwd", "--sandbox", "off");
     assert.match(product.heard, /Your settings exclude it.*allowed\\n.*exit 0.*Refused/);
     assert.doesNotMatch(product.heard, /hush/);
   });

@@ -141,6 +141,39 @@ describe("commands", () => {
     );
   });
 
+  it("stops what has left the command's process group, its session or its environment", async () => {
+    const starters = ["timeout 600", "setsid", "env -i timeout 600"];
+    const command = starters.map(
+      (starter, index) => `${starter} bash -c 'echo $$ > pid${index}; exec sleep 9000' &`,
+    );
+    await bash(`${command.join("\n")}\nuntil [ -s pid0 -a -s pid1 -a -s pid2 ]; do sleep 0.02; done`);
+    const areAlive = () => starters.map((_, index) => isAlive(shop.read(`pid${index}`)));
+    assert.deepEqual(areAlive(), [true, true, true]);
+    assert.equal((await shop.call("bash_stop", { job: 1 })).text, "[job 1 stopped]");
+    assert.deepEqual(areAlive(), [false, false, false]);
+  });
+
+  it("waits for no editor", async () => {
+    commit();
+    shop.write("a.txt", "later\n");
+    commit();
+    const restore = setEnvironment({ EDITOR: "sleep 300 #", VISUAL: "sleep 300 #" });
+    const command = `$EDITOR a.txt && $VISUAL a.txt && ${GIT} -c sequence.editor='sleep 300 #' rebase -qi HEAD~1`;
+    assert.equal(await bash(command, { refresh_sec: 20 }).finally(restore), "[exit 0]");
+  });
+
+  it("runs in the folder that cwd names, and asks about that folder too", async () => {
+    shop.write("web app/x", "");
+    shop.grants = [{ kind: "exact", command: "pwd" }];
+    const { text, questions } = await shop.call("bash", { command: "pwd", cwd: "web app" });
+    assert.deepEqual(
+      [text, questions[0].subject],
+      [`${shop.path("web app")}\n[exit 0]`, "cd 'web app' && pwd"],
+    );
+    assert.equal(await bash("pwd", { cwd: ".." }), ".. is outside the workspace.");
+    assert.equal(await bash("pwd", { cwd: "a.txt" }), "a.txt is not a folder.");
+  });
+
   it("ends the running command at Stop", async () => {
     shop.agent.subscribe(({ type }) => type === "output" && shop.agent.stop());
     const end = await shop.turn("Go.", ["bash", { command: "echo $$; sleep 300" }]);
@@ -158,7 +191,7 @@ describe("commands", () => {
       ["write", { path: "by-tool.txt", content: "x" }],
       ["bash", { command: `git add c.txt && ${GIT} commit -qm c` }],
     );
-    assert.deepEqual(shop.agent.session.entries.at(-1).changedFiles, ["a.txt", "b.txt", "d/é x"]);
+    assert.deepEqual(shop.agent.session.entries.at(-1).changedFiles, ["a.txt", "b.txt", "built", "d/é x"]);
     await bash("git status");
     assert.equal(shop.agent.session.entries.at(-1).role, "assistant");
   });

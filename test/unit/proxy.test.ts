@@ -1,15 +1,15 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
 import { connect, createServer } from "node:net";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { startProxy } from "../../extension/workspace/proxy.ts";
 import { setEnvironment } from "../tools/loopback.ts";
 import { serve, serveOutsideWorld } from "../tools/site.ts";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 
 describe("the filtering proxy", () => {
   let site, outside, proxy, decision, asked, lookups, refusals;

@@ -13,7 +13,7 @@ import { isAlive } from "../tools/workshop.ts";
 
 const DONE = says("Done.");
 const HANGS = says("Half a", { then: "hang" });
-const bash = (command, options = {}) => calls(["bash", { command, ...options }]);
+const bash = (command, options = {}) => calls(["bash", { command, unsandboxed: true, ...options }]);
 const changeLine = (number, text) => [
   calls(["read", { path: "a.txt" }]),
   calls(["edit", { path: "a.txt", changes: replacing(number, text) }]),

@@ -27,7 +27,7 @@ export function Note({ item }: { item: NoteItem }) {
 function ChangedByCommands({ files }: { files: readonly string[] }) {
   return (
     <article class="tray by-commands" aria-label="Changed by commands">
-      <p>Changed by commands, which Undo does not cover:</p>
+      <p>Changed by commands:</p>
       <ul>
         {files.map((path) => (
           <li key={path} class="clipped">

@@ -1,6 +1,7 @@
 // Decides whether a command line needs approval, and what answering "always" would allow.
 import { isAbsolute, resolve } from "node:path";
 import { resolveLinks } from "../../workspace/paths.ts";
+import { describeCommand } from "./describe-command.ts";
 import { CONCERNS, type PathRules } from "./paths.ts";
 import type { ApprovalRequest, Grant } from "./permissions.ts";
 import { plainCommands, type Words } from "./plain-commands.ts";
@@ -39,8 +40,6 @@ const STATEFUL_BUILTINS =
 /** Builtins such as `printf -v` and `test -v` run what is in a subscript, even a quoted one. */
 const SUBSCRIPT = /\w\[.*[$`]/s;
 
-const RUNS_AGENTS_CODE =
-  "Test and build commands run the project's code, including code that the agent wrote.";
 const NOT_PLAIN = "No rule can cover a redirection, substitution, variable or wildcard.";
 
 export interface CommandContext {
@@ -57,7 +56,7 @@ export async function requestForCommand(
   if (context.grants.some((grant) => grant.kind === "exact" && grant.command === line)) return undefined;
   const question = { title: "Run this command?", subject: line };
   const commands = await plainCommands(line);
-  if (!commands) return { ...question, notes: [NOT_PLAIN] };
+  if (!commands) return { ...question, notes: [NOT_PLAIN, ...(await describeCommand(line))] };
 
   const rules = await rulesOf(context.grants);
   const changesShellState = commands.slice(0, -1).some(([program = ""]) => STATEFUL_BUILTINS.test(program));
@@ -73,8 +72,18 @@ export async function requestForCommand(
     ? [...new Set(prefixes)].map((command) => ({ kind: "prefix", command }))
     : [{ kind: "exact", command: line }];
   const warnings = uncovered.flatMap((words) => argumentWarnings(words, 1, context));
-  const isReadOnly = uncovered.every((words) => READ_ONLY_COMMAND.test(words.join(" ")));
-  return { ...question, notes: [...new Set(warnings), ...(isReadOnly ? [] : [RUNS_AGENTS_CODE])], grants };
+  return { ...question, notes: [...new Set(warnings), ...(await describeCommand(line))], grants };
+}
+
+/** Returns undefined if there are no hosts to ask about. */
+export function requestForHosts(line: string, hosts: readonly string[]): ApprovalRequest | undefined {
+  if (hosts.length === 0) return undefined;
+  return {
+    title: `Let this command reach ${hosts.join(", ")}?`,
+    subject: line,
+    notes: ["It stays in the sandbox, but it can send there whatever it can read."],
+    grants: hosts.map((host) => ({ kind: "host", host })),
+  };
 }
 
 /** A rule that is not one plain command allows nothing. */

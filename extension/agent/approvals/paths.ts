@@ -1,7 +1,9 @@
 import { existsSync } from "node:fs";
-import { join, relative } from "node:path";
+import { join, relative, sep } from "node:path";
 import picomatch from "picomatch";
+import type { PathMatcher } from "../../workspace/command-watch.ts";
 import { contains, type ResolvedPath, resolveLinks, rootsOf } from "../../workspace/paths.ts";
+import type { Confinement } from "../../workspace/sandbox/policy.ts";
 
 /** The reasons for which a path needs approval, in words for the user. */
 export const CONCERNS = {
@@ -30,31 +32,49 @@ const CONTROL_PATHS = [
   ...[".vscode", ".vscode/settings.json", ".vscode/tasks.json", ".vscode/launch.json", ".devcontainer"],
   ...["AGENTS.md", "package.json", "Makefile"],
 ];
-const CONTROLS = [
-  ...CONTROL_PATHS,
+/** These run by themselves, when git, the editor or a shell starts, or they instruct the agent. */
+const AUTOMATIC = [
+  ...CONTROL_PATHS.filter((name) => name !== "package.json" && name !== "Makefile"),
   "{CLAUDE.md,.claude,.cursor,.mcp.json,*.code-workspace,.devcontainer.json,User/settings.json,Machine/settings.json}",
   "{.gitattributes,.gitmodules,.gitconfig,.pre-commit-config.yaml,lefthook*,.lefthook*,.gitlab-ci.yml,Jenkinsfile}",
-  "{node_modules,.yarnrc*,.pnpmfile.cjs,deno.json*,composer.json,pyproject.toml,setup.py,tox.ini,.cargo}",
-  "{GNUmakefile,justfile,Taskfile.y*ml,mise.toml,.mise.toml}",
+  "{.yarnrc*,.pnpmfile.cjs,.cargo,mise.toml,.mise.toml,.envrc,.idea,.mvn}",
   "{.profile,.bashrc,.bash_profile,.zshrc,.zshenv,.zprofile}",
+  // The editor's own tools run these as soon as a file of the project is open.
+  "{eslint,prettier,stylelint,tailwind,postcss,svelte,vite,vitest,jest}.config.{js,cjs,mjs,ts,cts,mts}",
+  "{.eslintrc,.prettierrc,.stylelintrc}.{js,cjs,mjs}",
+  "{build.rs,rust-toolchain,rust-toolchain.toml,*.gradle,*.gradle.kts,gradlew,mvnw,sitecustomize.py}",
 ];
+/** These say what the project's commands do. */
+const MANIFESTS = [
+  "{package.json,deno.json*,composer.json,pyproject.toml,setup.py,tox.ini}",
+  "{Makefile,GNUmakefile,justfile,Taskfile.y*ml}",
+];
+/** Git does not show a change to installed code, and it runs later. */
+const DEPENDENCIES = ["{node_modules,.venv,venv,site-packages,*.pth}"];
 
-const isSecret = matcher(SECRETS.map(anywhere));
+const isSecretName = matcher(SECRETS.map(anywhere));
 const isTemplate = matcher(TEMPLATES.map(anywhere), { withContents: false });
-const isNamedControl = matcher(CONTROLS.map(anywhere));
+const isSecret = (name: string) => isSecretName(name) && !isTemplate(name);
+const isNamedControl = matcher([...AUTOMATIC, ...MANIFESTS, ...DEPENDENCIES].map(anywhere));
 /** With such a file git takes any folder for a repository, and obeys the `config` beside it. */
 const isGitHead = matcher(["**/HEAD"], { withContents: false });
 const isControl = (name: string) => isNamedControl(name) || isGitHead(name);
+
+/** Tools write to these, and users hide them from the Explorer with `files.exclude`. A command cannot do without them. */
+const NEVER_HIDDEN =
+  /(^|\/)(\.git|\.hg|\.svn|node_modules|\.?venv|__pycache__|\.pytest_cache|dist|build|out|target)(\/|$)/;
 
 /** Says what is sensitive about a path, by the name that was written and by the place that it leads to. */
 export class PathRules {
   readonly #roots: readonly string[];
   readonly #home: string;
+  readonly #excluded: readonly string[];
   readonly #isExcluded: (name: string) => boolean;
 
   constructor(folders: readonly string[], home: string, excluded: readonly string[]) {
     this.#roots = rootsOf(folders).map(({ path }) => path);
     this.#home = resolveLinks(home);
+    this.#excluded = excluded;
     this.#isExcluded = matcher(excluded.filter(Boolean).map(fromRoot));
   }
 
@@ -63,11 +83,33 @@ export class PathRules {
     const found: Record<Concern, boolean> = {
       outside: !this.#roots.some((root) => contains(root, path)),
       own: contains(this.#home, path),
-      secret: names.some((name) => isSecret(name) && !isTemplate(name)),
+      secret: names.some(isSecret),
       excluded: names.some(this.#isExcluded),
       control: access === "edit" && (names.some(isControl) || this.#isLinkedControl(path)),
     };
     return (Object.keys(found) as Concern[]).filter((concern) => found[concern]);
+  }
+
+  /** The same rules for the sandbox, which tests every path of the workspace. */
+  matchers(): Pick<Confinement, "hidden" | "forbidden" | "manifests"> {
+    const named = (key: string, test: (name: string) => boolean): PathMatcher => ({
+      key: JSON.stringify([key, this.#roots, this.#excluded]),
+      matches: (path) =>
+        this.#roots.some((root) => path.startsWith(root + sep) && test(path.slice(root.length + 1))),
+    });
+    const [mayBeSecret, isAutomatic, isManifest] = [
+      endMatcher(SECRETS),
+      endMatcher([...AUTOMATIC, "HEAD"]),
+      endMatcher(MANIFESTS),
+    ];
+    const isHidden = (name: string) =>
+      (mayBeSecret(name) && isSecret(name)) ||
+      (this.#excluded.length > 0 && !NEVER_HIDDEN.test(name) && this.#isExcluded(name));
+    return {
+      hidden: named("hidden", isHidden),
+      forbidden: named("forbidden", isAutomatic),
+      manifests: named("manifests", isManifest),
+    };
   }
 
   /** The path relative to each root that holds it. Names above a root, such as `.secrets`, do not count. */
@@ -80,6 +122,19 @@ export class PathRules {
     const controls = this.#roots.flatMap((root) => CONTROL_PATHS.map((name) => join(root, name)));
     return controls.some((control) => existsSync(control) && contains(resolveLinks(control), path));
   }
+}
+
+/** Matches globs against a path's last one or two names. That is much quicker than `**`, and enough for a walk. */
+function endMatcher(globs: readonly string[]): (name: string) => boolean {
+  const sources = globs.map((glob) => picomatch.makeRe(glob, { dot: true }).source);
+  const pattern = new RegExp(sources.join("|"), "i");
+  return (name) => {
+    const last = name.lastIndexOf("/");
+    return (
+      pattern.test(name.slice(last + 1)) ||
+      (last > 0 && pattern.test(name.slice(name.lastIndexOf("/", last - 1) + 1)))
+    );
+  };
 }
 
 function anywhere(glob: string): string {

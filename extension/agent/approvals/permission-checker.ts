@@ -1,10 +1,11 @@
 // The product's security boundary. Every call of a turn is checked here, and the user is asked about any risk.
 import type { Session } from "../../sessions/session.ts";
 import { unsavedWarning } from "../../tools/files/unsaved-warning.ts";
-import type { Effect, PathAccess, ToolContext } from "../../tools/tool.ts";
+import type { CommandRequest, Effect, PathAccess, ToolContext } from "../../tools/tool.ts";
 import { labelIn, type ResolvedPath, resolveLinks, resolvePath, rootsOf } from "../../workspace/paths.ts";
+import type { Confinement } from "../../workspace/sandbox/policy.ts";
 import type { ProposedChange } from "../../workspace/workspace.ts";
-import { requestForCommand } from "./commands.ts";
+import { requestForCommand, requestForHosts } from "./commands.ts";
 import { type Access, type Concern, CONCERNS, PathRules } from "./paths.ts";
 import { type ApprovalRequest, describeGrant, type Permissions } from "./permissions.ts";
 import type { Answer, Mode, Question } from "./question.ts";
@@ -21,6 +22,7 @@ export interface CheckerOptions extends Pick<ToolContext, "workspace" | "outputs
   readonly chosen: readonly string[];
   /** An inline edit has no chat to ask in. Only a proposed change, which opens as a diff, is asked about. */
   readonly isInline?: boolean;
+  readonly hasSandbox?: () => boolean;
 }
 
 const CANNOT_ASK = "Refused: this needs the user's approval, and they cannot be asked here.";
@@ -50,6 +52,7 @@ export class PermissionChecker {
     const approvedConcerns = new Set<Concern>();
     return {
       approve: this.#needsChangesApproved() ? (change) => this.#approveChange(change, ask) : undefined,
+      authorizeCommand: (request) => this.#authorizeCommand(request, ask),
       authorizePath: async (given) => {
         this.#refuseIfPlanning(effect);
         const target = this.#locate(given, access);
@@ -69,6 +72,51 @@ export class PermissionChecker {
     };
   }
 
+  /** What a rule or Run Everything allows runs with all the user's rights. Anything else runs in the sandbox, or asks. */
+  async #authorizeCommand(request: CommandRequest, ask: Ask | undefined): Promise<Confinement | undefined> {
+    const { permissions, mode, hasSandbox, workspace } = this.#options;
+    const { command, cwd, unsandboxed, hosts, cannotBeConfined } = request;
+    const canBeConfined = (hasSandbox?.() ?? false) && !cannotBeConfined;
+    if (mode() === "plan") {
+      if (!canBeConfined || unsandboxed || hosts.length > 0) throw new Error(READ_ONLY);
+      return { isReadOnly: true, hosts, ...this.#pathRules().matchers() };
+    }
+
+    // The user sees the folder as part of the line, and an approval for one folder is none for another.
+    const isInRoot = cwd.path === rootsOf(workspace.folders)[0]?.path;
+    const line = isInRoot ? command : `cd ${quoteForShell(cwd.label)} && ${command}`;
+    const approval = mode() === "everything" ? undefined : await this.#requestForCommand(line);
+    if (!approval) return undefined;
+    // A command in the sandbox could change files, which this user wants to approve first.
+    if (unsandboxed || !canBeConfined || permissions.asksBeforeChanges()) {
+      const title = canBeConfined ? "Run this command outside the sandbox?" : approval.title;
+      await this.#obtainApproval({ ...approval, title }, "command", ask);
+      return undefined;
+    }
+
+    const granted = permissions.grants().flatMap((grant) => (grant.kind === "host" ? grant.host : []));
+    await this.#obtainApproval(
+      requestForHosts(
+        line,
+        hosts.filter((host) => !granted.includes(host)),
+      ),
+      "command",
+      ask,
+    );
+    return { isReadOnly: false, hosts: [...granted, ...hosts], ...this.#pathRules().matchers() };
+  }
+
+  async #requestForCommand(line: string): Promise<ApprovalRequest | undefined> {
+    const { workspace, permissions } = this.#options;
+    const cwd = rootsOf(workspace.folders)[0]?.path ?? "/";
+    const request = await requestForCommand(line, {
+      cwd,
+      grants: permissions.grants(),
+      paths: this.#pathRules(),
+    });
+    return request && { ...request, notes: [...request.notes, ...(await unsavedWarning(workspace))] };
+  }
+
   #locate(given: string, access: Access): ResolvedPath {
     const { workspace, outputs } = this.#options;
     const output = outputs.resolve(given);
@@ -83,12 +131,10 @@ export class PermissionChecker {
   }
 
   async *#approvalRequests(effect: Effect, subject: string): AsyncGenerator<ApprovalRequest | undefined> {
-    const { session, workspace, browsing, permissions } = this.#options;
+    const { session, browsing, permissions } = this.#options;
     const grants = permissions.grants();
     if (effect === "command") {
-      const cwd = rootsOf(workspace.folders)[0]?.path ?? "/";
-      const request = await requestForCommand(subject, { cwd, grants, paths: this.#pathRules() });
-      yield request && { ...request, notes: [...request.notes, ...(await unsavedWarning(workspace))] };
+      yield await this.#requestForCommand(subject);
     } else if (effect === "search" || effect === "visit") {
       const prompts = session.entries.flatMap(({ role, imported, text }) =>
         role === "user" && !imported ? text : [],
@@ -121,7 +167,7 @@ export class PermissionChecker {
     this.#refuseIfPlanning(effect);
   }
 
-  /** Run Everything does not lift this options. `--yes` does, since nobody could be shown the change. */
+  /** Run Everything does not lift this setting. `--yes` does, since nobody could be shown the change. */
   #needsChangesApproved(): boolean {
     const { permissions, mode } = this.#options;
     return permissions.asksBeforeChanges() && (permissions.canAsk || mode() !== "everything");
@@ -149,6 +195,10 @@ export class PermissionChecker {
     const { workspace, home, permissions } = this.#options;
     return new PathRules(workspace.folders, home, permissions.excluded());
   }
+}
+
+function quoteForShell(word: string): string {
+  return /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`;
 }
 
 function throwIfDenied(answer: Answer, withoutReason: string): void {

@@ -4,6 +4,7 @@ import type { Question } from "./question.ts";
 /** Something that the user has allowed for good. The editor stores these: add kinds, but change none. */
 export const grant = z.union([
   z.object({ kind: z.enum(["prefix", "exact"]), command: z.string() }),
+  z.object({ kind: z.literal("host"), host: z.string() }),
   z.object({ kind: z.enum(["browse", "search"]) }),
 ]);
 export type Grant = z.infer<typeof grant>;
@@ -25,9 +26,13 @@ export interface ApprovalRequest extends Omit<Question, "always"> {
   readonly grants?: readonly Grant[];
 }
 
-/** The grants for rules such as `npm test`, from the settings or the command line. */
+/** The grants for rules such as `npm test` or `host:crates.io`, from the settings or the command line. */
 export function grantsFor(rules: readonly string[]): Grant[] {
-  return rules.map((command) => ({ kind: "prefix", command }));
+  return rules.map((rule) =>
+    rule.startsWith("host:")
+      ? { kind: "host", host: rule.slice("host:".length).trim().toLowerCase() }
+      : { kind: "prefix", command: rule },
+  );
 }
 
 export function describeGrant(granted: Grant): string {
@@ -36,6 +41,8 @@ export function describeGrant(granted: Grant): string {
       return `Commands that begin with: ${granted.command}`;
     case "exact":
       return `Exactly this command: ${granted.command}`;
+    case "host":
+      return `Commands in the sandbox reaching: ${granted.host}`;
     case "browse":
       return "Opening addresses that you gave, and links from pages already shown";
     case "search":

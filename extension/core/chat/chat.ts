@@ -29,6 +29,7 @@ export class Chat {
   #current: SessionController;
   #watched: { session: Session | undefined; watcher: Disposable | undefined } | undefined;
   #restored: Promise<void> | undefined;
+  #hasBeenDrawn = false;
 
   constructor(host: Host, ui: ChatUi) {
     this.host = host;
@@ -105,6 +106,7 @@ export class Chat {
 
   /** Draws the shown session from scratch. */
   drawSession(): void {
+    this.#hasBeenDrawn = true;
     if (this.composer.draft.restoreEdits()) this.composer.drawText();
     this.ui.draw({ type: "reset", items: this.#current.view.transcript.page() });
     this.ui.draw({ type: "activity", activity: this.#current.view.activity });
@@ -144,7 +146,8 @@ export class Chat {
     };
     this.ui.draw({ type: "status", status });
     this.jobs.updateCards(this.#current).catch(console.error);
-    this.composer.schedulePrefetch();
+    // Nobody is about to type in a chat that has never been opened.
+    if (this.#hasBeenDrawn) this.composer.schedulePrefetch();
   }
 
   dispose(): void {

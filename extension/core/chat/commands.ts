@@ -40,9 +40,17 @@ export const CHAT_COMMANDS = {
 } satisfies Record<string, ChatCommand>;
 
 const MODES = [
-  { mode: "ask", label: "Ask", detail: "Edits files, and asks before commands and other risks" },
+  {
+    mode: "ask",
+    label: "Ask",
+    detail: "Edits files, runs commands in a sandbox, and asks before other risks",
+  },
   { mode: "plan", label: "Plan", detail: "Only reads, and answers with a plan" },
-  { mode: "everything", label: "Run Everything", detail: "Never asks" },
+  {
+    mode: "everything",
+    label: "Run Everything",
+    detail: "Runs any command outside the sandbox, without asking",
+  },
 ] as const;
 
 function currentSession({ current }: Chat): Session {

@@ -100,7 +100,7 @@ export class Composer {
     clearTimeout(this.#prefetchTimer);
     if (!this.#holdsPrompt()) return;
     this.#prefetchTimer = setTimeout(() => {
-      if (this.#holdsPrompt()) this.#chat.current.prefetch(promptWith("", this.#attachments()).attachment);
+      if (this.#holdsPrompt()) this.#chat.current.prefetch(promptWith("", this.#attachments()));
     }, PREFETCH_DELAY_MS).unref();
   }
 

@@ -95,7 +95,7 @@ class InlineEdits {
     } = attachDocument(host, document, target, controller.editMode, margin);
     const attachment = [listing, describeTarget(document, target), ONLY_EDIT].join("\n");
 
-    if (instruction === undefined) controller.prefetch(attachment);
+    if (instruction === undefined) controller.prefetch({ attachment, shown });
     const text = instruction ?? (await askForInstruction(target, earlier !== undefined));
     if (!text?.trim()) return;
 

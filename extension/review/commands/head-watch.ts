@@ -1,8 +1,8 @@
 // A commit, checkout or pull changes files together with the repository's head. Undo cannot move the head back, so
 // restoring those files would leave a checkout that matches neither commit. They are git's, and are left out.
 import { basename, dirname, join } from "node:path";
-import { splitRecords, tryGit } from "../../workspace/git.ts";
 import { readHeadCommit } from "../../workspace/git-files.ts";
+import { splitRecords, tryGit } from "../../workspace/git.ts";
 import { contains } from "../../workspace/paths.ts";
 import type { EntryChange } from "../../workspace/snapshot/entry.ts";
 

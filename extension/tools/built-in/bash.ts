@@ -1,7 +1,12 @@
 import * as z from "zod";
+import { messageOf } from "../../base/errors.ts";
+import type { CommandWatch } from "../../workspace/command-watch.ts";
+import { isFolder } from "../../workspace/disk.ts";
+import { contains, type ResolvedPath, resolvePath, rootsOf } from "../../workspace/paths.ts";
+import { CommandEffects } from "../../workspace/shell/command-effects.ts";
 import type { Job, JobState } from "../../workspace/shell/job.ts";
 import { unsavedWarning } from "../files/unsaved-warning.ts";
-import { defineTool, type ToolResult } from "../tool.ts";
+import { type CommandRequest, defineTool, type ToolContext, type ToolResult } from "../tool.ts";
 
 const DEFAULT_TIMEOUT_SEC = 3600;
 const DEFAULT_REFRESH_SEC = 60;
@@ -12,21 +17,104 @@ const jobParameters = z.strictObject({ job: z.int() });
 
 export const bashTool = defineTool({
   name: "bash",
-  description: `Run a command in the workspace, without stdin. Returns at exit, or after refresh_sec (${DEFAULT_REFRESH_SEC}) with a job id.`,
-  validator: z.strictObject({ command: z.string().min(1), timeout_sec: seconds, refresh_sec: seconds }),
-  effect: "command",
-  subject: ({ command }) => command,
-  async run({ command, timeout_sec = DEFAULT_TIMEOUT_SEC, refresh_sec = DEFAULT_REFRESH_SEC }, context) {
+  description: `Run a command, without stdin, in a sandbox that has no network and writes only the workspace and $TMPDIR. If it blocks one, ask the user for hosts or unsandboxed. Returns at exit, or after refresh_sec (${DEFAULT_REFRESH_SEC}) with a job id.`,
+  validator: z.strictObject({
+    command: z.string().min(1),
+    cwd: z.string().optional(),
+    timeout_sec: seconds,
+    refresh_sec: seconds,
+    hosts: z.string().optional(),
+    unsandboxed: z.boolean().optional(),
+  }),
+  effect: "shell",
+  normalize: (input) => (Array.isArray(input.hosts) ? { ...input, hosts: input.hosts.join() } : input),
+  async run(input, context) {
+    const {
+      command,
+      timeout_sec = DEFAULT_TIMEOUT_SEC,
+      refresh_sec = DEFAULT_REFRESH_SEC,
+      unsandboxed = false,
+    } = input;
     const { workspace, jobs, signal, showOutput } = context;
-    const [cwd] = workspace.folders;
-    if (!cwd) throw new Error("No folder is open.");
+    const mask = context.masks?.findStray(command, "", false);
+    if (mask)
+      throw new Error(
+        `${mask} only stands for a secret, so a command cannot use it. To change such a line, use edit.`,
+      );
+    const cwd = await folderAt(workspace.folders, input.cwd);
+    const effects = await prepare({ command, cwd, unsandboxed, hosts: parseHosts(input.hosts) }, context);
+    let job: Job;
+    try {
+      signal.throwIfAborted();
+      job = jobs.start({
+        command,
+        cwd: cwd.path,
+        effects,
+        timeoutMs: timeout_sec * 1000,
+        waitMs: refresh_sec * 1000,
+      });
+    } catch (error) {
+      await effects.end();
+      throw error;
+    }
+    context.commandEffects.add(effects);
     const warnings = await unsavedWarning(workspace);
-    signal.throwIfAborted();
-    const job = jobs.start({ command, cwd, timeoutMs: timeout_sec * 1000, waitMs: refresh_sec * 1000 });
     await job.wait(showOutput);
     return toResult(job, warnings);
   },
 });
+
+async function folderAt(folders: readonly string[], given = "."): Promise<ResolvedPath> {
+  const folder = resolvePath(folders, given);
+  if (!rootsOf(folders).some((root) => contains(root.path, folder.path)))
+    throw new Error(`${given} is outside the workspace.`);
+  if (!(await isFolder(folder.path))) throw new Error(`${given} is not a folder.`);
+  return folder;
+}
+
+/** Takes names or addresses, with commas or spaces between them. */
+function parseHosts(given = ""): string[] {
+  return given
+    .split(/[\s,[\]"']+/)
+    .filter(Boolean)
+    .map((word) => {
+      const host = URL.parse(word.includes("://") ? word : `https://${word}`)?.hostname;
+      if (!host || !/^[\w.-]+$/.test(host))
+        throw new Error(`"${word}" is not a host's name. Give each in full, as in registry.example.org.`);
+      return host;
+    });
+}
+
+/** Gets permission for a command, copies the workspace for undo, and prepares the sandbox if it is to run in one. */
+async function prepare(request: CommandRequest, context: ToolContext): Promise<CommandEffects> {
+  const { workspace, sandbox, origin } = context;
+  const { folders } = workspace;
+  const confinement = await context.authorizeCommand(request);
+  if (!confinement || !sandbox) {
+    // The user has allowed this command, whether or not it can be undone.
+    const watch = await workspace.watchCommand().catch((error: unknown) => {
+      tellOnce(`Undo does not cover commands here. ${messageOf(error)}`, context);
+      return undefined;
+    });
+    return new CommandEffects({ origin, folders, watch });
+  }
+
+  let watch: CommandWatch | undefined;
+  try {
+    await sandbox.start();
+    watch = await workspace.watchCommand();
+    const run = await sandbox.prepare(confinement, watch, folders);
+    return new CommandEffects({ origin, folders, watch, sandbox: run, forbidden: confinement.forbidden });
+  } catch (error) {
+    watch?.dispose();
+    tellOnce(`${messageOf(error)} Until that is put right, commands need your approval.`, context);
+    return prepare({ ...request, cannotBeConfined: true }, context);
+  }
+}
+
+function tellOnce(problem: string, { sandbox, showNotice }: ToolContext): void {
+  if (sandbox?.isNewProblem(problem)) showNotice(problem);
+}
 
 export const bashStatusTool = defineTool({
   name: "bash_status",
@@ -58,16 +146,32 @@ async function toResult(job: Job, warnings: readonly string[] = []): Promise<Too
   const status =
     interruption ?? (exitCode === undefined ? (isRunning ? "still running" : "killed") : "exited");
   const output = await job.takeOutput();
-  const remarks = [describeState(id, state), ...warnings].map((remark) => `[${remark}]`);
-  const isPlainExit = status === "exited" && !isRunning && warnings.length === 0;
+  const hasFailed = status !== "still running" && !(status === "exited" && exitCode === 0);
+  const problems = job.effects.takeProblems();
+  const blocked = job.effects.sandbox?.explain(job.command, output, hasFailed) ?? [];
+  const notes = [...warnings, ...problems, ...(blocked.length > 0 ? [blocked.join(" ")] : [])];
+  const isPlain = (status === "exited" || status === "still running") && notes.length === 0;
   return {
-    text: [output, ...remarks].filter(Boolean).join("\n"),
-    failed: status !== "still running" && !(status === "exited" && exitCode === 0),
-    details: { kind: "command", status, exitCode, outputEnd: isPlainExit ? output.length : undefined },
+    text: [output, ...[describeState(id, state), ...notes].map((note) => `[${note}]`)]
+      .filter(Boolean)
+      .join("\n"),
+    failed: hasFailed || problems.length > 0,
+    details: {
+      kind: "command",
+      status,
+      exitCode,
+      job: isRunning || interruption ? id : undefined,
+      outputEnd: isPlain ? output.length : undefined,
+    },
   };
 }
 
-function describeState(id: number, { isRunning, exitStatus, interruption, seconds }: JobState): string {
+function describeState(
+  id: number,
+  { isRunning, exitStatus, interruption, survivors = [], seconds }: JobState,
+): string {
+  if (survivors.length > 0)
+    return `job ${id} ${interruption ?? "stopped"}, but these processes could not be ended: ${survivors.join(", ")}`;
   if (interruption) return `job ${id} ${interruption}`;
   if (exitStatus === undefined) return isRunning ? `job ${id} still running after ${seconds} s` : "killed";
   return isRunning ? `exit ${exitStatus}; its background processes go on as job ${id}` : `exit ${exitStatus}`;

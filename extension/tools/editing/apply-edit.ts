@@ -122,7 +122,7 @@ export function createTarget(
   text: string | undefined,
   { resolved, mode }: EditRequest,
   hasGrammar: boolean,
-  context: ToolContext & { readonly masks?: Masks },
+  context: ToolContext,
 ): EditTarget {
   const file = new FileText(text ?? "");
   return {

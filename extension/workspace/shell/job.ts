@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Output } from "../outputs.ts";
+import type { CommandEffects } from "./command-effects.ts";
 import { failureLines } from "./failure-lines.ts";
 import { HeadAndTail } from "./head-and-tail.ts";
 import { OutputLog } from "./output-log.ts";
@@ -16,6 +17,7 @@ const DRAIN_MS = 1000;
 export interface JobRequest {
   readonly command: string;
   readonly cwd: string;
+  readonly effects: CommandEffects;
   readonly timeoutMs: number;
   /** How long one tool call waits before it returns and leaves the job running. */
   readonly waitMs: number;
@@ -25,6 +27,8 @@ export interface JobState {
   readonly isRunning: boolean;
   readonly exitStatus?: number;
   readonly interruption?: "stopped" | "timed out";
+  /** The ids of the processes that a stop could not end. */
+  readonly survivors?: readonly string[];
   readonly seconds: number;
 }
 
@@ -32,6 +36,7 @@ export interface JobState {
 export class Job {
   readonly id: number;
   readonly command: string;
+  readonly effects: CommandEffects;
   readonly ended: Promise<void>;
   readonly #output: Output;
   readonly #log: OutputLog;
@@ -42,16 +47,22 @@ export class Job {
   #unread = new HeadAndTail(HEAD, TAIL);
   #linesRead = 0;
 
-  constructor({ command, cwd, timeoutMs, waitMs }: JobRequest, output: Output) {
+  constructor({ command, cwd, effects, timeoutMs, waitMs }: JobRequest, output: Output) {
     this.id = output.number;
     this.command = command;
+    this.effects = effects;
     this.#output = output;
     this.#waitMs = waitMs;
     const log = (this.#log = new OutputLog(output));
-    this.#group = startGroup(command, cwd, (text) => {
-      log.add(text);
-      this.#unread.add(text);
-    });
+    this.#group = startGroup(
+      command,
+      cwd,
+      (text) => {
+        log.add(text);
+        this.#unread.add(text);
+      },
+      effects.sandbox,
+    );
     const timeout = setTimeout(() => void this.stop("timed out"), timeoutMs);
     this.ended = this.#waitForEnd().finally(() => {
       clearTimeout(timeout);
@@ -66,7 +77,7 @@ export class Job {
 
   /** Resolves when the command has exited, or has run for as long as one call waits. Throws if it cannot start. */
   async wait(showOutput: (text: string) => void): Promise<void> {
-    const { exited } = await this.#group;
+    const { exited, ended } = await this.#group;
     const done = new AbortController();
     const after = (ms: number) => sleep(ms, undefined, done).catch(() => undefined);
     let shown = "";
@@ -74,9 +85,14 @@ export class Job {
       const text = this.#unread.text();
       if (text !== shown) showOutput((shown = text));
     }, SHOW_EVERY_MS);
-    await Promise.race([this.ended, after(this.#waitMs), exited.then(() => after(DRAIN_MS))]);
+    const hasEnded = await Promise.race([
+      ended.then(() => true),
+      after(this.#waitMs),
+      exited.then(() => after(DRAIN_MS)),
+    ]);
     done.abort();
     clearInterval(showing);
+    await (hasEnded ? this.ended : this.effects.record());
   }
 
   /** Returns what the command has printed since the last call. */
@@ -94,7 +110,8 @@ export class Job {
 
   async stop(interruption: JobState["interruption"] = "stopped"): Promise<void> {
     if (this.#state.isRunning) this.#state = { interruption, ...this.#state };
-    await (await this.#group.catch(() => undefined))?.stop();
+    const survivors = await (await this.#group.catch(() => undefined))?.stop();
+    this.#state = { ...this.#state, survivors };
     await this.ended;
   }
 
@@ -103,5 +120,6 @@ export class Job {
     const exitStatus = await group?.exited;
     this.#state = { ...this.#state, exitStatus };
     await group?.ended;
+    await this.effects.end();
   }
 }

@@ -1,89 +1,144 @@
 // Runs a shell command so that it, and all that it starts, can be stopped, and does not outlive our process.
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import type { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { hasCode } from "../../base/errors.ts";
+import { promisify } from "node:util";
 import { inheritedEnvironment } from "../environment.ts";
 
-const GRACE_MS = 1000;
-const POLL_MS = 50;
+const FIRST_POLL_MS = 5;
+const LONGEST_POLL_MS = 1000;
+/** How long the output is waited for after a stop. Only a process that could not be ended holds it open longer. */
+const DRAIN_MS = 500;
 
 // Node's pipes are sockets, on which /dev/stderr cannot be opened, so `cat` gives the command a real one.
 // It also keeps the two streams in order. The wrapper survives SIGTERM, to pass on the command's last output.
-// The command's exit status is written to descriptor 3.
-const WRAPPER = `trap : TERM
-{ trap : TERM; (exec bash -c "$1" 2>&1 3>&-); echo $? >&3; } | { trap '' TERM; exec cat 3>&-; }`;
-// The watchdog kills the group when its own input closes, which happens however our process ends.
-const WATCHDOG = `read -r _; kill -TERM -- "-$1"; sleep ${GRACE_MS / 1000}; kill -KILL -- "-$1"`;
+// The command's exit status is written to descriptor 3. It inherits a variable that marks it and its descendants.
+const WRAPPER = `exec 2> /dev/null; trap : TERM; command=$DS4_COMMAND marker=$DS4_MARKER; unset DS4_COMMAND DS4_MARKER
+export \${DS4_TMPDIR:+"TMPDIR=$DS4_TMPDIR"} > /dev/null; unset DS4_TMPDIR
+{ trap : TERM; (export "$marker=1"; exec bash -c "$command" < /dev/null 2>&1 3>&-); echo $? >&3; } |
+  { trap '' TERM; exec cat 3>&-; }`;
+/** When the first process of a process tree ends, all others are killed. So it waits until its input closes. */
+const KEEP_TREE = "\nread -r _";
+
+// Prints the processes that have the marker $1, or are in the session $2. The marker finds a daemon that has left the
+// session, and the session finds a process that has cleared its environment.
+const MEMBERS = `members() {
+  if [ -d /proc/self ]; then
+    { grep -lsaF "$1=1" /proc/[0-9]*/environ; grep -lsE "\\) [^Z] [0-9]+ [0-9]+ $2 [^)]*$" /proc/[0-9]*/stat; } | cut -d/ -f3
+  else
+    ps -axEww -o pid=,pgid=,command= | awk -v marker="$1" -v group="$2" '$2 == group || index($0, marker "=1") { print $1 }'
+  fi
+}`;
+// The watchdog acts when its own input closes, which happens at a stop, and however our process ends. It asks all
+// members to end, kills what is left after a second, and prints any that survive even that, as those of root would.
+const WATCHDOG = `${MEMBERS}
+read -r _
+for signal in TERM 0 0 0 0 0 0 0 0 0 KILL KILL KILL; do
+  pids=$(members "$@"); [ "$pids" ] || break
+  kill -$signal $pids; sleep 0.1
+done
+members "$@"`;
 
 /** These keep programs from waiting for a pager, an editor or a password. */
 const UNATTENDED = {
   TERM: "dumb",
   NO_COLOR: "1",
-  PAGER: "cat",
-  GIT_PAGER: "cat",
-  GH_PAGER: "cat",
-  MANPAGER: "cat",
-  GIT_EDITOR: "true",
+  ...{ PAGER: "cat", GIT_PAGER: "cat", GH_PAGER: "cat", MANPAGER: "cat" },
+  ...{ EDITOR: "true", VISUAL: "true", GIT_EDITOR: "true", GIT_SEQUENCE_EDITOR: "true" },
   GIT_TERMINAL_PROMPT: "0",
   PYTHONUNBUFFERED: "1",
 };
+
+/** Starts a script somewhere other than directly, namely in the sandbox. */
+export interface Launcher {
+  readonly environment: NodeJS.ProcessEnv;
+  /** Whether the script gets a process namespace, whose processes all end with it. */
+  readonly hasOwnProcessTree: boolean;
+  /** Returns the program and the arguments that run a bash script. */
+  readonly wrap: (script: string) => Promise<string[]>;
+}
 
 export interface ProcessGroup {
   /** Resolves with the command's exit status, or undefined if it was killed. Its background processes may still run. */
   readonly exited: Promise<number | undefined>;
   /** Resolves once no process is left and all output has been read. */
   readonly ended: Promise<void>;
-  /** Asks every process to end, and kills what is left after a second. */
-  stop(): Promise<void>;
+  /** Ends every process. Resolves with the ids of those that could not be ended. */
+  stop(): Promise<string[]>;
 }
 
 /** Runs a command in a session of its own, with no terminal and no input. */
 export async function startGroup(
   command: string,
   cwd: string,
-  onOutput: (text: string) => void,
+  onOutput: (output: string) => void,
+  launcher?: Launcher,
 ): Promise<ProcessGroup> {
-  const env = { ...inheritedEnvironment(), ...UNATTENDED };
-  const leader = spawn("bash", ["-c", WRAPPER, "bash", command], {
+  const marker = `JOB_${randomUUID().replaceAll("-", "")}`;
+  const script = launcher?.hasOwnProcessTree ? WRAPPER + KEEP_TREE : WRAPPER;
+  const [program = "", ...args] = (await launcher?.wrap(script)) ?? ["bash", "-c", script];
+  const { environment = inheritedEnvironment() } = launcher ?? {};
+  const leader = spawn(program, args, {
     cwd,
-    env,
+    // The macOS sandbox replaces TMPDIR on the way, so the wrapper sets it again.
+    env: {
+      ...environment,
+      ...UNATTENDED,
+      DS4_COMMAND: command,
+      DS4_MARKER: marker,
+      DS4_TMPDIR: environment.TMPDIR,
+    },
     detached: true,
-    stdio: ["ignore", "pipe", "ignore", "pipe"],
+    stdio: ["pipe", "pipe", "pipe", "pipe"],
   });
   await once(leader, "spawn");
-  const group = Number(leader.pid);
-  const watchdog = spawn("bash", ["-c", WATCHDOG, "bash", String(group)], {
-    env,
-    detached: true,
-    stdio: ["pipe", "ignore", "ignore"],
-  });
-  watchdog.on("error", () => signal(group, "SIGKILL"));
-  leader.stdout?.setEncoding("utf8").on("data", onOutput);
+  // Only the sandbox itself writes to standard error, if it fails.
+  for (const stream of [leader.stdout, leader.stderr]) stream.setEncoding("utf8").on("data", onOutput);
 
-  let isKilled = false;
-  let isOver = false;
-  const ended = once(leader, "close").then(async () => {
-    while (!isKilled && signal(group, 0)) await sleep(POLL_MS);
-    // From here on, the group's number may be given to somebody else.
-    isOver = true;
-    watchdog.kill("SIGKILL");
+  // The sandbox's own processes are in the leader's session, and have to stay until the command's have ended.
+  const identity = ["bash", marker, launcher?.hasOwnProcessTree ? "none" : String(leader.pid)];
+  const options = { env: inheritedEnvironment(), detached: true };
+  const watchdog = spawn("bash", ["-c", WATCHDOG, ...identity], {
+    ...options,
+    stdio: ["pipe", "pipe", "ignore"],
   });
-  return {
-    exited: exitStatusFrom(leader.stdio[3] as Readable),
-    ended,
-    async stop() {
-      if (isOver) return;
-      signal(group, "SIGTERM");
-      const killing = setTimeout(() => {
-        isKilled = true;
-        signal(group, "SIGKILL");
-      }, GRACE_MS);
-      await ended;
-      clearTimeout(killing);
-    },
-  };
+  watchdog.on("error", () => leader.kill("SIGKILL"));
+  const hasMembers = async () =>
+    (await promisify(execFile)("bash", ["-c", `${MEMBERS}\nmembers "$@"`, ...identity], options)).stdout !==
+    "";
+
+  const closed = once(leader, "close");
+  const exited = exitStatusFrom(leader.stdio[3] as Readable);
+  const stopped = new AbortController();
+  let stopping: Promise<string[]> | undefined;
+
+  async function waitForEnd(): Promise<void> {
+    await Promise.race([exited, once(stopped.signal, "abort")]);
+    for (let delay = FIRST_POLL_MS; !stopped.signal.aborted && (await hasMembers()); delay *= 2)
+      await sleep(Math.min(delay, LONGEST_POLL_MS), undefined, stopped).catch(() => undefined);
+    leader.stdin.destroy();
+    await closed;
+    // From here on, the session's number may be given to somebody else.
+    watchdog.kill("SIGKILL");
+  }
+
+  async function stop(): Promise<string[]> {
+    watchdog.stdin.destroy();
+    const survivors = (await text(watchdog.stdout)).split("\n").filter(Boolean);
+    stopped.abort();
+    const timeout = setTimeout(() => {
+      leader.kill("SIGKILL");
+      for (const stream of leader.stdio) stream?.destroy();
+    }, DRAIN_MS);
+    await closed.finally(() => clearTimeout(timeout));
+    return [...new Set(survivors)];
+  }
+
+  const ended = waitForEnd();
+  return { exited, ended, stop: () => (stopping ??= watchdog.killed ? Promise.resolve([]) : stop()) };
 }
 
 /** Resolves at the first data, since the pipe stays open for as long as a background process holds the output. */
@@ -92,14 +147,4 @@ function exitStatusFrom(pipe: Readable): Promise<number | undefined> {
     pipe.setEncoding("utf8").on("data", (status: string) => resolve(Number(status)));
     pipe.on("close", () => resolve(undefined)).on("error", reject);
   });
-}
-
-/** Returns whether the group had any process to signal. */
-function signal(group: number, name: NodeJS.Signals | 0): boolean {
-  try {
-    return process.kill(-group, name);
-  } catch (error) {
-    if (hasCode(error, "ESRCH", "EPERM")) return false;
-    throw error;
-  }
 }

@@ -6,8 +6,8 @@ import type { ObservedWrites, PathMatcher } from "../command-watch.ts";
 import type { FileAdapter } from "../file-adapter.ts";
 import { contains, resolveLinks } from "../paths.ts";
 import type { EntryChange } from "./entry.ts";
-import { WrittenPaths } from "./written-paths.ts";
 import { Snapshot } from "./snapshot.ts";
+import { WrittenPaths } from "./written-paths.ts";
 
 export interface TimedChange extends EntryChange {
   /** When the change was noticed, by `monotonicTime`. */

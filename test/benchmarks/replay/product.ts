@@ -93,7 +93,7 @@ export async function startProduct(model: string, tokenizer: LoadedModel): Promi
 
     const end = prefixLength + (await countTokens(tokenizer, prompt.attachment)) - 8;
     const [began, before] = [performance.now(), terminal.passes().length];
-    controller.prefetch(prompt.attachment);
+    controller.prefetch(prompt);
     // Two commits may start from the same lines, which are then still evaluated.
     const isNew = lastAttachment !== (lastAttachment = prompt.attachment);
     while (
