@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DIST } from "../../scripts/lib/project.ts";
@@ -29,6 +29,31 @@ describe("the command line, beside an open window", () => {
       );
     });
   const turn = (answers, ...args) => (product.server.script(...answers), run("-p", "Do it.", ...args));
+
+  it("runs commands unasked at default settings, stops a user's mistakes, and undoes the rest", async function () {
+    // The messages are Linux's.
+    if (process.platform !== "linux") this.skip();
+    execFileSync("git", ["init", "-q"], { cwd: product.folder });
+    writeFileSync(product.path(".env"), "API_KEY=hunter2-value\n");
+    const tree = () => execFileSync("tar", ["-c", "--sort=name", "--mtime=@0", "."], { cwd: product.folder });
+    const before = tree();
+    const lines = [
+      "git status --short && sed -i s/one/two/ a.txt && rm private/plan.txt && mkdir gen && seq 2 | split -l1 - gen/",
+      `touch ${product.root}/outside.txt`,
+      "echo exit > .git/hooks/pre-commit",
+      "cat .env",
+      `curl -s ${product.server.url}`,
+    ];
+    const { session } = await turn([...lines.map((command) => calls(["bash", { command }])), DONE]);
+    assert.match(
+      product.heard,
+      /exit 0.*blocked writing.*outside\.txt.*blocked writing.*hooks.*\.env.*no network/,
+    );
+    assert.doesNotMatch(product.heard, /Refused|hunter2/);
+    assert.deepEqual([product.read("a.txt"), product.read("gen/ab")], ["two\n", "2\n"]);
+    assert.equal((await run("undo", session)).status, 0);
+    assert.ok(tree().equals(before));
+  });
 
   it("takes a session out of plan mode, and says so", async () => {
     await product.enter("/plan");
