@@ -133,15 +133,25 @@ class Reverter {
 
   async #revert(history: PathHistory): Promise<void> {
     const { path, steps, first, last } = history;
-    if (steps.every(({ isEdit }) => isEdit)) return void (await this.#merge(history));
+    if (steps.every(({ isEdit }) => isEdit)) {
+      await this.#merge(history);
+      return;
+    }
     const isUnbroken = steps.every(
       ({ before }, index) => index === 0 || isSameContent(before, steps[index - 1]?.after),
     );
+    if (isUnbroken && isSameContent(first, last) && modeOf(first) === modeOf(last)) {
+      this.#skip(path);
+      return;
+    }
     const isUnsaved = this.#tracker.adapter.unsaved().includes(path);
     const [found, current] = await inspectEntry(path);
 
-    if (!isUnsaved && isUnbroken && isSameContent(current, first) && !isSameContent(first, last))
-      return this.#skip(path);
+    if (!isUnsaved && isUnbroken && isSameContent(current, first) && !isSameContent(first, last)) {
+      // Somebody has taken the change back already, perhaps by Reject.
+      this.#skip(path);
+      return this.#restoreMode(history, current);
+    }
     if (first?.kind === "uncopied" || last?.kind === "uncopied") {
       // If the turn destroyed something without a copy, this file may be all that is left of it.
       const mayGo = isUnbroken && !isUnsaved && !this.#hasLosses && isSameContent(current, last);
@@ -157,6 +167,12 @@ class Reverter {
     const hadEffect = await this.#merge(history);
     // An unsaved buffer that is older than the command has none of its change, which is only on disk.
     if (isIntact && !hadEffect && first) return this.#restore(history, found, current);
+    return this.#restoreMode(history, current);
+  }
+
+  /** Takes back a command's change to the permissions of a file whose bytes were not restored whole. */
+  async #restoreMode({ path, first, last }: PathHistory, current: Version): Promise<void> {
+    if (current?.kind !== "file" || first?.kind !== "file") return;
     const [mode, wanted] = [modeOf(current), modeOf(first)];
     if (mode === modeOf(last) && wanted !== undefined && wanted !== mode && lstatIfPresent(path))
       await this.#tracker.changeFeed.excluding([path], () => chmod(path, wanted));
@@ -187,7 +203,7 @@ class Reverter {
     const replace = async () => {
       // No copy has the bytes of such a file, so the file itself goes to the history.
       const isTakenOut = current?.kind === "uncopied" && (await history.takeOut(this.#change.origin, path));
-      await replaceEntry(path, isTakenOut ? undefined : found, content);
+      if (!(await replaceEntry(path, isTakenOut ? undefined : found, content))) throw new Error(EDITED_SINCE);
     };
     await this.#pending.update(path, sides, async () => {
       await changeFeed.excluding([path], () => (content ? whileSaving(home, path, replace) : replace()));

@@ -20,7 +20,7 @@ import { writeAtomic } from "../base/write-atomic.ts";
 
 export const MAX_FILE_MB = 20;
 /** The mode of a new file, before the umask is applied. */
-const USUAL_MODE = 0o666;
+export const USUAL_MODE = 0o666;
 
 export interface DiskFile {
   readonly bytes: Buffer;

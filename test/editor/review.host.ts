@@ -65,6 +65,29 @@ describe("review in the editor", () => {
     desk.assertNotReshaped();
   });
 
+  it("takes in a command's changes but not the user's save, and undoes them in open files", async () => {
+    desk.write("bom.txt", "\ufeffold\r\n");
+    desk.write("mine.txt", "");
+    const { document } = await desk.open("a.txt");
+    const watch = await desk.review.workspace.watchCommand();
+    desk.write("a.txt", withNew(2, 8));
+    desk.write("bom.txt", "\ufeffnew\r\n");
+    await desk.type("mine.txt", 1, "typed\n");
+    await command("workbench.action.files.save");
+    const { changed } = await watch.record(desk.model.origin);
+    watch.dispose();
+    assert.deepEqual(changed, [desk.path("a.txt"), desk.path("bom.txt")]);
+    await pendingBecomes([2, 8]);
+    await pendingBecomes([1], "bom.txt");
+    await desk.decide("reject", "a.txt", 8);
+    assert.deepEqual(await desk.review.undoTurn(desk.model.origin), []);
+    await becomes(() => [document.getText(), desk.summaries()], [ORIGINAL, []]);
+    assert.deepEqual(
+      ["a.txt", "bom.txt", "mine.txt"].map((name) => desk.read(name)),
+      [ORIGINAL, "\ufeffold\r\n", "typed\n"],
+    );
+  });
+
   it("shows the command line's changes once an older, unsaved buffer is reverted", async () => {
     const terminal = new ReviewedFolder(desk.folder, desk.home, new DiskAdapter([desk.folder]));
     desk.disposeOnClose(terminal.review);

@@ -303,6 +303,8 @@ describe("what a command changes", () => {
         lost.map((name) => `${name}: no copy of it was kept`),
       );
       assert.equal(await project.review.turnState(project.origin), "undone");
+      project.write("local.db", "\0");
+      assert.deepEqual(await project.review.redoTurn(project.origin), []);
     });
 
     it("is undone if the command made it too large, unless it may be all that is left of something", async () => {

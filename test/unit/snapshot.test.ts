@@ -39,6 +39,17 @@ describe("the copy of a workspace", () => {
     assert.deepEqual(result, { changed: ["src/build/a.ts"], lost: [], removed: [] });
   });
 
+  it("lets a program be built and cleaned twice", async () => {
+    ignore("*.o *.d hello");
+    project.write("hello.c", "int main(void) { return 0; }\n");
+    const build = "cc -MMD -c hello.c; cc -o hello hello.o";
+    project.shell(build);
+    for (const command of [build, "rm hello hello.[od]", build, build]) {
+      assert.deepEqual(await project.notCopied(), []);
+      assert.deepEqual((await project.run(command)).changed, []);
+    }
+  });
+
   it("follows nested ignore files, and those above the workspace", async () => {
     project.shell("git init -q ..; echo '*.outer' > ../.gitignore; echo '*.info' >> ../.git/info/exclude");
     ignore("data *.db");

@@ -86,7 +86,7 @@ export class ChangeFeed implements Disposable {
 
   dispose(): void {
     this.#editorEvents?.dispose();
-    void this.#serial.run(() => Promise.resolve(this.#closeIdleSources()));
+    void this.#serial.run(() => Promise.resolve().then(() => this.#closeIdleSources()));
   }
 
   async #openOrRepeatFailure(): Promise<ChangeReader> {

@@ -124,3 +124,11 @@ export function subtreeOf(entry: Entry): Entry[] {
   for (const { children } of all) for (const child of children?.values() ?? []) all.push(child);
   return all;
 }
+
+/** Leaves out the entries that are inside another of them. */
+export function outermost(entries: readonly Entry[]): Entry[] {
+  const all = new Set(entries);
+  const isInside = ({ parent }: Entry): boolean =>
+    parent !== undefined && (all.has(parent) || isInside(parent));
+  return entries.filter((entry) => !isInside(entry));
+}

@@ -114,7 +114,10 @@ export class FileTree {
       return;
     }
     if (!stats || kindOf(stats) !== entry.kind) {
-      if (!parent) return this.#forgetContents(entry, pass);
+      if (!parent) {
+        this.#forgetContents(entry, pass);
+        return;
+      }
       this.#remove(entry, pass);
       if (stats) queue.push({ folder: parent, name: entry.name });
     } else if (!hasStats(entry, stats)) {
@@ -130,9 +133,13 @@ export class FileTree {
     try {
       stats = lstatIfPresent(childPath(folder, name));
       // A name that is not UTF-8 comes with replacement characters, and cannot be used.
-      if (!stats && name.includes("\ufffd")) return markIncomplete(folder);
+      if (!stats && name.includes("\ufffd")) {
+        markIncomplete(folder);
+        return;
+      }
     } catch {
-      return markIncomplete(folder);
+      markIncomplete(folder);
+      return;
     }
     if (!stats) return;
     const entry = newEntry(folder, name, kindOf(stats));
@@ -171,7 +178,10 @@ export class FileTree {
 
     const added = names.filter((name) => !children.has(name));
     pass.found = (pass.found ?? this.entries.length - this.#counts.removed) + added.length;
-    if (pass.found > MAX_ENTRIES) return markIncomplete(folder);
+    if (pass.found > MAX_ENTRIES) {
+      markIncomplete(folder);
+      return;
+    }
     for (const name of added) queue.push({ folder, name });
   }
 

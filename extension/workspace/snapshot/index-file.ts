@@ -5,16 +5,17 @@ import { forEachInSlices } from "../../base/time-slices.ts";
 import { writeAtomic } from "../../base/write-atomic.ts";
 import { type Entry, type EntryKind, type EntryRole, newEntry, UNVERIFIED } from "./entry.ts";
 import type { Pack, PackStore } from "./pack-store.ts";
+import type { RoleBasis } from "./survey.ts";
 
 export interface SnapshotIndex {
   readonly entries: Entry[];
-  /** The state of the ignore rules and of git's indexes by which the entries got their roles. */
-  readonly basis: { readonly rules: string; readonly tracked: string };
+  /** What the entries got their roles by. */
+  readonly basis: RoleBasis;
 }
 
 interface Header {
   readonly format: number;
-  readonly basis: SnapshotIndex["basis"];
+  readonly basis: RoleBasis;
   readonly packs: readonly string[];
   readonly count: number;
 }

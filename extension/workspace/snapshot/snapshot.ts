@@ -7,25 +7,22 @@ import { whyNotWritten } from "../../base/errors.ts";
 import { OWNER_ONLY_FOLDER } from "../../base/paths.ts";
 import { forEachInSlices } from "../../base/time-slices.ts";
 import type { PathMatcher } from "../command-watch.ts";
-import { checkoutRootOf, gitFolderOf, readTextOrEmpty } from "../git-files.ts";
 import { resolveLinks } from "../paths.ts";
-import { RULE_NAMES } from "./classifier.ts";
 import {
   type Entry,
   type EntryChange,
-  type EntryState,
   hasCopy,
-  identityOf,
   isSameState,
-  lstatIfPresent,
+  outermost,
   subtreeOf,
   UNVERIFIED,
 } from "./entry.ts";
 import { FileTree, MAX_ENTRIES, type TreePass } from "./file-tree.ts";
-import { excludeFileOf } from "./ignore-rules.ts";
 import { loadIndex, saveIndex, type SnapshotIndex } from "./index-file.ts";
+import { matchMoves } from "./moves.ts";
 import { contentHash, type Pack, PackStore } from "./pack-store.ts";
 import { MIN_ENTRIES_FOR_THREADS, StatScanner } from "./stat-scanner.ts";
+import { type RoleBasis, surveyOf } from "./survey.ts";
 
 export const MAX_COPIED_FILE_BYTES = 50 * MIB;
 const MAX_TOTAL_BYTES = 4 * GIB;
@@ -45,7 +42,7 @@ export class Snapshot {
   readonly #store: PackStore;
   readonly #tree: FileTree;
   readonly #scanner = new StatScanner();
-  #basis: SnapshotIndex["basis"] | undefined;
+  #basis: RoleBasis | undefined;
   #saved = { bytesAdded: 0, filesCopiedSince: 0, isOutdated: false };
   /** The packs are checked for waste once this process has added more bytes than this. */
   #nextPruneAt = -1;
@@ -88,15 +85,15 @@ export class Snapshot {
       else for (const entry of this.#tree.chainTo(change.path)) this.#setAgents(entry, false);
     }
 
-    let survey = this.#survey();
-    const basis = basisOf(survey.ruleFiles, survey.checkouts, this.#tree.tops);
+    let survey = surveyOf(this.#tree);
+    const { basis } = survey;
     const { rules, tracked } = this.#basis ?? basis;
     this.#basis = basis;
     if (rules !== basis.rules || tracked !== basis.tracked) {
       const { entries } = this.#tree;
       await this.#reclassify(rules === basis.rules ? entries.filter(isLeftOutByRule) : entries, false);
-      survey = this.#survey();
-      this.#basis = basisOf(survey.ruleFiles, survey.checkouts, this.#tree.tops);
+      survey = surveyOf(this.#tree);
+      this.#basis = survey.basis;
     }
     if (survey.notCopied.length > MAX_NOT_COPIED && !this.#problem) {
       const smallestFirst = survey.notCopied.toSorted((a, b) => a.size - b.size);
@@ -104,7 +101,7 @@ export class Snapshot {
         smallestFirst.filter(({ size }) => size <= MIB),
         true,
       );
-      survey = this.#survey();
+      survey = surveyOf(this.#tree);
     }
     if (survey.notCopied.length > MAX_NOT_COPIED)
       this.#problem ??= `The workspace has more than ${MAX_NOT_COPIED} large or ignored files in separate places, which is too many to protect. Move them into one ignored folder.`;
@@ -235,22 +232,6 @@ export class Snapshot {
     if (file.blob !== previous) this.#saved.filesCopiedSince++;
   }
 
-  #survey(): { notCopied: Entry[]; ruleFiles: Entry[]; checkouts: string[] } {
-    const [notCopied, ruleFiles]: [Entry[], Entry[]] = [[], []];
-    for (const entry of this.#tree.entries) {
-      const { role, parent } = entry;
-      if (entry.isRemoved || parent?.role === "uncopied") continue;
-      const lacksCopy = role === "uncopied" || (role === "copied" && (!hasCopy(entry) || entry.isIncomplete));
-      if (lacksCopy && !entry.isAgents) notCopied.push(entry);
-      if (RULE_NAMES.has(entry.name)) ruleFiles.push(entry);
-    }
-    const checkouts = new Set([
-      ...this.#tree.tops.flatMap(({ path }) => checkoutRootOf(path) ?? []),
-      ...ruleFiles.filter(({ role }) => role === "git").map(({ path }) => dirname(path)),
-    ]);
-    return { notCopied: outermost(notCopied), ruleFiles, checkouts: [...checkouts] };
-  }
-
   #setAgents(entry: Entry, isAgents: boolean): void {
     this.#saved.isOutdated ||= entry.isAgents !== isAgents;
     entry.isAgents = isAgents;
@@ -267,23 +248,6 @@ export class Snapshot {
     for (const file of files) if (file.blob && deleted.has(file.blob.pack)) forgetCopy(file);
     this.#saved.isOutdated = true;
   }
-}
-
-/** Describes all that the entries' roles depend on, so that a change in it can be noticed. */
-function basisOf(ruleFiles: readonly Entry[], checkouts: readonly string[], tops: readonly Entry[]) {
-  const rules = ruleFiles.map((file) => [
-    file.path,
-    file.name === ".gitignore" && (file.blob?.hash ?? identityOf(file)),
-  ]);
-  const outerFiles = checkouts.map(excludeFileOf);
-  for (const { path } of tops) {
-    const checkout = checkoutRootOf(path) ?? path;
-    for (let folder = path; folder !== checkout;)
-      outerFiles.push(join((folder = dirname(folder)), ".gitignore"));
-  }
-  const tracked = checkouts.map((checkout) => lstatIfPresent(join(gitFolderOf(checkout), "index"))?.ctimeMs);
-  const digest = (value: unknown) => contentHash(Buffer.from(JSON.stringify(value)));
-  return { rules: digest([rules, outerFiles.map(readTextOrEmpty)]), tracked: digest(tracked) };
 }
 
 function isLeftOutByRule({ isIgnored, isOutput, parent }: Entry): boolean {
@@ -314,37 +278,4 @@ function readIfPossible(path: string): Buffer | undefined {
   } catch {
     return undefined;
   }
-}
-
-function outermost(entries: readonly Entry[]): Entry[] {
-  const all = new Set(entries);
-  const isInside = ({ parent }: Entry): boolean =>
-    parent !== undefined && (all.has(parent) || isInside(parent));
-  return entries.filter((entry) => !isInside(entry));
-}
-
-/**
- * Renaming a folder carries along what has no copy in it, such as ignored data. That is not the command's own work,
- * and if it has been copied in its new place, that copy also serves for the old one.
- */
-function matchMoves(changes: readonly EntryChange[]): EntryChange[] {
-  const gone = new Map<string, EntryState & Partial<Entry>>();
-  for (const { before, after } of changes)
-    if (before && !after && !hasCopy(before) && before.role !== "output")
-      gone.set(identityOf(before), before);
-  if (gone.size === 0) return [...changes];
-  /** Nothing could put the contents of these folders back in the old place, so undo must leave them in the new. */
-  const unlisted = new Set<string>();
-  return changes.map((change) => {
-    const { path, after } = change;
-    const origin = after && gone.get(identityOf(after));
-    if (!after || (!origin && !unlisted.has(dirname(path)))) return change;
-    if (!origin || (origin.kind === "folder" && !origin.children)) {
-      unlisted.add(path);
-      if (after.role === "copied") after.role = "uncopied";
-    } else if (hasCopy(after)) {
-      Object.assign(origin, { role: after.role, blob: after.blob });
-    }
-    return { ...change, isMovedHere: true };
-  });
 }
