@@ -53,7 +53,7 @@ export interface LoadOptions {
   /** The most tokens in one pass. */
   readonly batchSize: number;
   readonly threads: number;
-  /** How many of a pass's tokens `truncate` should be able to take back. At least 1. */
+  /** How many tokens `truncate` should be able to take back, from a pass of at most one more. At least 1. */
   readonly rollbackLimit: number;
   /** How many layers go to the GPUs. Unless this or the next is given, as many go as fit. */
   readonly gpuLayers?: number;

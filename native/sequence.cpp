@@ -86,8 +86,9 @@ bool Sequence::Truncate(int32_t length) {
   const int32_t dropped = length_ - length;
   if (dropped == 0) return true;
 
+  // Of a longer pass, a hybrid model keeps no snapshots.
   const bool within_last_pass =
-      !last_pass_.rolled_back && dropped < last_pass_.tokens && dropped <= rollback_limit();
+      !last_pass_.rolled_back && dropped < last_pass_.tokens && last_pass_.tokens <= rollback_limit() + 1;
   if (!(truncates_anywhere_ || within_last_pass) || !RemoveFrom(length)) return false;
   length_ = length;
   last_pass_.rolled_back = true;

@@ -7,7 +7,7 @@ import { hostEngine } from "./targets.ts";
 
 /** The source of the llama.cpp release that the prebuilt libraries were made from. */
 export async function llamaSource(): Promise<string> {
-  const nodeLlamaCpp = await download("node-llama-cpp@3.21.1");
+  const nodeLlamaCpp = await download("node-llama-cpp@3.22.3");
   return cached(`${basename(nodeLlamaCpp)}-source`, async (folder) => {
     await run("git", ["clone", "--quiet", join(nodeLlamaCpp, "llama", "gitRelease.bundle"), folder]);
     await rm(join(folder, ".git"), { recursive: true });

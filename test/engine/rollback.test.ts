@@ -41,11 +41,11 @@ for (const [name, path, open] of MODELS) {
         return counts.every((count) => engine.truncate((length -= count)));
       };
       const anywhere = name === "a plain transformer";
-      assert.equal(await canDrop([40], rollbackLimit), true);
-      assert.equal(await canDrop([40], rollbackLimit + 1), anywhere, "past the limit");
+      assert.equal(await canDrop([40, rollbackLimit + 1], rollbackLimit), true);
+      assert.equal(await canDrop([40, rollbackLimit + 2], 1), anywhere, "from a long pass");
       assert.equal(await canDrop([40, 2], 2), anywhere, "a whole pass");
       assert.equal(await canDrop([40, 1, 1], 2), anywhere, "across passes");
-      assert.equal(await canDrop([40], 1, 1), anywhere, "twice");
+      assert.equal(await canDrop([40, 3], 1, 1), anywhere, "twice");
     });
   });
 }

@@ -16,8 +16,9 @@ const joined = (...parts: Int32Array[]) => Int32Array.from(parts.flatMap((part) 
 /** A pass of the same shape on both sides, since the shape changes the rounding. */
 const draftAndDrop =
   (seed: number, dropped: number): Run =>
-  async (sequence) => {
-    await sequence.evaluate(joined(KEPT, someTokens(dropped, seed)), dropped + 1);
+  async (sequence, { rollbackLimit }) => {
+    const kept = KEPT.subarray(0, rollbackLimit + 1 - dropped);
+    await sequence.evaluate(joined(kept, someTokens(dropped, seed)), dropped + 1);
     sequence.dropLast(dropped);
   };
 
