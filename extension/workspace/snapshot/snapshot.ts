@@ -96,11 +96,8 @@ export class Snapshot {
       this.#basis = survey.basis;
     }
     if (survey.notCopied.length > MAX_NOT_COPIED && !this.#problem) {
-      const smallestFirst = survey.notCopied.toSorted((a, b) => a.size - b.size);
-      await this.#reclassify(
-        smallestFirst.filter(({ size }) => size <= MIB),
-        true,
-      );
+      const small = survey.notCopied.filter(({ size }) => size <= MIB);
+      await this.#reclassify(small, true);
       survey = surveyOf(this.#tree);
     }
     if (survey.notCopied.length > MAX_NOT_COPIED)
