@@ -6,11 +6,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { cached, fingerprint } from "../../scripts/lib/cache.ts";
-import { llamaIncludes } from "../../scripts/lib/llama.ts";
+import { llamaIncludes, llamaSource } from "../../scripts/lib/llama.ts";
 import { ROOT } from "../../scripts/lib/project.ts";
 import { run } from "../../scripts/lib/run.ts";
 
-/** One call of `llama_decode`. */
+/** One forward pass of the model. Those of its drafter are left out. */
 export interface Pass {
   /** Of its first token. */
   readonly position: number;
@@ -108,7 +108,9 @@ function parsePass(line: string): Pass {
 
 async function compiledPuppet(): Promise<string> {
   const source = join(ROOT, "test", "tools", "puppet.cpp");
-  const includes = (await llamaIncludes()).map((folder) => `-I${folder}`);
+  const includes = [...(await llamaIncludes()), join(await llamaSource(), "src")].map(
+    (folder) => `-I${folder}`,
+  );
   const folder = await cached(`puppet-${fingerprint([source], includes)}`, (folder) =>
     run("c++", ["-O2", "-std=c++17", "-shared", "-fPIC", ...includes, source, "-ldl", "-o", "puppet.so"], {
       cwd: folder,
