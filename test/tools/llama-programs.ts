@@ -1,11 +1,12 @@
 // llama.cpp's own programs, to compare with and to test against. Only their thin top layer is compiled:
 // they run on copies of the very libraries and plug-ins that the product ships, so the puppet works on them.
-import { copyFile, readdir, writeFile } from "node:fs/promises";
+import { copyFile, readdir, readFile, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { cached, fingerprint } from "../../scripts/lib/cache.ts";
 import { linkedLibraries, llamaIncludes, llamaSource, shippedLibraries } from "../../scripts/lib/llama.ts";
 import { run } from "../../scripts/lib/run.ts";
 
+const TEXT_ONLY = join(import.meta.dirname, "text-only.cpp");
 const OWN_FOLDER = process.platform === "darwin" ? "@loader_path" : "$ORIGIN";
 
 /** The path of `llama-bench`. */
@@ -14,35 +15,42 @@ export function llamaBench(): Promise<string> {
 }
 
 /**
- * The path of `llama-server`, without its web page. The build for tests is not optimized, so that it
- * compiles sooner, and must not be timed.
+ * The path of `llama-server`, without its web page and for text alone. The build for tests is not optimized,
+ * so that it compiles sooner, and must not be timed.
  */
 export function llamaServer(purpose: "benchmarks" | "tests"): Promise<string> {
   return program("llama-server", purpose === "benchmarks" ? "-O2" : "-O0", async (source, folder) => {
-    await run("c++", ["-std=c++17", join(source, "tools", "ui", "embed.cpp"), "-o", join(folder, "embed")]);
-    await run(join(folder, "embed"), ["ui.cpp", "ui.h"], { cwd: folder });
-    return [
-      await asOneUnit(join(source, "tools", "server"), folder),
-      join(folder, "ui.cpp"),
-      ...(await compileMultimodal(source, folder)),
+    const sources = [
+      await writeEmptyPage(source, folder),
+      ...(await sourcesIn(join(source, "tools", "server"))),
     ];
+    // As one unit, the large headers are compiled once.
+    const includes = [...sources, TEXT_ONLY].map((path) => `#include "${path}"\n`);
+    await writeFile(join(folder, "server.cpp"), includes.join(""));
+    return ["server.cpp", await compileMultimodalTraps(source, folder)];
   });
 }
 
-/** The server cannot link without this library, but never enters it on text, so it is not optimized. */
-async function compileMultimodal(source: string, folder: string): Promise<string[]> {
-  const [mtmd, hash] = [join(source, "tools", "mtmd"), join(source, "vendor", "hash")];
-  const units = (await sourcesIn(mtmd)).filter((path) => !/(cli|warning)\.cpp$/.test(path));
-  units.push(
-    await asOneUnit(join(mtmd, "models"), folder),
-    join(hash, "hash.cpp"),
-    join(hash, "sha1", "sha1.c"),
+/** Fills in the CMake templates that embed the web page, with no files. Returns the source's path. */
+async function writeEmptyPage(source: string, folder: string): Promise<string> {
+  for (const name of ["ui.h", "ui.cpp"]) {
+    const template = await readFile(join(source, "tools", "ui", `${name}.in`), "utf8");
+    const text = template.replace(/@N_ASSETS@|@USE_GZIP@/g, "0").replace(/@\w+@|#cmakedefine.*/g, "");
+    await writeFile(join(folder, name), text);
+  }
+  return join(folder, "ui.cpp");
+}
+
+/** Defines each function for images and sound as a weak symbol that aborts. Returns the object's name. */
+async function compileMultimodalTraps(source: string, folder: string): Promise<string> {
+  const headers = ["mtmd.h", "mtmd-helper.h"].map((name) =>
+    readFile(join(source, "tools", "mtmd", name), "utf8"),
   );
-  await run("c++", [...(await compilerFlags()), "-x", "c++", "-c", ...units], { cwd: folder });
-  await run("cc", [`-I${hash}`, "-c", join(hash, "sha256", "sha256.c"), join(hash, "xxhash", "xxhash.c")], {
-    cwd: folder,
-  });
-  return (await readdir(folder)).filter((name) => name.endsWith(".o"));
+  const names = new Set((await Promise.all(headers)).join("").match(/\bmtmd_\w+(?= *\()/g));
+  const traps = [...names].map((name) => `__attribute__((weak)) void ${name}(void) { __builtin_abort(); }\n`);
+  await writeFile(join(folder, "traps.c"), traps.join(""));
+  await run("cc", ["-c", "traps.c"], { cwd: folder });
+  return "traps.o";
 }
 
 async function program(
@@ -53,7 +61,7 @@ async function program(
   const source = await llamaSource();
   const libraries = await shippedLibraries();
   const version = fingerprint(
-    [],
+    [TEXT_ONLY],
     basename(source),
     libraries.map((path) => basename(path)),
     optimization,
@@ -76,11 +84,4 @@ async function compilerFlags(): Promise<string[]> {
 
 async function sourcesIn(folder: string): Promise<string[]> {
   return (await readdir(folder)).filter((name) => name.endsWith(".cpp")).map((name) => join(folder, name));
-}
-
-/** One file that includes all of a folder's sources, so that their large headers are compiled once. */
-async function asOneUnit(sources: string, folder: string): Promise<string> {
-  const unit = join(folder, `${basename(sources)}.cpp`);
-  await writeFile(unit, (await sourcesIn(sources)).map((path) => `#include "${path}"\n`).join(""));
-  return unit;
 }
