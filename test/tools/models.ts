@@ -1,57 +1,82 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { readFileSync } from "node:fs";
+import { link } from "node:fs/promises";
+import { basename, join } from "node:path";
 import { cached, fingerprint } from "../../scripts/lib/cache.ts";
 import { llamaSource } from "../../scripts/lib/llama.ts";
-import { deepseek4 } from "./random-model/deepseek4.ts";
+import { deepseek4, dspark } from "./random-model/deepseek4.ts";
 import { type RandomModel, writeRandomModel } from "./random-model/gguf.ts";
-import { qwen } from "./random-model/qwen.ts";
+import { qwen, type QwenShape } from "./random-model/qwen.ts";
 
-const WRITER = join(import.meta.dirname, "random-model");
+const HYBRID = { architecture: "qwen35", layers: 4, heads: 2 } as const;
 
 /** The path of a narrow DeepSeek V4 with random weights, about 110 MB. For tests. */
 export function tinyModel(): Promise<string> {
-  return randomModel("tiny", () => deepseek4("tiny"));
+  return v4Model("tiny");
+}
+
+/** The path of `tinyModel` in a folder where its DSpark drafter lies beside it. */
+export function tinyModelWithDrafter(): Promise<string> {
+  return v4ModelWithDrafter("tiny");
 }
 
 /** The path of 4 of V4 Flash's 43 layers at full width, with random weights, about 9.5 GB. For timing. */
 export function sliceModel(): Promise<string> {
-  return randomModel("slice", () => deepseek4("slice"));
+  return v4Model("slice");
+}
+
+/** The path of `sliceModel` beside one of DSpark's 3 layers at full width, which takes 3.7 GB more. */
+export function sliceModelWithDrafter(): Promise<string> {
+  return v4ModelWithDrafter("slice");
 }
 
 /** The path of a plain transformer that calls tools in JSON, as Qwen3 does. */
-export async function plainModel(): Promise<string> {
-  const chatTemplate = await officialTemplate("Qwen-Qwen3-0.6B");
-  return randomModel("plain", () => qwen({ architecture: "qwen3", layers: 2, heads: 2, chatTemplate }));
+export function plainModel(): Promise<string> {
+  return qwenModel("plain", { architecture: "qwen3", layers: 2, heads: 2 });
 }
 
 /** The path of a plain transformer with a vocabulary as large as V4's. For timing. */
-export async function fullVocabularyModel(): Promise<string> {
-  const chatTemplate = await officialTemplate("Qwen-Qwen3-0.6B");
-  return randomModel("full-vocabulary", () =>
-    qwen({ architecture: "qwen3", layers: 2, heads: 2, chatTemplate, vocabularySize: 128_000 }),
-  );
+export function fullVocabularyModel(): Promise<string> {
+  return qwenModel("full-vocabulary", {
+    architecture: "qwen3",
+    layers: 2,
+    heads: 2,
+    vocabularySize: 128_000,
+  });
 }
 
 /** The path of a model with recurrent layers that calls tools in tags, as Qwen3.5 does. */
-export async function hybridModel(): Promise<string> {
-  const chatTemplate = await officialTemplate("Qwen3.5-4B");
-  return randomModel("hybrid", () => qwen({ architecture: "qwen35", layers: 4, heads: 2, chatTemplate }));
+export function hybridModel(): Promise<string> {
+  return qwenModel("hybrid", HYBRID);
+}
+
+/** The path of `hybridModel` with an MTP block in the same file. */
+export function mtpModel(): Promise<string> {
+  return qwenModel("mtp", { ...HYBRID, hasMtp: true });
+}
+
+/**
+ * The path of Qwen3.8 27B in miniature, with its MTP block, about 1.3 GB. For timing. A draft reads about 8% of
+ * the bytes that a pass does, in both. The vocabulary is half of the real one.
+ */
+export function mtpSliceModel(): Promise<string> {
+  return qwenModel("mtp-slice", {
+    architecture: "qwen35",
+    size: "slice",
+    layers: 64,
+    heads: 4,
+    vocabularySize: 128_000,
+    hasMtp: true,
+  });
 }
 
 /** The path of a Qwen3-Next, for which llama.cpp keeps no snapshots to roll back to. */
-export async function irreversibleModel(): Promise<string> {
-  const chatTemplate = await officialTemplate("Qwen-Qwen3-0.6B");
-  return randomModel("irreversible", () =>
-    qwen({ architecture: "qwen3next", layers: 2, heads: 2, chatTemplate }),
-  );
+export function irreversibleModel(): Promise<string> {
+  return qwenModel("irreversible", { architecture: "qwen3next", layers: 2, heads: 2 });
 }
 
 /** The path of a plain transformer whose state takes 1 MiB for each token. */
-export async function wideModel(): Promise<string> {
-  const chatTemplate = await officialTemplate("Qwen-Qwen3-0.6B");
-  return randomModel("wide", () =>
-    qwen({ architecture: "qwen3", layers: 32, heads: 64, chatTemplate, vocabularySize: 128_000 }),
-  );
+export function wideModel(): Promise<string> {
+  return qwenModel("wide", { architecture: "qwen3", layers: 32, heads: 64, vocabularySize: 128_000 });
 }
 
 /** A model's own chat template, as llama.cpp keeps it. */
@@ -59,8 +84,37 @@ export async function officialTemplate(name: string): Promise<string> {
   return readFileSync(join(await llamaSource(), "models", "templates", `${name}.jinja`), "utf8");
 }
 
-async function randomModel(name: string, describe: () => RandomModel): Promise<string> {
-  const version = fingerprint(readdirSync(WRITER).map((file) => join(WRITER, file)));
+function v4Model(size: "tiny" | "slice"): Promise<string> {
+  return randomModel(size, versionOf("deepseek4.ts"), () => deepseek4(size));
+}
+
+async function v4ModelWithDrafter(size: "tiny" | "slice"): Promise<string> {
+  const model = await v4Model(size);
+  const file = basename(model);
+  const folder = await cached(`${size}-with-drafter-${versionOf("deepseek4.ts")}`, async (folder) => {
+    await link(model, join(folder, file));
+    await writeRandomModel(join(folder, `dspark-${file}`), dspark(size));
+  });
+  return join(folder, file);
+}
+
+async function qwenModel(name: string, shape: Omit<QwenShape, "chatTemplate">): Promise<string> {
+  const chatTemplate = await officialTemplate(
+    shape.architecture === "qwen35" ? "Qwen3.5-4B" : "Qwen-Qwen3-0.6B",
+  );
+  return randomModel(name, versionOf("qwen.ts", shape, chatTemplate), () => qwen({ ...shape, chatTemplate }));
+}
+
+/** Hashes only what one family's files depend on, so that a change to another's does not write gigabytes again. */
+function versionOf(family: string, ...inputs: unknown[]): string {
+  const sources = [family, "gguf.ts", "tokenizer.ts", "weights.ts"];
+  return fingerprint(
+    sources.map((file) => join(import.meta.dirname, "random-model", file)),
+    ...inputs,
+  );
+}
+
+async function randomModel(name: string, version: string, describe: () => RandomModel): Promise<string> {
   const file = `${name}.gguf`;
   const folder = await cached(`${name}-${version}`, (folder) =>
     writeRandomModel(join(folder, file), describe()),

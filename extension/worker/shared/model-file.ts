@@ -1,7 +1,7 @@
 // What can be told about a GGUF file without the addon. A large model is split into numbered files, its shards.
 import { createHash } from "node:crypto";
-import { open } from "node:fs/promises";
-import { basename } from "node:path";
+import { open, stat } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
 import { hasCode, messageOf } from "../../base/errors.ts";
 
 const HEAD_BYTES = 1 << 20;
@@ -57,4 +57,21 @@ export function shardsOf(path: string): string[] {
 
 export function firstShard(path: string): string {
   return shardsOf(path)[0] ?? path;
+}
+
+/** DSpark was trained for the 0731 checkpoint of V4 Flash, and serves every quantization of it. */
+export const V4_FLASH_DRAFTER = "dspark-DeepSeek-V4-Flash-0731-Q8_0";
+const CATALOGUE_V4_FLASH = /^DeepSeek-V4-Flash-.+-chat-v2-imatrix-0731$/;
+
+/**
+ * Finds a model's separate drafter in the model's folder. It is `dspark-NAME.gguf` for `NAME.gguf`, or the
+ * published file for a model of the catalogue. An MTP head is part of the model's file, and is not found here.
+ */
+export async function drafterOf(modelPath: string): Promise<string | undefined> {
+  const name = modelName(modelPath);
+  for (const drafter of [`dspark-${name}`, ...(CATALOGUE_V4_FLASH.test(name) ? [V4_FLASH_DRAFTER] : [])]) {
+    const path = join(dirname(modelPath), `${drafter}.gguf`);
+    if ((await stat(path).catch(() => undefined))?.isFile()) return path;
+  }
+  return undefined;
 }

@@ -15,7 +15,7 @@ import {
   under,
 } from "./gguf.ts";
 import { tokenizerMetadata, TokenKind, VOCABULARY_SIZE } from "./tokenizer.ts";
-import { expertRoutes, F16, F32, IQ2_XXS, ONES, Q2_K, Q8_0, type TensorType } from "./weights.ts";
+import { expertRoutes, F16, F32, IQ2_XXS, MXFP4, ONES, Q2_K, Q8_0, type TensorType } from "./weights.ts";
 
 interface Shape {
   readonly width: number;
@@ -32,6 +32,8 @@ interface Shape {
   readonly hashLayers: number;
   /** One for each layer; 0 where its attention is not compressed. */
   readonly compressRatios: readonly number[];
+  /** How many layers its DSpark drafter has. The published one has 3. */
+  readonly drafterLayers: number;
 }
 
 const SHAPES = {
@@ -48,6 +50,7 @@ const SHAPES = {
     indexerTopK: 64,
     hashLayers: 1,
     compressRatios: [0, 4, 128, 4],
+    drafterLayers: 3,
   },
   slice: {
     width: 4096,
@@ -62,6 +65,7 @@ const SHAPES = {
     indexerTopK: 512,
     hashLayers: 3,
     compressRatios: [0, 0, 4, 128],
+    drafterLayers: 1,
   },
 } satisfies Record<string, Shape>;
 
@@ -70,39 +74,76 @@ const INDEXER_HEAD = 128;
 const INDEXED_RATIO = 4;
 const STREAMS = 4;
 const STREAM_MIX = (2 + STREAMS) * STREAMS;
+const MARKERS = {
+  128821: { text: "<think>", kind: TokenKind.userDefined },
+  128822: { text: "</think>", kind: TokenKind.userDefined },
+  128825: { text: "｜DSML｜", kind: TokenKind.userDefined },
+};
+/** These are the published drafter's. It reads the outputs of the model's last `tappedLayers` layers. */
+const DSPARK = { blockSize: 5, markovRank: 256, maskToken: 128_799, tappedLayers: 3 };
 
 export function deepseek4(name: keyof typeof SHAPES): RandomModel {
   const shape = SHAPES[name];
+  const { width } = shape;
   return {
     metadata: {
       "general.architecture": text("deepseek4"),
       "general.name": text(`DeepSeek V4 random ${name}`),
-      ...under("deepseek4", hyperparameters(shape)),
-      ...tokenizerMetadata({
-        128821: { text: "<think>", kind: TokenKind.userDefined },
-        128822: { text: "</think>", kind: TokenKind.userDefined },
-        128825: { text: "｜DSML｜", kind: TokenKind.userDefined },
-      }),
+      ...under("deepseek4", { ...hyperparameters(shape), nextn_predict_layers: u32(1) }),
+      ...tokenizerMetadata(MARKERS),
     },
     tensors: [
-      ...outerTensors(shape),
-      ...shape.compressRatios.flatMap((ratio, layer) => layerTensors(shape, layer, ratio)),
+      tensor("token_embd.weight", F16, [width, VOCABULARY_SIZE], 1),
+      ...finalNorm(shape),
+      tensor("output.weight", Q8_0, [width, VOCABULARY_SIZE], 3 * width ** -0.5),
+      ...shape.compressRatios.flatMap((_, layer) => layerTensors(shape, layer, { up: IQ2_XXS, down: Q2_K })),
     ],
   };
 }
 
-function outerTensors({ width }: Shape): Tensor[] {
+/** The DSpark drafter for `deepseek4(name)`. It has no embeddings or output head, since it uses the model's. */
+export function dspark(name: keyof typeof SHAPES): RandomModel {
+  const { width, compressRatios, drafterLayers } = SHAPES[name];
+  const { blockSize, markovRank, maskToken, tappedLayers } = DSPARK;
+  const shape = { ...SHAPES[name], hashLayers: 0, compressRatios: Array<number>(drafterLayers).fill(0) };
+  // llama.cpp names a layer's output by the number of the layer that follows it.
+  const targetLayers = compressRatios.map((_, layer) => layer + 1).slice(-tappedLayers);
+  return {
+    metadata: {
+      "general.architecture": text("dflash"),
+      "general.name": text(`DSpark random ${name}`),
+      ...under("dflash", {
+        ...hyperparameters(shape),
+        block_size: u32(blockSize),
+        target_layers: list(i32, targetLayers),
+      }),
+      ...tokenizerMetadata(MARKERS),
+      "tokenizer.ggml.mask_token_id": u32(maskToken),
+    },
+    tensors: [
+      tensor("fc.weight", Q8_0, [tappedLayers * width, width]),
+      tensor("enc.output_norm.weight", ONES, [width]),
+      ...finalNorm(shape),
+      tensor("markov_w1.weight", Q8_0, [markovRank, VOCABULARY_SIZE], 1),
+      tensor("markov_w2.weight", Q8_0, [markovRank, VOCABULARY_SIZE]),
+      tensor("conf_proj.weight", F32, [width + markovRank, 1]),
+      ...shape.compressRatios.flatMap((_, layer) => layerTensors(shape, layer, { up: MXFP4, down: MXFP4 })),
+    ],
+  };
+}
+
+/** The tensors that join the streams into one and normalize it for the output head. */
+function finalNorm({ width }: Shape): Tensor[] {
   return [
-    tensor("token_embd.weight", F16, [width, VOCABULARY_SIZE], 1),
     tensor("output_hc_base.weight", F32, [STREAMS]),
     tensor("output_hc_fn.weight", F16, [width * STREAMS, STREAMS]),
     tensor("output_hc_scale.weight", ONES, [1]),
     tensor("output_norm.weight", ONES, [width]),
-    tensor("output.weight", Q8_0, [width, VOCABULARY_SIZE], 3 * width ** -0.5),
   ];
 }
 
-function layerTensors(shape: Shape, layer: number, ratio: number): Tensor[] {
+function layerTensors(shape: Shape, layer: number, expertTypes: Record<"up" | "down", TensorType>): Tensor[] {
+  const ratio = shape.compressRatios[layer] ?? 0;
   const { width, heads, queryRank, outputRank, outputGroups, indexerHeads } = shape;
   const { experts, expertsUsed, expertWidth } = shape;
   const weight = (name: string, type: TensorType, dimensions: Dimensions) =>
@@ -146,9 +187,9 @@ function layerTensors(shape: Shape, layer: number, ratio: number): Tensor[] {
     layer < shape.hashLayers
       ? weight("ffn_gate_tid2eid", expertRoutes(expertsUsed, experts), [expertsUsed, VOCABULARY_SIZE])
       : tensor(`blk.${layer}.exp_probs_b.bias`, F32, [experts], 0.01),
-    weight("ffn_gate_exps", IQ2_XXS, [width, expertWidth, experts]),
-    weight("ffn_up_exps", IQ2_XXS, [width, expertWidth, experts]),
-    weight("ffn_down_exps", Q2_K, [expertWidth, width, experts]),
+    weight("ffn_gate_exps", expertTypes.up, [width, expertWidth, experts]),
+    weight("ffn_up_exps", expertTypes.up, [width, expertWidth, experts]),
+    weight("ffn_down_exps", expertTypes.down, [expertWidth, width, experts]),
     weight("ffn_gate_shexp", Q8_0, [width, expertWidth]),
     weight("ffn_up_shexp", Q8_0, [width, expertWidth]),
     weight("ffn_down_shexp", Q8_0, [expertWidth, width]),
@@ -196,7 +237,6 @@ function hyperparameters(shape: Shape): Metadata {
     expert_weights_norm: bool(true),
     hash_layer_count: u32(shape.hashLayers),
     swiglu_clamp_exp: list(() => f32(10), shape.compressRatios),
-    nextn_predict_layers: u32(1),
     ...under("hyper_connection", { count: u32(STREAMS), sinkhorn_iterations: u32(20), epsilon: f32(1e-6) }),
   };
 }

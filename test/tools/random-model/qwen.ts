@@ -13,21 +13,41 @@ import {
   under,
 } from "./gguf.ts";
 import { reducedTokenizerMetadata, TokenKind } from "./tokenizer.ts";
-import { F16, F32, ONES, Q8_0, type TensorType } from "./weights.ts";
+import { F16, F32, ONES, Q4_K, Q6_K, Q8_0, type TensorType } from "./weights.ts";
 
 export interface QwenShape {
   readonly architecture: "qwen3" | "qwen35" | "qwen3next";
   readonly layers: number;
-  /** With `HEAD`, this sets the cache's width: 512 bytes for each token, head and layer. */
   readonly heads: number;
   readonly chatTemplate: string;
   /** The default is small, because loading the vocabulary is most of what it takes to start a test's worker. */
   readonly vocabularySize?: number;
+  /** Adds a block for multi-token prediction (MTP) after the last layer, with which the model drafts for itself. */
+  readonly hasMtp?: boolean;
+  readonly size?: keyof typeof SIZES;
 }
 
-const WIDTH = 64;
+const SIZES = {
+  tiny: {
+    width: 64,
+    feedForwardWidth: 64,
+    headsPerKvHead: 1,
+    recurrent: { keyHeads: 2, valueHeads: 2, state: 32, attentionInterval: 2 },
+    types: { usual: F16, precise: F16, embedding: Q8_0, output: Q8_0 },
+  },
+  // This is Q4_K_M. It is narrow so that the output head, which every draft reads, has its real share of a pass.
+  slice: {
+    width: 768,
+    feedForwardWidth: 12_288,
+    headsPerKvHead: 4,
+    recurrent: { keyHeads: 2, valueHeads: 4, state: 128, attentionInterval: 4 },
+    types: { usual: Q4_K, precise: Q6_K, embedding: Q4_K, output: Q6_K },
+  },
+};
+
+/** The cache takes 4 bytes for each of these, for each token, KV head and attention layer. */
 const HEAD = 128;
-const RECURRENT = { heads: 2, state: 32, kernel: 4, attentionInterval: 2 };
+const CONVOLUTION_KERNEL = 4;
 const EXPERTS = 2;
 const MARKERS = ["<think>", "</think>", "<tool_call>", "</tool_call>", "<tool_response>", "</tool_response>"];
 
@@ -35,7 +55,8 @@ const MARKERS = ["<think>", "</think>", "<tool_call>", "</tool_call>", "<tool_re
 const MINUS_ONES: TensorType = { ...F32, fill: (bytes, at) => void bytes.writeFloatLE(-0.1, at) };
 
 export function qwen(shape: QwenShape): RandomModel {
-  const { vocabularySize = 40_960 } = shape;
+  const { vocabularySize = 40_960, size = "tiny" } = shape;
+  const { width, types } = SIZES[size];
   return {
     metadata: {
       "general.architecture": text(shape.architecture),
@@ -47,77 +68,100 @@ export function qwen(shape: QwenShape): RandomModel {
       "tokenizer.chat_template": text(shape.chatTemplate),
     },
     tensors: [
-      tensor("token_embd.weight", Q8_0, [WIDTH, vocabularySize], 1),
-      tensor("output_norm.weight", ONES, [WIDTH]),
-      tensor("output.weight", Q8_0, [WIDTH, vocabularySize], 3 * WIDTH ** -0.5),
-      ...Array.from({ length: shape.layers }, (_, layer) => layerTensors(shape, layer)).flat(),
+      tensor("token_embd.weight", types.embedding, [width, vocabularySize], 1),
+      tensor("output_norm.weight", ONES, [width]),
+      tensor("output.weight", types.output, [width, vocabularySize], 3 * width ** -0.5),
+      ...Array.from({ length: blockCount(shape) }, (_, layer) => layerTensors(shape, layer)).flat(),
     ],
   };
 }
 
-function hyperparameters({ architecture, layers, heads }: QwenShape): Metadata {
+function blockCount({ layers, hasMtp }: QwenShape): number {
+  return hasMtp ? layers + 1 : layers;
+}
+
+function hyperparameters(shape: QwenShape): Metadata {
+  const { architecture, heads, hasMtp, size = "tiny" } = shape;
+  const { width, feedForwardWidth, headsPerKvHead, recurrent } = SIZES[size];
   return {
-    block_count: u32(layers),
+    block_count: u32(blockCount(shape)),
     context_length: u32(32_768),
-    embedding_length: u32(WIDTH),
-    feed_forward_length: u32(WIDTH),
+    embedding_length: u32(width),
+    feed_forward_length: u32(feedForwardWidth),
     "attention.head_count": u32(heads),
-    "attention.head_count_kv": u32(heads),
+    "attention.head_count_kv": u32(heads / headsPerKvHead),
     "attention.key_length": u32(HEAD),
     "attention.value_length": u32(HEAD),
     "attention.layer_norm_rms_epsilon": f32(1e-6),
+    ...(hasMtp && { nextn_predict_layers: u32(1) }),
     ...(architecture === "qwen3next" && { expert_count: u32(EXPERTS), expert_used_count: u32(1) }),
     ...(architecture !== "qwen3" && {
-      full_attention_interval: u32(RECURRENT.attentionInterval),
+      full_attention_interval: u32(recurrent.attentionInterval),
       "rope.dimension_count": u32(64),
       "rope.dimension_sections": list(i32, [11, 11, 10, 0]),
-      "ssm.conv_kernel": u32(RECURRENT.kernel),
-      "ssm.inner_size": u32(RECURRENT.heads * RECURRENT.state),
-      "ssm.state_size": u32(RECURRENT.state),
-      "ssm.time_step_rank": u32(RECURRENT.heads),
-      "ssm.group_count": u32(RECURRENT.heads),
+      "ssm.conv_kernel": u32(CONVOLUTION_KERNEL),
+      "ssm.inner_size": u32(recurrent.valueHeads * recurrent.state),
+      "ssm.state_size": u32(recurrent.state),
+      "ssm.time_step_rank": u32(recurrent.valueHeads),
+      "ssm.group_count": u32(recurrent.keyHeads),
     }),
   };
 }
 
-function layerTensors({ architecture, heads }: QwenShape, layer: number): Tensor[] {
+function layerTensors({ architecture, layers, heads, size = "tiny" }: QwenShape, layer: number): Tensor[] {
+  const { width, feedForwardWidth, headsPerKvHead, recurrent, types } = SIZES[size];
+  const { keyHeads, valueHeads, state, attentionInterval } = recurrent;
+  const { usual } = types;
+  // Q4_K_M gives more bits to the most sensitive tensors of half of the layers.
+  const sensitive = layer % 2 === 0 ? types.precise : usual;
   const part = (name: string, type: TensorType, dimensions: Dimensions) =>
     tensor(`blk.${layer}.${name}`, type, dimensions);
   const isHybrid = architecture !== "qwen3";
   const isNext = architecture === "qwen3next";
-  const inner = RECURRENT.heads * RECURRENT.state;
+  const isMtp = layer === layers;
+  const inner = valueHeads * state;
+  const convolved = 2 * keyHeads * state + inner;
+  const kvWidth = (heads / headsPerKvHead) * HEAD;
   const recurrence = [
-    part("attn_qkv.weight", F16, [WIDTH, 3 * inner]),
-    part("attn_gate.weight", F16, [WIDTH, inner]),
-    part("ssm_conv1d.weight", F32, [RECURRENT.kernel, 3 * inner]),
-    part("ssm_dt.bias", F32, [RECURRENT.heads]),
-    part("ssm_a", MINUS_ONES, [RECURRENT.heads]),
+    part("attn_qkv.weight", sensitive, [width, convolved]),
+    part("attn_gate.weight", usual, [width, inner]),
+    part("ssm_conv1d.weight", F32, [CONVOLUTION_KERNEL, convolved]),
+    part("ssm_dt.bias", F32, [valueHeads]),
+    part("ssm_a", MINUS_ONES, [valueHeads]),
     ...(isNext
-      ? [part("ssm_ba.weight", F16, [WIDTH, 2 * RECURRENT.heads])]
-      : ["beta", "alpha"].map((name) => part(`ssm_${name}.weight`, F16, [WIDTH, RECURRENT.heads]))),
-    part("ssm_norm.weight", ONES, [RECURRENT.state]),
-    part("ssm_out.weight", F16, [inner, WIDTH]),
+      ? [part("ssm_ba.weight", usual, [width, 2 * valueHeads])]
+      : ["beta", "alpha"].map((name) => part(`ssm_${name}.weight`, usual, [width, valueHeads]))),
+    part("ssm_norm.weight", ONES, [state]),
+    part("ssm_out.weight", usual, [inner, width]),
   ];
   const attention = [
-    part("attn_q.weight", F16, [WIDTH, heads * HEAD * (isHybrid ? 2 : 1)]),
-    part("attn_k.weight", F16, [WIDTH, heads * HEAD]),
-    part("attn_v.weight", F16, [WIDTH, heads * HEAD]),
-    part("attn_output.weight", F16, [heads * HEAD, WIDTH]),
+    part("attn_q.weight", usual, [width, heads * HEAD * (isHybrid ? 2 : 1)]),
+    part("attn_k.weight", usual, [width, kvWidth]),
+    part("attn_v.weight", sensitive, [width, kvWidth]),
+    part("attn_output.weight", usual, [heads * HEAD, width]),
     part("attn_q_norm.weight", ONES, [HEAD]),
     part("attn_k_norm.weight", ONES, [HEAD]),
   ];
-  const feedForward = (suffix: string, dimensions: Dimensions) =>
-    ["gate", "up", "down"].map((name) => part(`ffn_${name}${suffix}.weight`, F16, dimensions));
+  const feedForward = (suffix: string, ...count: number[]) => [
+    part(`ffn_gate${suffix}.weight`, usual, [width, feedForwardWidth, ...count]),
+    part(`ffn_up${suffix}.weight`, usual, [width, feedForwardWidth, ...count]),
+    part(`ffn_down${suffix}.weight`, sensitive, [feedForwardWidth, width, ...count]),
+  ];
   const experts = [
-    part("ffn_gate_inp.weight", F32, [WIDTH, EXPERTS]),
-    part("ffn_gate_inp_shexp.weight", F32, [WIDTH]),
-    ...feedForward("_exps", [WIDTH, WIDTH, EXPERTS]),
-    ...feedForward("_shexp", [WIDTH, WIDTH]),
+    part("ffn_gate_inp.weight", F32, [width, EXPERTS]),
+    part("ffn_gate_inp_shexp.weight", F32, [width]),
+    ...feedForward("_exps", EXPERTS),
+    ...feedForward("_shexp"),
+  ];
+  const mtp = [
+    part("nextn.eh_proj.weight", usual, [2 * width, width]),
+    ...["enorm", "hnorm", "shared_head_norm"].map((name) => part(`nextn.${name}.weight`, ONES, [width])),
   ];
   return [
-    part("attn_norm.weight", ONES, [WIDTH]),
-    ...(isHybrid && (layer + 1) % RECURRENT.attentionInterval !== 0 ? recurrence : attention),
-    part(isHybrid ? "post_attention_norm.weight" : "ffn_norm.weight", ONES, [WIDTH]),
-    ...(isNext ? experts : feedForward("", [WIDTH, WIDTH])),
+    part("attn_norm.weight", ONES, [width]),
+    ...(isHybrid && !isMtp && (layer + 1) % attentionInterval !== 0 ? recurrence : attention),
+    part(isHybrid ? "post_attention_norm.weight" : "ffn_norm.weight", ONES, [width]),
+    ...(isNext ? experts : feedForward("")),
+    ...(isMtp ? mtp : []),
   ];
 }

@@ -87,6 +87,38 @@ export const Q2_K: TensorType = {
   },
 };
 
+export const Q4_K: TensorType = {
+  id: 12,
+  blockWeights: 256,
+  blockBytes: 144,
+  fill(data, at, spread, random) {
+    writeHalf(data, at, spread / 258);
+    writeHalf(data, at + 2, (7.5 * spread) / 258);
+    random.fill(data, at + 4, 140);
+  },
+};
+
+export const Q6_K: TensorType = {
+  id: 14,
+  blockWeights: 256,
+  blockBytes: 210,
+  fill(data, at, spread, random) {
+    random.fill(data, at, 208);
+    writeHalf(data, at + 208, spread / 1370);
+  },
+};
+
+/** Its scale is a power of two, stored as the exponent plus 128. */
+export const MXFP4: TensorType = {
+  id: 39,
+  blockWeights: 32,
+  blockBytes: 17,
+  fill(data, at, spread, random) {
+    data[at] = 128 + Math.round(Math.log2(spread / 5.85));
+    random.fill(data, at + 1, 16);
+  },
+};
+
 export const IQ2_XXS: TensorType = {
   id: 16,
   blockWeights: 256,
