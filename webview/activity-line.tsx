@@ -1,6 +1,7 @@
 import type { Activity } from "../extension/core/state.ts";
 import { Icon } from "./controls.tsx";
 import { duration, formatCompact, formatCount, formatNumber } from "./format.ts";
+import { runCommand } from "./host.ts";
 import { focusApproval } from "./transcript/approval.tsx";
 
 const PHASES = {
@@ -28,6 +29,15 @@ export function ActivityLine({ activity }: { activity: Activity }) {
       {activity.phase === "asking" && (
         <button class="link" onClick={focusApproval}>
           Show
+        </button>
+      )}
+      {activity.phase === "replying" && activity.canAnswerNow && (
+        <button
+          class="link answer-now"
+          title="End this reply's thinking"
+          onClick={() => runCommand("answerNow")}
+        >
+          Answer now
         </button>
       )}
       {fraction !== undefined && <progress value={fraction} aria-label="Progress" />}

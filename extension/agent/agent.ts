@@ -40,6 +40,8 @@ export class Agent {
   #session: Session | undefined;
   #jobs: Jobs | undefined;
   #turn: AbortController | undefined;
+  /** Belongs to the latest reply. Before a turn's first request, it belongs to that one. */
+  #answerNow = new AbortController();
 
   readonly subscribe = this.#events.subscribe;
 
@@ -96,6 +98,11 @@ export class Agent {
     this.#questions.answer(questionId, answer);
   }
 
+  /** Ends the reasoning of the reply that is under way or awaited. Later replies reason as usual. */
+  answerNow(): void {
+    this.#answerNow.abort();
+  }
+
   /** Ends the turn, if one is running, and all of the session's jobs. */
   stop(reason?: Error): void {
     this.#turn?.abort(reason);
@@ -143,6 +150,8 @@ export class Agent {
     if (this.#turn) throw new Error("The agent is still at work.");
     const { signal } = (this.#turn = new AbortController());
     const allowSleep = stayAwake();
+    this.#answerNow = new AbortController();
+    let replies = 0;
     let end: TurnEnd;
     try {
       const session = this.#useSession(this.#session ?? (await this.#createSession(prompt)));
@@ -165,6 +174,8 @@ export class Agent {
           queue: this.queue,
           questions: this.#questions,
           mode: () => this.mode,
+          nextAnswerNow: () =>
+            (replies++ === 0 ? this.#answerNow : (this.#answerNow = new AbortController())).signal,
           emit: (event) => this.#events.fire(event),
         });
         try {

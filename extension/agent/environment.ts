@@ -17,5 +17,5 @@ export interface Environment {
   readonly sandbox?: Sandbox;
   readonly installation: Pick<Installation, "ripgrep" | "grammars">;
   /** It is called at the start of each turn. */
-  readonly settings: () => ModelProfile & { readonly thinking: Thinking };
+  readonly settings: () => ModelProfile & { readonly thinking: Thinking; readonly thinkingBudget?: number };
 }

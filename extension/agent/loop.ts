@@ -134,6 +134,7 @@ async function getReply(
       turn.emit(event);
     },
     AbortSignal.any([context.signal, validator.signal]),
+    turn.nextAnswerNow(),
   );
   const refusal = await validator.failure();
   const isInterrupted = reply.ending === "stopped" && context.signal.reason === INTERRUPTED;

@@ -19,7 +19,7 @@ const NO_RESULT = "Cut off before it reported back, and not run again. It may or
 const MAX_FILES_KEPT = 200;
 const MAX_FILES_TOLD = 20;
 
-export interface TurnOptions extends Pick<Turn, "queue" | "emit"> {
+export interface TurnOptions extends Pick<Turn, "queue" | "emit" | "nextAnswerNow"> {
   readonly session: Session;
   readonly writer: SessionWriter;
   readonly prompt: Prompt | undefined;
@@ -109,6 +109,8 @@ function createTurn(environment: Environment, options: TurnOptions): Turn {
     }),
     queue,
     thinking: settings().thinking,
+    thinkingBudget: settings().thinkingBudget,
+    nextAnswerNow: options.nextAnswerNow,
     isInline,
     askAbout: (callId) => (question, change) => questions.ask({ callId, question, change }, signal),
     async recordInstructions() {

@@ -20,6 +20,9 @@ export interface Turn {
   readonly checker: PermissionChecker;
   readonly queue: QueuedPrompts;
   readonly thinking: Thinking;
+  readonly thinkingBudget?: number;
+  /** Returns the signal by which the user ends the reasoning of the reply that is about to be requested. */
+  readonly nextAnswerNow: () => AbortSignal;
   /** It is an inline edit. See `Prompt.isInline`. */
   readonly isInline: boolean;
   /** Gives the function that asks the user about a call. */
@@ -39,9 +42,18 @@ export function nextRequest(turn: Turn): ReplyRequest {
 }
 
 export function requestFor(
-  { session, thinking, isInline }: Turn,
+  { session, thinking, thinkingBudget, isInline }: Turn,
   asked: Pick<ReplyRequest, "messages" | "headroom" | "textLimit">,
 ): ReplyRequest {
   const { system, tools, forkedFrom } = session.header;
-  return { session: session.id, forkedFrom, system, tools, thinking, urgent: isInline, ...asked };
+  return {
+    session: session.id,
+    forkedFrom,
+    system,
+    tools,
+    thinking,
+    thinkingBudget,
+    urgent: isInline,
+    ...asked,
+  };
 }

@@ -10,6 +10,9 @@ export function percent(fraction: number): string {
   return `${Math.floor(fraction * 100)}%`;
 }
 
+/** How a transcript says that the model did not end its reasoning by itself. */
+export const REASONING_CUTS = { budget: "cut short at the budget", user: "cut short by you" };
+
 export function duration(seconds: number): string {
   if (seconds < 90) return `${Math.ceil(seconds)} s`;
   return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;

@@ -45,12 +45,16 @@ export class ActivityMeter {
       case "decoded": {
         const phase = this.#isCompacting ? "compacting" : "replying";
         const tokensPerSecond = rateOf(phase).perSecond(event.tokens);
-        return { phase, cached: this.#cachedTokens, tokensPerSecond, estimated: event.estimated };
+        const { estimated, canAnswerNow } = event;
+        return { phase, cached: this.#cachedTokens, tokensPerSecond, estimated, canAnswerNow };
       }
       case "reasoning":
       case "text":
       case "call":
-        if (current.phase === "replying") return current;
+        if (current.phase === "replying")
+          return current.canAnswerNow && event.type !== "reasoning"
+            ? { ...current, canAnswerNow: undefined }
+            : current;
         this.#rate = new RateMeter();
         return { phase: "replying", cached: this.#cachedTokens };
       case "compacting":

@@ -70,7 +70,10 @@ export class Host implements SessionServices {
       toolset: new Toolset({ home, permissions: this.permissions, browser, language: frontEnd.language }),
       sandbox: new Sandbox(home, this.installation.sandbox, () => settings.values.sandbox === "on"),
       installation: this.installation,
-      settings: () => ({ ...settings.profile, thinking: settings.values.thinking }),
+      settings: () => {
+        const { thinking, thinkingBudget } = settings.values;
+        return { ...settings.profile, thinking, thinkingBudget };
+      },
     };
   }
 

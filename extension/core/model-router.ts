@@ -100,6 +100,7 @@ export class ModelRouter implements Model {
     request: ReplyRequest,
     onEvent: (event: ReplyEvent) => void,
     signal: AbortSignal,
+    answerNow?: AbortSignal,
   ): Promise<AssistantMessage> {
     const { session } = request;
     const route = this.#routes.get(session) ?? (await this.route(request));
@@ -110,7 +111,7 @@ export class ModelRouter implements Model {
       onEvent(event);
     };
     try {
-      return await route.model.reply(request, forward, signal);
+      return await route.model.reply(request, forward, signal, answerNow);
     } catch (error) {
       this.#events.fire({ session, type: "failure", message: messageOf(error) });
       throw error;

@@ -130,6 +130,11 @@ export class SessionController {
     this.#agent.answer(questionId, answer);
   }
 
+  /** Ends the reasoning of the current reply, which then goes on to its answer or its calls. */
+  answerNow(): void {
+    this.#agent.answerNow();
+  }
+
   /** The turn looks over at once. Resolves when it really is, since the engine may have to finish a forward pass. */
   async stop(): Promise<void> {
     this.#stopCount++;

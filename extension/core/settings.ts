@@ -18,6 +18,7 @@ const schema = z.object({
   model: z.string().trim().default(""),
   endpoint: z.string().trim().default(""),
   thinking: z.enum(THINKING_LEVELS).default("on"),
+  thinkingBudget: z.int().min(0).default(0),
   contextSize: z.int().min(0).default(0),
   gpuLayers: z.int().min(-1).default(-1),
   cpuExpertLayers: z.int().min(-1).default(-1),

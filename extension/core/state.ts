@@ -80,6 +80,8 @@ export type Activity =
       readonly cached: number;
       readonly tokensPerSecond?: number;
       readonly estimated?: true;
+      /** The model is reasoning, and can be told to stop. */
+      readonly canAnswerNow?: true;
     };
 
 export interface ModelView {

@@ -17,6 +17,9 @@ import type { ToolMessage, ToolSchema } from "./messages.ts";
 const TURN_END = "<|im_end|>";
 const THINKING_START = "<think>\n";
 const THINKING_END = "\n</think>\n\n";
+/** The sentence that Qwen's documentation gives for ending the reasoning at a budget. */
+export const QWEN_THINKING_CUTOFF =
+  "\n\nConsidering the limited time by the user, I have to give the solution based on the thinking directly now.";
 /** The temperature that SmolLM2's makers recommend. */
 const SMOLLM2_TEMPERATURE = 0.2;
 /** Qwen3.8's instruction for its highest reasoning effort. Without any instruction, it reasons at medium effort. */
@@ -38,6 +41,7 @@ export function chatml(template: string, name: string): Dialect {
   return {
     markup: { ...style.markup, literal },
     thinkingEnd: THINKING_END,
+    thinkingCutoff: QWEN_THINKING_CUTOFF,
     turnEnd: TURN_END,
     sampling: { temperature: /smollm2/i.test(name) ? SMOLLM2_TEMPERATURE : 0.6, minP: 0.05 },
     thinks: (wanted) => (switchesThinking ? wanted : alwaysThinks),

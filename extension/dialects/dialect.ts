@@ -17,6 +17,8 @@ export interface Dialect {
   readonly markup: Markup;
   /** Ends the reasoning. The white space around its tag may be missing from a reply. */
   readonly thinkingEnd: string;
+  /** What the makers advise putting before `thinkingEnd` when the reasoning is cut short. */
+  readonly thinkingCutoff?: string;
   readonly turnEnd: string;
   readonly sampling: { readonly temperature: number; readonly minP: number };
   /** Whether the model will reason, given the user's wish. Some models always do, and some never. */

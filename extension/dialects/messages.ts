@@ -39,6 +39,8 @@ export const assistantMessage = z.object({
   role: z.literal("assistant"),
   reasoning: z.string(),
   reasoningMs: z.number().optional(),
+  /** Who closed the reasoning, if the model did not: the budget of tokens, or the user with "Answer now". */
+  reasoningCutBy: z.enum(["budget", "user"]).optional(),
   text: z.string(),
   /** Only a reply that ended as `complete` has calls. */
   calls: z.array(toolCall),
@@ -81,6 +83,7 @@ export type ToolSchema = z.infer<typeof toolSchema>;
 export type UserMessage = z.infer<typeof userMessage>;
 export type NoteMessage = z.infer<typeof noteMessage>;
 export type AssistantMessage = z.infer<typeof assistantMessage>;
+export type ReasoningCut = NonNullable<AssistantMessage["reasoningCutBy"]>;
 export type ToolMessage = z.infer<typeof toolMessage>;
 export type Message = UserMessage | NoteMessage | AssistantMessage | ToolMessage;
 

@@ -29,14 +29,19 @@ export class LocalModel implements Model {
     this.#options = options;
   }
 
-  async reply(request: ReplyRequest, onEvent: ReplyListener, signal: AbortSignal): Promise<AssistantMessage> {
+  async reply(
+    request: ReplyRequest,
+    onEvent: ReplyListener,
+    signal: AbortSignal,
+    answerNow?: AbortSignal,
+  ): Promise<AssistantMessage> {
     const turn = this.#turns.get(request.session) ?? { settings: this.#options.settings() };
     this.#turns.set(request.session, turn);
     for (;;) {
       const worker = (turn.worker ??= await this.#connect(turn, onEvent, signal));
       if (!worker || signal.aborted) return unsaid("stopped");
       try {
-        return await requestReply(worker, turn.settings, request, onEvent, signal);
+        return await requestReply(worker, turn.settings, request, onEvent, signal, answerNow);
       } catch (error) {
         const code = error instanceof ResponseError ? error.code : undefined;
         if (code === protocol.FAILED) throw error;
@@ -103,14 +108,21 @@ async function requestReply(
   request: ReplyRequest,
   onEvent: ReplyListener,
   signal: AbortSignal,
+  answerNow: AbortSignal | undefined,
 ): Promise<AssistantMessage> {
   const cancellation = new CancellationTokenSource();
   const cancel = () => cancellation.cancel();
   const listening = connection.onNotification(protocol.replyEvent, onEvent);
   signal.addEventListener("abort", cancel);
+  // If the worker has died, the request for the reply reports that.
+  const endReasoning = () => void connection.sendNotification(protocol.answerNow, {}).catch(() => undefined);
+  answerNow?.addEventListener("abort", endReasoning);
   try {
-    return await connection.sendRequest(protocol.reply, { settings, request }, cancellation.token);
+    const reply = connection.sendRequest(protocol.reply, { settings, request }, cancellation.token);
+    if (answerNow?.aborted) endReasoning();
+    return await reply;
   } finally {
+    answerNow?.removeEventListener("abort", endReasoning);
     signal.removeEventListener("abort", cancel);
     listening.dispose();
   }

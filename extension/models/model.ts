@@ -5,8 +5,16 @@ export type { ReplyEvent, ReplyListener, ReplyRequest };
 
 /** A source of replies: the local worker (`LocalModel`) or a server (`EndpointModel`). */
 export interface Model {
-  /** Streams one reply. On abort it resolves with the reply so far. It rejects with a message for the user. */
-  reply(request: ReplyRequest, onEvent: ReplyListener, signal: AbortSignal): Promise<AssistantMessage>;
+  /**
+   * Streams one reply. When `signal` aborts, it resolves with the reply so far. When `answerNow` aborts, only the
+   * reasoning ends, and the reply goes on. It rejects with a message for the user.
+   */
+  reply(
+    request: ReplyRequest,
+    onEvent: ReplyListener,
+    signal: AbortSignal,
+    answerNow?: AbortSignal,
+  ): Promise<AssistantMessage>;
   /**
    * Hints at how the next request will begin, so that the prompt can be evaluated while the user types. The
    * session's id is "" if it does not exist yet. This never fails, and may do nothing.

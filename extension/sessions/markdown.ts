@@ -1,4 +1,4 @@
-import { fenced } from "../base/wording.ts";
+import { fenced, REASONING_CUTS } from "../base/wording.ts";
 import { argumentText, type ToolCall } from "../dialects/messages.ts";
 import { isCompaction } from "./context.ts";
 import type { Entry } from "./entries.ts";
@@ -14,7 +14,13 @@ function blocksOf(entry: Entry): string[] {
     case "user":
       return ["## You", entry.attachment ? fenced(entry.attachment) : "", entry.text];
     case "assistant":
-      return ["## DS4", quoted(entry.reasoning), entry.text, ...entry.calls.flatMap(callBlocks)];
+      return [
+        "## DS4",
+        quoted(entry.reasoning),
+        entry.reasoningCutBy ? `_Thinking was ${REASONING_CUTS[entry.reasoningCutBy]}._` : "",
+        entry.text,
+        ...entry.calls.flatMap(callBlocks),
+      ];
     case "tool":
       return [entry.failed ? "Failed:" : "Result:", fenced(entry.text)];
     case "note":

@@ -26,6 +26,7 @@ Options:
   --ctx N            Tokens of context (default: what fits, or what the server reports)
   --think LEVEL      off, on or max (default: on)
   --nothink          The same as --think off
+  --think-budget N   The most tokens that each reply may reason for (default: 0, no limit)
   --gpu-layers N     Layers on the GPU; 0 runs on the CPU alone (default: as many as fit)
   --cpu-experts N    Layers whose experts stay in main memory (default: those that do not fit)
   --allow RULE       Run commands that begin so outside the sandbox, such as "git commit",
@@ -67,6 +68,7 @@ const OPTIONS = {
   "gpu-layers": { type: "string" },
   "cpu-experts": { type: "string" },
   think: { type: "string" },
+  "think-budget": { type: "string" },
   nothink: { type: "boolean", default: false },
   allow: { type: "string", multiple: true },
   sandbox: { type: "string" },
@@ -95,7 +97,7 @@ export function parseCommandLine(args: string[]): PromptOptions | Subcommand | {
     throw new UsageError(`--edit-mode must be one of ${EDIT_MODES.join(", ")}.`);
   const sandbox = (["on", "off"] as const).find((value) => value === values.sandbox);
   if (!sandbox && values.sandbox !== undefined) throw new UsageError("--sandbox must be on or off.");
-  const count = (option: "ctx" | "gpu-layers" | "cpu-experts", unit: string) => {
+  const count = (option: "ctx" | "think-budget" | "gpu-layers" | "cpu-experts", unit: string) => {
     const given = values[option];
     if (given === undefined) return undefined;
     if (!/^\d{1,8}$/.test(given)) throw new UsageError(`--${option} must be a number of ${unit}.`);
@@ -106,6 +108,7 @@ export function parseCommandLine(args: string[]): PromptOptions | Subcommand | {
     model: model && (endpoint === undefined ? resolve(model) : model),
     endpoint: endpoint === undefined ? undefined : parseEndpoint(endpoint),
     thinking,
+    thinkingBudget: count("think-budget", "tokens"),
     editMode,
     sandbox,
     contextSize: count("ctx", "tokens"),

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters, styleText } from "node:util";
 import type { AgentEvent } from "../agent/events.ts";
-import { percent } from "../base/wording.ts";
+import { percent, REASONING_CUTS } from "../base/wording.ts";
 import type { Entry } from "../sessions/entries.ts";
 
 const LONGEST_SUMMARY = 100;
@@ -84,8 +84,9 @@ function summarize(entry: Entry): string[] {
   if (entry.role === "tool" && entry.failed) return [`  ✗ ${entry.text.split("\n", 1).join("")}`];
   if (entry.role === "note" && entry.changedFiles) return [entry.text];
   if (entry.role !== "assistant") return [];
-  return entry.calls.map(({ name, arguments: values }) => {
+  const calls = entry.calls.map(({ name, arguments: values }) => {
     const [subject = ""] = Object.values(values).filter((value) => typeof value === "string");
     return `→ ${name} ${brief(subject)}`;
   });
+  return entry.reasoningCutBy ? [`(Thinking was ${REASONING_CUTS[entry.reasoningCutBy]}.)`, ...calls] : calls;
 }

@@ -1,6 +1,6 @@
 // The decode loop: samples a reply token by token, and verifies a draft in each forward pass.
 import { trusted } from "../dialects/dialect.ts";
-import type { AssistantMessage, ReplyPart } from "../dialects/messages.ts";
+import type { AssistantMessage, ReasoningCut, ReplyPart } from "../dialects/messages.ts";
 import { ReplyParser } from "../dialects/parsing/reply-parser.ts";
 import type { ParserState } from "../dialects/parsing/states.ts";
 import { isRepeating } from "../dialects/repetition.ts";
@@ -17,6 +17,9 @@ export interface DecodeOptions {
   readonly grammar: ParserState;
   readonly drafts: ReplyDrafter;
   readonly maxTokens: number;
+  /** The reasoning is closed after this many tokens unless that is 0, and also once `answerNow` has been aborted. */
+  readonly thinkingBudget?: number;
+  readonly answerNow?: AbortSignal;
   readonly emit: (event: ReplyEvent) => void;
   readonly signal: AbortSignal;
 }
@@ -42,6 +45,7 @@ class Decoder {
   readonly #unreported: ReplyPart[] = [];
   readonly #began = performance.now();
   #reasoningMs: number | undefined;
+  #reasoningCutBy: ReasoningCut | undefined;
   #reportedAt = -Infinity;
   #hasCheckpoint = false;
 
@@ -81,12 +85,28 @@ class Decoder {
     draft: readonly number[],
   ): Promise<{ accepted: number; pending: Int32Array; ending?: Ending }> {
     for (let accepted = 0; ; accepted++) {
-      const pending = await sampleTokens(this.#options.model, this.#reader, accepted);
+      const pending = await (this.#cutReasoning() ??
+        sampleTokens(this.#options.model, this.#reader, accepted));
       if (!pending) return { accepted, pending: new Int32Array(), ending: "unfinished-call" };
       const ending = pending.length === 0 ? this.#endingAtEndOfTurn() : this.#take(pending);
       if (ending || pending.length > 1 || pending[0] !== draft[accepted])
         return { accepted, pending, ending };
     }
+  }
+
+  /**
+   * If the reasoning must end here, returns the tokens that close it. They take the place of a sample, so the rest
+   * of a draft is dropped, and the KV cache and the journal get them like any other tokens of the reply.
+   */
+  #cutReasoning(): Promise<Int32Array> | undefined {
+    if (this.#reader.region !== "reasoning" || this.#reader.isInsideCharacter) return undefined;
+    const { model, thinkingBudget, answerNow } = this.#options;
+    if (answerNow?.aborted) this.#reasoningCutBy = "user";
+    else if (thinkingBudget && this.#tokens.length >= thinkingBudget) this.#reasoningCutBy = "budget";
+    else return undefined;
+    // An empty thought is how a model is told not to think, so it needs no closing sentence.
+    const { thinkingCutoff = "", thinkingEnd } = model.dialect;
+    return model.engine.tokenize([trusted((this.#tokens.length > 0 ? thinkingCutoff : "") + thinkingEnd)]);
   }
 
   /** Appends sampled tokens to the reply. Returns the reason if the reply must end after them. */
@@ -125,7 +145,8 @@ class Decoder {
     for (const part of this.#unreported.splice(0)) this.#options.emit(part);
     if (performance.now() - this.#reportedAt < REPORT_INTERVAL_MS) return;
     this.#reportedAt = performance.now();
-    this.#options.emit({ type: "decoded", tokens: this.#tokens.length });
+    const canAnswerNow = this.#reader.region === "reasoning" || undefined;
+    this.#options.emit({ type: "decoded", tokens: this.#tokens.length, canAnswerNow });
   }
 
   async #finish(ending: Ending): Promise<DecodedReply> {
@@ -143,6 +164,12 @@ class Decoder {
       content.text = content.text.slice(0, -last.length);
     }
     tokens.push(...(await engine.tokenize([trusted(closing)])));
-    return { ...content, reasoningMs: this.#reasoningMs, ending, tokens };
+    return {
+      ...content,
+      reasoningMs: this.#reasoningMs,
+      reasoningCutBy: this.#reasoningCutBy,
+      ending,
+      tokens,
+    };
   }
 }

@@ -17,6 +17,7 @@ const LAST_ANSWERS_MS = 30;
 function serve(service: WorkerService, socket: Socket): void {
   const connection = protocol.connectionOver(socket);
   const gone = new AbortController();
+  let answerNow: AbortController | undefined;
   const client: protocol.ReplyListener = (event) => {
     // A host that has just disconnected needs no events.
     if (!gone.signal.aborted) connection.sendNotification(protocol.replyEvent, event).catch(() => undefined);
@@ -37,11 +38,13 @@ function serve(service: WorkerService, socket: Socket): void {
     service.save(session, evenIfStripped).catch(toResponse),
   );
   connection.onRequest(protocol.forget, ({ session }) => service.forget(session));
+  connection.onNotification(protocol.answerNow, () => answerNow?.abort());
   connection.onRequest(protocol.reply, ({ settings, request }, cancellation) => {
     const cancelled = new AbortController();
+    answerNow = new AbortController();
     cancellation.onCancellationRequested(() => cancelled.abort());
     return service
-      .reply(client, settings, request, AbortSignal.any([cancelled.signal, gone.signal]))
+      .reply(client, settings, request, AbortSignal.any([cancelled.signal, gone.signal]), answerNow.signal)
       .catch(toResponse);
   });
   connection.listen();

@@ -33,7 +33,12 @@ export class ReplyGenerator {
     this.cache = new StateCache(home, origin, this.#sequence);
   }
 
-  async reply(request: ReplyRequest, emit: ReplyListener, signal: AbortSignal): Promise<AssistantMessage> {
+  async reply(
+    request: ReplyRequest,
+    emit: ReplyListener,
+    signal: AbortSignal,
+    answerNow: AbortSignal,
+  ): Promise<AssistantMessage> {
     const model = this.#model;
     const { textLimit } = request;
     const prompt = await this.promptFor(request);
@@ -53,6 +58,8 @@ export class ReplyGenerator {
       grammar: prompt.grammar,
       drafts,
       maxTokens: textLimit ?? room,
+      thinkingBudget: request.thinkingBudget,
+      answerNow,
       emit,
       signal,
     });

@@ -54,6 +54,7 @@ export class WorkerService {
     settings: EngineSettings,
     request: ReplyRequest,
     cancel: AbortSignal,
+    answerNow: AbortSignal,
   ): Promise<AssistantMessage> {
     const signal = AbortSignal.any([cancel, this.#stopping.signal]);
     const model = await identifyModel(settings.path);
@@ -79,7 +80,7 @@ export class WorkerService {
       const generator = await this.#generatorFor(key, model, settings, client);
       generator.cache.budget = (settings.diskBudgetGiB ?? DEFAULT_DISK_BUDGET_GIB) * GIB;
       isReplying = true;
-      return generator.reply(request, client, signal);
+      return generator.reply(request, client, signal, answerNow);
     };
     const replied = this.#scheduler.run({ run, isReady, urgent: request.urgent, signal }).finally(() => {
       // If this listener stayed, the signal and the whole conversation would never be garbage collected.

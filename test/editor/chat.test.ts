@@ -135,6 +135,21 @@ describeWithPuppet("the chat, installed from the .vsix", function () {
     assert.equal(await driver.replies.count(), 2);
   });
 
+  it("ends the thinking at Answer now, and says so in the transcript", async () => {
+    await driver.newSession();
+    driver.script(LONG_REPLY.replace("</think>", ""), "Here is the short answer.");
+    await driver.type("Ponder");
+    await driver.shows("step 5 ");
+    await driver.button("Answer now").waitFor();
+    await editor.screenshot("chat-answer-now");
+    await driver.button("Answer now").click();
+    await driver.finished();
+    await driver.shows(/Thought for .*, cut short by you/);
+    await driver.shows("Here is the short answer.");
+    assert.equal(await driver.button("Answer now").count(), 0);
+    await editor.screenshot("chat-answered-now");
+  });
+
   it("starts a killed worker again once, then says so, and the next request works", async () => {
     await driver.newSession();
     await driver.ask("Remember this", "</think>Remembered.");

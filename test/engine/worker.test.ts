@@ -167,18 +167,25 @@ describeWithPuppet("the worker", () => {
     );
   });
 
-  it("takes the place of an older release's worker once that has finished", async () => {
-    let wasRetired = false;
-    const old = createServer((socket) => {
-      const connection = protocol.connectionOver(socket);
-      connection.onRequest(protocol.hello, () => ({ ...protocol.WORKER_VERSION, release: "0.0.9" }));
-      connection.onNotification(protocol.retire, () => ((wasRetired = true), old.close(), socket.destroy()));
-      connection.listen();
+  for (const [what, older] of [
+    ["release", { release: "0.0.9" }],
+    ["protocol", { protocol: 1 }],
+  ])
+    it(`takes the place of an older ${what}'s worker once that has finished`, async () => {
+      let wasRetired = false;
+      const old = createServer((socket) => {
+        const connection = protocol.connectionOver(socket);
+        connection.onRequest(protocol.hello, () => ({ ...protocol.WORKER_VERSION, ...older }));
+        connection.onNotification(
+          protocol.retire,
+          () => ((wasRetired = true), old.close(), socket.destroy()),
+        );
+        connection.listen();
+      });
+      await once(old.listen(await protocol.socketPath(terminal.home)), "listening");
+      terminal.script(answer("New."));
+      assert.deepEqual([said(await terminal.turn("Hi.")), wasRetired], ["New.", true]);
     });
-    await once(old.listen(await protocol.socketPath(terminal.home)), "listening");
-    terminal.script(answer("New."));
-    assert.deepEqual([said(await terminal.turn("Hi.")), wasRetired], ["New.", true]);
-  });
 
   it("saves its state and frees the model when idle, though a window is connected", async () => {
     const { session } = await terminal.turn("Hi.");

@@ -6,14 +6,14 @@ import { Markdown } from "../markdown/markdown.tsx";
 import { CallCard } from "./call-card.tsx";
 
 export function Reply({ item, isLast }: { item: ReplyItem; isLast: boolean }) {
-  const { key, reasoning, reasoningMs, text, calls, state } = item;
+  const { key, reasoning, reasoningCut, text, calls, state } = item;
   // Only a turn's last reply says "Stopped". The agent stops earlier ones by itself, when an edit is certain to fail.
   const stopped = state === "stopped" && isLast;
   if (!reasoning && !text && calls.length === 0 && !stopped) return null;
   const writing = state === "sampling" && calls.length === 0;
   return (
     <article class="reply" aria-label="DS4">
-      {reasoning && <Reasoning text={reasoning} live={writing && !text} milliseconds={reasoningMs} />}
+      {(reasoning || reasoningCut) && <Reasoning reply={item} live={writing && !text} />}
       {text && (
         // A screen reader gets the answer once, when it is whole.
         <div aria-live="polite" aria-busy={writing}>
@@ -36,7 +36,8 @@ function MemoizedCard(props: { call: CallItem; itemKey: number; index: number })
   return useMemo(() => <CallCard {...props} />, [props.call]);
 }
 
-function Reasoning({ text, live, milliseconds }: { text: string; live: boolean; milliseconds?: number }) {
+function Reasoning({ reply, live }: { reply: ReplyItem; live: boolean }) {
+  const { reasoning: text, reasoningMs: milliseconds, reasoningCut } = reply;
   const [choice, setChoice] = useState<boolean>();
   const open = choice ?? live;
   const past = milliseconds === undefined ? "Thought" : `Thought for ${duration(milliseconds / 1000)}`;
@@ -45,6 +46,7 @@ function Reasoning({ text, live, milliseconds }: { text: string; live: boolean; 
       <FoldButton open={open} onToggle={setChoice}>
         <Icon name="lightbulb" />
         {live ? "Thinking…" : past}
+        {reasoningCut && `, ${reasoningCut}`}
       </FoldButton>
       {open && (
         // Once the user has clicked or scrolled in the reasoning, it stays open when the model stops thinking.

@@ -29,6 +29,7 @@ export const CHAT_COMMANDS = {
   compactSession: ({ current }) => current.compact(),
   continue: ({ current }) => current.resume(),
   stop: ({ current }) => current.stop(),
+  answerNow: ({ current }) => current.answerNow(),
   selectMode,
   togglePlanMode: (chat) => setMode(chat, chat.current.mode === "plan" ? "ask" : "plan"),
   toggleRunEverything: (chat) => setMode(chat, chat.current.mode === "everything" ? "ask" : "everything"),

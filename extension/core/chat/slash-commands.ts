@@ -25,6 +25,7 @@ const SLASH_COMMANDS = new Map<string, SlashCommand>([
   ],
   ["del", { run: commands.deleteSession, argument: "id", summary: "Delete a session" }],
   ["think", { run: commands.toggleThinking, argument: "level", summary: "Set thinking to off, on or max" }],
+  ["now", { run: commands.answerNow, summary: "End this reply's thinking, and answer now" }],
   ["plan", { run: commands.togglePlanMode, summary: "Turn read-only planning on or off" }],
   ["model", { run: commands.selectModel, summary: "Select a model" }],
   ["help", { run: showHelp, summary: "Show commands and keys" }],

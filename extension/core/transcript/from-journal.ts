@@ -1,4 +1,5 @@
 // Converts the journal's entries to transcript items, which have no token ids, and whose long texts are clipped.
+import { REASONING_CUTS } from "../../base/wording.ts";
 import { argumentText, type ToolCall, type ToolMessage } from "../../dialects/messages.ts";
 import type { Entry } from "../../sessions/entries.ts";
 import type { CommandDetails, MatchesDetails, ToolDetails } from "../../sessions/tool-details.ts";
@@ -20,13 +21,14 @@ export function toItem(entry: Exclude<Entry, ToolMessage>, position: ItemPositio
         changedFiles: entry.changedFiles,
       };
     case "assistant": {
-      const { reasoning, reasoningMs, text, calls, ending } = entry;
+      const { reasoning, reasoningMs, reasoningCutBy, text, calls, ending } = entry;
       const state = ending === "stopped" ? "stopped" : "complete";
       return {
         kind: "reply",
         ...position,
         reasoning,
         reasoningMs,
+        ...(reasoningCutBy && { reasoningCut: REASONING_CUTS[reasoningCutBy] }),
         text,
         calls: calls.map(pendingCall),
         state,

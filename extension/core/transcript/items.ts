@@ -28,6 +28,8 @@ export interface ReplyItem extends ItemPosition {
   readonly kind: "reply";
   readonly reasoning: string;
   readonly reasoningMs?: number;
+  /** Says why the reasoning ended early, if it did. */
+  readonly reasoningCut?: string;
   readonly text: string;
   readonly calls: readonly CallItem[];
   readonly state: "sampling" | "complete" | "stopped";

@@ -54,6 +54,11 @@ export class ReplyParser {
     return this.#isRepeatingCalls;
   }
 
+  /** Whether the latest token holds only the first bytes of a character. */
+  get isInsideCharacter(): boolean {
+    return this.#partial.length > 0;
+  }
+
   allows(token: Token): boolean {
     return token.glyphs.length > 0 && this.#after(token, ignore) !== undefined;
   }

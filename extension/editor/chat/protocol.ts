@@ -10,6 +10,7 @@ const panelCommand = z.enum([
   "openFolder",
   "toggleThinking",
   "stop",
+  "answerNow",
   "continue",
   "selectMode",
   "newSession",

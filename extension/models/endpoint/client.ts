@@ -13,6 +13,7 @@ export interface ServerConfig {
 export interface ServedModel {
   readonly id: string;
   readonly contextSize?: number;
+  readonly isOnLlamaServer?: true;
 }
 
 /** `setTimeout` fires at once for anything longer. */
@@ -25,6 +26,7 @@ const listing = z.object({
   data: z.array(
     z.object({
       id: z.string(),
+      owned_by: z.unknown().optional(),
       // These three fields are the context size as given by ds4-server, by vLLM and SGLang, and by llama-server.
       context_length: size,
       max_model_len: size,
@@ -74,6 +76,7 @@ export class ServerClient extends OpenAI {
     return data.map((model) => ({
       id: model.id,
       contextSize: model.context_length ?? model.max_model_len ?? model.meta?.n_ctx,
+      ...(model.owned_by === "llamacpp" && { isOnLlamaServer: true }),
     }));
   }
 

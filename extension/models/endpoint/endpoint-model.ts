@@ -4,6 +4,7 @@ import type { Model, ReplyListener, ReplyRequest } from "../model.ts";
 import { finishedResponses, ServerClient, type ServerConfig } from "./client.ts";
 import { classifyFailure, type RequestFailure } from "./failures.ts";
 import { estimateTokens } from "./prompt-size.ts";
+import { ReasoningControl } from "./reasoning-control.ts";
 import { buildMessage, FINISH_REASONS } from "./reply-message.ts";
 import { ReplyStream } from "./reply-stream.ts";
 import { textOnlyFields, thinkingFields, toChatMessages, toChatTools } from "./request-body.ts";
@@ -24,6 +25,7 @@ const REPORT_INTERVAL_MS = 250;
 export class EndpointModel implements Model {
   readonly #settings: EndpointSettings;
   readonly #client: ServerClient;
+  readonly #reasoning: ReasoningControl;
   /** The optional fields that this server has refused, each with its value, as JSON. */
   readonly #refused = new Set<string>();
   #reportedLimit: number | undefined;
@@ -32,10 +34,16 @@ export class EndpointModel implements Model {
   constructor(settings: EndpointSettings) {
     this.#settings = settings;
     this.#client = new ServerClient(settings);
+    this.#reasoning = new ReasoningControl(this.#client, settings.model);
   }
 
-  async reply(request: ReplyRequest, onEvent: ReplyListener, signal: AbortSignal): Promise<AssistantMessage> {
-    await this.#learnLimit(signal);
+  async reply(
+    request: ReplyRequest,
+    onEvent: ReplyListener,
+    signal: AbortSignal,
+    answerNow?: AbortSignal,
+  ): Promise<AssistantMessage> {
+    await this.#learnAboutServer(signal);
     const tokens = estimateTokens(request, this.#settings.endpoint);
     const outOfRoom = (limit: number) => ({ ...unsaid("out-of-room"), usage: { tokens, limit } });
     if (tokens + (request.textLimit ?? 1) > this.#limit * (1 - request.headroom))
@@ -44,7 +52,7 @@ export class EndpointModel implements Model {
     const pauses = [...RETRY_PAUSES_MS];
     while (!signal.aborted) {
       const stream = new ReplyStream(onEvent);
-      const failure = await this.#receive(request, stream, onEvent, signal);
+      const failure = await this.#receive(request, stream, onEvent, signal, answerNow);
       const source = { ...this.#settings, limit: this.#limit };
       if (!failure) return buildMessage(stream, request, source, onEvent, signal);
       if (!stream.isEmpty) onEvent({ type: "restart" });
@@ -78,7 +86,7 @@ export class EndpointModel implements Model {
     return contextSize ? Math.min(contextSize, reported ?? Infinity) : (reported ?? ASSUMED_CONTEXT);
   }
 
-  async #learnLimit(signal: AbortSignal): Promise<void> {
+  async #learnAboutServer(signal: AbortSignal): Promise<void> {
     if (this.#hasListed) return;
     this.#hasListed = true;
     // Errors are ignored here, because the real request will report them.
@@ -86,6 +94,7 @@ export class EndpointModel implements Model {
     // A server with one model may answer to any name.
     const model = models.length === 1 ? models[0] : models.find(({ id }) => id === this.#settings.model);
     this.#reportedLimit = model?.contextSize ?? this.#reportedLimit;
+    await this.#reasoning.detect(model, signal);
   }
 
   /** Streams one attempt into `stream`. Returns its failure, or undefined if the reply ended or was stopped. */
@@ -94,8 +103,10 @@ export class EndpointModel implements Model {
     stream: ReplyStream,
     onEvent: ReplyListener,
     signal: AbortSignal,
+    answerNow: AbortSignal | undefined,
   ): Promise<RequestFailure | undefined> {
     const { system, messages, tools, textLimit } = request;
+    const afterChunk = this.#reasoning.watch(request, stream, onEvent, answerNow);
     let error: unknown;
     let reportedAt = -Infinity;
     try {
@@ -114,10 +125,17 @@ export class EndpointModel implements Model {
       const { data: chunks, response } = await sent.withResponse();
       for await (const chunk of chunks) {
         stream.take(chunk);
+        afterChunk();
         if (stream.isRepeating || stream.isRepeatingCalls) return undefined;
         if (stream.isEmpty || performance.now() - reportedAt < REPORT_INTERVAL_MS) continue;
         reportedAt = performance.now();
-        onEvent({ type: "decoded", tokens: stream.estimatedTokens, estimated: true });
+        const canAnswerNow = this.#reasoning.isSupported && stream.isReasoning;
+        onEvent({
+          type: "decoded",
+          tokens: stream.estimatedTokens,
+          estimated: true,
+          ...(canAnswerNow && { canAnswerNow }),
+        });
       }
       // Some servers send no finish reason, but `[DONE]` shows that the reply is complete.
       if (finishedResponses.has(response)) stream.finishReason ??= "stop";
@@ -131,7 +149,7 @@ export class EndpointModel implements Model {
   }
 
   #optionalFields(request: ReplyRequest): [string, unknown][] {
-    return Object.entries(thinkingFields(request)).filter(
+    return Object.entries({ ...thinkingFields(request), ...this.#reasoning.requestFields(request) }).filter(
       (field) => !this.#refused.has(JSON.stringify(field)),
     );
   }

@@ -17,7 +17,7 @@ export function buildMessage(
   signal: AbortSignal,
 ): AssistantMessage {
   if (signal.aborted && stream.isEmpty) return unsaid("stopped");
-  const { reasoning, reasoningMs, reasoningField, text } = stream;
+  const { reasoning, reasoningMs, reasoningCutBy, reasoningField, text } = stream;
   const model = stream.model ?? requested;
   const counted = stream.usage && stream.usage.prompt >= LEAST_CREDIBLE_COUNT ? stream.usage : undefined;
   const discard = (why: string) => {
@@ -39,6 +39,7 @@ export function buildMessage(
     ...unsaid("stopped"),
     reasoning,
     reasoningMs,
+    reasoningCutBy,
     text,
     ...(!signal.aborted && outcomeOf(stream, request, isFull, onEvent)),
     served: {

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { parse as parsePartialJson } from "partial-json";
 import * as z from "zod";
-import type { ReplyPart, ToolCall } from "../../dialects/messages.ts";
+import type { ReasoningCut, ReplyPart, ToolCall } from "../../dialects/messages.ts";
 import { areCallsRepeating, isRepeating } from "../../dialects/repetition.ts";
 
 const text = z.string().nullish();
@@ -24,6 +24,9 @@ const delta = z.object({
 });
 
 const chunk = z.object({
+  id: text.catch(undefined),
+  /** llama-server's count of the reply's tokens so far, if it was asked for. */
+  timings: z.object({ predicted_n: z.number() }).optional().catch(undefined),
   model: text,
   usage: z.object({ prompt_tokens: z.number(), completion_tokens: z.number() }).nullish().catch(undefined),
   choices: z.array(z.object({ finish_reason: text, delta: delta.nullish() })).nullish(),
@@ -51,7 +54,12 @@ const CHARACTERS_PER_TOKEN = 4;
 
 /** Assembles a reply from a server's chunks, and emits its parts as they grow. Text is never parsed for calls. */
 export class ReplyStream {
+  /** The server's name for this reply. */
+  id: string | undefined;
   reasoning = "";
+  /** How many tokens the reasoning has, if the server counts them in each chunk. */
+  reasoningTokens = 0;
+  reasoningCutBy: ReasoningCut | undefined;
   reasoningField: string | undefined;
   reasoningMs: number | undefined;
   text = "";
@@ -76,13 +84,18 @@ export class ReplyStream {
     return this.#calls.length > 0;
   }
 
+  get isReasoning(): boolean {
+    return this.reasoning !== "" && !this.text && !this.hasCalls;
+  }
+
   get isEmpty(): boolean {
     return !this.reasoning && !this.text && !this.hasCalls;
   }
 
   take(data: unknown): void {
-    const { model, usage, choices } = chunk.parse(data);
+    const { id, model, usage, timings, choices } = chunk.parse(data);
     const { delta: part, finish_reason: finishReason } = choices?.[0] ?? {};
+    if (id) this.id = id;
     if (model) this.model = model;
     if (usage) this.usage = { prompt: usage.prompt_tokens, reply: usage.completion_tokens };
     if (finishReason) this.finishReason = finishReason;
@@ -90,6 +103,7 @@ export class ReplyStream {
     // Some servers send the same reasoning under both names.
     if (part?.reasoning_content) this.#reason("reasoning_content", part.reasoning_content);
     else if (part?.reasoning) this.#reason("reasoning", part.reasoning);
+    if (timings && this.isReasoning && !finishReason) this.reasoningTokens = timings.predicted_n;
     if (part?.content) {
       this.text += part.content;
       this.#emit({ type: "text", text: part.content });

@@ -27,6 +27,8 @@ export interface ReplyRequest extends Conversation {
   readonly headroom: number;
   /** If set, the reply is plain text without reasoning or tool calls, and has at most this many tokens. */
   readonly textLimit?: number;
+  /** The most tokens that the reply may reason for. If it is absent or 0, there is no limit. */
+  readonly thinkingBudget?: number;
   /** Puts the request ahead of other windows' requests. Inline edits set it. */
   readonly urgent?: boolean;
 }
@@ -39,7 +41,13 @@ export type ReplyEvent =
   /** `done` of the `total` new tokens are evaluated; `cached` others needed no work. */
   | { readonly type: "prefill"; readonly done: number; readonly total: number; readonly cached: number }
   /** How many tokens the reply has so far, sent a few times a second. For a server, the count is estimated. */
-  | { readonly type: "decoded"; readonly tokens: number; readonly estimated?: true }
+  | {
+      readonly type: "decoded";
+      readonly tokens: number;
+      readonly estimated?: true;
+      /** The model is reasoning, and "Answer now" would end that. */
+      readonly canAnswerNow?: true;
+    }
   /** The reply starts over, and the parts sent so far must be discarded. */
   | { readonly type: "restart" }
   /** Something that the user should know, such as why the GPU is not in use. */
@@ -87,7 +95,7 @@ export interface WorkerVersion {
   readonly release: string;
 }
 
-export const WORKER_VERSION: WorkerVersion = { protocol: 1, release: manifest.version };
+export const WORKER_VERSION: WorkerVersion = { protocol: 2, release: manifest.version };
 
 // The next three messages must never change, so that any release can replace the worker of any other.
 export const hello = new RequestType0<WorkerVersion, void>("hello");
@@ -101,6 +109,8 @@ export const reply = new RequestType<
   AssistantMessage,
   void
 >("reply");
+/** Closes the reasoning of the reply that this connection waits for, now or as it begins. Without one, it does nothing. */
+export const answerNow = new NotificationType<object>("answerNow");
 /** Answered at once. It is a request because a notification could be lost when the host then disconnects. */
 export const prefetch = new RequestType<{ settings: EngineSettings; request: ReplyRequest }, void, void>(
   "prefetch",
