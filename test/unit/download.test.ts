@@ -13,17 +13,14 @@ import {
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { CATALOGUE } from "../../extension/models/catalogue/catalogue.ts";
+import { downloadFolder } from "../../extension/models/catalogue/download-plan.ts";
 import {
   discardDownload,
   partialPath,
   unfinishedBytes,
 } from "../../extension/models/catalogue/download-state.ts";
 import { downloadModel } from "../../extension/models/catalogue/download.ts";
-import {
-  downloadFolder,
-  findInstalledCopy,
-  findInstalledModels,
-} from "../../extension/models/catalogue/installed-models.ts";
+import { findInstalledCopy, findInstalledModels } from "../../extension/models/catalogue/installed-models.ts";
 import { BARE_ACCOUNT, startHub } from "../tools/hub.ts";
 import { setEnvironment, startProxy } from "../tools/loopback.ts";
 

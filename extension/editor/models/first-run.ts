@@ -8,6 +8,7 @@ import {
   memoryNeeded,
   recommendModel,
 } from "../../models/catalogue/catalogue.ts";
+import { type Download, downloadSize, planDownload } from "../../models/catalogue/download-plan.ts";
 import { findInstalledCopy, type InstalledModel } from "../../models/catalogue/installed-models.ts";
 import { describeHardware, type MachineInfo, machineName } from "../../models/machine.ts";
 import { describeDs4Conflict, type Ds4Process } from "../../worker/shared/ds4-process.ts";
@@ -78,15 +79,21 @@ function recommendationCard(
     const lines = [...better, "A server can run a model for you."];
     return { key: "recommended", title: "No model fits in the free memory", lines, actions: [] };
   }
+  const download: Download = (!copy && planDownload(downloads.home, entry, machineInfo)) || entry;
   const action = copy
     ? { label: "Use", run: () => chooseModel(copy.path) }
-    : { label: `Download ${formatBytes(entry.bytes)}`, run: () => downloads.start(entry) };
+    : { label: `Download ${formatBytes(downloadSize(download))}`, run: () => downloads.start(download) };
   return {
     key: "recommended",
     title: `Recommended: ${entry.name}`,
     lines: [
       `It takes about ${formatBytes(memoryNeeded(entry))} of memory, and should write ${describeSpeed(entry, machineInfo)} here.`,
       copy ? whereItIs(copy) : `From ${entry.repository} on Hugging Face.`,
+      ...(download.withDrafter
+        ? [
+            `The download includes a drafter, which makes it faster and takes ${formatBytes(download.withDrafter.bytes)} more memory.`,
+          ]
+        : []),
       ...better,
     ],
     actions: [{ ...action, primary: true }],

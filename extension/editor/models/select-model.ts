@@ -5,12 +5,15 @@ import * as vscode from "vscode";
 import { formatBytes } from "../../base/bytes.ts";
 import {
   CATALOGUE,
+  type CatalogueEntry,
   describeSpeed,
   fitsInMemory,
   idleCapacity,
+  type MemoryCapacity,
   memoryNeeded,
   recommendModel,
 } from "../../models/catalogue/catalogue.ts";
+import { type Download, downloadSize, planDownload } from "../../models/catalogue/download-plan.ts";
 import { findInstalledCopy } from "../../models/catalogue/installed-models.ts";
 import type { MachineInfo } from "../../models/machine.ts";
 import { firstShard, identifyModel } from "../../worker/shared/model-file.ts";
@@ -48,9 +51,9 @@ export async function selectModel(
 
 function foundChoices({ installed }: MachineInfo): Choice[] {
   const current = settings.engine.path;
-  const choices = installed.map(({ path, name, owner, bytes }) => ({
+  const choices = installed.map(({ path, name, owner, bytes, hasDrafter }) => ({
     label: name,
-    description: `${formatBytes(bytes)}, ${owner}${path === current ? ", in use" : ""}`,
+    description: `${formatBytes(bytes)}, ${owner}${hasDrafter ? ", with a drafter" : ""}${path === current ? ", in use" : ""}`,
     run: () => chooseModel(path),
   }));
   return [heading("On this machine"), ...choices];
@@ -60,25 +63,45 @@ function downloadChoices(machineInfo: MachineInfo, downloads: Downloads): Choice
   // The model in use will be unloaded first, so its memory counts as free.
   const capacity = settings.values.model ? idleCapacity(machineInfo) : machineInfo;
   const best = recommendModel(capacity);
-  const choices = CATALOGUE.filter(
-    (entry) => findInstalledCopy(entry, machineInfo.installed)?.name !== entry.file,
-  ).map((entry) => ({
-    label: `$(cloud-download) ${entry.name}`,
-    description: `${formatBytes(entry.bytes)}${entry === best ? ", recommended" : ""}`,
-    detail: fitsInMemory(entry, capacity)
-      ? `Should write ${describeSpeed(entry, capacity)}`
-      : `Too large: needs about ${formatBytes(memoryNeeded(entry))} of memory`,
-    run: async () => {
-      const question = `${entry.name} is unlikely to fit in this machine's memory.`;
-      const mayStart =
-        fitsInMemory(entry, capacity) ||
-        (await vscode.window.showWarningMessage(question, { modal: true }, "Download Anyway"));
-      if (!mayStart) return;
-      downloads.start(entry);
-      await vscode.commands.executeCommand("ds4.chat.focus");
-    },
-  }));
+  const choices = CATALOGUE.flatMap((entry) => {
+    const download = planDownload(downloads.home, entry, machineInfo);
+    if (!download) return [];
+    const isHere = findInstalledCopy(entry, machineInfo.installed)?.name === entry.file;
+    const remarks = [
+      formatBytes(downloadSize(download)) + (download.withDrafter ? " with its drafter" : ""),
+      ...(entry === best && !isHere ? ["recommended"] : []),
+    ];
+    return {
+      label: `$(cloud-download) ${download.name}`,
+      description: remarks.join(", "),
+      detail: describeDownload(entry, download, isHere, capacity),
+      run: async () => {
+        const question = `${entry.name} is unlikely to fit in this machine's memory.`;
+        const mayStart =
+          download.forModel !== undefined ||
+          fitsInMemory(entry, capacity) ||
+          (await vscode.window.showWarningMessage(question, { modal: true }, "Download Anyway"));
+        if (!mayStart) return;
+        downloads.start(download);
+        await vscode.commands.executeCommand("ds4.chat.focus");
+      },
+    };
+  });
   return [heading("Download"), ...choices];
+}
+
+function describeDownload(
+  entry: CatalogueEntry,
+  { forModel }: Download,
+  isHere: boolean,
+  capacity: MemoryCapacity,
+): string {
+  if (forModel) return `Speeds up ${entry.name}. It is saved in ${dirname(forModel)}`;
+  if (!fitsInMemory(entry, capacity))
+    return `Too large: needs about ${formatBytes(memoryNeeded(entry))} of memory`;
+  return isHere
+    ? "The model that you have, with a drafter that makes it faster. Your file is kept"
+    : `Should write ${describeSpeed(entry, capacity)}`;
 }
 
 function heading(label: string): Choice {

@@ -1,11 +1,12 @@
 // The models that can be downloaded, and which of them to recommend for a machine.
 import { GIB } from "../../base/bytes.ts";
 import type { MemoryInfo } from "../../worker/shared/memory.ts";
+import { V4_FLASH_FILES } from "../../worker/shared/model-file.ts";
 import type { Devices } from "../../worker/shared/protocol.ts";
 
-/** A model that can be downloaded. Its exact size and checksum come from Hugging Face when it is. */
-export interface CatalogueEntry {
-  /** The name that `ds4-code download` takes. */
+/** A file that can be downloaded. Its exact size and checksum come from Hugging Face when it is. */
+export interface PublishedFile {
+  /** For a model, this is the name that `ds4-code download` takes. */
   readonly id: string;
   readonly name: string;
   readonly repository: string;
@@ -13,6 +14,15 @@ export interface CatalogueEntry {
   readonly file: string;
   /** The approximate size, from the publisher's listing. */
   readonly bytes: number;
+}
+
+/** A model that can be downloaded. */
+export interface CatalogueEntry extends PublishedFile {
+  /** A second file that speeds the model up, where there is memory for both. */
+  readonly drafter?: PublishedFile;
+  /** The repository that has a file of the same name without the MTP head, which users may have already. */
+  readonly repositoryWithoutMtp?: string;
+  /** This counts the layer of an MTP head too. */
   readonly contextBytesPerToken: number;
   /** Roughly how much of the weights is read for each token, where that is not all of them. */
   readonly activeBytes?: number;
@@ -23,14 +33,23 @@ export interface CatalogueEntry {
 const GB = 1e9;
 const KIB = 1024;
 
+const DSPARK: PublishedFile = {
+  id: "v4-flash-drafter",
+  name: "Drafter for DeepSeek V4 Flash",
+  repository: "unsloth/DeepSeek-V4-Flash-0731-GGUF",
+  file: V4_FLASH_FILES.drafter,
+  bytes: 10.9 * GB,
+};
+
 /** The entries are ordered from the most capable to the least. */
 export const CATALOGUE: readonly CatalogueEntry[] = [
   {
     id: "v4-flash-q4",
     name: "DeepSeek V4 Flash (4-bit)",
     repository: "antirez/deepseek-v4-gguf",
-    file: "DeepSeek-V4-Flash-Q4KExperts-F16HC-F16Compressor-F16Indexer-Q8Attn-Q8Shared-Q8Out-chat-v2-imatrix-0731",
+    file: V4_FLASH_FILES.fourBit,
     bytes: 153 * GIB,
+    drafter: DSPARK,
     contextBytesPerToken: 16 * KIB,
     activeBytes: 12 * GB,
   },
@@ -38,8 +57,9 @@ export const CATALOGUE: readonly CatalogueEntry[] = [
     id: "v4-flash",
     name: "DeepSeek V4 Flash (2-bit)",
     repository: "antirez/deepseek-v4-gguf",
-    file: "DeepSeek-V4-Flash-IQ2XXS-w2Q2K-AProjQ8-SExpQ8-OutQ8-chat-v2-imatrix-0731",
+    file: V4_FLASH_FILES.twoBit,
     bytes: 81 * GIB,
+    drafter: DSPARK,
     contextBytesPerToken: 16 * KIB,
     activeBytes: 10 * GB,
   },
@@ -49,7 +69,7 @@ export const CATALOGUE: readonly CatalogueEntry[] = [
     repository: "unsloth/Qwen3.8-27B-GGUF",
     file: "Qwen3.8-27B-Q8_0",
     bytes: 29 * GB,
-    contextBytesPerToken: 64 * KIB,
+    contextBytesPerToken: 68 * KIB,
     leastSpeed: 15,
   },
   {
@@ -58,43 +78,47 @@ export const CATALOGUE: readonly CatalogueEntry[] = [
     repository: "unsloth/Qwen3.8-27B-GGUF",
     file: "Qwen3.8-27B-UD-Q4_K_XL",
     bytes: 17.6 * GB,
-    contextBytesPerToken: 64 * KIB,
+    contextBytesPerToken: 68 * KIB,
     leastSpeed: 10,
   },
   {
     id: "qwen3.6-35b-q8",
     name: "Qwen3.6 35B-A3B (8-bit)",
-    repository: "unsloth/Qwen3.6-35B-A3B-GGUF",
+    repository: "unsloth/Qwen3.6-35B-A3B-MTP-GGUF",
+    repositoryWithoutMtp: "unsloth/Qwen3.6-35B-A3B-GGUF",
     file: "Qwen3.6-35B-A3B-Q8_0",
-    bytes: 36.9 * GB,
-    contextBytesPerToken: 20 * KIB,
+    bytes: 37.8 * GB,
+    contextBytesPerToken: 22 * KIB,
     activeBytes: 3.6 * GB,
     leastSpeed: 15,
   },
   {
     id: "qwen3.6-35b",
     name: "Qwen3.6 35B-A3B (4-bit)",
-    repository: "unsloth/Qwen3.6-35B-A3B-GGUF",
+    repository: "unsloth/Qwen3.6-35B-A3B-MTP-GGUF",
+    repositoryWithoutMtp: "unsloth/Qwen3.6-35B-A3B-GGUF",
     file: "Qwen3.6-35B-A3B-UD-Q4_K_M",
-    bytes: 22.1 * GB,
-    contextBytesPerToken: 20 * KIB,
+    bytes: 22.7 * GB,
+    contextBytesPerToken: 22 * KIB,
     activeBytes: 2.7 * GB,
   },
   {
     id: "qwen3.5-9b",
     name: "Qwen3.5 9B (4-bit)",
-    repository: "unsloth/Qwen3.5-9B-GGUF",
+    repository: "unsloth/Qwen3.5-9B-MTP-GGUF",
+    repositoryWithoutMtp: "unsloth/Qwen3.5-9B-GGUF",
     file: "Qwen3.5-9B-Q4_K_M",
-    bytes: 5.7 * GB,
-    contextBytesPerToken: 32 * KIB,
+    bytes: 5.87 * GB,
+    contextBytesPerToken: 36 * KIB,
   },
   {
     id: "qwen3.5-4b",
     name: "Qwen3.5 4B (4-bit)",
-    repository: "unsloth/Qwen3.5-4B-GGUF",
+    repository: "unsloth/Qwen3.5-4B-MTP-GGUF",
+    repositoryWithoutMtp: "unsloth/Qwen3.5-4B-GGUF",
     file: "Qwen3.5-4B-Q4_K_M",
-    bytes: 2.7 * GB,
-    contextBytesPerToken: 32 * KIB,
+    bytes: 2.83 * GB,
+    contextBytesPerToken: 36 * KIB,
   },
 ];
 

@@ -2,13 +2,14 @@
 // a restart and in any window. This is apart from download.ts so that it can be used without loading the HTTP
 // client.
 import { readdir, rm, stat } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { formatBytes } from "../../base/bytes.ts";
 import { tryLock } from "../../base/lock.ts";
 import { duration } from "../../base/wording.ts";
-import { modelName } from "../../worker/shared/model-file.ts";
-import type { CatalogueEntry } from "./catalogue.ts";
-import { downloadFolder } from "./installed-models.ts";
+import { drafterOf, modelName } from "../../worker/shared/model-file.ts";
+import { CATALOGUE } from "./catalogue.ts";
+import { type Download, downloadFolder, filesOf } from "./download-plan.ts";
+import { findInstalledModels } from "./installed-models.ts";
 
 const PARTIAL_SUFFIX = /\.[\da-f]{12}\.partial$/;
 
@@ -21,41 +22,66 @@ export function isPartial(path: string): boolean {
   return PARTIAL_SUFFIX.test(path);
 }
 
-/** Lists an entry's files in the download folder, both complete and partial. */
-export async function filesOnDisk(home: string, entry: CatalogueEntry): Promise<string[]> {
-  const folder = downloadFolder(home, entry);
-  const names = await readdir(folder).catch(() => []);
-  return names
-    .filter((name) => modelName(name.replace(PARTIAL_SUFFIX, "")) === entry.file)
-    .map((name) => join(folder, name));
+/** Lists a download's files, both complete and partial, except for a drafter that another model is using. */
+export async function filesOnDisk(home: string, download: Download): Promise<string[]> {
+  const folder = downloadFolder(home, download);
+  const paths = (await readdir(folder).catch(() => [])).map((name) => join(folder, name));
+  const isOwn = (path: string) =>
+    filesOf(download).some(({ file }) => modelName(path.replace(PARTIAL_SUFFIX, "")) === file);
+  const inUse = await Promise.all(paths.filter((path) => !isOwn(path)).map(drafterOf));
+  return paths.filter((path) => isOwn(path) && !inUse.includes(path));
 }
 
 /** Returns the bytes received so far of an unfinished download, or undefined if there is none. */
-export async function unfinishedBytes(home: string, entry: CatalogueEntry): Promise<number | undefined> {
-  const paths = await filesOnDisk(home, entry);
-  if (!paths.some(isPartial)) return undefined;
+export async function unfinishedBytes(home: string, download: Download): Promise<number | undefined> {
+  const paths = await filesOnDisk(home, download);
+  // A partial drafter alone belongs to another download: this one's model would be fetched after it.
+  if (!paths.some((path) => isPartial(path) && basename(path).startsWith(download.file))) return undefined;
   return (await Promise.all(paths.map(sizeOf))).reduce((sum: number, size) => sum + (size ?? 0), 0);
 }
 
-export function discardDownload(home: string, entry: CatalogueEntry): Promise<void> {
-  return withDownloadLock(home, entry, async () => {
-    const paths = await filesOnDisk(home, entry);
-    if (paths.some(isPartial)) await Promise.all(paths.map((path) => rm(path)));
+/** Finds the downloads that were paused or interrupted, each as it was begun. */
+export async function findUnfinishedDownloads(home: string): Promise<Download[]> {
+  const installed = await findInstalledModels(home);
+  const possible: Download[] = [];
+  for (const entry of CATALOGUE) {
+    const { drafter, repositoryWithoutMtp } = entry;
+    const both = { ...entry, withDrafter: drafter };
+    const hasDrafter = (await filesOnDisk(home, both)).length > (await filesOnDisk(home, entry)).length;
+    possible.push(hasDrafter ? both : entry);
+    if (repositoryWithoutMtp) possible.push({ ...entry, repository: repositoryWithoutMtp });
+    for (const { name, path } of installed)
+      if (drafter && name === entry.file) possible.push({ ...drafter, forModel: path });
+  }
+  const bytes = await Promise.all(possible.map((download) => unfinishedBytes(home, download)));
+  return possible.filter((_, index) => bytes[index] !== undefined);
+}
+
+/** Deletes what has arrived of an unfinished download, its drafter included. */
+export function discardDownload(home: string, download: Download): Promise<void> {
+  return withDownloadLock(home, download, async () => {
+    if ((await unfinishedBytes(home, download)) === undefined) return;
+    await Promise.all((await filesOnDisk(home, download)).map((path) => rm(path)));
   });
 }
 
+/** Each file has its own lock, because two models can share a drafter. */
 export async function withDownloadLock<Result>(
   home: string,
-  entry: CatalogueEntry,
+  download: Download,
   work: () => Promise<Result>,
 ): Promise<Result> {
-  // A lock's name ends at its first dot.
-  const release = await tryLock(home, `download-${entry.id.replaceAll(".", "_")}`);
-  if (!release) throw new Error(`${entry.name} is being downloaded in another window or terminal.`);
+  const releases: (() => Promise<void>)[] = [];
   try {
+    for (const { id, name } of filesOf(download)) {
+      // A lock's name ends at its first dot.
+      const release = await tryLock(home, `download-${id.replaceAll(".", "_")}`);
+      if (!release) throw new Error(`${name} is being downloaded in another window or terminal.`);
+      releases.push(release);
+    }
     return await work();
   } finally {
-    await release();
+    await Promise.all(releases.map((release) => release()));
   }
 }
 

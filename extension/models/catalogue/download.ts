@@ -7,7 +7,7 @@ import { formatBytes, MIB } from "../../base/bytes.ts";
 import { hasCode } from "../../base/errors.ts";
 import { OWNER_ONLY_FOLDER } from "../../base/paths.ts";
 import { rootCause } from "../network.ts";
-import type { CatalogueEntry } from "./catalogue.ts";
+import { type Download, downloadFolder } from "./download-plan.ts";
 import {
   type DownloadProgress,
   filesOnDisk,
@@ -17,7 +17,6 @@ import {
   withDownloadLock,
 } from "./download-state.ts";
 import { Hub, type HubAccess, type HubFile, HubRefusal } from "./hub.ts";
-import { downloadFolder } from "./installed-models.ts";
 
 export interface DownloadOptions extends HubAccess {
   readonly home: string;
@@ -41,12 +40,12 @@ const RETRY_PAUSES_MS = [200, 1000, 3000];
 
 /** Downloads or resumes a model. Returns the path to load, or undefined if it was paused. Import it lazily. */
 export async function downloadModel(
-  entry: CatalogueEntry,
+  download: Download,
   options: DownloadOptions,
 ): Promise<string | undefined> {
-  const folder = downloadFolder(options.home, entry);
+  const folder = downloadFolder(options.home, download);
   try {
-    return await withDownloadLock(options.home, entry, () => download(entry, folder, options));
+    return await withDownloadLock(options.home, download, () => fetchAll(download, folder, options));
   } catch (cause) {
     if (options.signal.aborted) return undefined;
     if (!hasCode(cause, "ENOSPC", "EDQUOT")) throw cause;
@@ -54,19 +53,19 @@ export async function downloadModel(
   }
 }
 
-async function download(
-  entry: CatalogueEntry,
+async function fetchAll(
+  download: Download,
   folder: string,
   options: DownloadOptions,
 ): Promise<string | undefined> {
   const { home, signal, onProgress } = options;
   const hub = await Hub.open(options, signal);
-  const parts = (await hub.filesOf(entry)).map((file): Part => {
+  const parts = (await listFiles(hub, download)).map((file): Part => {
     const path = join(folder, basename(file.path));
     return { file, path, partial: partialPath(path, file.sha256) };
   });
   await mkdir(folder, { recursive: true, mode: OWNER_ONLY_FOLDER });
-  for (const path of await filesOnDisk(home, entry)) {
+  for (const path of await filesOnDisk(home, download)) {
     if (isPartial(path) && !parts.some(({ partial }) => partial === path)) await rm(path);
   }
 
@@ -85,12 +84,24 @@ async function download(
   let finished = total - bytesOf(missing);
   // The first shard is fetched last, because its presence makes the files look like a usable model.
   for (const part of missing.reverse()) {
-    await fetchPart(hub, entry, part, signal, (phase, bytes) =>
+    await fetchPart(hub, part, signal, (phase, bytes) =>
       onProgress({ phase, done: finished + bytes, total }),
     );
     finished += part.file.bytes;
   }
-  return parts[0]?.path;
+  return download.forModel ?? parts[0]?.path;
+}
+
+async function listFiles(hub: Hub, download: Download): Promise<HubFile[]> {
+  const files = await hub.filesOf(download);
+  if (!download.withDrafter) return files;
+  try {
+    return [...files, ...(await hub.filesOf(download.withDrafter))];
+  } catch (error) {
+    // A mirror may lack the drafter's repository, and the model works without it.
+    if (error instanceof HubRefusal) return files;
+    throw error;
+  }
 }
 
 function bytesOf(parts: readonly Part[]): number {
@@ -106,13 +117,7 @@ async function requireRoom(folder: string, bytes: number): Promise<void> {
 }
 
 /** Fetches one file, and gives it its real name only once it is complete, verified and synced to disk. */
-async function fetchPart(
-  hub: Hub,
-  entry: CatalogueEntry,
-  part: Part,
-  signal: AbortSignal,
-  report: Report,
-): Promise<void> {
+async function fetchPart(hub: Hub, part: Part, signal: AbortSignal, report: Report): Promise<void> {
   const { file, path, partial } = part;
   let hash = createHash("sha256");
   let length = 0;
@@ -128,7 +133,7 @@ async function fetchPart(
 
   const output = await open(partial, "a");
   const fetchRest = async () => {
-    const { offset, body } = await hub.read(entry, file, length);
+    const { offset, body } = await hub.read(file, length);
     if (offset !== length) {
       await output.truncate(0);
       [hash, length] = [createHash("sha256"), 0];

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { HubApiError, listFiles } from "@huggingface/hub";
 import { modelName, shardsOf } from "../../worker/shared/model-file.ts";
 import { createFetch, type Fetch, rootCause } from "../network.ts";
-import type { CatalogueEntry } from "./catalogue.ts";
+import type { PublishedFile } from "./catalogue.ts";
 import { huggingFaceHome } from "./installed-models.ts";
 
 export interface HubAccess {
@@ -13,6 +13,7 @@ export interface HubAccess {
 }
 
 export interface HubFile {
+  readonly repository: string;
   readonly path: string;
   readonly bytes: number;
   readonly sha256: string;
@@ -53,8 +54,8 @@ export class Hub {
     return new URL(this.#url).host;
   }
 
-  /** Lists an entry's file, or all of its shards in order. */
-  async filesOf({ repository, file }: CatalogueEntry): Promise<HubFile[]> {
+  /** Lists a file, or all of its shards in order. */
+  async filesOf({ repository, file }: PublishedFile): Promise<HubFile[]> {
     const listed = new Map<string, HubFile>();
     const fetch = ((url: string) => this.#get(url)) as Fetch;
     try {
@@ -65,7 +66,7 @@ export class Hub {
         fetch,
       })) {
         if (lfs && path.endsWith(".gguf") && modelName(path) === file)
-          listed.set(path, { path, bytes: lfs.size, sha256: lfs.oid });
+          listed.set(path, { repository, path, bytes: lfs.size, sha256: lfs.oid });
       }
     } catch (cause) {
       if (cause instanceof HubApiError) throw this.#refusal(cause.statusCode, repository);
@@ -82,7 +83,7 @@ export class Hub {
   }
 
   /** Streams a file from the offset `wanted`. If a mirror ignores the range, the returned `offset` is 0. */
-  async read({ repository }: CatalogueEntry, { path }: HubFile, wanted: number) {
+  async read({ repository, path }: HubFile, wanted: number) {
     const url = `${this.#url}/${repository}/resolve/main/${path.split("/").map(encodeURIComponent).join("/")}`;
     const { ok, status, body } = await this.#get(url, { range: `bytes=${wanted}-` });
     if (ok && body) return { offset: status === 206 ? wanted : 0, body: body as AsyncIterable<Uint8Array> };

@@ -3,7 +3,7 @@ import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import * as z from "zod";
-import { firstShard, modelName, shardsOf } from "../../worker/shared/model-file.ts";
+import { drafterOf, firstShard, modelName, readContents, shardsOf } from "../../worker/shared/model-file.ts";
 import type { CatalogueEntry } from "./catalogue.ts";
 
 /** A model on this machine, which is used in place. `owner` names the program whose folder it is in. */
@@ -12,6 +12,8 @@ export interface InstalledModel {
   readonly name: string;
   readonly owner: string;
   readonly bytes: number;
+  /** Whether it has an MTP head, or a drafter's file beside it. */
+  readonly hasDrafter: boolean;
 }
 
 /** Matches vision projectors, draft heads, embedders and rerankers, which are stored among chat models. */
@@ -26,10 +28,13 @@ export async function findInstalledModels(home: string): Promise<InstalledModel[
       const name = modelName(path);
       if (path !== firstShard(path) || NOT_A_CHAT_MODEL.test(name)) continue;
       const shards = await Promise.all(shardsOf(path).map((shard) => stat(shard))).catch(() => undefined);
-      if (!shards) continue;
+      if (!shards?.every((shard) => shard.isFile())) continue;
+      const contents = await readContents(path).catch(() => undefined);
+      if (contents === "drafter") continue;
+      const hasDrafter = contents === "model with MTP head" || (await drafterOf(path)) !== undefined;
       const target = await realpath(path);
       const bytes = shards.reduce((sum, { size }) => sum + size, 0);
-      if (!byTarget.has(target)) byTarget.set(target, { path, name, owner, bytes });
+      if (!byTarget.has(target)) byTarget.set(target, { path, name, owner, bytes, hasDrafter });
     }
   }
   return [...byTarget.values()].sort((a, b) => b.bytes - a.bytes);
@@ -78,10 +83,6 @@ const USUAL_CHECKOUT_FOLDERS = [
   "Developer",
   "work",
 ];
-
-export function downloadFolder(home: string, { repository }: CatalogueEntry): string {
-  return join(home, "models", repository);
-}
 
 export function huggingFaceHome(): string {
   const { HF_HOME, XDG_CACHE_HOME } = process.env;
