@@ -41,11 +41,7 @@ async function refusalOf(commit, mode) {
 }
 
 async function countDoubts(repositories: string[]) {
-  const commits = repositories.flatMap((repository) => {
-    const newest = [];
-    for (const commit of commitsOf(repository, 150)) if (newest.push(commit) === COMMITS) break;
-    return newest;
-  });
+  const commits = repositories.flatMap((repository) => commitsOf(repository, 150, COMMITS));
   for (const mode of EDIT_MODES) {
     const refusals = [];
     for (const commit of commits) {

@@ -12,6 +12,8 @@ export const median = (numbers: number[]) => numbers.toSorted((a, b) => a - b)[n
 
 export const round = (value: number, digits = 2) => Number(value.toFixed(digits));
 
+export const ratio = (theirs: number, ours: number) => `${(theirs / ours).toFixed(2)}x`;
+
 export const msIn = (passes: Pass[]) => sum(passes.map(({ ms }) => ms));
 
 /** Of one request's passes, those after its prompt was read. */

@@ -8,9 +8,8 @@ import { Drafter } from "../../../extension/worker/drafts/drafter.ts";
 import { type LoadedModel, ROLLBACK_LIMITS } from "../../../extension/worker/load.ts";
 import { PromptBuilder } from "../../../extension/worker/prompt.ts";
 import { toolCalls } from "../../tools/puppet.ts";
-import { anchoredCalls, readCalls } from "./calls.ts";
+import { anchoredCalls, readCalls, readResults } from "./calls.ts";
 import type { Commit } from "./commits.ts";
-import { readResults } from "./scenario.ts";
 
 /** Costs are in plain passes. */
 export interface Device {
@@ -36,7 +35,7 @@ export async function rehearsalOf(commit: Commit, model: LoadedModel) {
   const messages = [
     { role: "user", text: commit.subject },
     { role: "assistant", reasoning: "", text: "", ending: "complete", calls },
-    ...readResults(commit, "tag").map((text) => ({ role: "tool", callId: "", failed: false, text })),
+    ...readResults(commit).map((text) => ({ role: "tool", callId: "", failed: false, text })),
   ];
   const request = { ...sessionSetup("tag"), messages, thinking: "off" };
   const reply = toolCalls(...anchoredCalls(commit, "tag")) + model.dialect.turnEnd;

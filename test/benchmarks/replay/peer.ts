@@ -1,136 +1,139 @@
-// llama-server, driven as today's agents drive it: chat completions, numbered reads, an old/new call for each hunk.
+// The peer: pi with its own prompt and tools, on llama-server.
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { request } from "node:http";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { json } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
-import { sessionSetup } from "../../../extension/agent/session-setup.ts";
-import { llamaSource } from "../../../scripts/lib/llama.ts";
-import { llamaServer } from "../../tools/llama-programs.ts";
-import { startPuppet, toolCalls } from "../../tools/puppet.ts";
-import { decodingPasses, sum } from "../measuring.ts";
-import { type Call, readCalls, replaceCalls } from "./calls.ts";
-import { type Commit, linesOf } from "./commits.ts";
-import { attachment, CONTEXT_SIZE, readResults, searchCall, type Side } from "./scenario.ts";
+import { createInterface } from "node:readline";
+import { text } from "node:stream/consumers";
+import { installationAt } from "../../../extension/base/paths.ts";
+import { DIST } from "../../../scripts/lib/project.ts";
+import { builtKernels } from "../../tools/engine.ts";
+import { officialTemplate } from "../../tools/models.ts";
+import { startPuppet } from "../../tools/puppet.ts";
+import { configurePi, serve } from "../tasks/agents.ts";
+import { batchedCalls, readCalls, searchQuery } from "./calls.ts";
+import { type Setup, type Side, Stopwatch } from "./side.ts";
 
-/** On V4 the server can go back only to a checkpoint, and takes its first this many tokens before a prompt's end. */
-const CHECKPOINT_DISTANCE = 516;
-/** That puts it at the system prompt's end: the peer's best case. After a shorter message, each chat rereads up to 500 tokens. */
-const WARM_UP_WORDS = CHECKPOINT_DISTANCE - 6;
+export interface PeerOptions {
+  readonly pi: string;
+  readonly server: string;
+  readonly serverFlags: string[];
+  /** Whether the server's slot is saved before it stops and restored when it starts. pi does not ask for that itself. */
+  readonly usesSlotFile: boolean;
+}
 
-export async function startPeer(model: string, threads: number, options: string[]): Promise<Side> {
-  let script = "";
-  const puppet = await startPuppet(() => script);
-  const socketPath = join(puppet.folder, "server.sock");
-  const template = join(
-    await llamaSource(),
-    "models",
-    "templates",
-    "deepseek-ai-DeepSeek-V4-Flash-0731.jinja",
-  );
-  const line = `--host ${socketPath} --parallel 1 --threads ${threads} --ctx-size ${CONTEXT_SIZE}`.split(" ");
-  const server = spawn(
-    await llamaServer("benchmarks"),
-    ["--model", model, "--chat-template-file", template, ...line, ...options],
-    {
-      env: { ...process.env, ...puppet.env },
-      stdio: "ignore",
-    },
-  );
-  const exited = once(server, "exit");
+export interface Peer extends Side {
+  /** One of `speculations`. It takes effect when the server next starts. */
+  speculation: string;
+}
 
-  async function call(path: string, body?: object) {
-    const sent = request({ socketPath, path, method: body ? "POST" : "GET" }).end(
-      body && JSON.stringify(body),
-    );
-    return json((await once(sent, "response"))[0]);
-  }
-  while ((await call("/health").catch(() => ({}))).status !== "ok") {
-    assert.equal(server.exitCode, null, "llama-server did not start");
-    await sleep(100);
-  }
+const SLOT_FILE = "slot.bin";
 
-  const { system, tools } = sessionSetup("replace");
-  async function ask(messages: object[], calls: Call[]) {
-    script = calls.length > 0 ? toolCalls(...calls) : "";
-    const before = puppet.passes().length;
-    const began = performance.now();
-    const { choices, timings } = await call("/v1/chat/completions", {
-      messages: [{ role: "system", content: system }, ...messages],
-      tools: tools.map((tool) => ({ type: "function", function: tool })),
-      parallel_tool_calls: true,
-      chat_template_kwargs: { thinking: false, enable_thinking: false },
-    });
-    const ms = performance.now() - began;
-    const { message } = choices[0];
-    assert.deepEqual(
-      message.tool_calls?.map(({ function: { name } }) => name) ?? [],
-      calls.map(([name]) => name),
-    );
-    const passes = puppet.passes().slice(before);
-    return {
-      message,
-      whole: { ms, passes },
-      tokens: timings.predicted_n,
-      cached: timings.cache_n,
-      promptLength: timings.cache_n + timings.prompt_n,
-      generating: { ms: timings.predicted_ms, passes: decodingPasses(passes) },
-    };
-  }
-  const { promptLength } = await ask([{ role: "user", content: "word ".repeat(WARM_UP_WORDS) }], []);
-
-  async function open(commit: Commit) {
-    const content = `${attachment(commit, "replace")}\n\n${commit.subject}`;
-    const reply = await ask([{ role: "user", content }], replaceCalls(commit));
-    assert.ok(reply.cached >= promptLength - CHECKPOINT_DISTANCE, "the peer read its system prompt again");
-    return reply;
-  }
-
-  async function cold(commit: Commit) {
-    const steps = [
-      { calls: [searchCall(commit)], results: [searchResult(commit)] },
-      { calls: readCalls(commit), results: readResults(commit, "replace") },
-      { calls: replaceCalls(commit), results: [] },
-    ];
-    const messages: object[] = [{ role: "user", content: commit.subject }];
-    const replies = [];
-    for (const { calls, results } of steps) {
-      const reply = await ask(messages, calls);
-      const ids = reply.message.tool_calls.map(({ id }) => id);
-      messages.push(
-        reply.message,
-        ...results.map((content, index) => ({ role: "tool", tool_call_id: ids[index], content })),
-      );
-      replies.push(reply);
-    }
-    const whole = {
-      ms: sum(replies.map((reply) => reply.whole.ms)),
-      passes: replies.flatMap((reply) => reply.whole.passes),
-    };
-    return { ...replies.at(-1), whole };
-  }
-
+/** The settings of speculation to choose from, each with its flags. Those that need the model's drafter come first. */
+export function speculations({ drafter }: Pick<Setup, "drafter">): Record<string, string[]> {
+  const simple = (matched: number, drafted: number) =>
+    `--spec-ngram-simple-size-n ${matched} --spec-ngram-simple-size-m ${drafted}`.split(" ");
+  const drafting = (length: number, others = "") => [
+    ...["--spec-type", others + drafter.type, "--spec-draft-n-max", String(length)],
+    ...(drafter.file ? ["--spec-draft-model", drafter.file] : []),
+  ];
   return {
-    cold,
-    open,
-    async close() {
-      server.kill();
-      await exited;
-      puppet.close();
-    },
+    ...(drafter && {
+      ...Object.fromEntries([1, 2, 3, 5].map((length) => [`drafter-${length}`, drafting(length)])),
+      "drafter-2+ngram-mod": drafting(2, "ngram-mod,"),
+      "drafter-3+ngram-4-3": [...drafting(3, "ngram-simple,"), ...simple(4, 3)],
+    }),
+    "ngram-4-3": ["--spec-type", "ngram-simple", ...simple(4, 3)],
+    "ngram-8-16": ["--spec-type", "ngram-simple", ...simple(8, 16)],
+    "ngram-mod": ["--spec-type", "ngram-mod"],
+    none: [],
   };
 }
 
-function searchResult(commit: Commit): string {
-  const [, { query }] = searchCall(commit);
-  return commit.files
-    .flatMap(({ path, before }) => {
-      const hits = linesOf(before).flatMap((line, index) =>
-        line.includes(query) ? [`${index + 1} ${line}`] : [],
-      );
-      return hits.length > 0 ? [path, ...hits] : [];
-    })
-    .join("\n");
+export async function openPeer(setup: Setup, options: PeerOptions, speculation = "none"): Promise<Peer> {
+  let stopwatch: Stopwatch, server, sessionId;
+  const puppet = await startPuppet(() => stopwatch.nextReply());
+  const [workspace, home, template] = ["workspace", "pi", "template.jinja"].map((name) =>
+    join(puppet.folder, name),
+  );
+  mkdirSync(workspace);
+  writeFileSync(template, await templateThatKeepsReasoning(setup.model));
+
+  async function slot(action: "save" | "restore") {
+    const url = new URL(`/slots/0?action=${action}`, server.endpoint);
+    const response = await fetch(url, { method: "POST", body: JSON.stringify({ filename: SLOT_FILE }) });
+    assert.ok(response.ok, await response.text());
+  }
+
+  async function startServer() {
+    const flags = [
+      ...["--model", setup.model, "--chat-template-file", template, "--slot-save-path", puppet.folder],
+      ...`--threads ${setup.threads} --ctx-size ${setup.contextSize} --ctx-checkpoints 64 --no-warmup`.split(
+        " ",
+      ),
+      ...["--reasoning", setup.thinks ? "on" : "off"],
+      ...speculations(setup)[peer.speculation],
+      ...options.serverFlags,
+    ];
+    server = await serve(flags, { program: options.server, env: puppet.env });
+    if (existsSync(join(puppet.folder, SLOT_FILE))) await slot("restore");
+  }
+
+  const peer: Peer = {
+    name: "pi",
+    speculation,
+    workspace,
+    callsFor: (commit) => ({
+      search: [["bash", { command: `git grep -nF '${searchQuery(commit)}'` }]],
+      read: readCalls(commit, ["offset", "limit"]),
+      edit: batchedCalls(commit),
+    }),
+    async send(prompt, replies, session) {
+      stopwatch = new Stopwatch(setup, replies, puppet.env.PUPPET_LOG);
+      const wasRunning = server !== undefined;
+      if (!wasRunning) await startServer();
+      if (session === "new") sessionId = crypto.randomUUID();
+      const flags = [
+        ...configurePi({ endpoint: server.endpoint, model: "local" }, home),
+        "--session-id",
+        sessionId,
+      ];
+      const agent = spawn(installationAt(DIST).node, [options.pi, ...flags, "-p", "--", prompt], {
+        cwd: workspace,
+        stdio: ["ignore", "pipe", "pipe"],
+      });
+      const ended = Promise.all([text(agent.stderr), once(agent, "close")]);
+      const failures = [];
+      for await (const line of createInterface(agent.stdout)) {
+        const { type, message, assistantMessageEvent } = JSON.parse(line);
+        // Its user keeps pi open, so its start-up counts only after a restart.
+        if (type === "agent_start" && wasRunning) stopwatch.restart();
+        if (assistantMessageEvent?.type === "thinking_delta") stopwatch.noteReasoning();
+        if (type === "message_end" && message.role === "assistant") stopwatch.noteReplyEnd();
+        if (type === "message_end" && (message.isError || message.errorMessage)) failures.push(line);
+      }
+      const [errors] = await ended;
+      assert.ok(agent.exitCode === 0 && failures.length === 0, [errors, ...failures].join("\n"));
+      return stopwatch.finish(puppet.passes());
+    },
+    async stopEngine() {
+      if (server && options.usesSlotFile) await slot("save");
+      await server?.close();
+      server = undefined;
+    },
+    async close() {
+      await server?.close();
+      puppet.close();
+    },
+  };
+  return peer;
+}
+
+/** Qwen3.5's template drops the reasoning of earlier turns, which would make the server read them again. */
+async function templateThatKeepsReasoning(model: string): Promise<string> {
+  const metadata = await (await builtKernels()).library.readMetadata(model);
+  if (metadata["general.architecture"] === "deepseek4")
+    return officialTemplate("deepseek-ai-DeepSeek-V4-Flash-0731");
+  return String(metadata["tokenizer.chat_template"]).replace("loop.index0 > ns.last_query_index", "true");
 }

@@ -87,6 +87,29 @@ export function ours(flags: string[], home: string, dist = DIST): Agent {
   };
 }
 
+/** Writes pi's settings for a server into `home`. Returns the flags that make it use them, and print events. */
+export function configurePi(server: { endpoint: string; model: string }, home: string): string[] {
+  const provider = {
+    baseUrl: server.endpoint,
+    api: "openai-completions",
+    apiKey: "DS4_API_KEY" in process.env ? "$DS4_API_KEY" : "none",
+    compat: { supportsDeveloperRole: false, supportsReasoningEffort: false },
+    models: [{ id: server.model }],
+  };
+  new Folder(home).write("models.json", JSON.stringify({ providers: { benchmark: provider } }));
+  return [
+    "--offline",
+    "--mode",
+    "json",
+    "--agent-dir",
+    home,
+    "--provider",
+    "benchmark",
+    "--model",
+    server.model,
+  ];
+}
+
 /**
  * pi with its own prompt, and its file tools. It gets no shell, as ours gets none.
  * With `attaches`, it is handed the files that the prompt names, as its user can do with `@FILE`.
@@ -97,50 +120,41 @@ export function pi(
   home: string,
   attaches: boolean,
 ): Agent {
-  const provider = {
-    baseUrl: server.endpoint,
-    api: "openai-completions",
-    apiKey: "DS4_API_KEY" in process.env ? "$DS4_API_KEY" : "none",
-    compat: { supportsDeveloperRole: false, supportsReasoningEffort: false },
-    models: [{ id: server.model }],
-  };
-  new Folder(home).write("models.json", JSON.stringify({ providers: { benchmark: provider } }));
-  const flags = ["--offline", "--no-session", "--mode", "json", "--tools", "read,edit,write"];
-  const model = ["--agent-dir", home, "--provider", "benchmark", "--model", server.model];
+  const flags = [...configurePi(server, home), "--no-session", "--tools", "read,edit,write"];
   return {
     attempt(prompt, cwd, limits) {
       const named = attaches ? (prompt.match(/[\w/]+\.\w+/g) ?? []) : [];
       const files = named.filter((name) => existsSync(join(cwd, name))).map((name) => `@${name}`);
       let chunks = 0;
-      return watch(
-        [program, ...flags, ...model, "-p", ...files, prompt],
-        { cwd },
-        limits,
-        ({ type, message }) => {
-          if (type === "message_update") return { streamed: ++chunks };
-          if (type !== "message_end" || !Array.isArray(message.content)) return undefined;
-          chunks = 0;
-          const parts = message.content.map((part) =>
-            part.type === "toolCall" ? describeCall(part) : part.text,
-          );
-          const line = `${message.role}: ${parts.join("\n")}${message.errorMessage ?? ""}`;
-          return { line, reply: message.role === "assistant" ? message.usage.output : undefined };
-        },
-      );
+      return watch([program, ...flags, "-p", ...files, prompt], { cwd }, limits, ({ type, message }) => {
+        if (type === "message_update") return { streamed: ++chunks };
+        if (type !== "message_end" || !Array.isArray(message.content)) return undefined;
+        chunks = 0;
+        const parts = message.content.map((part) =>
+          part.type === "toolCall" ? describeCall(part) : part.text,
+        );
+        const line = `${message.role}: ${parts.join("\n")}${message.errorMessage ?? ""}`;
+        return { line, reply: message.role === "assistant" ? message.usage.output : undefined };
+      });
     },
     close: () => Promise.resolve(),
   };
 }
 
 /** `llama-server` on loopback. `flags` name the model. */
-export async function serve(flags: string[]) {
+export async function serve(flags: string[], { program, env }: { program?: string; env?: object } = {}) {
   const port = await getPort({ host: "127.0.0.1" });
   const address = ["--host", "127.0.0.1", "--port", String(port), "--parallel", "1"];
-  const server = spawn(await llamaServer("benchmarks"), [...address, ...flags], { stdio: "ignore" });
+  const server = spawn(program ?? (await llamaServer("benchmarks")), [...address, ...flags], {
+    env: { ...process.env, ...env },
+    stdio: ["ignore", "ignore", "pipe"],
+  });
+  let log = "";
+  server.stderr.on("data", (chunk) => (log = `${log}${chunk}`.slice(-2000)));
   const exited = once(server, "exit");
   while (!(await fetch(`http://127.0.0.1:${port}/health`).catch(() => undefined))?.ok) {
-    assert.equal(server.exitCode, null, "llama-server did not start");
-    await sleep(100);
+    assert.equal(server.exitCode ?? server.signalCode, null, `llama-server did not start:\n${log}`);
+    await sleep(20);
   }
   return { endpoint: `http://127.0.0.1:${port}/v1`, close: () => (server.kill(), exited) };
 }
