@@ -98,9 +98,7 @@ export class Downloads implements vscode.Disposable {
       }
       if (download.forModel) {
         this.#set(download, undefined);
-        await vscode.window.showInformationMessage(
-          `${download.name} is downloaded. It is used from the next time that the model loads.`,
-        );
+        await vscode.window.showInformationMessage("The drafter is ready for the model's next load.");
         return;
       }
       // A choice that the user has made meanwhile stands.

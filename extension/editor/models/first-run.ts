@@ -79,7 +79,7 @@ function recommendationCard(
     const lines = [...better, "A server can run a model for you."];
     return { key: "recommended", title: "No model fits in the free memory", lines, actions: [] };
   }
-  const download: Download = (!copy && planDownload(downloads.home, entry, machineInfo)) || entry;
+  const download: Download = (copy ? undefined : planDownload(downloads.home, entry, machineInfo)) ?? entry;
   const action = copy
     ? { label: "Use", run: () => chooseModel(copy.path) }
     : { label: `Download ${formatBytes(downloadSize(download))}`, run: () => downloads.start(download) };

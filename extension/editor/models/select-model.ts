@@ -67,12 +67,14 @@ function downloadChoices(machineInfo: MachineInfo, downloads: Downloads): Choice
     const download = planDownload(downloads.home, entry, machineInfo);
     if (!download) return [];
     const isHere = findInstalledCopy(entry, machineInfo.installed)?.name === entry.file;
+    // With the model's own name, a search for the file that is here would put this download first.
+    const name = isHere && !download.forModel ? `Update for ${entry.name}` : download.name;
     const remarks = [
       formatBytes(downloadSize(download)) + (download.withDrafter ? " with its drafter" : ""),
       ...(entry === best && !isHere ? ["recommended"] : []),
     ];
     return {
-      label: `$(cloud-download) ${download.name}`,
+      label: `$(cloud-download) ${name}`,
       description: remarks.join(", "),
       detail: describeDownload(entry, download, isHere, capacity),
       run: async () => {
@@ -100,7 +102,7 @@ function describeDownload(
   if (!fitsInMemory(entry, capacity))
     return `Too large: needs about ${formatBytes(memoryNeeded(entry))} of memory`;
   return isHere
-    ? "The model that you have, with a drafter that makes it faster. Your file is kept"
+    ? "The same model with a drafter, which makes it faster. Your file is kept"
     : `Should write ${describeSpeed(entry, capacity)}`;
 }
 
