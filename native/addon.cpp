@@ -17,11 +17,20 @@ LoadOptions ToLoadOptions(Napi::Value value) {
   const auto optional = [&](const char* name) {
     return given.Get(name).IsUndefined() ? std::nullopt : std::optional(number(name).Int32Value());
   };
-  return {ToString(given.Get("path")), number("contextSize"), number("batchSize"),        number("threads"),
-          number("rollbackLimit"),     optional("gpuLayers"), optional("cpuExpertLayers")};
+  const Napi::Value drafter = given.Get("drafterPath");
+  return {
+      ToString(given.Get("path")), ToString(given.Get("architecture")),
+      number("vocabularySize"),    number("contextSize"),
+      number("batchSize"),         number("threads"),
+      number("rollbackLimit"),     optional("gpuLayers"),
+      optional("cpuExpertLayers"), drafter.IsUndefined() ? std::nullopt : std::optional(ToString(drafter))};
 }
 
 Napi::Value ToValue(Napi::Env env, const std::string& string) { return Napi::String::New(env, string); }
+
+Napi::Value ToValue(Napi::Env env, uint32_t number) { return Napi::Number::New(env, number); }
+
+Napi::Value ToValue(Napi::Env env, const std::vector<int32_t>& numbers) { return ToTypedArray(env, numbers); }
 
 Napi::Value ToValue(Napi::Env env, const Gpu& gpu) {
   Napi::Object result = Napi::Object::New(env);
@@ -59,14 +68,18 @@ Napi::Value ExplainPluginAsync(const Napi::CallbackInfo& info) {
       [](Napi::Env env, const std::string& reason) { return Napi::String::New(env, reason); });
 }
 
-Napi::Value ReadMetadataAsync(const Napi::CallbackInfo& info) {
+Napi::Value ReadHeaderAsync(const Napi::CallbackInfo& info) {
   return RunTask(
-      info.Env(), [path = ToString(info[0])] { return ReadMetadata(path); },
-      [](Napi::Env env, const Metadata& metadata) {
-        Napi::Object result = Napi::Object::New(env);
-        for (const auto& item : metadata) {
-          std::visit([&](const auto& value) { result.Set(item.first, value); }, item.second);
+      info.Env(), [path = ToString(info[0])] { return ReadHeader(path); },
+      [](Napi::Env env, const Header& header) {
+        Napi::Object metadata = Napi::Object::New(env);
+        for (const auto& item : header.metadata) {
+          std::visit([&](const auto& value) { metadata.Set(item.first, ToValue(env, value)); }, item.second);
         }
+        Napi::Object result = Napi::Object::New(env);
+        result["metadata"] = metadata;
+        result["tensors"] = ToArray(env, header.tensors);
+        result["vocabularySize"] = header.vocabulary_size;
         return result;
       });
 }
@@ -103,7 +116,7 @@ Napi::Object Init(Napi::Env env, Napi::Object exports) {
   exports["build"] = std::string(llama_version()) + " " + ggml_commit();
   exports["loadPlugins"] = Napi::Function::New<LoadPluginsAsync>(env);
   exports["explainPlugin"] = Napi::Function::New<ExplainPluginAsync>(env);
-  exports["readMetadata"] = Napi::Function::New<ReadMetadataAsync>(env);
+  exports["readHeader"] = Napi::Function::New<ReadHeaderAsync>(env);
   exports["measure"] = Napi::Function::New<MeasureAsync>(env);
   exports["load"] = Napi::Function::New<LoadAsync>(env);
   return exports;

@@ -9,11 +9,19 @@ export interface Library {
   loadPlugins(folder: string): Promise<Hardware>;
   /** Returns the reason why the plug-in at `path`, which `loadPlugins` skipped, does not load. */
   explainPlugin(path: string): Promise<string>;
-  /** A GGUF file's text and 32-bit integer metadata, read without its weights. */
-  readMetadata(path: string): Promise<Record<string, string | number | undefined>>;
+  /** Reads a GGUF file without its weights. */
+  readHeader(path: string): Promise<Header>;
   /** Computes, without allocating it, the memory that `load` would take if no layer were moved off a GPU. */
   measure(options: LoadOptions): Promise<Footprint>;
   load(options: LoadOptions, onProgress: (fraction: number) => void): Promise<Engine>;
+}
+
+export interface Header {
+  /** The values that are text, 32-bit integers, or lists of those integers. */
+  readonly metadata: Record<string, string | number | Int32Array | undefined>;
+  /** The names of the tensors in this file. A split model has others in its other files. */
+  readonly tensors: string[];
+  readonly vocabularySize: number;
 }
 
 export interface Hardware {
@@ -49,6 +57,9 @@ export interface Footprint {
 
 export interface LoadOptions {
   readonly path: string;
+  /** These two are as in the file's header. */
+  readonly architecture: string;
+  readonly vocabularySize: number;
   readonly contextSize: number;
   /** The most tokens in one pass. */
   readonly batchSize: number;
@@ -59,6 +70,8 @@ export interface LoadOptions {
   readonly gpuLayers?: number;
   /** How many layers, from the first, keep their experts in main memory. */
   readonly cpuExpertLayers?: number;
+  /** The file that holds the drafter: `path` for the MTP head in it, or a DSpark model that was made for it. */
+  readonly drafterPath?: string;
 }
 
 /** A `checkpoint` holds only what `truncate` cannot bring back, so its size does not grow with the sequence. */
@@ -70,6 +83,8 @@ export interface Engine {
   readonly truncatesAnywhere: boolean;
   /** The `rollbackLimit` of the load's options, or 0 for a model that cannot take back any part of a pass. */
   readonly rollbackLimit: number;
+  /** The most tokens that `draft` gives. It is 0 without a drafter. */
+  readonly longestDraft: number;
 
   vocabulary(): Promise<TokenTable>;
   /** Only trusted text yields control tokens. A token of ordinary text may span two parts. */
@@ -87,6 +102,12 @@ export interface Engine {
   logits(output: number): Float32Array;
   /** Samples a token from one output of the last pass, among those whose byte in `allowed` is not 0. */
   sample(output: number, params: SamplingParams, allowed?: Uint8Array): number;
+
+  /**
+   * Has the model's drafter guess up to `count` tokens to follow `last`, which is sampled but not evaluated yet.
+   * The drafter follows all that is done to the sequence, and is part of its states.
+   */
+  draft(last: number, count: number): Promise<Int32Array>;
 
   /** Keeps the first `length` > 0 tokens. Returns false, and changes nothing, where that would not be exact. */
   truncate(length: number): boolean;

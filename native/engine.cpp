@@ -35,6 +35,7 @@ Napi::Object Engine::New(Napi::Env env, std::shared_ptr<LoadedModel> loaded) {
                                                      InstanceMethod<&Engine::Interrupt>("interrupt"),
                                                      InstanceMethod<&Engine::Logits>("logits"),
                                                      InstanceMethod<&Engine::Sample>("sample"),
+                                                     InstanceMethod<&Engine::Draft>("draft"),
                                                      InstanceMethod<&Engine::Truncate>("truncate"),
                                                      InstanceMethod<&Engine::Clear>("clear"),
                                                      InstanceMethod<&Engine::StateSize>("stateSize"),
@@ -45,6 +46,7 @@ Napi::Object Engine::New(Napi::Env env, std::shared_ptr<LoadedModel> loaded) {
   Napi::Object engine = constructor.New({});
   engine["truncatesAnywhere"] = loaded->sequence.truncates_anywhere();
   engine["rollbackLimit"] = loaded->sequence.rollback_limit();
+  engine["longestDraft"] = loaded->sequence.longest_draft();
   Unwrap(engine)->loaded_ = std::move(loaded);
   return engine;
 }
@@ -127,6 +129,15 @@ Napi::Value Engine::Sample(const Napi::CallbackInfo& info) {
   }
   const float* logits = sequence.Logits(ToInt(info[0]));
   return Napi::Number::New(info.Env(), ds4::Sample(logits, sequence.vocabulary_size(), params, allowed));
+}
+
+Napi::Value Engine::Draft(const Napi::CallbackInfo& info) {
+  auto draft = [last = ToInt(info[0]), count = ToInt(info[1])](Sequence& sequence) {
+    return sequence.Draft(last, count);
+  };
+  return RunTask(info.Env(), Exclusively(draft), [](Napi::Env env, const std::vector<llama_token>& tokens) {
+    return ToTypedArray(env, tokens);
+  });
 }
 
 Napi::Value Engine::Truncate(const Napi::CallbackInfo& info) {

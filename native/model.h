@@ -6,23 +6,31 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "llama-cpp.h"
 
 namespace ds4 {
 
-using Metadata = std::map<std::string, std::variant<std::string, uint32_t>>;
+struct Header {
+  std::map<std::string, std::variant<std::string, uint32_t, std::vector<int32_t>>> metadata;
+  std::vector<std::string> tensors;
+  size_t vocabulary_size = 0;
+};
 
-Metadata ReadMetadata(const std::string& path);
+Header ReadHeader(const std::string& path);
 
 struct LoadOptions {
   std::string path;
+  std::string architecture;
+  uint32_t vocabulary_size = 0;
   uint32_t context_size = 0;
   uint32_t batch_size = 0;
   int32_t threads = 0;
   uint32_t rollback_limit = 0;
   std::optional<int32_t> gpu_layers;
   std::optional<int32_t> cpu_expert_layers;
+  std::optional<std::string> drafter_path;
 };
 
 struct Footprint {
@@ -38,8 +46,14 @@ Footprint Measure(const LoadOptions& options);
 struct Model {
   llama_model_ptr weights;
   llama_context_params context_params;
+  bool has_drafter = false;
+  // Null if the drafter is an MTP head, which is among the model's own weights.
+  llama_model_ptr drafter_weights;
 };
 
 Model LoadModel(const LoadOptions& options, std::function<void(float)> on_progress);
+
+llama_context_ptr NewContext(const Model& model);
+llama_context_ptr NewDrafterContext(const Model& model, llama_context* target);
 
 }  // namespace ds4

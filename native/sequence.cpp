@@ -1,6 +1,6 @@
 #include "sequence.h"
 
-#include <algorithm>
+#include <cstring>
 #include <stdexcept>
 
 #include "ggml-cpu.h"
@@ -10,20 +10,17 @@
 namespace ds4 {
 namespace {
 
-constexpr llama_seq_id kSequence = 0;
 constexpr int32_t kAborted = 2;
-
-llama_state_seq_flags Flags(StateScope scope) {
-  return scope == StateScope::kWhole ? LLAMA_STATE_SEQ_FLAGS_NONE : LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY;
-}
+// A state is the size of the model's part, that part, and the drafter's. So it serves with any drafter or
+// none.
+using StatePrefix = uint64_t;
 
 }  // namespace
 
 Sequence::Sequence(const Model& model) {
   llama_model* weights = model.weights.get();
-  TakeErrors();
-  context_.reset(llama_init_from_model(weights, model.context_params));
-  if (!context_) ThrowLoggedErrors("no context could be made for it");
+  context_ = NewContext(model);
+  unread_ = common_batch(context_.get());
 
   vocabulary_size_ = llama_vocab_n_tokens(llama_model_get_vocab(weights));
   output_limit_ = static_cast<int32_t>(model.context_params.n_outputs_max);
@@ -36,6 +33,7 @@ Sequence::Sequence(const Model& model) {
   llama_set_abort_callback(
       context_.get(), [](void* flag) { return static_cast<std::atomic<bool>*>(flag)->load(); },
       &interrupted_);
+  if (model.has_drafter) drafter_.emplace(model, context_.get(), threads_.get());
 }
 
 // Without a lasting pool, ggml starts its threads anew for every pass.
@@ -46,7 +44,7 @@ void Sequence::StartThreads(int32_t count) {
   llama_attach_threadpool(context_.get(), threads_.get(), nullptr);
 }
 
-bool Sequence::Evaluate(std::vector<llama_token> tokens, int32_t outputs) {
+bool Sequence::Evaluate(const std::vector<llama_token>& tokens, int32_t outputs) {
   RequireIntact();
   const auto count = static_cast<int32_t>(tokens.size());
   // llama.cpp would abort the process on these.
@@ -55,21 +53,23 @@ bool Sequence::Evaluate(std::vector<llama_token> tokens, int32_t outputs) {
   if (outputs < 0 || outputs > std::min(count, output_limit_)) throw std::range_error("bad count of outputs");
   if (length_ + tokens.size() > llama_n_ctx(context_.get())) throw std::range_error("the context is full");
 
-  std::vector<int8_t> wants_logits(count);
-  std::fill(wants_logits.end() - outputs, wants_logits.end(), 1);
-  llama_batch batch = llama_batch_get_one(tokens.data(), count);
-  batch.logits = wants_logits.data();
+  for (const llama_token token : tokens) RequireKnown(token);
 
+  UpdateDrafter();
+  for (int32_t i = 0; i < count; i++)
+    unread_.add(tokens[i], length_ + i, kSequence, /*output=*/i >= count - outputs);
   last_pass_ = {};
   TakeErrors();
-  const int32_t status = llama_decode(context_.get(), batch);
-  // A GPU keeps working after llama_decode returns. Waiting here keeps that wait off the event loop.
+  const int32_t status = llama_process(context_.get(), LLAMA_PROCESS_TYPE_DECODE, unread_.get());
+  // A GPU keeps working after llama_process returns. Waiting here keeps that wait off the event loop.
   llama_synchronize(context_.get());
   if (status == 0) {
     length_ += count;
     last_pass_ = {count, outputs};
+    if (count > rollback_limit() + 1) UpdateDrafter();
     return true;
   }
+  unread_.clear();
   spoiled_ = !(truncates_anywhere_ && RemoveFrom(length_));
   if (status != kAborted) ThrowLoggedErrors("the pass failed");
   return false;
@@ -78,6 +78,14 @@ bool Sequence::Evaluate(std::vector<llama_token> tokens, int32_t outputs) {
 const float* Sequence::Logits(int32_t output) {
   if (output < 0 || output >= last_pass_.outputs) throw std::range_error("the last pass has no such output");
   return llama_get_logits_ith(context_.get(), last_pass_.tokens - last_pass_.outputs + output);
+}
+
+std::vector<llama_token> Sequence::Draft(llama_token last, int32_t count) {
+  RequireIntact();
+  RequireKnown(last);
+  if (count < 1 || count > longest_draft()) throw std::range_error("bad length for a draft");
+  UpdateDrafter();
+  return drafter_->Draft(last, length_, count);
 }
 
 bool Sequence::Truncate(int32_t length) {
@@ -92,11 +100,15 @@ bool Sequence::Truncate(int32_t length) {
   if (!(truncates_anywhere_ || within_last_pass) || !RemoveFrom(length)) return false;
   length_ = length;
   last_pass_.rolled_back = true;
+  if (drafter_ && dropped > unread_.size()) drafter_->Truncate(length);
+  unread_.tokens.resize(std::max(0, unread_.size() - dropped));
   return true;
 }
 
 void Sequence::Clear() {
   llama_memory_clear(llama_get_memory(context_.get()), /*data=*/!truncates_anywhere_);
+  unread_.clear();
+  if (drafter_) drafter_->Truncate(0);
   length_ = 0;
   last_pass_ = {};
   spoiled_ = false;
@@ -104,28 +116,39 @@ void Sequence::Clear() {
 
 size_t Sequence::StateSize(StateScope scope) {
   RequireIntact();
-  return llama_state_seq_get_size_ext(context_.get(), kSequence, Flags(scope));
+  UpdateDrafter();
+  return sizeof(StatePrefix) + llama_state_seq_get_size_ext(context_.get(), kSequence, Flags(scope)) +
+         (drafter_ ? drafter_->StateSize(scope) : 0);
 }
 
 void Sequence::SaveState(StateScope scope, uint8_t* into, size_t size) {
-  RequireIntact();
+  if (size != StateSize(scope)) throw std::range_error("the state has another size");
   TakeErrors();
-  if (llama_state_seq_get_data_ext(context_.get(), into, size, kSequence, Flags(scope)) != size) {
-    ThrowLoggedErrors("the state has another size");
-  }
+  uint8_t* own = into + sizeof(StatePrefix);
+  const StatePrefix own_size =
+      llama_state_seq_get_data_ext(context_.get(), own, into + size - own, kSequence, Flags(scope));
+  if (own_size == 0) ThrowLoggedErrors("the state could not be copied");
+  std::memcpy(into, &own_size, sizeof own_size);
+  if (drafter_) drafter_->SaveState(scope, own + own_size);
 }
 
 void Sequence::RestoreState(StateScope scope, const uint8_t* from, size_t size, int32_t length) {
+  UpdateDrafter();
   TakeErrors();
+  StatePrefix own_size = 0;
+  if (size >= sizeof own_size) std::memcpy(&own_size, from, sizeof own_size);
+  const uint8_t* own = from + sizeof own_size;
   const bool restored =
+      own_size > 0 && own_size <= size - sizeof own_size &&
       (scope == StateScope::kWhole || length <= length_) &&
-      llama_state_seq_set_data_ext(context_.get(), from, size, kSequence, Flags(scope)) == size &&
+      llama_state_seq_set_data_ext(context_.get(), own, own_size, kSequence, Flags(scope)) == own_size &&
       (scope == StateScope::kWhole || RemoveFrom(length)) &&
       llama_memory_seq_pos_max(llama_get_memory(context_.get()), kSequence) + 1 == length;
   if (!restored) {
     Clear();
     ThrowLoggedErrors("the state does not fit this sequence");
   }
+  if (drafter_) drafter_->RestoreState(scope, own + own_size, size - sizeof own_size - own_size, length);
   length_ = length;
   last_pass_ = {};
   spoiled_ = false;
@@ -133,6 +156,15 @@ void Sequence::RestoreState(StateScope scope, const uint8_t* from, size_t size, 
 
 void Sequence::RequireIntact() const {
   if (spoiled_) throw std::logic_error("an unfinished pass spoiled the state");
+}
+
+void Sequence::RequireKnown(llama_token token) const {
+  if (token < 0 || token >= vocabulary_size_) throw std::range_error("invalid token");
+}
+
+void Sequence::UpdateDrafter() {
+  if (drafter_ && unread_.size() > 0) drafter_->Follow(unread_);
+  unread_.clear();
 }
 
 bool Sequence::RemoveFrom(int32_t position) {

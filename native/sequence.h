@@ -1,14 +1,16 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <memory>
+#include <optional>
 #include <vector>
 
+#include "drafter.h"
 #include "model.h"
+#include "state.h"
 
 namespace ds4 {
-
-enum class StateScope { kWhole, kCheckpoint };
 
 // The KV cache of one conversation. Apart from `Interrupt`, only one thread may use it at a time. llama.cpp
 // reports success for some rollbacks that leave a wrong state, so their limits are enforced here.
@@ -24,9 +26,14 @@ class Sequence {
   }
   int32_t vocabulary_size() const { return vocabulary_size_; }
 
-  bool Evaluate(std::vector<llama_token> tokens, int32_t outputs);
+  int32_t longest_draft() const {
+    return drafter_ ? std::min(drafter_->longest_draft(), rollback_limit()) : 0;
+  }
+
+  bool Evaluate(const std::vector<llama_token>& tokens, int32_t outputs);
   void Interrupt(bool wanted) { interrupted_ = wanted; }
   const float* Logits(int32_t output);
+  std::vector<llama_token> Draft(llama_token last, int32_t count);
 
   bool Truncate(int32_t length);
   void Clear();
@@ -43,11 +50,17 @@ class Sequence {
 
   void StartThreads(int32_t count);
   void RequireIntact() const;
+  void RequireKnown(llama_token token) const;
   bool RemoveFrom(int32_t position);
+  void UpdateDrafter();
 
   // The thread pool is declared before the context, so that it is destroyed after it.
   std::shared_ptr<ggml_threadpool> threads_;
   llama_context_ptr context_;
+  std::optional<Drafter> drafter_;
+  // The tokens of the last pass that the drafter has not read yet. It waits until it is known which of them
+  // stay, and so never evaluates a rejected draft.
+  common_batch unread_;
   int32_t vocabulary_size_ = 0;
   int32_t output_limit_ = 0;
   bool truncates_anywhere_ = false;

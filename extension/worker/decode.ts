@@ -55,13 +55,11 @@ class Decoder {
   }
 
   async run(): Promise<DecodedReply> {
-    const { model, sequence, drafts, maxTokens } = this.#options;
+    const { sequence, drafts, maxTokens } = this.#options;
     let step = await this.#sample([]);
     while (!step.ending) {
       await this.#checkpointAfterReasoning();
-      // Only a short pass can be taken back, and a respelled control token makes it longer.
-      const room = Math.max(0, model.rollbackLimit + 1 - step.pending.length);
-      const draft = drafts.next(Math.min(room, maxTokens - this.#tokens.length));
+      const draft = await drafts.next(step.pending, maxTokens - this.#tokens.length);
       const pass = Int32Array.of(...step.pending, ...draft);
       const began = performance.now();
       const evaluating = sequence.evaluate(pass, draft.length + 1);

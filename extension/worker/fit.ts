@@ -26,7 +26,7 @@ export class DoesNotFitError extends Error {}
 
 const DEFAULT_CONTEXT = 100_000;
 /** The context is shortened down to this size before any layer is moved to the CPU. */
-const WORKING_CONTEXT = 32_768;
+export const WORKING_CONTEXT = 32_768;
 const LEAST_CONTEXT = 8192;
 /** Larger contexts are refused outright, because even measuring one allocates memory for each of its tokens. */
 const LONGEST_CONTEXT = 2 ** 21;

@@ -86,11 +86,15 @@ export interface ModelHeader {
   readonly architecture: string;
   readonly dialect?: Dialect;
   readonly layers: number;
+  /** The length of a token's embedding. */
+  readonly width: number;
+  readonly vocabularySize: number;
+  readonly tensors: readonly string[];
   readonly trainedContextSize: number;
 }
 
 export async function readModelHeader(library: Library, path: string): Promise<ModelHeader> {
-  const metadata = await library.readMetadata(path);
+  const { metadata, tensors, vocabularySize } = await library.readHeader(path);
   const architecture = String(metadata["general.architecture"] ?? "unnamed");
   // The name may be on either side of a symbolic link: on the target for ds4, on the link in Hugging Face's cache.
   const target = basename(await realpath(path));
@@ -99,6 +103,9 @@ export async function readModelHeader(library: Library, path: string): Promise<M
     architecture,
     dialect: dialectFor(architecture, String(metadata["tokenizer.chat_template"] ?? ""), names.join(" ")),
     layers: Number(metadata[`${architecture}.block_count`] ?? 0),
+    width: Number(metadata[`${architecture}.embedding_length`] ?? 0),
+    vocabularySize,
+    tensors,
     trainedContextSize: Number(metadata[`${architecture}.context_length`] ?? Infinity),
   };
 }

@@ -3,8 +3,9 @@ import type { Engine, LoadOptions } from "../../native/ds4.d.ts";
 import { GIB } from "../base/bytes.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Dialect } from "../dialects/dialect.ts";
-import { DoesNotFitError, fit } from "./fit.ts";
-import { type Kernels, readModelHeader } from "./library.ts";
+import { findDrafter } from "./drafter-file.ts";
+import { DoesNotFitError, fit, WORKING_CONTEXT } from "./fit.ts";
+import { type Kernels, type ModelHeader, readModelHeader } from "./library.ts";
 import { describeDs4Conflict, findDs4 } from "./shared/ds4-process.ts";
 import { readMemory } from "./shared/memory.ts";
 import type { EngineSettings } from "./shared/protocol.ts";
@@ -68,22 +69,86 @@ export async function loadModel(
 
 async function fitAndLoad(
   kernels: Kernels,
-  { path, contextSize: wanted, gpuLayers, cpuExpertLayers }: EngineSettings,
+  settings: EngineSettings,
   onProgress: (fraction: number) => void,
 ): Promise<LoadedModel> {
-  const { library, threads, gpus } = kernels;
-  const { architecture, dialect, layers, trainedContextSize } = await readModelHeader(library, path);
+  const { library } = kernels;
+  const { path, gpuLayers } = settings;
+  const header = await readModelHeader(library, path);
+  const { architecture, dialect } = header;
   if (!dialect) {
     throw new Error(
       `it is a ${architecture} model that speaks neither DeepSeek V4's format nor ChatML. ${USE_A_SERVER}`,
     );
   }
+  const plan = (drafterPath?: string) => planLoad(kernels, settings, header, drafterPath);
+  const load = async (chosen: LoadPlan) => ({
+    ...chosen,
+    engine: await library.load(chosen.options, onProgress),
+  });
+
+  // A drafter only saves time, so whatever is wrong with it, the model runs without.
+  let drafterProblem: string | undefined;
+  const loadWithDrafter = async () => {
+    const drafterPath = await findDrafter(library, path, header);
+    if (!drafterPath) return undefined;
+    const withDrafter = await plan(drafterPath);
+    // A drafter of its own file would take the GPU's memory from layers that then run on the CPU.
+    const displacesLayers = withDrafter.isSplit && (drafterPath !== path || !(await plan()).isSplit);
+    const { contextSize } = withDrafter.options;
+    const cutsContext =
+      withDrafter.notice && contextSize < WORKING_CONTEXT && contextSize < (await plan()).options.contextSize;
+    if (displacesLayers || cutsContext) throw new DoesNotFitError();
+    return load(withDrafter);
+  };
+  const { engine, options, device, notice } =
+    (await loadWithDrafter().catch((error: unknown) => {
+      const reason =
+        error instanceof DoesNotFitError
+          ? "it does not fit in memory beside the model"
+          : explainLoadError(messageOf(error));
+      drafterProblem = `The model runs without its drafter, which would make it faster: ${reason}.`;
+    })) ?? (await load(await plan()));
+
+  const gpuProblem = gpuLayers === 0 ? undefined : await kernels.gpuProblem(gpuLayers !== undefined);
+  return {
+    engine,
+    dialect,
+    vocabulary: new Vocabulary(await engine.vocabulary()),
+    contextSize: options.contextSize,
+    batchSize: options.batchSize,
+    rollbackLimit: engine.rollbackLimit,
+    device,
+    notices: [gpuProblem, notice, drafterProblem].filter((text) => text !== undefined),
+  };
+}
+
+interface LoadPlan {
+  readonly options: LoadOptions;
+  readonly device: string;
+  /** Whether a GPU and the CPU share the model. */
+  readonly isSplit: boolean;
+  /** Set if the context had to be shortened. */
+  readonly notice?: string;
+}
+
+async function planLoad(
+  kernels: Kernels,
+  { path, contextSize: wanted, gpuLayers, cpuExpertLayers }: EngineSettings,
+  { architecture, vocabularySize, layers, trainedContextSize }: ModelHeader,
+  drafterPath: string | undefined,
+): Promise<LoadPlan> {
+  const { library, threads, gpus } = kernels;
+  const mayUseGpu = gpus.length > 0 && gpuLayers !== 0;
   const optionsFor = (contextSize: number) => ({
     path,
+    architecture,
+    vocabularySize,
+    drafterPath,
     contextSize,
     batchSize: Math.min(BATCH_SIZE, contextSize),
     threads,
-    rollbackLimit: ROLLBACK_LIMITS.gpu,
+    rollbackLimit: mayUseGpu ? ROLLBACK_LIMITS.gpu : ROLLBACK_LIMITS.cpu,
     gpuLayers,
     cpuExpertLayers: cpuExpertLayers && Math.min(cpuExpertLayers, layers),
   });
@@ -95,22 +160,13 @@ async function fitAndLoad(
     gpus,
     measure: (size) => library.measure(optionsFor(size)),
   });
-  const sharesWork = onGpus === "some" || (gpuLayers ?? layers) < layers || Boolean(cpuExpertLayers);
   const gpu = onGpus === "none" ? undefined : gpus[0]?.plugin;
-  const defaults = { ...optionsFor(contextSize), ...(!gpu && { rollbackLimit: ROLLBACK_LIMITS.cpu }) };
-  const options = gpu && !sharesWork ? await tunedForGpu(kernels, defaults) : defaults;
-  const engine = await library.load(options, onProgress);
-  const gpuProblem = gpuLayers === 0 ? undefined : await kernels.gpuProblem(gpuLayers !== undefined);
-  return {
-    engine,
-    dialect,
-    vocabulary: new Vocabulary(await engine.vocabulary()),
-    contextSize,
-    batchSize: options.batchSize,
-    rollbackLimit: engine.rollbackLimit,
-    device: gpu && sharesWork ? `${gpu} + CPU` : (gpu ?? "CPU"),
-    notices: [gpuProblem, notice].filter((text) => text !== undefined),
-  };
+  const options = optionsFor(contextSize);
+  if (!gpu) return { options, device: "CPU", isSplit: false, notice };
+  const isSplit = onGpus === "some" || (gpuLayers ?? layers) < layers || Boolean(cpuExpertLayers);
+  return isSplit
+    ? { options, device: `${gpu} + CPU`, isSplit, notice }
+    : { options: await tunedForGpu(kernels, options), device: gpu, isSplit, notice };
 }
 
 /** Adjusts the options for a model that lies entirely on the GPUs. */

@@ -89,7 +89,7 @@ export const ROLLBACKS: Record<string, readonly [Run, Run]> = {
 };
 
 /** The logits after a common start, `run`, and a common continuation. */
-export async function logitsAfter(model: LoadedModel, run: Run): Promise<Float32Array> {
+export async function logitsAfter(model: LoadedModel, run: Run, next = NEXT): Promise<Float32Array> {
   await model.engine.clear();
   const sequence = new KvSequence(model.engine, model.batchSize);
   const append = async (more: Int32Array) => {
@@ -105,9 +105,18 @@ export async function logitsAfter(model: LoadedModel, run: Run): Promise<Float32
   };
   await append(START);
   await run(sequence, model);
-  await append(NEXT);
+  await append(next);
   await sequence.evaluate(KEPT.subarray(0, 1), 1);
   return model.engine.logits(0);
+}
+
+/** What the model's drafter gives after `run` and two more tokens, for a few tokens that could have been sampled. */
+export async function draftsAfter(model: LoadedModel, run: Run): Promise<number[]> {
+  await logitsAfter(model, run, NEXT.subarray(0, 1));
+  const drafts = [];
+  for (const last of someTokens(8, 8))
+    drafts.push(...(await model.engine.draft(last, model.engine.longestDraft)));
+  return drafts;
 }
 
 export function largestDifference(a: Float32Array, b: Float32Array): number {

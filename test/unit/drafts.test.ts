@@ -4,6 +4,7 @@ import { isRepeating } from "../../extension/dialects/repetition.ts";
 import { readHeader } from "../../extension/edits/headers.ts";
 import { AcceptanceModel, FEATURES } from "../../extension/worker/drafts/acceptance-model.ts";
 import { DraftLengthPolicy, PassCostModel } from "../../extension/worker/drafts/draft-length.ts";
+import { combine, ModelDraftPolicy } from "../../extension/worker/drafts/model-drafts.ts";
 import { NgramIndex } from "../../extension/worker/drafts/ngram-index.ts";
 import { findListings, rowsForHeader, textOf } from "../../extension/worker/drafts/sources.ts";
 import { MAX_BRANCH_POINTS, withCheckpoint } from "../../extension/worker/kv-sequence.ts";
@@ -60,7 +61,12 @@ describe("drafts", () => {
     let [time, tokens] = [0, 0];
     for (let pass = 0; pass < 2000; pass++) {
       const guessed = pass % 10 < 4 ? [] : chances;
-      const size = 1 + length.choose(guessed, costs.current);
+      const size =
+        1 +
+        length.choose(
+          guessed.map(() => chance),
+          costs.current,
+        );
       const generated = guessed.slice(0, size - 1).reduce((sum, each) => sum + each, 1);
       const cost = costOf(size) + (sizes.slice(-2).every((before) => before === size) ? 0 : surcharge);
       costs.record({ size, ms: 40 * cost, generated });
@@ -96,13 +102,64 @@ describe("drafts", () => {
       );
       // Guesses that are too faint for any device are given up on purpose.
       fc.pre(chances[stop] >= 0.05);
-      assert.ok(new DraftLengthPolicy().choose(chances.slice(1), costs) <= stop);
+      assert.ok(new DraftLengthPolicy().choose(steps.map(Math.sqrt), costs) <= stop);
     });
     fc.assert(property, { seed: 8, numRuns: 500 });
   });
 
   it("find the one size that is cheap", () => {
     assert.ok(timePerToken((size) => (size === 8 ? 4 : size), 0.99) < 0.7);
+  });
+});
+
+describe("drafts from the model's own drafter", () => {
+  /** The time per token on a modelled device, in plain passes. `copyChance` is null where nothing can be copied. */
+  function simulate({ tokenCost, stepCost, chance, copyChance = null }) {
+    const [costs, length, policy] = [new PassCostModel(3), new DraftLengthPolicy(), new ModelDraftPolicy(3)];
+    const draws = fc.sample(fc.noBias(fc.nat(999)), { seed: 3, numRuns: 9000 }).values();
+    let [time, tokens, runs] = [0, 0, 0];
+    for (let pass = 0; pass < 3000; pass++) {
+      const copied = copyChance === null || costs.needsPlainPass ? [] : [copyChance, copyChance, copyChance];
+      const count = policy.chooseLength(true, copied, costs.needsPlainPass ? 0 : 3, costs.current);
+      const draftMs = 40 * stepCost * count;
+      const guesses = count > 0 ? policy.record(true, count, new Int32Array(count).fill(1), draftMs) : [];
+      const drafted = length.choose(
+        count > 0 ? guesses.map(({ probability }) => probability) : copied,
+        costs.current,
+      );
+      let generated = 0;
+      for (let isRight = true; isRight && generated <= drafted; generated++) {
+        isRight = generated < 3 && draws.next().value < 1000 * (count > 0 ? chance : copyChance);
+        policy.learn(isRight ? 1 : 2);
+      }
+      const ms = 40 * (1 + tokenCost * drafted);
+      costs.record({ size: drafted + 1, ms, generated, draftMs });
+      [time, tokens, runs] = [time + (ms + draftMs) / 40, tokens + generated, runs + Math.sign(count)];
+    }
+    return { perToken: time / tokens, share: runs / 3000 };
+  }
+
+  it("come close to the best fixed length, which may be none, whatever they cost and however good they are", () => {
+    const share = (max) => fc.integer({ min: 0, max }).map((percent) => percent / 100);
+    const property = fc.property(share(110), share(60), share(95), (tokenCost, stepCost, chance) => {
+      const fixed = [0, 1, 2, 3].map(
+        (length) => (1 + (tokenCost + stepCost) * length) * ((1 - chance) / (1 - chance ** (length + 1))),
+      );
+      assert.ok(simulate({ tokenCost, stepCost, chance }).perToken < 1.05 * Math.min(...fixed));
+    });
+    fc.assert(property, { seed: 9, numRuns: 20 });
+  });
+
+  it("are not asked for where copying does as well", () => {
+    assert.ok(simulate({ tokenCost: 0.1, stepCost: 0.1, chance: 0.7, copyChance: 0.95 }).share < 0.02);
+    assert.ok(simulate({ tokenCost: 0.1, stepCost: 0.1, chance: 0.7, copyChance: 0.2 }).share > 0.9);
+  });
+
+  it("count for more where a copy agrees, and for less where it does not", () => {
+    const guess = (token, probability) => ({ token, probability });
+    assert.deepEqual(combine(guess(1, 0.5), guess(1, 0.75)), guess(1, 0.875));
+    assert.deepEqual(combine(guess(1, 0.5), guess(2, 0.75)), guess(2, 0.6));
+    assert.deepEqual(combine(undefined, guess(2, 0.75)), guess(2, 0.75));
   });
 });
 

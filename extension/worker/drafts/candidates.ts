@@ -27,7 +27,7 @@ export function initialContext(prompt: Int32Array, state: ParserState): DraftCon
   return { state, history: Array.from(prompt.subarray(-MAX_MATCH_LENGTH)), line: "", lines: 0 };
 }
 
-function regionOf({ state: { region }, line, lines }: DraftContext): Region {
+export function regionOf({ state: { region }, line, lines }: DraftContext): Region {
   if (region === "reasoning" || region === "text") return "prose";
   if (region !== "string") return "markup";
   if (beginsHeader(line)) return "header";
@@ -74,16 +74,19 @@ const OLD_TOKENS_SEARCHED = 256;
 /** A hunk's header predicts the text after it about as well as an n-gram match of this length. */
 const HEADER_MATCH_LENGTH = 3;
 
+export function mayFollow({ state }: DraftContext, { glyphs }: Token): boolean {
+  return (advance(state, glyphs, ignore)?.region ?? "ambiguous") !== "ambiguous";
+}
+
 /** Returns the tokens that have followed the reply's latest tokens elsewhere, and that the grammar allows here. */
 export function findCandidates(
   context: DraftContext,
   sources: DraftSources,
   vocabulary: Vocabulary,
 ): Candidate[] {
-  const isAllowed = ({ token }: MatchTally) =>
-    token !== NO_TOKEN &&
-    (advance(context.state, vocabulary.token(token).glyphs, ignore)?.region ?? "ambiguous") !== "ambiguous";
-  const tallies = tallyMatches(context, sources).filter(isAllowed);
+  const tallies = tallyMatches(context, sources).filter(
+    ({ token }) => token !== NO_TOKEN && mayFollow(context, vocabulary.token(token)),
+  );
   const allVotes = tallies.reduce((sum, { votes }) => sum + votes, 0);
   const bestLength = Math.log1p(Math.max(...tallies.map(({ longest }) => longest)));
   const region = regionOf(context);

@@ -5,6 +5,8 @@ export interface PassTiming {
   readonly ms: number;
   /** How many tokens the pass added to the reply: the accepted part of its draft, plus one. */
   readonly generated: number;
+  /** How long the model's drafter ran before the pass. */
+  readonly draftMs?: number;
 }
 
 /** The unit is the time of a warm pass that evaluates a single token. */
@@ -15,6 +17,8 @@ export interface RelativeCosts {
   readonly warmUp: number;
   /** The recent average cost of a generated token, which is what an accepted draft token saves. */
   readonly token: number;
+  /** The unit in milliseconds, once it has been measured. */
+  readonly plainMs?: number;
 }
 
 /** Older timings are dropped, so that a size which once looked slow is tried again. */
@@ -29,6 +33,9 @@ const NOISE = 0.2;
 /** A pass is warm if this many passes of the same size came directly before it. */
 export const WARM_UP_PASSES = 2;
 
+/** The unit of cost counts as known while this many of the latest passes were plain. Two of them are then warm. */
+const PLAIN_SAMPLE = { passes: WARM_UP_PASSES + 2, among: 400 };
+
 /** Estimates from measured times what a forward pass of each size costs on this device. */
 export class PassCostModel {
   readonly #passes: (PassTiming & { isWarm: boolean })[] = [];
@@ -41,6 +48,13 @@ export class PassCostModel {
       (_, drafted) => 1 + ASSUMED_TOKEN_COST * drafted,
     );
     this.current = { byDraftLength, warmUp: 0, token: 1 };
+  }
+
+  /** If every pass had a draft, nothing would show whether drafts pay. */
+  get needsPlainPass(): boolean {
+    return (
+      this.#passes.slice(-PLAIN_SAMPLE.among).filter(({ size }) => size === 1).length < PLAIN_SAMPLE.passes
+    );
   }
 
   record(pass: PassTiming): void {
@@ -76,17 +90,19 @@ export class PassCostModel {
 
     const total = (of: (pass: PassTiming) => number) => this.#passes.reduce((sum, pass) => sum + of(pass), 0);
     const perToken =
-      total(({ size }) => times[size - 1] ?? plain * size) / total(({ generated }) => generated);
+      total(({ size, draftMs = 0 }) => (times[size - 1] ?? plain * size) + draftMs) /
+      total(({ generated }) => generated);
     return {
       byDraftLength: times.map((ms) => ms / plain),
       warmUp: surcharge / plain,
       token: Math.min(1, perToken / plain),
+      plainMs: plain,
     };
   }
 }
 
 /** Needs two samples, because the first pass of a size may include one-time work such as compiling a kernel. */
-function typicalTime(times: readonly number[]): number | undefined {
+export function typicalTime(times: readonly number[]): number | undefined {
   return times.length < 2 ? undefined : median(times.slice(-MEDIAN_WINDOW));
 }
 
@@ -108,6 +124,28 @@ function interpolate(measured: readonly { drafted: number; ms: number }[], count
     const rise = above ? (above.ms - below.ms) / (above.drafted - below.drafted) : ASSUMED_TOKEN_COST * plain;
     return below.ms + rise * (drafted - below.drafted);
   });
+}
+
+/** Returns how many tokens a pass is expected to generate, indexed by the length of its draft. */
+function expectedTokens(probabilities: readonly number[], { byDraftLength }: RelativeCosts): number[] {
+  let [expected, allAccepted] = [0, 1];
+  return byDraftLength.map((_, length) => {
+    expected += allAccepted;
+    allAccepted *= probabilities[length] ?? 0;
+    return expected;
+  });
+}
+
+/**
+ * Returns what a pass is expected to save less what it costs, at the best length for this draft. `probabilities[i]` is
+ * the probability that draft token i is accepted if those before it are.
+ */
+export function bestProfit(probabilities: readonly number[], costs: RelativeCosts): number {
+  return Math.max(
+    ...expectedTokens(probabilities, costs).map(
+      (expected, length) => expected * costs.token - (costs.byDraftLength[length] ?? Infinity),
+    ),
+  );
 }
 
 /** The weight of the latest pass in the moving averages. */
@@ -136,11 +174,10 @@ export class DraftLengthPolicy {
     );
   }
 
-  /** Returns the length to use. `probabilities[i]` is the probability that draft tokens 0 to i are all accepted. */
+  /** Returns the length to use. The probabilities are as for `bestProfit`. */
   choose(probabilities: readonly number[], costs: RelativeCosts): number {
-    let expected = 1;
-    const options = costs.byDraftLength.map((cost, length) => {
-      expected += probabilities[length - 1] ?? 0;
+    const options = expectedTokens(probabilities, costs).map((expected, length) => {
+      const cost = costs.byDraftLength[length] ?? Infinity;
       const gain = (this.#gains[length] =
         SMOOTHING * expected + (1 - SMOOTHING) * (this.#gains[length] ?? expected));
       return { length, profit: expected * costs.token - cost, timePerToken: cost / gain };
