@@ -35,7 +35,7 @@ export async function runSubcommand(command: Subcommand, home: string, dist: str
       return `${isNew ? "Imported" : "Already imported:"} ${id}`;
     }
     case "models":
-      return describeModels(await survey());
+      return describeModels(home, await survey());
     case "download":
       return downloadEntry(home, await survey(), command.target, command.yes);
     case "stop":

@@ -9,7 +9,8 @@ import {
   idleCapacity,
   recommendModel,
 } from "../models/catalogue/catalogue.ts";
-import { progressReporter } from "../models/catalogue/download-state.ts";
+import { type Download, downloadSize, planDownload } from "../models/catalogue/download-plan.ts";
+import { findUnfinishedDownloads, progressReporter } from "../models/catalogue/download-state.ts";
 import { findInstalledCopy, findInstalledModels } from "../models/catalogue/installed-models.ts";
 import { describeHardware, inspectMachine, type MachineInfo, machineName } from "../models/machine.ts";
 import { describeDs4Conflict } from "../worker/shared/ds4-process.ts";
@@ -51,26 +52,32 @@ export async function downloadEntry(
       `No model fits in ${formatBytes(machineInfo.memory.free)} of free memory. Give --model or --endpoint.${ds4}`,
     );
   const copy = findInstalledCopy(entry, machineInfo.installed);
-  if (copy?.name === entry.file) return copy.path;
+  const unfinished = (await findUnfinishedDownloads(home)).find((each) => each.id === entry.id);
+  const missing = unfinished ?? planDownload(home, entry, machineInfo);
+  if (copy && !missing) return copy.path;
 
-  const what = `${entry.name}, ${formatBytes(entry.bytes)}`;
-  if (
-    !isAgreed &&
-    !(await askYesOrNo(
-      `Download ${what}, from ${entry.repository}? It ${describeFit(entry, machineInfo)}.${ds4}`,
-    ))
-  )
+  const wanted: Download = missing ?? entry;
+  const what = describeDownload(wanted);
+  const effect = wanted.forModel
+    ? `It is saved beside ${printable(wanted.forModel)}.`
+    : `It ${describeFit(entry, machineInfo)}.`;
+  if (!isAgreed && !(await askYesOrNo(`Download ${what}, from ${wanted.repository}? ${effect}${ds4}`)))
     throw new Error(
       `Nothing was downloaded. Give --model or --endpoint, or get ${what}, with "ds4-code download ${entry.id} --yes".${ds4}`,
     );
-  return download(entry, home);
+  return download(wanted, home);
 }
 
-export function describeModels(machineInfo: MachineInfo): string {
+export function describeModels(home: string, machineInfo: MachineInfo): string {
   const best = recommendModel(machineInfo);
   const entries = CATALOGUE.map((entry) => {
-    const state = findInstalledCopy(entry, machineInfo.installed) ? "is here, and " : "";
-    const cells = [entry.id.padEnd(15), entry.name.padEnd(26), formatBytes(entry.bytes).padStart(8)];
+    const copy = findInstalledCopy(entry, machineInfo.installed);
+    const missing = planDownload(home, entry, machineInfo);
+    const state = copy
+      ? `is here${missing && copy.name === entry.file ? " without a drafter" : ""}, and `
+      : "";
+    const size = formatBytes(downloadSize(missing ?? entry));
+    const cells = [entry.id.padEnd(15), entry.name.padEnd(26), size.padStart(8)];
     return `${entry === best ? "*" : " "} ${cells.join(" ")}  ${state}${describeFit(entry, machineInfo)}`;
   });
   const files = machineInfo.installed.map(
@@ -88,22 +95,26 @@ export function describeModels(machineInfo: MachineInfo): string {
   ].join("\n");
 }
 
+function describeDownload(wanted: Download): string {
+  return `${wanted.name}${wanted.withDrafter ? " with its drafter" : ""}, ${formatBytes(downloadSize(wanted))}`;
+}
+
 function describeFit(entry: CatalogueEntry, machineInfo: MachineInfo): string {
   return fitsInMemory(entry, machineInfo)
     ? `should write ${describeSpeed(entry, machineInfo)}`
     : "does not fit in the free memory";
 }
 
-async function download(entry: CatalogueEntry, home: string): Promise<string> {
+async function download(wanted: Download, home: string): Promise<string> {
   const { downloadModel } = await import("../models/catalogue/download.ts");
   const pause = new AbortController();
   const onInterrupt = () => pause.abort();
   const show = (text: string) => process.stderr.isTTY && process.stderr.write(`\r\x1b[K${text}`);
   process.once("SIGINT", onInterrupt);
-  const path = await downloadModel(entry, {
+  const path = await downloadModel(wanted, {
     home,
     signal: pause.signal,
-    onProgress: progressReporter((text) => pause.signal.aborted || show(`${entry.name}: ${text}`)),
+    onProgress: progressReporter((text) => pause.signal.aborted || show(`${wanted.name}: ${text}`)),
   }).finally(() => {
     process.off("SIGINT", onInterrupt);
     pause.abort();
