@@ -47,3 +47,8 @@ export function formatAge(time: number): string {
 export function escapeRegExp(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 }
+
+/** Matches `text` where it is not a part of a longer identifier. */
+export function wholeWord(text: string): RegExp {
+  return new RegExp(`(?<![\\p{L}\\p{N}_$])${escapeRegExp(text)}(?![\\p{L}\\p{N}_$])`, "u");
+}

@@ -5,6 +5,7 @@ const SYNONYMS = new Map(
     path: ["file_path", "filepath", "file", "filename", "directory", "dir", "from", "source"],
     start_line: ["offset", "line_start", "start", "line"],
     max_lines: ["limit", "lines", "count"],
+    symbol: ["symbols", "name", "function"],
     query: ["pattern", "text", "q"],
     glob: ["pattern", "include", "name"],
     old: ["old_string", "old_str", "old_text", "search"],

@@ -85,8 +85,8 @@ describe("the language tools, on TypeScript,", () => {
 
   it("gives a window and an outline on the first read of a long file, and its anchors can be edited", async () => {
     const text = await call("read", { path: "long.ts" });
-    assert.match(text, /\[lines 1-80 of 800; more continues\]\n\[outline of the rest\]\n81:/);
-    assert.equal(text.split("\n").length, 80 + 2 + 36);
+    assert.match(text, /\[lines 1-30 of 800; more continues\]\n\[outline of the rest\]\n41:/);
+    assert.equal(text.split("\n").length, 30 + 2 + 38);
     const changes = `@${anchor(781, "export function step39() {")}\nexport function last() {`;
     assert.match(await call("edit", { path: "long.ts", changes }), /^Edited long\.ts/);
   });

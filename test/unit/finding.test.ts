@@ -265,11 +265,11 @@ describe("finding things", () => {
     it("begins a long file with its first lines and the outline of the rest", async () => {
       shop.write(
         "a.py",
-        Array.from({ length: 100 }, (_, index) => `def f${index}():\n    a()\n    b()\n\n`).join(""),
+        Array.from({ length: 40 }, (_, index) => `def f${index}():\n    a()\n    b()\n\n`).join(""),
       );
       assert.match(
         await text("read", { path: "a.py" }),
-        /\[lines 1-80 of 400.*\n\[outline of the rest\]\n81:.. def f20\(\):\n85:/,
+        /\[lines 1-30 of 160.*\n\[outline of the rest\]\n33:.. def f8\(\):\n37:/,
       );
     });
   });

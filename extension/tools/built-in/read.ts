@@ -6,7 +6,9 @@ import type { EditMode } from "../../edits/modes.ts";
 import { shownRecord } from "../../edits/shown-lines.ts";
 import { isFolder } from "../../workspace/disk.ts";
 import { type OpenedFile, openFile } from "../files/open-file.ts";
-import { defineTool, type Tool, type ToolResult } from "../tool.ts";
+import { declarationsOf } from "../syntax/declarations.ts";
+import { lookUpSymbols } from "../syntax/symbol-lookup.ts";
+import { defineTool, type Tool, type ToolContext, type ToolResult } from "../tool.ts";
 import { outlineForFirstRead } from "./outline.ts";
 
 export const DEFAULT_LINES = 500;
@@ -28,6 +30,7 @@ export function readTool(mode: EditMode): Tool {
     description: `Show ${DEFAULT_LINES} lines of a file, or the whole, as ${FORMATS[mode]}. raw: text only.`,
     validator: z.strictObject({
       path: z.string(),
+      symbol: z.string().optional().describe("Show only these declarations, as in: parse, Stack.push"),
       start_line: z.int().min(0).optional(),
       max_lines: z.int().min(1).optional(),
       whole: z.boolean().optional(),
@@ -35,23 +38,68 @@ export function readTool(mode: EditMode): Tool {
     }),
     effect: "read",
     normalize,
-    async run({ path, start_line = 1, max_lines, whole = false, raw = false }, context) {
+    async run({ path, symbol = "", start_line = 1, max_lines, whole = false, raw = false }, context) {
       const resolved = await context.authorizePath(path);
       if (await isFolder(resolved.path))
         throw new Error(`${resolved.label || "."} is a folder. Use list or find.`);
       const opened = await openFile(context, resolved);
-      const isOpenEnded = start_line <= 1 && max_lines === undefined && !whole && !raw;
-      const outline = isOpenEnded ? await outlineForFirstRead(opened, mode, context) : undefined;
-      const count = max_lines ?? outline?.lines ?? (whole ? Infinity : DEFAULT_LINES);
-      const page = showPage(opened, { start: Math.max(0, start_line - 1), count, whole, raw }, mode);
-      if (!outline) return page;
-      return {
-        ...page,
-        text: `${page.text}\n${outline.text}`,
-        shown: [...(page.shown ?? []), outline.shown],
-      };
+      const options = { maxLines: max_lines, whole, raw };
+      if (/[^\s,]/.test(symbol)) return readSymbols(opened, symbol, options, mode, context);
+      const span = { start: Math.max(0, start_line - 1), end: opened.file.lineCount };
+      return readSpan(opened, span, { ...options, mayOutline: span.start === 0 }, mode, context);
     },
   });
+}
+
+interface ReadOptions {
+  readonly maxLines: number | undefined;
+  readonly whole: boolean;
+  readonly raw: boolean;
+}
+
+/** Shows the first page of `span`, or only its beginning and an outline if the model has set no length. */
+async function readSpan(
+  opened: OpenedFile,
+  span: Span,
+  { maxLines, whole, raw, mayOutline }: ReadOptions & { readonly mayOutline: boolean },
+  mode: EditMode,
+  context: ToolContext,
+): Promise<ToolResult> {
+  const isOpenEnded = mayOutline && maxLines === undefined && !whole && !raw;
+  const outline = isOpenEnded ? await outlineForFirstRead(opened, span, mode, context) : undefined;
+  const count = maxLines ?? outline?.lines ?? (whole ? Infinity : DEFAULT_LINES);
+  const page = showPage(opened, { ...span, count, whole, raw }, mode);
+  if (!outline) return page;
+  return { ...page, text: `${page.text}\n${outline.text}`, shown: [...(page.shown ?? []), ...outline.shown] };
+}
+
+async function readSymbols(
+  opened: OpenedFile,
+  symbols: string,
+  options: ReadOptions,
+  mode: EditMode,
+  context: ToolContext,
+): Promise<ToolResult> {
+  const { resolved, file } = opened;
+  const declarations = await declarationsOf(resolved.path, file, context.grammars);
+  const { spans, remarks } = lookUpSymbols(symbols, declarations, file);
+  if (spans.length === 0) throw new Error(remarks.join("\n"));
+
+  const pages: ToolResult[] = [];
+  let room = (options.whole ? WHOLE_LIMITS : DEFAULT_LISTING_LIMITS).total;
+  for (const span of spans) {
+    const page = await readSpan(opened, span, { ...options, mayOutline: true }, mode, context);
+    room -= page.text.length;
+    if (room >= 0 || pages.length === 0) pages.push(page);
+    else remarks.push(`Lines ${span.start + 1}-${span.end} are left out for length.`);
+  }
+  const [first, last] = [pages[0]?.details, pages.at(-1)?.details];
+  return {
+    text: [...pages.map(({ text }) => text), ...remarks].join("\n"),
+    shown: pages.flatMap(({ shown = [] }) => shown),
+    ...(first?.kind === "read" &&
+      last?.kind === "read" && { details: { ...first, lastLine: last.lastLine } }),
+  };
 }
 
 /** Accepts the ranges that other agents' read tools take: `end_line`, or lines after the path, as in `a.js:10-12`. */
@@ -65,6 +113,8 @@ function normalize({ end_line, ...input }: Record<string, unknown>): Record<stri
 
 interface Page {
   readonly start: number;
+  /** Where the text that was asked for ends, if that is before the end of the file. */
+  readonly end?: number;
   readonly count: number;
   readonly whole: boolean;
   readonly raw: boolean;
@@ -74,15 +124,16 @@ export function showPage(opened: OpenedFile, page: Page, mode: EditMode): ToolRe
   const { resolved, file, encodingError, resolver } = opened;
   const { start, count, whole, raw } = page;
   const total = file.lineCount;
+  const { end = total } = page;
   if (start > 0 && start >= total) {
-    const end = showPage(
+    const last = showPage(
       opened,
       { ...page, start: Math.max(0, total - LAST_LINES), count: LAST_LINES },
       mode,
     );
-    return { ...end, text: `[${resolved.label} ends at line ${total}; this is its end]\n${end.text}` };
+    return { ...last, text: `[${resolved.label} ends at line ${total}; this is its end]\n${last.text}` };
   }
-  const span = { start, end: Math.min(total, start + count) };
+  const span = { start, end: Math.min(end, start + count) };
   const listing = listLines(file, [span], raw ? "raw" : mode, whole ? WHOLE_LIMITS : DEFAULT_LISTING_LIMITS);
   const { next } = listing;
   const repeats = raw ? [] : repeatsIn({ start, end: next }, listing.text, resolver);
@@ -94,7 +145,7 @@ export function showPage(opened: OpenedFile, page: Page, mode: EditMode): ToolRe
     mode === "crc" && listingHeading(resolved.label, file, mode),
     total === 0 && "[empty file]",
     total > 0 && withoutRepeats(listing.text, start, repeats),
-    next < total && `[lines ${start + 1}-${next} of ${total}; more continues]`,
+    next < end && `[lines ${start + 1}-${next} of ${total}; more continues]`,
     listing.hasCutLines &&
       (whole ? "[… cuts a line too long to show]" : "[… cuts long lines; whole shows them]"),
     encodingError && `[${encodingError}]`,

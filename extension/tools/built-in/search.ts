@@ -8,6 +8,7 @@ import type { EditMode } from "../../edits/modes.ts";
 import { contains, labelIn } from "../../workspace/paths.ts";
 import { ripgrep } from "../../workspace/ripgrep.ts";
 import { Excerpts, type FileMatches } from "../files/excerpts.ts";
+import { addHitContext } from "../files/hit-context.ts";
 import { listFiles, type SearchScope, searchScopes } from "../files/search-scope.ts";
 import { describeSkippedFiles } from "../files/skipped-files.ts";
 import { defineTool, type Tool, type ToolContext, type ToolResult } from "../tool.ts";
@@ -87,11 +88,14 @@ async function search(
   const { texts, unreadable, untried } = await readCandidates(candidates, limit, context);
   const hasMore = await findMatches(texts, pattern, limit, context);
   const around = Math.min(input.context ?? 0, MAX_CONTEXT);
+  const matching = texts.filter(({ matches }) => matches.length > 0);
+  if (input.context === undefined && !context.isSmallModel)
+    await addHitContext(matching, input.query, context);
 
   const excerpts = new Excerpts();
   excerpts.addText(preface);
   let room = MAX_OUTPUT;
-  for (const text of texts.filter(({ matches }) => matches.length > 0)) {
+  for (const text of matching) {
     if (room <= 0) break;
     const { isComplete } = excerpts.addFile(text, around, editMode, { line: MAX_LINE, total: room });
     room = isComplete ? MAX_OUTPUT - excerpts.text.length : 0;

@@ -1,5 +1,5 @@
 import type { FileText } from "../../edits/file-text.ts";
-import { indicesOf, mergeSpans, widenSpan } from "../../edits/lines.ts";
+import { indicesOf, mergeSpans, type Span, widenSpan } from "../../edits/lines.ts";
 import { type Listing, listingHeading, type ListingLimits, listLines } from "../../edits/listing.ts";
 import type { EditMode } from "../../edits/modes.ts";
 import { type ShownLines, shownRecord } from "../../edits/shown-lines.ts";
@@ -12,6 +12,10 @@ export interface FileMatches {
   readonly label: string;
   readonly file: FileText;
   readonly matches: number[];
+  /** Further lines to list. */
+  context?: Span[];
+  /** Remarks to put above some of the listed lines, by their index. */
+  headings?: Map<number, string>;
 }
 
 /** Builds the result of a tool that lists matching lines from several files, with anchors that an edit can use. */
@@ -26,21 +30,23 @@ export class Excerpts {
 
   /** Adds the file's name, and its matching lines with `around` lines of context on each side. */
   addFile(
-    { path, label, file, matches }: FileMatches,
+    { path, label, file, matches, context = [], headings }: FileMatches,
     around: number,
     mode: EditMode,
     limits: ListingLimits,
   ): Listing {
-    const spans = mergeSpans(
-      matches.map((line) => widenSpan({ start: line, end: line + 1 }, around, file.lineCount)),
-    );
+    const spans = mergeSpans([
+      ...matches.map((line) => widenSpan({ start: line, end: line + 1 }, around, file.lineCount)),
+      ...context,
+    ]);
     const listing = listLines(file, spans, mode, limits);
     const rows = listing.text.split("\n");
     this.addText(listingHeading(label, file, mode));
     const listed = spans.flatMap(indicesOf).filter((index) => index < listing.next);
     const lines = listed.map((index, at): [number, number, number] => {
       const row = rows[at] ?? "";
-      this.text += `\n${row}`;
+      const heading = headings?.get(index);
+      this.text += heading ? `\n${heading}\n${row}` : `\n${row}`;
       // A row is an anchor, a space, and the line's own text.
       return [index + 1, this.text.length - row.length + row.indexOf(" ") + 1, this.text.length];
     });

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { escapeRegExp } from "../../base/wording.ts";
+import { wholeWord } from "../../base/wording.ts";
 import type { EditMode } from "../../edits/modes.ts";
 import { requireLanguageServices, type SourceLocation } from "../../workspace/language.ts";
 import { labelIn, resolvePath } from "../../workspace/paths.ts";
@@ -43,8 +43,7 @@ export async function findSymbol(
   context: ToolContext,
 ): Promise<SourceLocation> {
   const { resolved, file } = await openFile(context, await context.authorizePath(input.path));
-  const literal = escapeRegExp(input.symbol);
-  const whole = new RegExp(`(?<![\\p{L}\\p{N}_$])${literal}(?![\\p{L}\\p{N}_$])`, "u");
+  const whole = wholeWord(input.symbol);
   const line = input.line - 1;
   const column = file.line(line)?.search(whole) ?? -1;
   if (column >= 0) return { path: resolved.path, line, column: column + input.symbol.lastIndexOf(".") + 1 };

@@ -75,8 +75,8 @@ function checkDuplicateDeclarations(edited: EditOutcome, lines: string[], gramma
     .map(({ index }) => index);
   if (repeated.length === 0) return undefined;
   const declared = declarationsIn(lines, grammar)
-    .map(({ line }) => line)
-    .filter((line) => !ATTRIBUTE.test(lines[line - 1] ?? ""));
+    .filter(({ line, mayRepeat }) => !mayRepeat && !ATTRIBUTE.test(lines[line - 1] ?? ""))
+    .map(({ line }) => line);
   for (const line of declared.filter((each) => repeated.includes(each))) {
     const other = declared.find((each) => each !== line && file.scopedHash(each) === file.scopedHash(line));
     const text = lines[line]?.trim() ?? "";
