@@ -59,11 +59,16 @@ export async function reportBreakdown(title: string, sides: Record<string, Timed
       Object.assign((table[row] ??= {}), counts, { [`${side}: s`]: round(ms / 1000, 1) });
     const parts = Object.entries(await breakDown(turns, setup));
     for (const [name, { tokens, passes }] of parts)
-      set(name, msIn(passes), { [`${side}: tokens`]: tokens, [`${side}: passes`]: passes.length });
+      set(name, msIn(passes), {
+        [`${side}: tokens`]: tokens,
+        [`${side}: passes`]: `${passes.length} of ${round(tokenCount(passes) / passes.length || 0, 1)}`,
+      });
     const total = sum(turns.map(({ ms }) => ms));
     set("outside the model's passes", total - sum(parts.map(([, { passes }]) => msIn(passes))));
     set("all", total);
   }
-  console.log(`\n${title}. The drafter's own passes count as outside the model's.`);
+  console.log(
+    `\n${title}. Passes are given with their mean size. The drafter's own passes count as outside the model's.`,
+  );
   console.table(table);
 }

@@ -19,16 +19,25 @@ function spansToRead({ before, hunks }: FileChange) {
   );
 }
 
-/** `names` are the tool's parameters for the first line and the number of lines. */
-export function readCalls({ files }: Commit, [first, count] = ["start_line", "max_lines"]): Call[] {
+export function readCalls({ files }: Commit): Call[] {
   return files
-    .filter(({ before }) => before !== "")
+    .filter(({ before, foundBySearch }) => before !== "" && !foundBySearch)
     .flatMap((file) =>
       spansToRead(file).map(({ start, end }): Call => [
         "read",
-        { path: file.path, [first]: start + 1, [count]: end - start },
+        { path: file.path, start_line: start + 1, max_lines: end - start },
       ]),
     );
+}
+
+/** pi reads the lines that our side sees, whether in a read or in the result of its search. */
+export function peerReadCalls({ files }: Commit): Call[] {
+  return files.flatMap((file) =>
+    (file.foundBySearch ?? spansToRead(file)).map(({ start, end }): Call => [
+      "read",
+      { path: file.path, offset: start + 1, limit: end - start },
+    ]),
+  );
 }
 
 /** What `readCalls` shows in `tag` mode. */
@@ -137,7 +146,8 @@ export function replaceCalls({ files }: Commit): Call[] {
 
 /** Adds the fewest whole lines around a hunk that make its old text unique. */
 function uniqueContext(lines: string[], { start, end, lines: added }: Hunk) {
-  const text = lines.join("\n");
+  const textOf = (some: string[]) => some.map((line) => `${line}\n`).join("");
+  const text = textOf(lines);
   // Without a line of context, a deletion would leave an empty line.
   for (let extra = added.length === 0 ? 1 : 0; extra <= lines.length; extra++) {
     for (let up = extra; up >= 0; up--) {
@@ -152,7 +162,7 @@ function uniqueContext(lines: string[], { start, end, lines: added }: Hunk) {
   return {
     above: 0,
     below: lines.length,
-    oldText: `${text}\n`,
-    newText: added.map((line) => `${line}\n`).join(""),
+    oldText: text,
+    newText: textOf(lines.toSpliced(start, end - start, ...added)),
   };
 }

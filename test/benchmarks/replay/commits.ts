@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { diffArrays } from "diff";
+import type { Span } from "../../../extension/edits/lines.ts";
 import { sum } from "../measuring.ts";
 
 /** Lines count from 0, and `end` is not included. */
@@ -17,6 +18,8 @@ export interface FileChange {
   before: string;
   after: string;
   hunks: Hunk[];
+  /** The lines that our search shows, if they are enough to make the change. */
+  foundBySearch?: Span[];
 }
 
 export interface Commit {

@@ -4,10 +4,12 @@ import type { LoadedModel } from "../../../extension/worker/load.ts";
 import { median, ratio, round, sum } from "../measuring.ts";
 import { anchoredCalls, batchedCalls, type Call, replaceCalls } from "./calls.ts";
 import { type Commit, movedShare } from "./commits.ts";
+import { assertReproduces } from "./dry-run.ts";
 import { DEVICES, rehearsalOf, rehearse } from "./modelled.ts";
 import { countTokens, spell } from "./words.ts";
 
 const tagCalls = (commit: Commit) => anchoredCalls(commit, "tag");
+const copyCalls = (commit: Commit) => anchoredCalls(commit, "tag", true);
 const asJson = (calls: Call[]) =>
   calls
     .map(([name, values]) => `<tool_call>\n${pythonJson({ name, arguments: values })}\n</tool_call>`)
@@ -56,6 +58,11 @@ export async function reportTokens(commits: Commit[], model: LoadedModel): Promi
 }
 
 export async function reportMoves(moves: Commit[], model: LoadedModel): Promise<void> {
+  for (const commit of moves) {
+    await assertReproduces(commit, copyCalls(commit)).catch(({ message }) =>
+      console.log(`${commit.id.slice(0, 7)} is counted, but its calls fail: ${message.split("\n", 1)}`),
+    );
+  }
   for (const share of [0.5, 0.8]) {
     const commits = moves.filter((commit) => movedShare(commit) > share);
     if (commits.length === 0) continue;
@@ -65,7 +72,7 @@ export async function reportMoves(moves: Commit[], model: LoadedModel): Promise<
     await compareFormats(commits, model, {
       "old/new, a call for each file": batchedCalls,
       tag: tagCalls,
-      "tag with @copy": (commit) => anchoredCalls(commit, "tag", true),
+      "tag with @copy": copyCalls,
     });
   }
 }

@@ -9,10 +9,11 @@ import { text } from "node:stream/consumers";
 import { installationAt } from "../../../extension/base/paths.ts";
 import { DIST } from "../../../scripts/lib/project.ts";
 import { builtKernels } from "../../tools/engine.ts";
+import { Folder } from "../../tools/folder.ts";
 import { officialTemplate } from "../../tools/models.ts";
 import { startPuppet } from "../../tools/puppet.ts";
 import { configurePi, serve } from "../tasks/agents.ts";
-import { batchedCalls, readCalls, searchQuery } from "./calls.ts";
+import { batchedCalls, peerReadCalls, searchQuery } from "./calls.ts";
 import { type Setup, type Side, Stopwatch } from "./side.ts";
 
 export interface PeerOptions {
@@ -58,6 +59,8 @@ export async function openPeer(setup: Setup, options: PeerOptions, speculation =
     join(puppet.folder, name),
   );
   mkdirSync(workspace);
+  // Reading a long session takes more than pi's five minutes.
+  new Folder(home).write("settings.json", JSON.stringify({ httpIdleTimeoutMs: 86_400_000 }));
   writeFileSync(template, await templateThatKeepsReasoning(setup.model));
 
   async function slot(action: "save" | "restore") {
@@ -86,7 +89,7 @@ export async function openPeer(setup: Setup, options: PeerOptions, speculation =
     workspace,
     callsFor: (commit) => ({
       search: [["bash", { command: `git grep -nF '${searchQuery(commit)}'` }]],
-      read: readCalls(commit, ["offset", "limit"]),
+      read: peerReadCalls(commit),
       edit: batchedCalls(commit),
     }),
     async send(prompt, replies, session) {

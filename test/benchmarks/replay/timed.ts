@@ -7,9 +7,11 @@ import { median, ratio, round, sum } from "../measuring.ts";
 import { generatedTokens, reportBreakdown } from "./breakdown.ts";
 import { batchedCalls } from "./calls.ts";
 import { checkOutParent, type Commit } from "./commits.ts";
+import { withSearchResults } from "./dry-run.ts";
 import { openPeer, type PeerOptions, speculations } from "./peer.ts";
 import { openProduct } from "./product.ts";
-import type { ScriptedReply, Setup, Side, TimedTurn } from "./side.ts";
+import type { Setup, Side, TimedReply, TimedTurn } from "./side.ts";
+import type { ScriptedReply } from "./words.ts";
 
 export interface Bench {
   readonly setup: Setup;
@@ -21,6 +23,8 @@ export interface Bench {
 /** How a task's reasoning is shared among its replies: before the search, the reads, the edits, the test and the answer. */
 const REASONING_SHARES = [0.15, 0.1, 0.6, 0.05, 0.1];
 const FOLLOW_UP_SHARE = 0.1;
+/** The trial of a speculation has this many times less reasoning than a task, and its time is scaled up. */
+const TRIAL_SCALE = 6;
 const ANSWER_TOKENS = 40;
 /** A real suite would take both sides equally long, and need each repository's toolchain. This prints what one would. */
 const TEST_SCRIPT = `for n in 1 2 3 4 5 6 7 8; do echo "ok $n - test case $n"; done; echo "8 passed, 0 failed"\n`;
@@ -37,7 +41,8 @@ async function using<Opened extends Side, Result>(
 }
 
 /** Makes the words of a task, which are the same for every side. Returns the function that runs it on one. */
-async function scriptTask(commit: Commit, { prose }: Bench, reasoningTokens: number) {
+async function scriptTask(original: Commit, { prose }: Bench, reasoningTokens: number) {
+  const commit = await withSearchResults(original);
   const answer = async (reasoning: string): Promise<ScriptedReply> => ({
     purpose: "answer",
     reasoning,
@@ -57,8 +62,15 @@ async function scriptTask(commit: Commit, { prose }: Bench, reasoningTokens: num
     const { search, read, edit } = side.callsFor(commit);
     const replies: ScriptedReply[] = [
       { purpose: "other calls", reasoning: thoughts[0], calls: search },
-      { purpose: "reads", reasoning: thoughts[1], calls: read },
-      { purpose: "edits", reasoning: thoughts[2], calls: edit },
+      ...(read.length > 0 ? [{ purpose: "reads", reasoning: thoughts[1], calls: read } as const] : []),
+      {
+        purpose: "edits",
+        reasoning: thoughts
+          .slice(read.length > 0 ? 2 : 1, 3)
+          .join(" ")
+          .trim(),
+        calls: edit,
+      },
       { purpose: "other calls", reasoning: thoughts[3], calls: [["bash", { command: "sh run-tests.sh" }]] },
       answers[0],
     ];
@@ -133,6 +145,7 @@ async function reportTasks(results: Record<string, Record<string, TimedTurn>[]>,
   table["tokens of the edits"] = compare(
     await Promise.all(sides.map((tasks) => Promise.all(tasks.map(editTokens)))),
   );
+  table["replies"] = compare(sides.map((tasks) => tasks.map(({ task }) => task.replies.length)));
   console.log(`\nThe sums over ${sides[0].length} tasks`);
   console.table(table);
 
@@ -145,13 +158,18 @@ async function reportTasks(results: Record<string, Record<string, TimedTurn>[]>,
 }
 
 /** Times the peer's first reply under each of `names`. Its slot file spares it reading the prompt more than once. */
-function trySpeculations({ setup, peer }: Bench, names: string[], turn: (side: Side) => Promise<TimedTurn>) {
+function trySpeculations(
+  { setup, peer }: Bench,
+  names: string[],
+  turn: (side: Side) => Promise<TimedTurn>,
+  msOf = (reply: TimedReply) => reply.generatingMs,
+) {
   return using(openPeer(setup, { ...peer, usesSlotFile: true }), async (side) => {
     const times: Record<string, number> = {};
     for (side.speculation of names) {
-      const [{ generatingMs, decode }] = (await turn(side)).replies;
-      times[side.speculation] = generatingMs;
-      console.log(`  llama-server, ${side.speculation}: ${seconds(generatingMs)} s, ${decode.length} passes`);
+      const [reply] = (await turn(side)).replies;
+      const ms = (times[side.speculation] = msOf(reply));
+      console.log(`  llama-server, ${side.speculation}: ${seconds(ms)} s, ${reply.decode.length} passes`);
       await side.stopEngine();
     }
     return times;
@@ -170,11 +188,21 @@ export async function chooseSpeculation(
   const files = commit.files.slice(0, 1);
   const calls = batchedCalls({ ...commit, files });
   const code = calls[0][1].edits.map(({ oldText }) => oldText).join("\n");
-  const reply: ScriptedReply = { purpose: "edits", reasoning: await bench.prose(reasoningTokens / 4), calls };
-  const times = await trySpeculations(bench, Object.keys(speculations(bench.setup)), (side) => {
-    new Folder(side.workspace).write(files[0].path, files[0].before);
-    return side.send(`${commit.subject}\n\n${code}`, [reply, ...READY], "new");
-  });
+  const reply: ScriptedReply = {
+    purpose: "edits",
+    reasoning: await bench.prose(reasoningTokens / TRIAL_SCALE),
+    calls,
+  };
+  const times = await trySpeculations(
+    bench,
+    Object.keys(speculations(bench.setup)),
+    (side) => {
+      new Folder(side.workspace).write(files[0].path, files[0].before);
+      return side.send(`${commit.subject}\n\n${code}`, [reply, ...READY], "new");
+    },
+    ({ generatingMs, afterReasoningMs }) =>
+      (generatingMs - afterReasoningMs) * TRIAL_SCALE + afterReasoningMs,
+  );
   return fastest(times);
 }
 
