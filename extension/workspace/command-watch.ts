@@ -11,24 +11,26 @@ export interface PathMatcher {
 /** What the sandbox saw a command try to write, create, rename or delete. The paths are absolute. */
 export interface ObservedWrites {
   readonly paths: ReadonlySet<string>;
-  /** If not, any change may be the command's. If so, a change to no path here, nor below one, is somebody else's. */
-  readonly isComplete: boolean;
+  /** Both of their paths are among `paths` too. */
+  readonly renames: readonly (readonly [from: string, to: string])[];
+  /** The periods in which writes may have gone unseen, in Unix milliseconds. Any change in one may be the command's. */
+  readonly gaps: readonly (readonly [from: number, to: number])[];
 }
 
 export interface RecordOptions {
   /** Absent for a command that runs outside the sandbox. */
   readonly observed?: ObservedWrites;
-  /** What the command was seen to create at such a path is taken out of the workspace again. */
-  readonly forbidden?: PathMatcher;
+  /** What the command was seen to do at such a path is put back as it was. */
+  readonly isForbidden?: (path: string) => boolean;
 }
 
 export interface RecordedChanges {
-  /** The files that were created, changed or deleted since the last `record`. */
+  /** The files that were created, changed or deleted since the last `record`, other than build output. */
   readonly changed: readonly string[];
   /** Those of them that undo cannot bring back. */
   readonly lost: readonly string[];
-  /** The forbidden paths that were taken out. */
-  readonly removed: readonly string[];
+  /** The paths that were put back as they were: forbidden ones, and those that were moved to one. */
+  readonly reverted: readonly string[];
 }
 
 /** Begins once there is a copy of the workspace's files, just before a command starts. */

@@ -52,6 +52,14 @@ export function contains(folder: string, path: string): boolean {
   return relativePath !== ".." && !relativePath.startsWith(`..${sep}`) && !isAbsolute(relativePath);
 }
 
+/** Returns the path itself or the nearest folder above it that passes the test. */
+export function closest(path: string, test: (path: string) => boolean): string | undefined {
+  for (let at = path; ; at = dirname(at)) {
+    if (test(at)) return at;
+    if (at === dirname(at)) return undefined;
+  }
+}
+
 /** Like `realpath`, for a file that may not exist yet. A dangling link leads to where a write would go. */
 export function resolveLinks(path: string): string {
   try {

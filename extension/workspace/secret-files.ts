@@ -2,8 +2,9 @@
 import { type Dirent, statSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { loadFile } from "./disk.ts";
+import { checkoutRootOf } from "./git-files.ts";
 import { Repository, tryGit } from "./git.ts";
 import { type Secret, secretsInFile } from "./secrets.ts";
 
@@ -21,6 +22,8 @@ const SKIPPED_FOLDERS = new Set([
 ]);
 /** The folders nearest to the root are searched first. */
 const MAX_FOLDERS = 50_000;
+/** The limits for the rest of a repository, which may be a whole home folder. Each file is a mount in the sandbox. */
+const MAX_AROUND = { folders: 5000, files: 300 };
 const RECENT_COMMITS = 20;
 /** This many paths still fit on a command line. */
 const MAX_GIT_PATHS = 1000;
@@ -57,7 +60,10 @@ export class SecretFiles {
     const current: Secret[][] = [];
     const old: Secret[][] = [];
     for (const root of roots) {
-      const changed = await this.#readChanged(await this.#find(root));
+      const changed = await this.#readChanged([
+        ...(await this.#find([root], MAX_FOLDERS)),
+        ...(await this.findAround([root])),
+      ]);
       current.push(...changed.map((path) => this.secretsIn(path)));
       old.push(await secretsInGit(root, changed));
     }
@@ -65,14 +71,28 @@ export class SecretFiles {
     return [...current, ...inHome.map((path) => this.secretsIn(path)), ...old].flat();
   }
 
-  async #find(root: string): Promise<string[]> {
+  /** Returns the secret files in the rest of the repositories that these folders are parts of, the nearest first. */
+  async findAround(roots: readonly string[]): Promise<string[]> {
+    const above = new Set<string>();
+    for (const root of roots)
+      for (let folder = root; folder !== (checkoutRootOf(root) ?? root);)
+        above.add((folder = dirname(folder)));
+    const starts = [...above].filter((folder) => !roots.includes(folder));
+    const files = await this.#find(starts, MAX_AROUND.folders, new Set([...above, ...roots]));
+    return files.slice(0, MAX_AROUND.files);
+  }
+
+  async #find(starts: string[], maxFolders: number, skipped = new Set<string>()): Promise<string[]> {
     const files: string[][] = [];
-    let level = [root];
-    for (let room = MAX_FOLDERS; level.length > 0;) {
+    let level = starts;
+    for (let room = maxFolders; level.length > 0;) {
       room -= level.length;
       const contents = await Promise.all(level.map((folder) => this.#list(folder)));
       files.push(contents.flatMap(({ secretFiles }) => secretFiles));
-      level = contents.flatMap(({ folders }) => folders).slice(0, room);
+      level = contents
+        .flatMap(({ folders }) => folders)
+        .filter((folder) => !skipped.has(folder))
+        .slice(0, room);
     }
     return files.flat();
   }

@@ -44,13 +44,13 @@ export class WatchedFolder extends ReviewedFolder {
   }
 
   async record(watch: CommandWatch, options?: RecordOptions) {
-    const { changed, lost, removed } = await watch.record(this.origin, options);
-    return { changed: this.names(changed), lost: this.names(lost), removed: this.names(removed) };
+    const { changed, lost, reverted } = await watch.record(this.origin, options);
+    return { changed: this.names(changed), lost: this.names(lost), reverted: this.names(reverted) };
   }
 
   /** Returns the options for a command that the sandbox saw write to these paths and no others. */
   observing(...names: string[]): RecordOptions {
-    return { observed: { paths: new Set(names.map((name) => this.path(name))), isComplete: true } };
+    return { observed: { paths: new Set(names.map((name) => this.path(name))), renames: [], gaps: [] } };
   }
 
   async notCopied(): Promise<string[]> {

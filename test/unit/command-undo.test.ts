@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import { basename, join } from "node:path";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { historyFolder } from "../../extension/base/data-files.ts";
 import { numberedLines, replacing } from "../tools/caller.ts";
@@ -231,12 +232,23 @@ describe("what a command changes", () => {
         "mkdir d e; echo 1 > d/x; echo 1 > e/x; echo 1 > y; ln -s d to-d; ln -s e to-e; ln -s y to-y",
       );
       const command = "echo 2 > to-d/x; echo 2 > to-y; echo 2 > to-e/x; rm to-e; mkdir -p n/m; echo > n/m/z";
-      const options = project.observing("to-d/x", "to-y", "to-e/x", "to-e", "n/m");
+      const options = project.observing("to-d/x", "to-y", "to-e/x", "to-e", "n/m/z");
       const { changed } = await project.run(`${command}; ${renew(2)}; echo > mine`, options);
       assert.deepEqual(changed, ["d/x", "e/x", "n/m/z", "to-e", "y"]);
       await project.undo();
       assert.deepEqual([project.read("a.txt"), fs.existsSync(project.path("n"))], [withNew(2), false]);
       assert.deepEqual((await project.run("true")).changed, []);
+    });
+
+    it("by its time, if some writes went unseen", async () => {
+      const watch = await project.watch();
+      await sleep(20);
+      project.shell(renew(2));
+      await sleep(100);
+      const gaps = [[Date.now(), Infinity]];
+      project.shell("echo > unseen");
+      const { changed } = await project.record(watch, { observed: { paths: new Set(), renames: [], gaps } });
+      assert.deepEqual([changed, keptInHistory(ORIGINAL)], [["unseen"], true]);
     });
 
     it("by what the user saves in the editor", async () => {
@@ -326,39 +338,39 @@ describe("what a command changes", () => {
         "printf 'data\\n*.db\\n' > .gitignore; mkdir -p app/data; echo 1 > app/data/x; echo 2 > app/local.db",
       );
       const before = project.tree();
-      const forbidden = { key: "db", matches: (path) => path.endsWith(".db") };
-      const { lost, removed } = await project.run("mv app web", {
-        ...project.observing("app", "web"),
-        forbidden,
+      const isForbidden = (path) => path === project.path("web/local.db");
+      const { lost, reverted } = await project.run("mv app web", {
+        observed: {
+          ...project.observing("app", "web").observed,
+          renames: [[project.path("app"), project.path("web")]],
+        },
+        isForbidden,
       });
-      assert.deepEqual([lost, removed], [[], []]);
+      assert.deepEqual([lost, reverted], [[], []]);
       await project.assertReversible(before);
     });
   });
 
   describe("at a forbidden path", () => {
-    const forbidden = {
-      key: "test",
-      matches: (path) => [".vscode", ".git", ".envrc"].includes(basename(path)),
-    };
+    const isForbidden = (path) => /\/\.(vscode|git|envrc)(\/|$)/.test(path);
 
     it("is taken out, and its bytes are kept", async () => {
       const command =
         "mkdir -p .vscode d/.git; echo task > .vscode/tasks.json; echo hook > d/.git/x; echo > d/ok";
       const result = await project.run(command, {
-        ...project.observing(".vscode/tasks.json", "d"),
-        forbidden,
+        ...project.observing(".vscode/tasks.json", "d/.git/x", "d/ok"),
+        isForbidden,
       });
-      assert.deepEqual(result, { changed: ["d/ok"], lost: [], removed: [".vscode", "d/.git"] });
+      assert.deepEqual(result, { changed: ["d/ok"], lost: [], reverted: [".vscode", "d/.git"] });
       assert.deepEqual(Object.keys(project.tree()), ["a.txt", "d", "d/ok"]);
       assert.ok(keptInHistory("task\n") && keptInHistory("hook\n"));
     });
 
-    it("stays if it existed, or if the command was not seen to write it", async () => {
+    it("stays if the command was not seen to write it", async () => {
       project.write(".envrc", numberedLines(1));
-      const observed = { paths: new Set([project.path(".envrc")]), isComplete: false };
-      for (const options of [{ observed, forbidden }, { forbidden }]) {
-        assert.deepEqual((await project.run("echo >> .envrc; mkdir .vscode", options)).removed, []);
+      const observed = { paths: new Set(), renames: [], gaps: [[0, Infinity]] };
+      for (const options of [{ observed, isForbidden }, { isForbidden }]) {
+        assert.deepEqual((await project.run("echo >> .envrc; mkdir .vscode", options)).reverted, []);
         fs.rmdirSync(project.path(".vscode"));
       }
     });

@@ -36,7 +36,29 @@ describe("the copy of a workspace", () => {
     makeSparse("video.mp4", 51);
     assert.deepEqual(await project.notCopied(), [".env", ".venv", "data", "src/build/b.db", "video.mp4"]);
     const result = await project.run(`rm ${output} app src/build/a.ts; mkdir -p target/x; echo > new.o`);
-    assert.deepEqual(result, { changed: ["src/build/a.ts"], lost: [], removed: [] });
+    assert.deepEqual(result, { changed: ["src/build/a.ts"], lost: [], reverted: [] });
+  });
+
+  it("protects output that is too large to copy, unless a build is sure to have made it", async () => {
+    ignore("out build target *.so *.log");
+    create("out/a build/CMakeCache.txt target/a pom.xml lib.so run.log");
+    assert.deepEqual(await project.notCopied(), []);
+    await project.restart(() => fs.rmSync(join(scratch.home, "snapshots"), { recursive: true }));
+    for (let index = 0; index < 22; index++)
+      for (const folder of ["out", "build", "target"]) makeSparse(`${folder}/${index}`, 49);
+    assert.deepEqual(await project.notCopied(), ["out"]);
+    for (const name of ["lib.so", "run.log"]) makeSparse(name, 51);
+    assert.deepEqual(await project.notCopied(), ["out", "run.log"]);
+  });
+
+  it("gives up the copy of the largest output once builds have outgrown the limit", async () => {
+    ignore("out bin");
+    create("out/a bin/deploy.sh");
+    assert.deepEqual(await project.notCopied(), []);
+    for (let index = 0; index < 20_000; index++)
+      fs.linkSync(project.path("out/a"), project.path(`out/${index}`));
+    await project.notCopied();
+    assert.deepEqual(await project.notCopied(), ["out"]);
   });
 
   it("lets a program be built and cleaned twice", async () => {

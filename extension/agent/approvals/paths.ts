@@ -1,5 +1,5 @@
-import { existsSync } from "node:fs";
-import { join, relative, sep } from "node:path";
+import { existsSync, lstatSync } from "node:fs";
+import { basename, dirname, join, relative, sep } from "node:path";
 import picomatch from "picomatch";
 import type { PathMatcher } from "../../workspace/command-watch.ts";
 import { contains, type ResolvedPath, resolveLinks, rootsOf } from "../../workspace/paths.ts";
@@ -55,10 +55,8 @@ const DEPENDENCIES = ["{node_modules,.venv,venv,site-packages,*.pth}"];
 const isSecretName = matcher(SECRETS.map(anywhere));
 const isTemplate = matcher(TEMPLATES.map(anywhere), { withContents: false });
 const isSecret = (name: string) => isSecretName(name) && !isTemplate(name);
-const isNamedControl = matcher([...AUTOMATIC, ...MANIFESTS, ...DEPENDENCIES].map(anywhere));
-/** With such a file git takes any folder for a repository, and obeys the `config` beside it. */
-const isGitHead = matcher(["**/HEAD"], { withContents: false });
-const isControl = (name: string) => isNamedControl(name) || isGitHead(name);
+const isControl = matcher([...AUTOMATIC, ...MANIFESTS, ...DEPENDENCIES].map(anywhere));
+const isNamedHead = matcher(["HEAD"], { withContents: false });
 
 /** Tools write to these, and users hide them from the Explorer with `files.exclude`. A command cannot do without them. */
 const NEVER_HIDDEN =
@@ -85,21 +83,23 @@ export class PathRules {
       own: contains(this.#home, path),
       secret: names.some(isSecret),
       excluded: names.some(this.#isExcluded),
-      control: access === "edit" && (names.some(isControl) || this.#isLinkedControl(path)),
+      control:
+        access === "edit" &&
+        (names.some(isControl) || [path, written].some(isGitHead) || this.#isLinkedControl(path)),
     };
     return (Object.keys(found) as Concern[]).filter((concern) => found[concern]);
   }
 
   /** The same rules for the sandbox, which tests every path of the workspace. */
-  matchers(): Pick<Confinement, "hidden" | "forbidden" | "manifests"> {
-    const named = (key: string, test: (name: string) => boolean): PathMatcher => ({
+  matchers(): Pick<Confinement, "hidden" | "isSecret" | "forbidden" | "manifests"> {
+    const named = (key: string, test: (name: string, path: string) => boolean): PathMatcher => ({
       key: JSON.stringify([key, this.#roots, this.#excluded]),
       matches: (path) =>
-        this.#roots.some((root) => path.startsWith(root + sep) && test(path.slice(root.length + 1))),
+        this.#roots.some((root) => path.startsWith(root + sep) && test(path.slice(root.length + 1), path)),
     });
     const [mayBeSecret, isAutomatic, isManifest] = [
       endMatcher(SECRETS),
-      endMatcher([...AUTOMATIC, "HEAD"]),
+      endMatcher(AUTOMATIC),
       endMatcher(MANIFESTS),
     ];
     const isHidden = (name: string) =>
@@ -107,7 +107,11 @@ export class PathRules {
       (this.#excluded.length > 0 && !NEVER_HIDDEN.test(name) && this.#isExcluded(name));
     return {
       hidden: named("hidden", isHidden),
-      forbidden: named("forbidden", isAutomatic),
+      isSecret: (path) => isSecret(path.slice(1)),
+      forbidden: named(
+        "forbidden",
+        (name, path) => isAutomatic(name) || (/head$/i.test(name) && isGitHead(path)),
+      ),
       manifests: named("manifests", isManifest),
     };
   }
@@ -121,6 +125,23 @@ export class PathRules {
   #isLinkedControl(path: string): boolean {
     const controls = this.#roots.flatMap((root) => CONTROL_PATHS.map((name) => join(root, name)));
     return controls.some((control) => existsSync(control) && contains(resolveLinks(control), path));
+  }
+}
+
+/** With a file named HEAD, git takes any folder for a repository, and obeys the `config` beside it. */
+function isGitHead(path: string): boolean {
+  const name = basename(path);
+  if (!isNamedHead(name)) return false;
+  try {
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    if (!stats) return name === "HEAD" || process.platform === "darwin";
+    // Another spelling is the same file only where the file system ignores case.
+    return (
+      !stats.isDirectory() &&
+      lstatSync(join(dirname(path), "HEAD"), { throwIfNoEntry: false })?.ino === stats.ino
+    );
+  } catch {
+    return true;
   }
 }
 

@@ -1,19 +1,18 @@
 // Adds what a command has changed to its turn's undo history, and to the pending changes.
 import { dirname } from "node:path";
 import { forEachInSlices } from "../../base/time-slices.ts";
-import type { CommandWatch, PathMatcher, RecordedChanges } from "../../workspace/command-watch.ts";
+import type { CommandWatch, RecordedChanges } from "../../workspace/command-watch.ts";
 import type { Origin } from "../../workspace/origin.ts";
-import { contains } from "../../workspace/paths.ts";
 import type { TimedChange } from "../../workspace/snapshot/change-feed.ts";
 import { type EntryChange, type EntryState, hasCopy, identityOf } from "../../workspace/snapshot/entry.ts";
 import { readBlob } from "../../workspace/snapshot/pack-store.ts";
-import type { WrittenPaths } from "../../workspace/snapshot/written-paths.ts";
 import { copyName, type EntryStep, fatalOnFailure, type StoredEntry } from "../history.ts";
 import type { ReviewTracker } from "../tracker.ts";
+import { revertForbidden } from "./forbidden-changes.ts";
 import { HeadWatch } from "./head-watch.ts";
 import { PendingUpdater } from "./pending-updater.ts";
 
-/** What a checkout overwrote is logged as a turn of this name, so that its bytes are kept but never restored. */
+/** What a checkout or a doubtful change overwrote is logged as a turn of this name, to be kept but never restored. */
 const CHECKOUTS = "checkouts";
 /** Waiting for the disk takes milliseconds for each file, so a larger batch is left to the system to write. */
 const MAX_DURABLE_COPIES = 100;
@@ -26,20 +25,25 @@ export async function watchCommand(tracker: ReviewTracker): Promise<CommandWatch
   return {
     notCopied: reader.notCopied,
     find: (matcher) => reader.find(matcher),
-    async record(origin, { observed, forbidden } = {}) {
+    async record(origin, options = {}) {
+      const { observed } = options;
       try {
-        const { changes, written } = await reader.take(observed);
-        const removed = forbidden ? await removeForbidden(tracker, origin, changes, forbidden, written) : [];
-        const remaining = changes.filter((change) => !removed.some((path) => contains(path, change.path)));
+        const taken = await reader.take(observed);
+        const reverted = await revertForbidden(tracker, origin, taken, options);
+        const remaining = taken.changes.filter(({ path }) => !reverted.has(path));
         const relevant = remaining.filter(isRelevant);
         // A command in the sandbox cannot write to `.git`, so what it was seen to write is its own.
-        const ofGit = await heads.changesOfGit(observed?.isComplete ? [] : remaining);
+        const ofGit = await heads.changesOfGit(observed?.gaps.length === 0 ? [] : remaining);
         const own = relevant.filter((change) => !ofGit.has(change));
         await fatalOnFailure("The command's changes could not be noted for Undo", async () => {
-          await log(tracker, { ...origin, turn: CHECKOUTS }, [...ofGit].filter(isRelevant).map(withoutAfter));
+          await log(
+            tracker,
+            { ...origin, turn: CHECKOUTS },
+            [...ofGit, ...taken.doubtful].filter(isRelevant).map(withoutAfter),
+          );
           await makePending(tracker, origin, await log(tracker, origin, own), own);
         });
-        return summarize(relevant, removed);
+        return summarize(relevant, reverted);
       } finally {
         tracker.awaitedCommands.delete(awaited);
       }
@@ -51,7 +55,7 @@ export async function watchCommand(tracker: ReviewTracker): Promise<CommandWatch
   };
 }
 
-/** Build output is left out, and so is `.git` unless it was deleted. */
+/** Caches are left out, and so is `.git` unless it was deleted. */
 function isRelevant({ before, after }: EntryChange): boolean {
   if (after?.role === "git") return false;
   return [before, after].some((state) => state && state.role !== "output");
@@ -59,25 +63,6 @@ function isRelevant({ before, after }: EntryChange): boolean {
 
 function withoutAfter(change: TimedChange): TimedChange {
   return { ...change, after: undefined };
-}
-
-async function removeForbidden(
-  { history, changeFeed }: ReviewTracker,
-  origin: Origin,
-  changes: readonly EntryChange[],
-  forbidden: PathMatcher,
-  written: WrittenPaths,
-): Promise<string[]> {
-  const removed: string[] = [];
-  const created = changes.filter(
-    (change) =>
-      !change.before && !change.isMovedHere && written.explains(change) && forbidden.matches(change.path),
-  );
-  for (const { path } of created.sort((a, b) => a.path.length - b.path.length)) {
-    if (removed.some((folder) => contains(folder, path))) continue;
-    if (await changeFeed.excluding([path], () => history.takeOut(origin, path))) removed.push(path);
-  }
-  return removed;
 }
 
 /** Copies both sides of each change from the snapshot, which forgets old versions, to the session's history. */
@@ -134,11 +119,17 @@ async function makePending(
     if (!ignored.has(path) || tracker.at(path)) await updater.update(path, byPath.get(path) ?? {});
 }
 
-function summarize(changes: readonly EntryChange[], removed: readonly string[]): RecordedChanges {
+function summarize(changes: readonly EntryChange[], reverted: ReadonlySet<string>): RecordedChanges {
   const isListed = (state?: EntryState) =>
     state !== undefined && (state.kind !== "folder" || !hasCopy(state));
   const files = changes.filter(({ before, after }) => isListed(before) || isListed(after));
   const pathsOf = (some: readonly EntryChange[]) => [...new Set(some.map(({ path }) => path))].sort();
   const lost = files.filter(({ before }) => before && before.role !== "output" && !hasCopy(before));
-  return { changed: pathsOf(files), lost: pathsOf(lost), removed };
+  return {
+    changed: pathsOf(
+      files.filter(({ before, after }) => [before, after].some((state) => state && !state.mayBeOutput)),
+    ),
+    lost: pathsOf(lost),
+    reverted: [...reverted].filter((path) => !reverted.has(dirname(path))),
+  };
 }

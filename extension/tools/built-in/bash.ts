@@ -104,7 +104,7 @@ async function prepare(request: CommandRequest, context: ToolContext): Promise<C
     await sandbox.start();
     watch = await workspace.watchCommand();
     const run = await sandbox.prepare(confinement, watch, folders);
-    return new CommandEffects({ origin, folders, watch, sandbox: run, forbidden: confinement.forbidden });
+    return new CommandEffects({ origin, folders, watch, sandbox: run });
   } catch (error) {
     watch?.dispose();
     tellOnce(`${messageOf(error)} Until that is put right, commands need your approval.`, context);
@@ -148,7 +148,7 @@ async function toResult(job: Job, warnings: readonly string[] = []): Promise<Too
   const output = await job.takeOutput();
   const hasFailed = status !== "still running" && !(status === "exited" && exitCode === 0);
   const problems = job.effects.takeProblems();
-  const blocked = job.effects.sandbox?.explain(job.command, output, hasFailed) ?? [];
+  const blocked = job.effects.sandbox?.explain({ command: job.command, output, hasFailed, isRunning }) ?? [];
   const notes = [...warnings, ...problems, ...(blocked.length > 0 ? [blocked.join(" ")] : [])];
   const isPlain = (status === "exited" || status === "still running") && notes.length === 0;
   return {

@@ -1,10 +1,10 @@
 // What a sandboxed command may write and read. All else on the machine it can read, but not write.
-import { existsSync, mkdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
-import { join, sep } from "node:path";
+import { join, resolve, sep } from "node:path";
 import which from "which";
 import type { CommandWatch, PathMatcher } from "../command-watch.ts";
-import { contains, resolveLinks } from "../paths.ts";
+import { closest, contains, resolveLinks } from "../paths.ts";
 import { secretValuesIn } from "../secrets.ts";
 
 /** What the permission checker allows one command. */
@@ -14,19 +14,23 @@ export interface Confinement {
   readonly hosts: readonly string[];
   /** Secret and excluded files. */
   readonly hidden: PathMatcher;
+  /** Tells secret files by their absolute path, for the rest of a repository that the workspace is a part of. */
+  readonly isSecret: (path: string) => boolean;
   /** Files that run by themselves or instruct the agent. A command may neither change nor create one. */
   readonly forbidden: PathMatcher;
   /** Files such as `package.json`. A command may create one, but not change one. */
   readonly manifests: PathMatcher;
 }
 
-/** All paths are absolute, with links resolved. */
+/** All paths are absolute. Only those in `readOnly` can be links, and their targets are there too. */
 export interface Policy {
   readonly writable: readonly string[];
   /** Each of these is inside a writable folder, and has the reason for the model. */
   readonly readOnly: ReadonlyMap<string, string>;
   readonly hidden: readonly string[];
   readonly hosts: readonly string[];
+  /** Whether a command must not change this path although no mount stops it, since it is new or a link. */
+  readonly isForbidden: (path: string) => boolean;
 }
 
 /** Each path is a mount, and bubblewrap's time grows with the square of their number. */
@@ -87,11 +91,10 @@ function cachesByProgram(): Record<string, string[]> {
   const { env, platform } = process;
   const inHome = (path: string) => join(homedir(), path);
   const cache = platform === "darwin" ? inHome("Library/Caches") : (env.XDG_CACHE_HOME ?? inHome(".cache"));
-  const npm = env.npm_config_cache ?? inHome(".npm");
   const cargo = env.CARGO_HOME ?? inHome(".cargo");
   const goPackages = join(env.GOPATH?.split(":")[0] ?? inHome("go"), "pkg");
   return {
-    npm: [join(npm, "_cacache"), join(npm, "_logs")],
+    npm: [npmDownloads()],
     yarn: [join(cache, "yarn"), inHome(".yarn/berry/cache")],
     pnpm: [join(cache, "pnpm"), inHome(".local/share/pnpm/store")],
     pip: [env.PIP_CACHE_DIR ?? join(cache, "pip")],
@@ -105,6 +108,20 @@ function cachesByProgram(): Record<string, string[]> {
     mvn: [inHome(".m2/repository")],
     ccache: [env.CCACHE_DIR ?? join(cache, "ccache")],
   };
+}
+
+function npmDownloads(): string {
+  const { env } = process;
+  return resolve(env.npm_config_cache ?? env.NPM_CONFIG_CACHE ?? join(homedir(), ".npm"), "_cacache");
+}
+
+/**
+ * `npx` installs programs into npm's cache folder, and runs them later without checking them. So commands get a
+ * folder of their own, which shares only the downloads with the user's. npm checks those by their hashes.
+ */
+export function preparePrivateNpmCache(folder: string): void {
+  mkdirSync(folder);
+  if (existsSync(npmDownloads())) symlinkSync(npmDownloads(), join(folder, "_cacache"));
 }
 
 /** A cache that is missing is created here, since the command could not write the folder above it. */
@@ -130,17 +147,21 @@ interface Places {
   /** The data folder. */
   readonly home: string;
   readonly caches: readonly string[];
+  /** The secret files in the rest of the repository, if the workspace is a part of one. */
+  readonly outerSecrets: readonly string[];
 }
 
 /** Throws if the workspace has too many paths to protect. */
 export function policyFor(
   confinement: Confinement,
   watch: CommandWatch,
-  { folders, home, caches }: Places,
+  { folders, home, caches, outerSecrets }: Places,
 ): Policy {
   const { isReadOnly, hosts } = confinement;
   const inHome = [...CREDENTIALS, ...TOOL_SETTINGS].map((name) => join(homedir(), name));
-  const secrets = [...watch.find(confinement.hidden), ...inHome].filter(existsSync).filter(mustBeHidden);
+  const secrets = [...watch.find(confinement.hidden), ...outerSecrets, ...inHome]
+    .filter(existsSync)
+    .filter(mustBeHidden);
   const hidden = outermost([...secrets, home].map(resolveLinks)).filter(
     // A workspace may be in a folder such as ~/.claude. It is the user's choice that the agent works there.
     (path) => !folders.some((folder) => contains(path, folder)),
@@ -153,13 +174,31 @@ export function policyFor(
   ];
   const readOnly = new Map([
     ...watch.notCopied.map((path) => [path, "undo has no copy of it"] as const),
-    ...controls.map((path) => [path, "it decides what runs on the user's machine"] as const),
+    ...[...controls, ...controls.flatMap(targetOf)].map(
+      (path) => [path, "it decides what runs on the user's machine"] as const,
+    ),
   ]);
   if (readOnly.size + hidden.length > MOST_PROTECTED_PATHS)
     throw new Error(`The workspace has more than ${MOST_PROTECTED_PATHS} paths to protect.`);
+  // A change below a mount is somebody else's, even if the command has tried to make one there.
+  const mounts = new Set(
+    [...readOnly.keys()].filter((path) => existsSync(path) && targetOf(path).length === 0),
+  );
+  const isForbidden = (path: string) =>
+    !closest(path, (each) => mounts.has(each)) &&
+    closest(path, (each) => readOnly.has(each) || confinement.forbidden.matches(each)) !== undefined;
   return isReadOnly
-    ? { writable: [], readOnly: new Map(), hidden, hosts }
-    : { writable: [...folders, ...caches], readOnly, hidden, hosts };
+    ? { writable: [], readOnly: new Map(), hidden, hosts, isForbidden: () => false }
+    : { writable: [...folders, ...caches], readOnly, hidden, hosts, isForbidden };
+}
+
+/** Returns where a link leads, even if nothing is there yet. The list is empty for any other path. */
+function targetOf(path: string): string[] {
+  try {
+    return [resolveLinks(path)].filter((target) => target !== path);
+  } catch {
+    return [];
+  }
 }
 
 function mustBeHidden(path: string): boolean {

@@ -10,22 +10,25 @@ import which from "which";
 import { messageOf } from "../../base/errors.ts";
 import type { CommandWatch } from "../command-watch.ts";
 import { inheritedEnvironment } from "../environment.ts";
+import { checkoutRootOf } from "../git-files.ts";
 import { contains, rootsOf } from "../paths.ts";
 import { type FilteringProxy, startProxy } from "../proxy.ts";
+import { SecretFiles } from "../secret-files.ts";
 import { isTokenVariable } from "../secrets.ts";
 import { type Launcher, startGroup } from "../shell/process-group.ts";
-import { explainBlocks } from "./explain.ts";
+import { explainBlocks, type Outcome } from "./explain.ts";
 import { IndexCopies } from "./git-index.ts";
 import { createPrivateNetwork, type PrivateNetwork } from "./network.ts";
-import { type Confinement, type Policy, policyFor, prepareCaches } from "./policy.ts";
+import { type Confinement, type Policy, policyFor, prepareCaches, preparePrivateNpmCache } from "./policy.ts";
 import { WriteObserver } from "./write-observer.ts";
 
 /** The sandbox of one command. */
 export interface SandboxedRun extends Launcher {
   /** Absent on macOS. */
   readonly observer: WriteObserver | undefined;
-  /** Says what the sandbox blocked, judging by the command line and its output. */
-  explain(command: string, output: string, hasFailed: boolean): string[];
+  readonly isForbidden: Policy["isForbidden"];
+  /** Says what the sandbox has blocked since the last call. */
+  explain(outcome: Outcome): string[];
   close(): Promise<void>;
 }
 
@@ -39,6 +42,7 @@ interface Runtime {
   readonly linux?: { readonly bwrap: string; readonly network: PrivateNetwork };
 }
 
+const NPM_CACHE = ".npm";
 const LINUX_ADVICE =
   "It needs the packages bubblewrap and util-linux, and user namespaces. Ubuntu 24.04 and containers restrict those: see docs/sandbox.md.";
 
@@ -50,6 +54,7 @@ export class Sandbox {
   readonly #clients = new Map<string, { allowed: readonly string[]; refused: Set<string> }>();
   readonly #reported = new Set<string>();
   #runtime: Promise<Runtime> | undefined;
+  #secretFiles: SecretFiles | undefined;
 
   /** `programs` is the folder of the helpers that ship with the product. */
   constructor(home: string, programs: string, isEnabled: () => boolean) {
@@ -79,11 +84,13 @@ export class Sandbox {
   ): Promise<SandboxedRun> {
     const runtime = await (this.#runtime ??= this.#setUp());
     const folders = rootsOf(workspaceFolders).map(({ path }) => path);
-    return this.#open(
-      runtime,
-      policyFor(confinement, watch, { folders, home: this.#home, caches: runtime.caches }),
-      folders,
+    this.#secretFiles ??= new SecretFiles(confinement.isSecret);
+    // Git cannot do without its `config`, whose secrets are masked.
+    const outerSecrets = (await this.#secretFiles.findAround(folders)).filter(
+      (path) => !path.endsWith("/.git/config"),
     );
+    const places = { folders, home: this.#home, caches: runtime.caches, outerSecrets };
+    return this.#open(runtime, policyFor(confinement, watch, places), folders);
   }
 
   async close(): Promise<void> {
@@ -109,6 +116,7 @@ export class Sandbox {
     });
     let runtime: Runtime = { folder, proxy, caches: prepareCaches(), indexCopies: new IndexCopies(folder) };
     try {
+      preparePrivateNpmCache(join(folder, "tmp", NPM_CACHE));
       if (platform === "linux") {
         // A distribution may allow namespaces only to its own copy, so that goes before ours.
         const bwrap = [which.sync("bwrap", { nothrow: true }), join(this.#programs, "bin", "bwrap")].find(
@@ -131,7 +139,11 @@ export class Sandbox {
 
   /** Throws unless a command really runs, and really is confined. */
   async #verify(runtime: Runtime): Promise<void> {
-    const run = await this.#open(runtime, { writable: [], readOnly: new Map(), hidden: [], hosts: [] }, []);
+    const run = await this.#open(
+      runtime,
+      { writable: [], readOnly: new Map(), hidden: [], hosts: [], isForbidden: () => false },
+      [],
+    );
     let output = "";
     try {
       const command = ': > "$TMPDIR/probe" && rm "$TMPDIR/probe" && ! mkdir "$TMPDIR/../escape" 2> /dev/null';
@@ -163,18 +175,9 @@ export class Sandbox {
       ),
       hasOwnProcessTree: linux !== undefined,
       wrap,
-      explain: (command, output, hasFailed) => {
-        const writes = [...(observer?.paths ?? [])].filter((path) => !contains(temp, path));
-        return explainBlocks({
-          command,
-          output,
-          hasFailed,
-          policy,
-          folders,
-          writes,
-          refusedHosts: [...client.refused],
-        });
-      },
+      isForbidden: policy.isForbidden,
+      explain: (outcome) =>
+        explainBlocks({ ...outcome, policy, folders, temp, observer, refusedHosts: [...client.refused] }),
       close: async () => {
         this.#clients.delete(id);
         await observer?.close();
@@ -200,7 +203,7 @@ export class Sandbox {
       fakePath: statSync(realPath).isDirectory() ? join(folder, "empty") : "/dev/null",
     }));
     const indexes = await indexCopies.covering(
-      hidden.filter((path) => folders.some((root) => contains(root, path))),
+      hidden.filter((path) => folders.some((root) => contains(checkoutRootOf(root) ?? root, path))),
     );
     return async (command) => {
       const line = await library.wrapCommandWithSandboxLinux({
@@ -248,7 +251,7 @@ async function macWrapper({ readOnly, hidden }: Policy, writable: string[]): Pro
 function environmentFor(temp: string, proxy: string): NodeJS.ProcessEnv {
   const inherited = Object.entries(inheritedEnvironment()).filter(
     ([name, value = ""]) =>
-      !isTokenVariable(name, value) && !/^(SSH_AUTH_SOCK|ALL_PROXY|BASH_ENV)$/i.test(name),
+      !isTokenVariable(name, value) && !/^(SSH_AUTH_SOCK|ALL_PROXY|BASH_ENV|NPM_CONFIG_CACHE)$/i.test(name),
   );
   const local = "localhost,127.0.0.1,::1,0.0.0.0";
   return {
@@ -263,6 +266,7 @@ function environmentFor(temp: string, proxy: string): NodeJS.ProcessEnv {
       no_proxy: local,
     },
     NODE_USE_ENV_PROXY: "1",
+    npm_config_cache: join(temp, NPM_CACHE),
     // These keep programs from trying what they could not do.
     GIT_OPTIONAL_LOCKS: "0",
     npm_config_update_notifier: "false",

@@ -1,7 +1,7 @@
 import { messageOf } from "../../base/errors.ts";
 import { Serial } from "../../base/serial.ts";
 import { listed } from "../../base/wording.ts";
-import type { CommandWatch, PathMatcher } from "../command-watch.ts";
+import type { CommandWatch } from "../command-watch.ts";
 import type { Origin } from "../origin.ts";
 import { labelIn } from "../paths.ts";
 import type { SandboxedRun } from "../sandbox/sandbox.ts";
@@ -13,7 +13,6 @@ export interface EffectSources {
   readonly watch?: CommandWatch;
   /** Absent for a command that runs outside the sandbox. */
   readonly sandbox?: SandboxedRun;
-  readonly forbidden?: PathMatcher;
 }
 
 const MOST_NAMED = 5;
@@ -37,23 +36,24 @@ export class CommandEffects {
   /** Adds the changes so far to the review and the undo of the turn that started the command. */
   record(): Promise<void> {
     return this.#recordings.run(async () => {
-      const { watch, origin, sandbox, forbidden, folders } = this.#sources;
+      const { watch, origin, sandbox, folders } = this.#sources;
       if (!watch || this.#hasEnded) return;
       const names = (paths: readonly string[]) =>
         listed(
           paths.map((path) => labelIn(folders, path)),
           MOST_NAMED,
         );
+      const isForbidden = sandbox?.isForbidden ?? (() => false);
       try {
-        const { changed, lost, removed } = await watch.record(origin, {
+        const { changed, lost, reverted } = await watch.record(origin, {
           observed: sandbox?.observer?.take(),
-          forbidden,
+          isForbidden,
         });
         for (const path of changed) this.#changed.add(path);
         if (lost.length > 0) this.#problems.push(`Undo cannot bring back ${names(lost)}.`);
-        if (removed.length > 0)
+        if (reverted.length > 0)
           this.#problems.push(
-            `The sandbox blocked creating ${names(removed)} (it decides what runs on the user's machine), so that was removed. If it is needed, ask the user with write or unsandboxed.`,
+            `The sandbox blocked changing ${names(reverted.filter(isForbidden))} (it decides what runs on the user's machine), and put back ${names(reverted)} as before the command. If it is needed, ask the user with write or unsandboxed.`,
           );
       } catch (error) {
         this.#problems.push(`The command's changes could not be stored for undo: ${messageOf(error)}`);

@@ -7,11 +7,18 @@ import type { FileAdapter } from "../file-adapter.ts";
 import { contains, resolveLinks } from "../paths.ts";
 import type { EntryChange } from "./entry.ts";
 import { Snapshot } from "./snapshot.ts";
-import { WrittenPaths } from "./written-paths.ts";
+import { mayBeInGap, WrittenPaths } from "./written-paths.ts";
 
 export interface TimedChange extends EntryChange {
   /** When the change was noticed, by `monotonicTime`. */
   readonly at: number;
+}
+
+export interface TakenChanges {
+  readonly changes: TimedChange[];
+  /** These count as somebody else's, although a file that the command opened unseen could have changed so late. */
+  readonly doubtful: TimedChange[];
+  readonly written: WrittenPaths;
 }
 
 /** One command's view of the feed. */
@@ -21,7 +28,7 @@ export interface ChangeReader extends Disposable {
   readonly checkouts: readonly string[];
   find(matcher: PathMatcher): string[];
   /** Returns the changes that may be this command's, in order. No reader gets them again. */
-  take(observed: ObservedWrites | undefined): Promise<{ changes: TimedChange[]; written: WrittenPaths }>;
+  take(observed: ObservedWrites | undefined): Promise<TakenChanges>;
 }
 
 /** The snapshot of one set of folders. The set may change while commands run. */
@@ -125,7 +132,7 @@ export class ChangeFeed implements Disposable {
     const prepared = await snapshot
       .prepare(readers.size > 0 ? ofOthers : undefined)
       .finally(() => collect(source, ofOthers));
-    const reader = { since: monotonicTime() };
+    const reader = { since: monotonicTime(), began: Date.now() };
     readers.add(reader);
     return {
       ...prepared,
@@ -156,23 +163,30 @@ export class ChangeFeed implements Disposable {
   }
 }
 
-async function take(source: Source, reader: { since: number }, observed: ObservedWrites | undefined) {
+async function take(
+  source: Source,
+  reader: { since: number; began: number },
+  observed: ObservedWrites | undefined,
+) {
   const { snapshot, readers } = source;
-  const written = await WrittenPaths.resolve(observed?.paths ?? [], snapshot);
-  if (!readers.has(reader)) return { changes: [], written };
-  const isComplete = observed?.isComplete ?? false;
-  collect(source, await snapshot.update(isComplete ? written.paths : undefined));
+  const written = await WrittenPaths.resolve(observed, snapshot);
+  if (!readers.has(reader)) return { changes: [], doubtful: [], written };
+  const gaps = observed?.gaps ?? [[0, Infinity]];
+  const isComplete = gaps.length === 0;
+  collect(source, await snapshot.update(isComplete ? written.paths : undefined, written.renamed));
 
+  const isOwn = (change: EntryChange) => written.explains(change) || mayBeInGap(change, gaps, reader.began);
   const [changes, left]: [TimedChange[], TimedChange[]] = [[], []];
   for (const change of source.untaken)
-    (change.at > reader.since && (!isComplete || written.explains(change)) ? changes : left).push(change);
+    (change.at > reader.since && isOwn(change) ? changes : left).push(change);
+  const doubtful = isComplete ? [] : left.filter(({ at }) => at > reader.since);
   source.untaken = left;
   reader.since = Math.max(reader.since, monotonicTime() - REPORT_DELAY_MS);
   dropUnreachable(source);
 
   for (const change of changes) snapshot.noteAsCommands(change);
   await snapshot.saveIfWorthwhile();
-  return { changes, written };
+  return { changes, doubtful, written };
 }
 
 function collect(source: Source, changes: readonly EntryChange[]): void {

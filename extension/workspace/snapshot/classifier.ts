@@ -1,30 +1,22 @@
-// Decides which files are copied, which are build output, and which have to be read-only for commands.
-import { closeSync, existsSync, openSync, readdirSync, readSync } from "node:fs";
+// Decides which files are copied, which are caches, and which have to be read-only for commands.
+import { existsSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
-import { MIB } from "../../base/bytes.ts";
+import { GIB, MIB } from "../../base/bytes.ts";
 import { TrackedPaths } from "../git-files.ts";
 import { contains } from "../paths.ts";
-import { childPath, type Entry, lstatIfPresent } from "./entry.ts";
+import { CACHE_TAG, isCache, isMadeByBuild, looksLikeOutput } from "./build-output.ts";
+import {
+  childPath,
+  type Entry,
+  lstatIfPresent,
+  MAX_COPIED_FILE_BYTES,
+  outermost,
+  subtreeOf,
+} from "./entry.ts";
 import { IgnoreRules } from "./ignore-rules.ts";
 
-const namesIn = (text: string) => new Set(text.split(/\s+/));
-
-/** These folders are caches even if nothing ignores them. */
-const CACHES = namesIn("node_modules __pycache__ .pytest_cache .mypy_cache .ruff_cache .tox .nox");
-/** These folders are build output if they are ignored. */
-const OUTPUT_FOLDERS =
-  namesIn(`dist build _build .build out bin obj target coverage htmlcov .nyc_output .cache
-  .next .nuxt .output .svelte-kit .astro .angular .docusaurus .turbo .vite .parcel-cache .gradle .dart_tool .eggs
-  .hypothesis .zig-cache zig-out .stack-work dist-newstyle DerivedData CMakeFiles .deps .libs _site
-  storybook-static test-results playwright-report`);
-const OUTPUT_FOLDER_PATTERN = /^(cmake-build|build|dist)-|\.(egg-info|dSYM)$/;
-/** These files are build output if they are ignored. */
-const OUTPUT_FILE_PATTERN =
-  /\.(o|a|so(\.\d+)*|d|lo|la|dylib|dll|exe|gch|pch|gcda|gcno|py[co]|class|log|tsbuildinfo|[cm]?js\.map)$|^\.(coverage|eslintcache|DS_Store)$/;
-/** The first bytes of ELF and Mach-O programs. */
-const PROGRAM_SIGNATURES = namesIn("7f454c46 cffaedfe cefaedfe cafebabe");
-const OTHER_VERSION_CONTROL = namesIn(".hg .svn .jj");
-const [CACHE_TAG, VIRTUAL_ENVIRONMENT_TAG] = ["CACHEDIR.TAG", "pyvenv.cfg"];
+const OTHER_VERSION_CONTROL = new Set([".hg", ".svn", ".jj"]);
+const VIRTUAL_ENVIRONMENT_TAG = "pyvenv.cfg";
 
 /** A change to an entry with one of these names may change the roles of others. */
 export const RULE_NAMES: ReadonlySet<string> = new Set([
@@ -34,41 +26,60 @@ export const RULE_NAMES: ReadonlySet<string> = new Set([
   VIRTUAL_ENVIRONMENT_TAG,
 ]);
 
-const SMALL_FOLDER = { entries: 5000, bytes: 200 * MIB };
+interface Amount {
+  entries: number;
+  bytes: number;
+}
 
-export type Classification = Pick<Entry, "role" | "isIgnored" | "isOutput" | "isKept">;
+const SMALL_FOLDER: Amount = { entries: 5000, bytes: 200 * MIB };
+/** How much is copied of all that may be build output. */
+const MAX_OUTPUT: Amount = { entries: 20_000, bytes: GIB };
+
+export type Classification = Pick<Entry, "role" | "isIgnored" | "isOutput" | "mayBeOutput" | "isKept">;
 
 /** It caches the rules that it reads, so each pass over the workspace makes a new one. */
 export class Classifier {
   readonly #roots: readonly string[];
   readonly #home: string;
+  readonly #entries: readonly Entry[];
   readonly #rules = new Map<Entry, IgnoreRules>();
   readonly #tracked = new Map<string, TrackedPaths>();
+  /** What is left of `MAX_OUTPUT`. It is counted only when it is needed. */
+  #room: Amount | undefined;
 
-  constructor(roots: readonly string[], home: string) {
+  constructor(roots: readonly string[], home: string, entries: readonly Entry[]) {
     this.#roots = roots;
     this.#home = home;
+    this.#entries = entries;
   }
 
   /** With `keepsIfSmall`, an ignored entry is copied all the same, unless it is a large folder. */
   classify(entry: Entry, keepsIfSmall = false): Classification {
     const { parent, path, name, kind } = entry;
-    const plain = { isIgnored: false, isOutput: false, isKept: entry.isKept };
+    const plain = { isIgnored: false, isOutput: false, mayBeOutput: false, isKept: false };
     if (path === this.#home) return { ...plain, role: "uncopied" };
     if (!parent || this.#roots.includes(path)) return { ...plain, role: "copied" };
-    if (name === ".git") return { ...plain, role: "git" };
     if (kind === "other") return { ...plain, role: "output" };
+    if (isCopiedOutput(parent)) return this.#classifyOutput(entry, parent);
+    if (name === ".git") return { ...plain, role: "git" };
 
     const isSealed = this.#isSealed(entry);
     const isIgnored = parent.isIgnored || isSealed || this.#rulesIn(parent).ignores(path, kind === "folder");
-    const isOutput = !isSealed && this.#isOutput(entry, parent, isIgnored);
-    const found = { isIgnored, isOutput, isKept: entry.isKept || parent.isKept };
-    if (parent.role === "uncopied") return { ...found, role: isOutput ? "output" : "uncopied" };
-    if ((!isIgnored && !isOutput) || this.#isNeeded(path, parent)) return { ...found, role: "copied" };
-    if (isOutput) return { ...found, role: "output" };
+    const isOutput = !isSealed && (parent.isOutput || isCache(entry, isIgnored));
+    const isKept = (entry.isKept && !entry.mayBeOutput) || parent.isKept;
+    const found = { isIgnored, isOutput, mayBeOutput: false, isKept };
+    if (parent.role === "uncopied")
+      return { ...found, mayBeOutput: parent.mayBeOutput, role: isOutput ? "output" : "uncopied" };
+    if (!isIgnored && !isOutput) return { ...found, role: "copied" };
+    const mayBeOutput = !isSealed && !isOutput && this.#mayBeOutput(entry, parent);
+    if (this.#isNeeded(path, parent))
+      return { ...found, mayBeOutput: mayBeOutput && kind === "folder", role: "copied" };
+    if (isOutput || mayBeOutput) return this.#classifyOutput(entry, parent);
     if (isSealed) return { ...found, role: "uncopied" };
     // A link cannot be made read-only, and its copy costs nothing.
-    found.isKept ||= kind === "link" || (keepsIfSmall && (kind === "file" || isSmallFolder(path)));
+    found.isKept ||=
+      kind === "link" ||
+      (keepsIfSmall && (kind === "file" || fits(measure(path, SMALL_FOLDER), SMALL_FOLDER)));
     return { ...found, role: found.isKept ? "copied" : "uncopied" };
   }
 
@@ -87,16 +98,42 @@ export class Classifier {
     );
   }
 
-  #isOutput(entry: Entry, parent: Entry, isIgnored: boolean): boolean {
-    const { kind, name } = entry;
-    if (parent.isOutput) return true;
-    if (kind === "folder" && (CACHES.has(name) || existsSync(childPath(entry, CACHE_TAG)))) return true;
-    if (!isIgnored) return false;
+  #mayBeOutput(entry: Entry, parent: Entry): boolean {
+    if (parent.mayBeOutput || looksLikeOutput(entry)) return true;
     // A rule such as `build/*` ignores all that is in a folder, but not the folder.
-    if (isOutputFolderName(parent.name) && this.#rulesIn(parent).ignores(childPath(parent, "any"), false))
-      return parent.parent !== undefined;
-    if (kind === "folder") return isOutputFolderName(name);
-    return parent.role === "copied" && (OUTPUT_FILE_PATTERN.test(name) || isProgram(entry));
+    return (
+      parent.parent !== undefined &&
+      looksLikeOutput(parent) &&
+      this.#rulesIn(parent).ignores(childPath(parent, "any"), false)
+    );
+  }
+
+  /** Classifies a cache, or what may be build output. A new rule or tag does not make what has a copy disposable. */
+  #classifyOutput(entry: Entry, parent: Entry): Classification {
+    const isOutput = parent.isOutput || isCache(entry, true);
+    const wasCopied = entry.role === "copied" && (entry.blob ?? entry.children) !== undefined;
+    const found = { isIgnored: true, isOutput: false, mayBeOutput: true, isKept: false };
+    const isCandidate = wasCopied || (!isOutput && !(entry.role === "output" && entry.mayBeOutput));
+    const isTooLarge = entry.size > MAX_COPIED_FILE_BYTES;
+    if (isCandidate && !isTooLarge && (isCopiedOutput(parent) || this.#reserveRoom(entry, wasCopied)))
+      return { ...found, isKept: true, role: "copied" };
+    if (isOutput) return { ...found, isOutput, mayBeOutput: false, role: "output" };
+    return {
+      ...found,
+      role: isMadeByBuild(entry) ? "output" : entry.kind === "link" ? "copied" : "uncopied",
+    };
+  }
+
+  /** Returns whether the entry may have a copy. One that has a copy gives it up only if there is too much in all. */
+  #reserveRoom(entry: Entry, wasCopied: boolean): boolean {
+    const room = (this.#room ??= roomForOutput(this.#entries));
+    if (wasCopied && !isOverdrawn(room)) return true;
+    const amount = wasCopied ? amountOf(subtreeOf(entry)) : measure(entry.path, room);
+    if (!wasCopied && !fits(amount, room)) return false;
+    const sign = wasCopied ? 1 : -1;
+    room.entries += sign * amount.entries;
+    room.bytes += sign * amount.bytes;
+    return !wasCopied;
   }
 
   /** Whether this is or holds a file that git tracks, or another folder of the workspace. */
@@ -120,38 +157,62 @@ export class Classifier {
   }
 }
 
-function isOutputFolderName(name: string): boolean {
-  return OUTPUT_FOLDERS.has(name) || OUTPUT_FOLDER_PATTERN.test(name);
+/** Whether this has a copy only because it may be more than build output. So has all that it holds, except caches. */
+export function isCopiedOutput({ mayBeOutput, isKept }: Entry): boolean {
+  return mayBeOutput && isKept;
 }
 
-function isProgram({ path, kind, mode }: Entry): boolean {
-  if (kind !== "file" || (mode & 0o111) === 0) return false;
-  const start = Buffer.alloc(4);
-  try {
-    const descriptor = openSync(path, "r");
-    try {
-      readSync(descriptor, start);
-    } finally {
-      closeSync(descriptor);
+/** If builds have outgrown the limit, returns the outermost copied output, largest first, to be classified again. */
+export function excessOutput(entries: readonly Entry[]): Entry[] {
+  if (!isOverdrawn(roomForOutput(entries))) return [];
+  const share = (top: Entry) => {
+    const amount = amountOf(subtreeOf(top));
+    return Math.max(amount.entries / MAX_OUTPUT.entries, amount.bytes / MAX_OUTPUT.bytes);
+  };
+  return outermost(entries.filter((entry) => isCopiedOutput(entry) && !entry.isRemoved))
+    .map((top) => ({ top, share: share(top) }))
+    .sort((a, b) => b.share - a.share)
+    .map(({ top }) => top);
+}
+
+function roomForOutput(entries: readonly Entry[]): Amount {
+  const used = amountOf(entries);
+  return { entries: MAX_OUTPUT.entries - used.entries, bytes: MAX_OUTPUT.bytes - used.bytes };
+}
+
+/** Adds up the copied output among these entries. */
+function amountOf(entries: readonly Entry[]): Amount {
+  const amount = { entries: 0, bytes: 0 };
+  for (const entry of entries)
+    if (isCopiedOutput(entry) && !entry.isRemoved) {
+      amount.entries++;
+      amount.bytes += entry.size;
     }
-  } catch {
-    return false;
-  }
-  return PROGRAM_SIGNATURES.has(start.toString("hex"));
+  return amount;
 }
 
-function isSmallFolder(folder: string): boolean {
-  const paths = [folder];
-  let bytes = 0;
+function isOverdrawn(room: Amount): boolean {
+  return !fits({ entries: 0, bytes: 0 }, room);
+}
+
+function fits(amount: Amount, limit: Amount): boolean {
+  return amount.entries <= limit.entries && amount.bytes <= limit.bytes;
+}
+
+/** Adds up what there is to copy at a path on the disk, and stops once that is past the limit. */
+function measure(top: string, limit: Amount): Amount {
+  const paths = [top];
+  const amount = { entries: 0, bytes: 0 };
   try {
     for (const path of paths) {
       const stats = lstatIfPresent(path);
-      bytes += stats?.size ?? 0;
+      if (stats && stats.size <= MAX_COPIED_FILE_BYTES) amount.bytes += stats.size;
       if (stats?.isDirectory()) for (const name of readdirSync(path)) paths.push(join(path, name));
-      if (paths.length > SMALL_FOLDER.entries || bytes > SMALL_FOLDER.bytes) return false;
+      amount.entries = paths.length;
+      if (!fits(amount, limit)) break;
     }
   } catch {
-    return false;
+    amount.entries = Infinity;
   }
-  return true;
+  return amount;
 }

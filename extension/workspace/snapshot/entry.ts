@@ -1,13 +1,14 @@
 // What a snapshot knows about one file, link or folder of the workspace.
 import { lstatSync, type Stats } from "node:fs";
+import { MIB } from "../../base/bytes.ts";
 import { hasCode } from "../../base/errors.ts";
 import type { Blob } from "./pack-store.ts";
 
 export type EntryKind = "file" | "link" | "folder" | "other";
 
 /**
- * `copied` entries can be restored. `uncopied` ones cannot, so commands must not write to them. `output` is build
- * output or a cache, which commands may change freely. `git` is a `.git` folder or file.
+ * `copied` entries can be restored. `uncopied` ones cannot, so commands must not write to them. `output` is a cache
+ * or certain to be a build's, which commands may change freely. `git` is a `.git` folder or file.
  */
 export type EntryRole = "copied" | "uncopied" | "output" | "git";
 
@@ -27,6 +28,8 @@ export interface EntryState {
   target: string | undefined;
   /** Whether an ignore rule names it, or a folder above it. */
   isIgnored: boolean;
+  /** Whether it is ignored, and named or placed like build output. Its changes are undone, but not listed. */
+  mayBeOutput: boolean;
 }
 
 export interface Entry extends EntryState {
@@ -35,7 +38,7 @@ export interface Entry extends EntryState {
   readonly parent: Entry | undefined;
   /** It is undefined unless this is a folder that the snapshot looks into. */
   children: Map<string, Entry> | undefined;
-  /** Whether it is build output by its name or place. It is still `copied` if git tracks it, or a file in it. */
+  /** Whether it is a cache, or in one. It is still `copied` if git tracks it, or a file in it. */
   isOutput: boolean;
   /** Whether it is copied even if it is ignored. */
   isKept: boolean;
@@ -56,6 +59,7 @@ export interface EntryChange {
 }
 
 export const UNVERIFIED = -1;
+export const MAX_COPIED_FILE_BYTES = 50 * MIB;
 
 export function newEntry(parent: Entry | undefined, name: string, kind: EntryKind): Entry {
   return {
@@ -74,6 +78,7 @@ export function newEntry(parent: Entry | undefined, name: string, kind: EntryKin
     children: undefined,
     isIgnored: false,
     isOutput: false,
+    mayBeOutput: false,
     isKept: false,
     isAgents: false,
     isIncomplete: false,

@@ -2,13 +2,14 @@
 import { readdirSync, readlinkSync, type Stats } from "node:fs";
 import { forEachInSlices } from "../../base/time-slices.ts";
 import { contains } from "../paths.ts";
-import { Classifier } from "./classifier.ts";
+import { type Classification, Classifier, isCopiedOutput } from "./classifier.ts";
 import {
   childPath,
   type Entry,
   type EntryState,
   kindOf,
   lstatIfPresent,
+  MAX_COPIED_FILE_BYTES,
   newEntry,
   subtreeOf,
   UNVERIFIED,
@@ -50,8 +51,8 @@ export class FileTree {
   constructor(roots: readonly string[], home: string, saved: Entry[] | undefined) {
     this.#roots = roots;
     this.#home = home;
-    this.#classifier = new Classifier(roots, home);
     this.entries = saved ?? [];
+    this.#classifier = new Classifier(roots, home, this.entries);
     const outermost = roots.filter((root) => !roots.some((other) => other !== root && contains(other, root)));
     if (!saved) this.entries.push(...outermost.map((root) => newEntry(undefined, root, "folder")));
     this.tops = this.entries.slice(0, outermost.length);
@@ -69,7 +70,7 @@ export class FileTree {
 
   /** Compares these entries with the disk, and adds whatever is new in them. A folder must precede its contents. */
   async update(suspects: readonly Entry[], pass: TreePass): Promise<void> {
-    this.#classifier = new Classifier(this.#roots, this.#home);
+    this.#classifier = new Classifier(this.#roots, this.#home, this.entries);
     this.#counts.uncopied = undefined;
     const queue: Task[] = [...suspects];
     await forEachInSlices(queue, (task) => {
@@ -81,11 +82,13 @@ export class FileTree {
   /** Gives these entries the roles that the rules now call for. `keepsIfSmall` is explained at `classify`. */
   async reclassify(entries: readonly Entry[], pass: TreePass, keepsIfSmall = false): Promise<void> {
     const [queue, changed]: [Entry[], Entry[]] = [[...entries], []];
+    this.#classifier = new Classifier(this.#roots, this.#home, this.entries);
     await forEachInSlices(queue, (entry) => {
       if (entry.isRemoved) return;
-      const { role, isIgnored, isOutput } = entry;
-      Object.assign(entry, this.#classifier.classify(entry, keepsIfSmall));
-      if (entry.role === role && entry.isIgnored === isIgnored && entry.isOutput === isOutput) return;
+      const { role } = entry;
+      const found = this.#classifier.classify(entry, keepsIfSmall);
+      if (Object.entries(found).every(([key, value]) => entry[key as keyof Classification] === value)) return;
+      Object.assign(entry, found);
       if (entry.role !== "copied") entry.blob = undefined;
       // A command's new folder may turn out to be a virtual environment.
       entry.isAgents ||= entry.isKept && entry.role === "uncopied";
@@ -123,6 +126,8 @@ export class FileTree {
     } else if (!hasStats(entry, stats)) {
       if (!pass.seen?.has(path)) pass.seen?.set(path, { before: { ...entry }, entry });
       setStats(entry, stats);
+      if (isCopiedOutput(entry) && entry.size > MAX_COPIED_FILE_BYTES)
+        Object.assign(entry, this.#classifier.classify(entry), { blob: undefined });
       this.#read(entry, pass, queue);
     }
   }

@@ -38,8 +38,8 @@ type Row = [
 ];
 
 /** It has to go up when the rows or the rules of `Classifier` change. */
-const FORMAT = 2;
-const FLAGS = ["isIgnored", "isOutput", "isKept", "isAgents", "isIncomplete"] as const;
+const FORMAT = 3;
+const FLAGS = ["isIgnored", "isOutput", "mayBeOutput", "isKept", "isAgents", "isIncomplete"] as const;
 const IS_LISTED = 1 << FLAGS.length;
 /** The header is the first line. Each other line has this many rows, so that parsing it does not take long. */
 const ROWS_PER_LINE = 1000;

@@ -8,11 +8,13 @@ import { OWNER_ONLY_FOLDER } from "../../base/paths.ts";
 import { forEachInSlices } from "../../base/time-slices.ts";
 import type { PathMatcher } from "../command-watch.ts";
 import { resolveLinks } from "../paths.ts";
+import { excessOutput } from "./classifier.ts";
 import {
   type Entry,
   type EntryChange,
   hasCopy,
   isSameState,
+  MAX_COPIED_FILE_BYTES,
   outermost,
   subtreeOf,
   UNVERIFIED,
@@ -24,7 +26,6 @@ import { contentHash, type Pack, PackStore } from "./pack-store.ts";
 import { MIN_ENTRIES_FOR_THREADS, StatScanner } from "./stat-scanner.ts";
 import { type RoleBasis, surveyOf } from "./survey.ts";
 
-export const MAX_COPIED_FILE_BYTES = 50 * MIB;
 const MAX_TOTAL_BYTES = 4 * GIB;
 /** Each path without a copy becomes a mount in the sandbox. */
 const MAX_NOT_COPIED = 500;
@@ -78,6 +79,8 @@ export class Snapshot {
     const isFirst = !this.#basis;
     // Changes that are not recorded yet need their old copies.
     if (!changes && this.#store.bytesAdded > this.#nextPruneAt) this.#deleteWastefulPacks();
+    const excess = changes ? [] : excessOutput(this.#tree.entries);
+    if (excess.length > 0) await this.#reclassify(excess, false);
     this.#tree.compact();
     const found = await this.#update(await this.#scanner.suspects(this.#tree.entries), !!changes, !isFirst);
     for (const change of found) {
@@ -110,13 +113,17 @@ export class Snapshot {
     return { notCopied: survey.notCopied.map(({ path }) => path), checkouts: survey.checkouts };
   }
 
-  /** Returns what has changed at these paths and below them, or anywhere. It may return other changes too. */
-  async update(paths?: Iterable<string>): Promise<EntryChange[]> {
+  /**
+   * Returns what has changed at these paths and below `trees`, which are among them, or anywhere. Without `trees` it
+   * looks below all of them. It may return other changes too.
+   */
+  async update(paths?: Iterable<string>, trees?: ReadonlySet<string>): Promise<EntryChange[]> {
     const suspects = new Set<Entry>();
     for (const path of paths ?? []) {
       const chain = this.#tree.chainTo(path);
       const last = chain.at(-1);
-      for (const entry of last?.path === path ? chain.concat(subtreeOf(last)) : chain) suspects.add(entry);
+      const isTree = last?.path === path && (trees?.has(path) ?? true);
+      for (const entry of isTree ? chain.concat(subtreeOf(last)) : chain) suspects.add(entry);
       if (suspects.size > MIN_ENTRIES_FOR_THREADS) break;
     }
     const isFew = paths && suspects.size <= MIN_ENTRIES_FOR_THREADS;
@@ -136,7 +143,9 @@ export class Snapshot {
     const { count, found } = cached?.list === list ? cached : { count: 0, found: [] as Entry[] };
     for (const entry of list.slice(count)) if (entry.parent && matcher.matches(entry.path)) found.push(entry);
     this.#matches.set(matcher.key, { list, count: list.length, found });
-    return outermost(found.filter(({ isRemoved }) => !isRemoved)).map(({ path }) => path);
+    // A build has to be able to replace all that it has made, copies of manifests included.
+    const isInOutput = ({ mayBeOutput, parent }: Entry) => mayBeOutput && parent?.mayBeOutput;
+    return outermost(found.filter((entry) => !entry.isRemoved && !isInOutput(entry))).map(({ path }) => path);
   }
 
   /** Keeps what a command has created, or has made too large to copy, writable for later commands. */
