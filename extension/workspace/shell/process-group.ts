@@ -37,7 +37,7 @@ const MEMBERS = `members() {
 const WATCHDOG = `${MEMBERS}
 read -r _
 for signal in TERM 0 0 0 0 0 0 0 0 0 KILL KILL KILL; do
-  pids=$(members "$@"); [ "$pids" ] || break
+  pids=$(members "$@" | sort -u); [ "$pids" ] || break
   kill -$signal $pids; sleep 0.1
 done
 members "$@"`;
