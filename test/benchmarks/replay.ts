@@ -1,7 +1,8 @@
 // Replays real commits as whole tasks, through the built product and through pi on llama-server, side by side.
-import { readdirSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { parseArgs } from "node:util";
+import { findDrafter } from "../../extension/worker/drafter-file.ts";
+import { readModelHeader } from "../../extension/worker/library.ts";
 import { builtKernels, openModel } from "../tools/engine.ts";
 import { llamaServer } from "../tools/llama-programs.ts";
 import * as models from "../tools/models.ts";
@@ -73,25 +74,17 @@ function exitWith(message: string): never {
 const newest = (count: number, mostLines: number) =>
   repositories.flatMap((repository) => commitsOf(repository, mostLines, count));
 
-/** Finds the drafter that our engine would use: an MTP head in the file, or a DSpark file beside it. */
-function drafterOf(model: string, metadata: Record<string, unknown>) {
-  const architecture = metadata["general.architecture"];
-  // V4's files count an MTP layer that they do not hold.
-  if (architecture !== "deepseek4")
-    return metadata[`${architecture}.nextn_predict_layers`] ? { type: "draft-mtp" } : undefined;
-  const name = readdirSync(dirname(model)).find((name) => /dspark.*\.gguf$/i.test(name));
-  return name ? { type: "draft-dspark", file: join(dirname(model), name) } : undefined;
-}
-
 async function runTimedMeasures() {
   const { library, threads, gpus } = await builtKernels();
   const named = MODELS[values.model];
+  if (values["no-drafter"] && !named?.plain) exitWith("That model does not come without its drafter.");
   const model = named ? await named[values["no-drafter"] ? "plain" : "drafting"]() : resolve(values.model);
-  const metadata = await library.readMetadata(model);
-  const drafter = drafterOf(model, metadata);
+  const header = await readModelHeader(library, model);
+  const file = await findDrafter(library, model, header);
+  const drafter = file && (file === model ? { type: "draft-mtp" } : { type: "draft-dspark", file });
   // Every V4 has the tiny one's vocabulary.
   const tokenizer = await openModel(
-    metadata["general.architecture"] === "deepseek4" ? await models.tinyModel() : model,
+    header.architecture === "deepseek4" ? await models.tinyModel() : model,
     256,
   );
   const reasoningTokens = Number(values.reasoning);

@@ -135,7 +135,7 @@ export async function openPeer(setup: Setup, options: PeerOptions, speculation =
 
 /** Qwen3.5's template drops the reasoning of earlier turns, which would make the server read them again. */
 async function templateThatKeepsReasoning(model: string): Promise<string> {
-  const metadata = await (await builtKernels()).library.readMetadata(model);
+  const { metadata } = await (await builtKernels()).library.readHeader(model);
   if (metadata["general.architecture"] === "deepseek4")
     return officialTemplate("deepseek-ai-DeepSeek-V4-Flash-0731");
   return String(metadata["tokenizer.chat_template"]).replace("loop.index0 > ns.last_query_index", "true");

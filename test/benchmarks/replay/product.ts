@@ -1,7 +1,7 @@
 // Our side: the built command line at its default settings.
 import assert from "node:assert/strict";
 import { saveState } from "../../../extension/models/worker-client.ts";
-import { messagesOf, Terminal } from "../../tools/terminal.ts";
+import { messagesOf, noticesOf, Terminal } from "../../tools/terminal.ts";
 import { anchoredCalls, readCalls, searchQuery } from "./calls.ts";
 import { type Setup, type Side, Stopwatch } from "./side.ts";
 
@@ -30,6 +30,8 @@ export async function openProduct(setup: Setup): Promise<Side> {
       });
       assert.equal(run.status, 0, run.stderr);
       for (const { failed, text } of messagesOf(run)) assert.ok(!failed, text);
+      // A notice may say that the engine left its drafter out, or read a session again.
+      if (noticesOf(run)) console.log(`  DS4 Code says: ${noticesOf(run)}`);
       latest = run.session;
       // The worker would otherwise save by itself once it is idle, in the peer's time.
       await saveState(terminal.home, latest, false);
