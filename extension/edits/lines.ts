@@ -4,6 +4,9 @@ export interface Span {
   readonly end: number;
 }
 
+/** Matches a path with lines after it, as in `a.js:10-12`, and gives the path, the first line and the last. */
+export const LINES_IN_PATH = /^(.+?)(?::|#L)(\d+)(?:-L?(\d+)|:\d+)?$/;
+
 /** Splits where VS Code does. Each line keeps its ending, so joining them gives the text back. */
 export function splitLines(text: string): string[] {
   return text.match(/[^\r\n]*(?:\r\n?|\n)|[^\r\n]+/g) ?? [];

@@ -5,7 +5,7 @@ const TEST_COMMAND =
 /** With one of these, the model has chosen the lines that it wants. */
 const FILTER = /\b(grep|rg|cat|sed|awk)\b/;
 const PASS =
-  /^\s*([✓✔√] |--- PASS: |=== (RUN|PAUSE|CONT) |PASS:? )|^test.* \.\.\. ok$|^\S+::.* PASSED\b|^\s*\d+\/\d+ Test .* Passed /;
+  /^\s*([✓✔√] |--- PASS: |=== (RUN|PAUSE|CONT) |PASS:? )|^\s*ok \d+ (?!.*# (SKIP|TODO))|^test.* \.\.\. ok$|^\S+::.* PASSED\b|^\s*\d+\/\d+ Test .* Passed /;
 /** Marks a failed or skipped test in mocha, Jest or Node's runner, which may stand where a heading does. */
 const OTHER_OUTCOME = /^\s*(\d+\)|[-✕✖×○●﹣]) /;
 /** Fewer passes than this are shown, since in a narrow run the model wants to see which tests ran. */

@@ -41,6 +41,16 @@ describe("the panel's transcript", () => {
     );
   });
 
+  it("links a read to its file, without the lines after the path", () => {
+    const [{ calls }] = transcriptOf([
+      reply({ calls: [read("1", "a.js:10-12"), read("2", "output:3:1-9")] }),
+    ]).page();
+    assert.deepEqual(
+      calls.map(({ file }) => file),
+      ["a.js", undefined],
+    );
+  });
+
   it("sends a small page of a huge session, without token ids, and keeps the rest within reach", () => {
     const long = "line\n".repeat(100_000);
     const sampled = { tokenizer: "test", tokens: [123456789] };

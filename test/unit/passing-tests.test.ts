@@ -23,6 +23,7 @@ describe("the output of a test run", () => {
       "tests/a.py::test_# PASSED [ 3%]",
       ["tests/a.py::test_b FAILED [ 9%]", "E   assert 1 == 2"],
     ],
+    ["node --test", "ok # - works", ["not ok 31 - breaks", "ok 32 - later # SKIP"]],
     ["make check", "PASS: tests/t#", ["FAIL: tests/b", "# PASS:  30"]],
   ])
     it(`keeps all but the passes of ${command}`, () => {

@@ -1,6 +1,6 @@
 // Turns a call's arguments into typed data for front ends, which never interpret the model's text themselves.
 import { type HunkHeader, isAgain, readHeader } from "../../edits/headers.ts";
-import { splitLines, withoutEnding } from "../../edits/lines.ts";
+import { LINES_IN_PATH, splitLines, withoutEnding } from "../../edits/lines.ts";
 import { parseChanges } from "../../edits/parse-changes.ts";
 import type { CallItem, EditRow } from "./items.ts";
 
@@ -13,7 +13,8 @@ const RETRY: EditRow = { kind: "label", text: "The edit that was held" };
 export function interpretArguments(call: CallItem): CallItem {
   const { path = "" } = call.arguments;
   const edit = call.name === "edit" || call.name === "write" ? rowsOfArguments(call) : undefined;
-  return { ...call, file: path.startsWith("output:") ? undefined : path, edit };
+  const file = call.name === "read" ? path.replace(LINES_IN_PATH, "$1") : path;
+  return { ...call, file: path.startsWith("output:") ? undefined : file, edit };
 }
 
 /** Converts a unified diff. The panel is narrow, so the indentation that all lines share is removed. */

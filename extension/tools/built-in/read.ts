@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { AnchorResolver } from "../../edits/anchor-resolver.ts";
-import { indicesOf, lengthOf, mergeSpans, type Span } from "../../edits/lines.ts";
+import { indicesOf, lengthOf, LINES_IN_PATH, mergeSpans, type Span } from "../../edits/lines.ts";
 import { DEFAULT_LISTING_LIMITS, listingHeading, listLines } from "../../edits/listing.ts";
 import type { EditMode } from "../../edits/modes.ts";
 import { shownRecord } from "../../edits/shown-lines.ts";
@@ -20,7 +20,6 @@ const MIN_LINES_SKIPPED = 20;
 
 /** A read that starts past the end of a file shows this many of its last lines. */
 const LAST_LINES = 20;
-const LINES_IN_PATH = /^(.+?)(?::|#L)(\d+)(?:-L?(\d+)|:\d+)?$/;
 
 const FORMATS = { tag: "LINE:TAG TEXT", crc: "LINE TEXT under the file's crc", replace: "LINE TEXT" };
 
@@ -29,7 +28,7 @@ export function readTool(mode: EditMode): Tool {
     name: "read",
     description: `Show ${DEFAULT_LINES} lines of a file, or the whole, as ${FORMATS[mode]}. raw: text only.`,
     validator: z.strictObject({
-      path: z.string(),
+      path: z.string().describe("May end with a range, as in a.py:10-40"),
       symbol: z.string().optional().describe("Show only these declarations, as in: parse, Stack.push"),
       start_line: z.int().min(0).optional(),
       max_lines: z.int().min(1).optional(),
@@ -102,7 +101,7 @@ async function readSymbols(
   };
 }
 
-/** Accepts the ranges that other agents' read tools take: `end_line`, or lines after the path, as in `a.js:10-12`. */
+/** Accepts lines after the path, which take the fewest tokens, and the `end_line` of other agents' read tools. */
 function normalize({ end_line, ...input }: Record<string, unknown>): Record<string, unknown> {
   const [, path, first, last = end_line] = LINES_IN_PATH.exec(String(input.path)) ?? [];
   // `output:3` is the name of a command's output, not line 3 of a file.
