@@ -30,8 +30,8 @@ export function commonFolderOf(root: string): string {
   return resolve(folder, readTextOrEmpty(join(folder, "commondir")).trim());
 }
 
-/** Returns the commit that is checked out, or undefined before the first commit. */
-export function readHeadCommit(root: string): string | undefined {
+/** `commit` is undefined before the first commit, and if the repository has no files for its references. */
+export function readHead(root: string): { commit: string | undefined; branch: string } {
   const head = readTextOrEmpty(join(gitFolderOf(root), "HEAD")).trim();
   const branch = /^ref: (.+)/.exec(head)?.[1];
   const common = commonFolderOf(root);
@@ -40,7 +40,7 @@ export function readHeadCommit(root: string): string | undefined {
       .split("\n")
       .find((line) => line.endsWith(` ${String(branch)}`));
   const text = branch ? readTextOrEmpty(join(common, branch)) || packed() : head;
-  return /^[\da-f]{40,64}/.exec(text ?? "")?.[0];
+  return { commit: /^[\da-f]{40,64}/.exec(text ?? "")?.[0], branch: branch ?? "HEAD" };
 }
 
 /** The paths in a repository's index. */

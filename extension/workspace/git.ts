@@ -3,7 +3,7 @@ import { realpathSync, statSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { promisify } from "node:util";
 import { inheritedEnvironment } from "./environment.ts";
-import { checkoutRootOf, gitFolderOf } from "./git-files.ts";
+import { checkoutRootOf, gitFolderOf, readHead } from "./git-files.ts";
 
 export interface Head {
   readonly commit: string;
@@ -58,6 +58,8 @@ export class Repository {
 
   /** Returns undefined before the first commit. */
   async head(): Promise<Head | undefined> {
+    const inFiles = readHead(this.#root);
+    if (inFiles.commit) return { commit: inFiles.commit, branch: inFiles.branch };
     const output = await tryGit(this.#root, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD");
     const [commit, branch] = output?.split("\n") ?? [];
     return commit && branch ? { commit, branch } : undefined;

@@ -1,7 +1,7 @@
 // A commit, checkout or pull changes files together with the repository's head. Undo cannot move the head back, so
 // restoring those files would leave a checkout that matches neither commit. They are git's, and are left out.
 import { basename, dirname, join } from "node:path";
-import { readHeadCommit } from "../../workspace/git-files.ts";
+import { readHead } from "../../workspace/git-files.ts";
 import { splitRecords, tryGit } from "../../workspace/git.ts";
 import { contains } from "../../workspace/paths.ts";
 import type { EntryChange } from "../../workspace/snapshot/entry.ts";
@@ -11,7 +11,7 @@ export class HeadWatch {
   readonly #heads: Map<string, string | undefined>;
 
   constructor(checkouts: readonly string[]) {
-    this.#heads = new Map(checkouts.map((root) => [root, readHeadCommit(root)]));
+    this.#heads = new Map(checkouts.map((root) => [root, readHead(root).commit]));
   }
 
   /** Returns those of the changes that are at paths which differ between the last head and the current one. */
@@ -22,7 +22,7 @@ export class HeadWatch {
 
     const found = new Set<Change>();
     for (const [root, old] of this.#heads) {
-      const head = readHeadCommit(root);
+      const head = readHead(root).commit;
       this.#heads.set(root, head);
       if (head === old || head === undefined || changes.length === 0) continue;
       const paths = await pathsBetween(root, old, head);

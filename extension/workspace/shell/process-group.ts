@@ -20,8 +20,13 @@ const WRAPPER = `exec 2> /dev/null; trap : TERM; command=$DS4_COMMAND marker=$DS
 export \${DS4_TMPDIR:+"TMPDIR=$DS4_TMPDIR"} > /dev/null; unset DS4_TMPDIR
 { trap : TERM; (export "$marker=1"; exec bash -c "$command" < /dev/null 2>&1 3>&-); echo $? >&3; } |
   { trap '' TERM; exec cat 3>&-; }`;
-/** When the first process of a process tree ends, all others are killed. So it waits until its input closes. */
-const KEEP_TREE = "\nread -r _";
+/**
+ * When the first process of a process tree ends, all others are killed. So while there are others, which signal 0
+ * finds out, it waits until its input closes.
+ */
+const KEEP_TREE = "\nif kill -0 -1; then read -r _; fi";
+/** A process tree with nothing left in it ends within this time, which saves a search of all processes. */
+const TREE_END_MS = 50;
 
 // Prints the processes that have the marker $1, or are in the session $2. The marker finds a daemon that has left the
 // session, and the session finds a process that has cleared its environment.
@@ -117,7 +122,8 @@ export async function startGroup(
 
   async function waitForEnd(): Promise<void> {
     await Promise.race([exited, once(stopped.signal, "abort")]);
-    for (let delay = FIRST_POLL_MS; !stopped.signal.aborted && (await hasMembers()); delay *= 2)
+    const isGone = launcher?.hasOwnProcessTree && (await Promise.race([closed, sleep(TREE_END_MS)]));
+    for (let delay = FIRST_POLL_MS; !isGone && !stopped.signal.aborted && (await hasMembers()); delay *= 2)
       await sleep(Math.min(delay, LONGEST_POLL_MS), undefined, stopped).catch(() => undefined);
     leader.stdin.destroy();
     await closed;

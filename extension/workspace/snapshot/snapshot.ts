@@ -47,6 +47,9 @@ export class Snapshot {
   #saved = { bytesAdded: 0, filesCopiedSince: 0, isOutdated: false };
   /** The packs are checked for waste once this process has added more bytes than this. */
   #nextPruneAt = -1;
+  /** At least the size of all copied files. Adding them up takes a pass over the tree, so that is seldom done. */
+  #totalBytesBound = Infinity;
+  #hasOutputGrown = true;
   /** Why the last update left files without a copy. */
   #problem: string | undefined;
   /** The matches among the first `count` entries of a list, by the matcher's key. */
@@ -79,8 +82,10 @@ export class Snapshot {
     const isFirst = !this.#basis;
     // Changes that are not recorded yet need their old copies.
     if (!changes && this.#store.bytesAdded > this.#nextPruneAt) this.#deleteWastefulPacks();
-    const excess = changes ? [] : excessOutput(this.#tree.entries);
-    if (excess.length > 0) await this.#reclassify(excess, false);
+    if (!changes && this.#hasOutputGrown) {
+      this.#hasOutputGrown = false;
+      await this.#reclassify(excessOutput(this.#tree.entries), false);
+    }
     this.#tree.compact();
     const found = await this.#update(await this.#scanner.suspects(this.#tree.entries), !!changes, !isFirst);
     for (const change of found) {
@@ -210,10 +215,14 @@ export class Snapshot {
 
   async #copy({ toCopy, found = 0 }: TreePass): Promise<void> {
     const remaining = new Set(toCopy);
+    this.#hasOutputGrown ||= toCopy.some(({ mayBeOutput }) => mayBeOutput);
+    this.#totalBytesBound += bytesToCopy(toCopy);
+    if (toCopy.length > 0 && this.#totalBytesBound > MAX_TOTAL_BYTES)
+      this.#totalBytesBound = bytesToCopy(this.#tree.entries);
     try {
       if (found > MAX_ENTRIES)
         this.#problem = `The workspace has more than ${MAX_ENTRIES.toLocaleString("en")} files, too many to copy for undo. ${ADVICE}`;
-      else if (toCopy.length > 0 && bytesToCopy(this.#tree.entries) > MAX_TOTAL_BYTES)
+      else if (toCopy.length > 0 && this.#totalBytesBound > MAX_TOTAL_BYTES)
         this.#problem = `The workspace has more than ${formatBytes(MAX_TOTAL_BYTES)} of files, too much to copy for undo. ${ADVICE}`;
       else if (toCopy.length > 0) {
         await this.#store.prepareToAdd();
