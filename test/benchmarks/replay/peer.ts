@@ -33,6 +33,7 @@ const SLOT_FILE = "slot.bin";
 
 /** The settings of speculation to choose from, each with its flags. Those that need the model's drafter come first. */
 export function speculations({ drafter }: Pick<Setup, "drafter">): Record<string, string[]> {
+  // llama.cpp never drafts if the length to draft is less than the length to match.
   const simple = (matched: number, drafted: number) =>
     `--spec-ngram-simple-size-n ${matched} --spec-ngram-simple-size-m ${drafted}`.split(" ");
   const drafting = (length: number, others = "") => [
@@ -43,9 +44,9 @@ export function speculations({ drafter }: Pick<Setup, "drafter">): Record<string
     ...(drafter && {
       ...Object.fromEntries([1, 2, 3, 5].map((length) => [`drafter-${length}`, drafting(length)])),
       "drafter-2+ngram-mod": drafting(2, "ngram-mod,"),
-      "drafter-3+ngram-4-3": [...drafting(3, "ngram-simple,"), ...simple(4, 3)],
+      "drafter-3+ngram-3-3": [...drafting(3, "ngram-simple,"), ...simple(3, 3)],
     }),
-    "ngram-4-3": ["--spec-type", "ngram-simple", ...simple(4, 3)],
+    "ngram-3-3": ["--spec-type", "ngram-simple", ...simple(3, 3)],
     "ngram-8-16": ["--spec-type", "ngram-simple", ...simple(8, 16)],
     "ngram-mod": ["--spec-type", "ngram-mod"],
     none: [],
@@ -71,7 +72,15 @@ export async function openPeer(setup: Setup, options: PeerOptions, speculation =
 
   async function startServer() {
     const flags = [
-      ...["--model", setup.model, "--chat-template-file", template, "--slot-save-path", puppet.folder],
+      ...[
+        "--model",
+        setup.model,
+        "--jinja",
+        "--chat-template-file",
+        template,
+        "--slot-save-path",
+        puppet.folder,
+      ],
       ...`--threads ${setup.threads} --ctx-size ${setup.contextSize} --ctx-checkpoints 64 --no-warmup`.split(
         " ",
       ),

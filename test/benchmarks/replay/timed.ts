@@ -169,7 +169,10 @@ function trySpeculations(
     for (side.speculation of names) {
       const [reply] = (await turn(side)).replies;
       const ms = (times[side.speculation] = msOf(reply));
-      console.log(`  llama-server, ${side.speculation}: ${seconds(ms)} s, ${reply.decode.length} passes`);
+      const edits = reply.calls ? `, of which ${seconds(reply.afterReasoningMs)} s for edits` : "";
+      console.log(
+        `  llama-server, ${side.speculation}: ${seconds(ms)} s${edits}; ${reply.decode.length} passes`,
+      );
       await side.stopEngine();
     }
     return times;
