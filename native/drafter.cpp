@@ -7,10 +7,7 @@
 
 namespace ds4 {
 
-Drafter::Drafter(const Model& model, llama_context* target, ggml_threadpool* threads)
-    : context_(NewDrafterContext(model, target)) {
-  llama_attach_threadpool(context_.get(), threads, nullptr);
-
+Drafter::Drafter(const Model& model, llama_context* target) : context_(NewDrafterContext(model, target)) {
   common_params_speculative params;
   params.types = {model.drafter_weights ? COMMON_SPECULATIVE_TYPE_DRAFT_DSPARK
                                         : COMMON_SPECULATIVE_TYPE_DRAFT_MTP};

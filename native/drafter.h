@@ -14,8 +14,9 @@ namespace ds4 {
 // cannot follow starts again from an empty cache, and nothing fails.
 class Drafter {
  public:
-  Drafter(const Model& model, llama_context* target, ggml_threadpool* threads);
+  Drafter(const Model& model, llama_context* target);
 
+  llama_context* context() const { return context_.get(); }
   int32_t longest_draft() const { return static_cast<int32_t>(by_length_.size()); }
 
   // Reads the hidden states of the target's last pass. `kept` may leave out tokens at the end of that pass.

@@ -85,11 +85,15 @@ export interface Engine {
   readonly rollbackLimit: number;
   /** The most tokens that `draft` gives. It is 0 without a drafter. */
   readonly longestDraft: number;
+  /** The `threads` of the load's options. Passes use them all until `setThreads` is called. */
+  readonly maxThreads: number;
 
   vocabulary(): Promise<TokenTable>;
   /** Only trusted text yields control tokens. A token of ordinary text may span two parts. */
   tokenize(parts: readonly { readonly text: string; readonly trusted: boolean }[]): Promise<Int32Array>;
 
+  /** Sets how many threads later passes and drafts use, from 1 to `maxThreads`. The others sleep. */
+  setThreads(count: number): void;
   /**
    * Appends `tokens` in one forward pass, and keeps the logits after each of the last `outputs` tokens (at most
    * `rollbackLimit` + 1). Resolves with false if it is interrupted. After that or a failure nothing is appended,

@@ -31,6 +31,7 @@ Napi::Object Engine::New(Napi::Env env, std::shared_ptr<LoadedModel> loaded) {
                                                  {
                                                      InstanceMethod<&Engine::Vocabulary>("vocabulary"),
                                                      InstanceMethod<&Engine::Tokenize>("tokenize"),
+                                                     InstanceMethod<&Engine::SetThreads>("setThreads"),
                                                      InstanceMethod<&Engine::Evaluate>("evaluate"),
                                                      InstanceMethod<&Engine::Interrupt>("interrupt"),
                                                      InstanceMethod<&Engine::Logits>("logits"),
@@ -47,6 +48,7 @@ Napi::Object Engine::New(Napi::Env env, std::shared_ptr<LoadedModel> loaded) {
   engine["truncatesAnywhere"] = loaded->sequence.truncates_anywhere();
   engine["rollbackLimit"] = loaded->sequence.rollback_limit();
   engine["longestDraft"] = loaded->sequence.longest_draft();
+  engine["maxThreads"] = loaded->sequence.max_threads();
   Unwrap(engine)->loaded_ = std::move(loaded);
   return engine;
 }
@@ -97,6 +99,8 @@ Napi::Value Engine::Tokenize(const Napi::CallbackInfo& info) {
       info.Env(), [loaded = Open(), parts = std::move(parts)] { return loaded->tokenizer.Tokenize(parts); },
       [](Napi::Env env, const std::vector<llama_token>& tokens) { return ToTypedArray(env, tokens); });
 }
+
+void Engine::SetThreads(const Napi::CallbackInfo& info) { IdleSequence().SetThreads(ToInt(info[0])); }
 
 Napi::Value Engine::Evaluate(const Napi::CallbackInfo& info) {
   const auto array = info[0].As<Napi::Int32Array>();

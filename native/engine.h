@@ -33,6 +33,7 @@ class Engine : public Napi::ObjectWrap<Engine> {
  private:
   Napi::Value Vocabulary(const Napi::CallbackInfo& info);
   Napi::Value Tokenize(const Napi::CallbackInfo& info);
+  void SetThreads(const Napi::CallbackInfo& info);
   Napi::Value Evaluate(const Napi::CallbackInfo& info);
   void Interrupt(const Napi::CallbackInfo& info);
   Napi::Value Logits(const Napi::CallbackInfo& info);

@@ -15,6 +15,14 @@ constexpr int32_t kAborted = 2;
 // none.
 using StatePrefix = uint64_t;
 
+// Without a lasting pool, ggml starts its threads anew for every pass.
+std::shared_ptr<ggml_threadpool> NewThreadPool(int32_t size, bool polls) {
+  ggml_threadpool_params params = ggml_threadpool_params_default(size);
+  if (!polls) params.poll = 0;
+  return {CpuFunction<decltype(ggml_threadpool_new)>("ggml_threadpool_new")(&params),
+          CpuFunction<decltype(ggml_threadpool_free)>("ggml_threadpool_free")};
+}
+
 }  // namespace
 
 Sequence::Sequence(const Model& model) {
@@ -29,19 +37,24 @@ Sequence::Sequence(const Model& model) {
   truncates_anywhere_ = !llama_model_is_recurrent(weights) && !llama_model_is_hybrid(weights) &&
                         llama_model_n_swa(weights) == 0 && llama_n_rs_seq(context_.get()) == 0;
 
-  StartThreads(model.context_params.n_threads);
+  max_threads_ = llama_n_threads(context_.get());
   llama_set_abort_callback(
       context_.get(), [](void* flag) { return static_cast<std::atomic<bool>*>(flag)->load(); },
       &interrupted_);
-  if (model.has_drafter) drafter_.emplace(model, context_.get(), threads_.get());
+  if (model.has_drafter) drafter_.emplace(model, context_.get());
+  SetThreads(max_threads_);
 }
 
-// Without a lasting pool, ggml starts its threads anew for every pass.
-void Sequence::StartThreads(int32_t count) {
-  ggml_threadpool_params params = ggml_threadpool_params_default(count);
-  threads_.reset(CpuFunction<decltype(ggml_threadpool_new)>("ggml_threadpool_new")(&params),
-                 CpuFunction<decltype(ggml_threadpool_free)>("ggml_threadpool_free"));
-  llama_attach_threadpool(context_.get(), threads_.get(), nullptr);
+void Sequence::SetThreads(int32_t count) {
+  if (count < 1 || count > max_threads_) throw std::range_error("bad count of threads");
+  const bool is_full = count == max_threads_;
+  std::shared_ptr<ggml_threadpool>& pool = is_full ? full_pool_ : reduced_pool_;
+  if (!pool) pool = NewThreadPool(is_full ? max_threads_ : max_threads_ - 1, /*polls=*/is_full);
+  for (llama_context* context : {context_.get(), drafter_ ? drafter_->context() : nullptr}) {
+    if (!context) continue;
+    llama_attach_threadpool(context, pool.get(), nullptr);
+    llama_set_n_threads(context, count, count);
+  }
 }
 
 bool Sequence::Evaluate(const std::vector<llama_token>& tokens, int32_t outputs) {

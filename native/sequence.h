@@ -30,6 +30,9 @@ class Sequence {
     return drafter_ ? std::min(drafter_->longest_draft(), rollback_limit()) : 0;
   }
 
+  int32_t max_threads() const { return max_threads_; }
+  void SetThreads(int32_t count);
+
   bool Evaluate(const std::vector<llama_token>& tokens, int32_t outputs);
   void Interrupt(bool wanted) { interrupted_ = wanted; }
   const float* Logits(int32_t output);
@@ -48,19 +51,22 @@ class Sequence {
     bool rolled_back = false;
   };
 
-  void StartThreads(int32_t count);
   void RequireIntact() const;
   void RequireKnown(llama_token token) const;
   bool RemoveFrom(int32_t position);
   void UpdateDrafter();
 
-  // The thread pool is declared before the context, so that it is destroyed after it.
-  std::shared_ptr<ggml_threadpool> threads_;
+  // Every thread of a polling pool spins while it waits for work, even one that a pass leaves out. So passes
+  // with fewer than all threads run on a pool that sleeps instead, and llama.cpp pauses the other. The pools are
+  // declared before the contexts, which keep pointing at the one that they last used.
+  std::shared_ptr<ggml_threadpool> full_pool_;
+  std::shared_ptr<ggml_threadpool> reduced_pool_;
   llama_context_ptr context_;
   std::optional<Drafter> drafter_;
   // The tokens of the last pass that the drafter has not read yet. It waits until it is known which of them
   // stay, and so never evaluates a rejected draft.
   common_batch unread_;
+  int32_t max_threads_ = 0;
   int32_t vocabulary_size_ = 0;
   int32_t output_limit_ = 0;
   bool truncates_anywhere_ = false;

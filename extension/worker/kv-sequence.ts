@@ -1,5 +1,6 @@
 import type { Engine, StateScope } from "../../native/ds4.d.ts";
 import type { Checkpoint, KvState } from "./shared/kv-file.ts";
+import { ThreadPolicy } from "./threads/thread-policy.ts";
 
 export interface Prefill {
   readonly tokens: Int32Array;
@@ -18,16 +19,23 @@ export interface Prefill {
 export class KvSequence {
   readonly #engine: Engine;
   readonly #batchSize: number;
+  readonly #threads: ThreadPolicy;
   #tokens: number[] = [];
   #checkpoints: Checkpoint[] = [];
 
   constructor(engine: Engine, batchSize: number) {
     this.#engine = engine;
     this.#batchSize = batchSize;
+    this.#threads = new ThreadPolicy(engine.maxThreads);
   }
 
   get length(): number {
     return this.#tokens.length;
+  }
+
+  /** How many threads decoding currently has. Times are comparable only while this stays the same. */
+  get threads(): number {
+    return this.#threads.steadyCount;
   }
 
   /** Returns how many leading tokens of `target` can be reused from the live state, or from `saved` if given. */
@@ -53,6 +61,7 @@ export class KvSequence {
     const stops = [...new Set([...branchPoints.slice(0, 1), ...branchPoints.slice(1 - MAX_BRANCH_POINTS)])];
     // Only a prefetch stops before the end of the prompt, which the user may still change.
     const isPrefetch = until < tokens.length;
+    await this.#threads.resume();
     while (this.length < until && !signal.aborted) {
       // An interrupted pass spoils the state, so each one starts from a checkpoint.
       await this.checkpoint(stops.includes(this.length), isPrefetch);
@@ -73,7 +82,9 @@ export class KvSequence {
     signal?.addEventListener("abort", interrupt);
     let finished = false;
     try {
+      this.#engine.setThreads(this.#threads.beginPass(tokens.length));
       finished = await this.#engine.evaluate(tokens, outputs);
+      this.#threads.endPass(performance.now());
       return finished;
     } finally {
       signal?.removeEventListener("abort", interrupt);

@@ -2,14 +2,15 @@
 import { existsSync } from "node:fs";
 import { realpath } from "node:fs/promises";
 import { createRequire } from "node:module";
-import { availableParallelism } from "node:os";
 import { basename, join } from "node:path";
 import type { Gpu, Hardware, Library } from "../../native/ds4.d.ts";
 import type { Dialect } from "../dialects/dialect.ts";
 import { dialectFor } from "../dialects/index.ts";
+import { grantedCpus } from "./threads/cpus.ts";
 
 export interface Kernels {
   readonly library: Library;
+  /** The most threads that a pass may use. */
   readonly threads: number;
   readonly plugins: readonly string[];
   readonly gpus: readonly Gpu[];
@@ -40,8 +41,7 @@ export async function loadKernels(folder: string): Promise<Kernels> {
   return {
     ...hardware,
     library,
-    // A container or an affinity mask may grant fewer cores than the machine has.
-    threads: Math.min(hardware.cores, availableParallelism()),
+    threads: Math.min(hardware.cores, await grantedCpus()),
     gpuProblem: (isAskedFor = false) => gpuProblem(library, folder, hardware, isAskedFor),
   };
 }
