@@ -5,14 +5,18 @@ import { KvSequence } from "../../extension/worker/kv-sequence.ts";
 import { loadModel } from "../../extension/worker/load.ts";
 import { drafterOf } from "../../extension/worker/shared/model-file.ts";
 import { builtKernels, openModel, someTokens } from "../tools/engine.ts";
-import { hybridModel, mtpModel, tinyModel, tinyModelWithDrafter } from "../tools/models.ts";
+import { hybridModel, mtpModel, sparseMtpModel, tinyModel, tinyModelWithDrafter } from "../tools/models.ts";
 import { setEnvironment } from "../tools/loopback.ts";
 import { describeWithPuppet } from "../tools/puppet.ts";
 import { draftsAfter, largestDifference, logitsAfter, ROLLBACKS } from "../tools/rollbacks.ts";
 import { Scratch } from "../tools/scratch.ts";
 import { messagesOf, Terminal } from "../tools/terminal.ts";
 
-const DRAFTERS = { "an MTP head": mtpModel, DSpark: tinyModelWithDrafter };
+const DRAFTERS = {
+  "an MTP head": mtpModel,
+  "experts and an MTP head": sparseMtpModel,
+  DSpark: tinyModelWithDrafter,
+};
 
 /** Loads a model as the worker does, with some of the library's functions replaced. */
 async function openWith(path, replace) {

@@ -69,6 +69,24 @@ export function mtpSliceModel(): Promise<string> {
   });
 }
 
+/** The path of a model with experts and an MTP block, as Qwen3.6 35B-A3B has. */
+export function sparseMtpModel(): Promise<string> {
+  return qwenModel("sparse-mtp", { ...HYBRID, architecture: "qwen35moe", hasMtp: true });
+}
+
+/**
+ * The path of 4 of Qwen3.6 35B-A3B's 40 layers at full width and 4 bits, about 2.2 GB. For timing. With a sixth of
+ * the vocabulary, the output head has nearly its real share of a pass, here and in `denseSliceModel`.
+ */
+export function sparseSliceModel(): Promise<string> {
+  return qwenModel("sparse-slice", { architecture: "qwen35moe", size: "35B-A3B", layers: 4, heads: 16 });
+}
+
+/** The path of 4 of Qwen3.5 9B's 32 layers at full width, in Q4_K_M, about 0.8 GB. For timing. */
+export function denseSliceModel(): Promise<string> {
+  return qwenModel("dense-slice", { architecture: "qwen35", size: "9B", layers: 4, heads: 16 });
+}
+
 /** The path of a Qwen3-Next, for which llama.cpp keeps no snapshots to roll back to. */
 export function irreversibleModel(): Promise<string> {
   return qwenModel("irreversible", { architecture: "qwen3next", layers: 2, heads: 2 });
@@ -100,7 +118,7 @@ async function v4ModelWithDrafter(size: "tiny" | "slice"): Promise<string> {
 
 async function qwenModel(name: string, shape: Omit<QwenShape, "chatTemplate">): Promise<string> {
   const chatTemplate = await officialTemplate(
-    shape.architecture === "qwen35" ? "Qwen3.5-4B" : "Qwen-Qwen3-0.6B",
+    shape.architecture.startsWith("qwen35") ? "Qwen3.5-4B" : "Qwen-Qwen3-0.6B",
   );
   return randomModel(name, versionOf("qwen.ts", shape, chatTemplate), () => qwen({ ...shape, chatTemplate }));
 }

@@ -1,4 +1,4 @@
-// Small ChatML models: Qwen3, a plain transformer, and Qwen3.5 and Qwen3-Next, which have recurrent layers too.
+// ChatML models: Qwen3, a plain transformer, and Qwen3.5 and Qwen3-Next, which have recurrent layers too.
 import {
   type Dimensions,
   f32,
@@ -13,10 +13,10 @@ import {
   under,
 } from "./gguf.ts";
 import { reducedTokenizerMetadata, TokenKind } from "./tokenizer.ts";
-import { F16, F32, ONES, Q4_K, Q6_K, Q8_0, type TensorType } from "./weights.ts";
+import { F16, F32, ONES, Q4_K, Q5_K, Q6_K, Q8_0, type TensorType } from "./weights.ts";
 
 export interface QwenShape {
-  readonly architecture: "qwen3" | "qwen35" | "qwen3next";
+  readonly architecture: "qwen3" | "qwen35" | "qwen35moe" | "qwen3next";
   readonly layers: number;
   readonly heads: number;
   readonly chatTemplate: string;
@@ -27,28 +27,62 @@ export interface QwenShape {
   readonly size?: keyof typeof SIZES;
 }
 
-const SIZES = {
+interface Size {
+  readonly width: number;
+  /** In a sparse model, this is the width of each expert. */
+  readonly feedForwardWidth: number;
+  /** The cache takes 4 bytes for each of these, for each token, KV head and attention layer. */
+  readonly headWidth: number;
+  readonly headsPerKvHead: number;
+  readonly recurrent: Record<"keyHeads" | "valueHeads" | "state" | "attentionInterval", number>;
+  readonly types: Record<"usual" | "precise" | "embedding" | "output", TensorType>;
+  /** Only a sparse architecture uses this. */
+  readonly experts?: { count: number; used: number; up: TensorType; down: TensorType };
+}
+
+const Q4_K_M = { usual: Q4_K, precise: Q6_K, embedding: Q4_K, output: Q6_K };
+const FULL_RECURRENCE = { keyHeads: 16, valueHeads: 32, state: 128, attentionInterval: 4 };
+
+const SIZES: Record<"tiny" | "slice" | "9B" | "35B-A3B", Size> = {
   tiny: {
     width: 64,
     feedForwardWidth: 64,
+    headWidth: 128,
     headsPerKvHead: 1,
     recurrent: { keyHeads: 2, valueHeads: 2, state: 32, attentionInterval: 2 },
     types: { usual: F16, precise: F16, embedding: Q8_0, output: Q8_0 },
+    experts: { count: 2, used: 1, up: F16, down: F16 },
   },
-  // This is Q4_K_M. It is narrow so that the output head, which every draft reads, has its real share of a pass.
+  // This is narrow so that the output head, which every draft reads, has its real share of a pass.
   slice: {
     width: 768,
     feedForwardWidth: 12_288,
+    headWidth: 128,
     headsPerKvHead: 4,
     recurrent: { keyHeads: 2, valueHeads: 4, state: 128, attentionInterval: 4 },
-    types: { usual: Q4_K, precise: Q6_K, embedding: Q4_K, output: Q6_K },
+    types: Q4_K_M,
+  },
+  "9B": {
+    width: 4096,
+    feedForwardWidth: 12_288,
+    headWidth: 256,
+    headsPerKvHead: 4,
+    recurrent: FULL_RECURRENCE,
+    types: Q4_K_M,
+  },
+  // These types give a whole model the size of the UD-Q4_K_M file, in which only the experts have few bits.
+  "35B-A3B": {
+    width: 2048,
+    feedForwardWidth: 512,
+    headWidth: 256,
+    headsPerKvHead: 8,
+    recurrent: FULL_RECURRENCE,
+    types: { usual: Q8_0, precise: Q8_0, embedding: Q8_0, output: Q6_K },
+    experts: { count: 256, used: 8, up: Q4_K, down: Q5_K },
   },
 };
 
-/** The cache takes 4 bytes for each of these, for each token, KV head and attention layer. */
-const HEAD = 128;
 const CONVOLUTION_KERNEL = 4;
-const EXPERTS = 2;
 const MARKERS = ["<think>", "</think>", "<tool_call>", "</tool_call>", "<tool_response>", "</tool_response>"];
 
 /** Recurrent layers need decay rates below zero. */
@@ -80,9 +114,14 @@ function blockCount({ layers, hasMtp }: QwenShape): number {
   return hasMtp ? layers + 1 : layers;
 }
 
+function expertsOf({ architecture, size = "tiny" }: QwenShape): Size["experts"] {
+  return architecture === "qwen35moe" || architecture === "qwen3next" ? SIZES[size].experts : undefined;
+}
+
 function hyperparameters(shape: QwenShape): Metadata {
   const { architecture, heads, hasMtp, size = "tiny" } = shape;
-  const { width, feedForwardWidth, headsPerKvHead, recurrent } = SIZES[size];
+  const { width, feedForwardWidth, headWidth, headsPerKvHead, recurrent } = SIZES[size];
+  const experts = expertsOf(shape);
   return {
     block_count: u32(blockCount(shape)),
     context_length: u32(32_768),
@@ -90,11 +129,15 @@ function hyperparameters(shape: QwenShape): Metadata {
     feed_forward_length: u32(feedForwardWidth),
     "attention.head_count": u32(heads),
     "attention.head_count_kv": u32(heads / headsPerKvHead),
-    "attention.key_length": u32(HEAD),
-    "attention.value_length": u32(HEAD),
+    "attention.key_length": u32(headWidth),
+    "attention.value_length": u32(headWidth),
     "attention.layer_norm_rms_epsilon": f32(1e-6),
     ...(hasMtp && { nextn_predict_layers: u32(1) }),
-    ...(architecture === "qwen3next" && { expert_count: u32(EXPERTS), expert_used_count: u32(1) }),
+    ...(experts && {
+      expert_count: u32(experts.count),
+      expert_used_count: u32(experts.used),
+      expert_feed_forward_length: u32(feedForwardWidth),
+    }),
     ...(architecture !== "qwen3" && {
       full_attention_interval: u32(recurrent.attentionInterval),
       "rope.dimension_count": u32(64),
@@ -108,8 +151,9 @@ function hyperparameters(shape: QwenShape): Metadata {
   };
 }
 
-function layerTensors({ architecture, layers, heads, size = "tiny" }: QwenShape, layer: number): Tensor[] {
-  const { width, feedForwardWidth, headsPerKvHead, recurrent, types } = SIZES[size];
+function layerTensors(shape: QwenShape, layer: number): Tensor[] {
+  const { architecture, layers, heads, size = "tiny" } = shape;
+  const { width, feedForwardWidth, headWidth, headsPerKvHead, recurrent, types } = SIZES[size];
   const { keyHeads, valueHeads, state, attentionInterval } = recurrent;
   const { usual } = types;
   // Q4_K_M gives more bits to the most sensitive tensors of half of the layers.
@@ -121,7 +165,7 @@ function layerTensors({ architecture, layers, heads, size = "tiny" }: QwenShape,
   const isMtp = layer === layers;
   const inner = valueHeads * state;
   const convolved = 2 * keyHeads * state + inner;
-  const kvWidth = (heads / headsPerKvHead) * HEAD;
+  const kvWidth = (heads / headsPerKvHead) * headWidth;
   const recurrence = [
     part("attn_qkv.weight", sensitive, [width, convolved]),
     part("attn_gate.weight", usual, [width, inner]),
@@ -135,23 +179,24 @@ function layerTensors({ architecture, layers, heads, size = "tiny" }: QwenShape,
     part("ssm_out.weight", usual, [inner, width]),
   ];
   const attention = [
-    part("attn_q.weight", usual, [width, heads * HEAD * (isHybrid ? 2 : 1)]),
+    part("attn_q.weight", usual, [width, heads * headWidth * (isHybrid ? 2 : 1)]),
     part("attn_k.weight", usual, [width, kvWidth]),
     part("attn_v.weight", sensitive, [width, kvWidth]),
-    part("attn_output.weight", usual, [heads * HEAD, width]),
-    part("attn_q_norm.weight", ONES, [HEAD]),
-    part("attn_k_norm.weight", ONES, [HEAD]),
+    part("attn_output.weight", usual, [heads * headWidth, width]),
+    part("attn_q_norm.weight", ONES, [headWidth]),
+    part("attn_k_norm.weight", ONES, [headWidth]),
   ];
-  const feedForward = (suffix: string, ...count: number[]) => [
-    part(`ffn_gate${suffix}.weight`, usual, [width, feedForwardWidth, ...count]),
-    part(`ffn_up${suffix}.weight`, usual, [width, feedForwardWidth, ...count]),
-    part(`ffn_down${suffix}.weight`, sensitive, [feedForwardWidth, width, ...count]),
+  const feedForward = (suffix: string, up: TensorType, down: TensorType, ...count: number[]) => [
+    part(`ffn_gate${suffix}.weight`, up, [width, feedForwardWidth, ...count]),
+    part(`ffn_up${suffix}.weight`, up, [width, feedForwardWidth, ...count]),
+    part(`ffn_down${suffix}.weight`, down, [feedForwardWidth, width, ...count]),
   ];
-  const experts = [
-    part("ffn_gate_inp.weight", F32, [width, EXPERTS]),
+  const experts = expertsOf(shape);
+  const mixture = experts && [
+    part("ffn_gate_inp.weight", F32, [width, experts.count]),
     part("ffn_gate_inp_shexp.weight", F32, [width]),
-    ...feedForward("_exps", EXPERTS),
-    ...feedForward("_shexp"),
+    ...feedForward("_exps", experts.up, experts.down, experts.count),
+    ...feedForward("_shexp", usual, sensitive),
   ];
   const mtp = [
     part("nextn.eh_proj.weight", usual, [2 * width, width]),
@@ -161,7 +206,7 @@ function layerTensors({ architecture, layers, heads, size = "tiny" }: QwenShape,
     part("attn_norm.weight", ONES, [width]),
     ...(isHybrid && !isMtp && (layer + 1) % attentionInterval !== 0 ? recurrence : attention),
     part(isHybrid ? "post_attention_norm.weight" : "ffn_norm.weight", ONES, [width]),
-    ...(isNext ? experts : feedForward("")),
+    ...(mixture ?? feedForward("", usual, sensitive)),
     ...(isMtp ? mtp : []),
   ];
 }

@@ -98,6 +98,17 @@ export const Q4_K: TensorType = {
   },
 };
 
+export const Q5_K: TensorType = {
+  id: 13,
+  blockWeights: 256,
+  blockBytes: 176,
+  fill(data, at, spread, random) {
+    writeHalf(data, at, spread / 527);
+    writeHalf(data, at + 2, (15.5 * spread) / 527);
+    random.fill(data, at + 4, 172);
+  },
+};
+
 export const Q6_K: TensorType = {
   id: 14,
   blockWeights: 256,
