@@ -183,6 +183,34 @@ describeWithPuppet("the command line on llama-server", () => {
     assert.match(terminal.contexts.at(-1), /Reasoning Effort: Beyond maximum/);
   });
 
+  it("ends the reasoning at the budget, and at Answer now", async () => {
+    const pondering = Array.from({ length: 600 }, (_, index) => `step ${index}`).join(" ");
+    const outline = ({ reasoningCutBy, text }) => [reasoningCutBy, text];
+    terminal.script("one two three four five six", "Cut.", "one two</think>Whole.", pondering, "Now.");
+    const args = ["--think-budget", "4"];
+    const [cut] = repliesOf(await turn("Go.", { args }));
+    assert.deepEqual([cut.reasoning, ...outline(cut)], ["one two three four", "budget", "Cut."]);
+    assert.deepEqual(repliesOf(await turn("Go on.", { args })).map(outline), [[undefined, "Whole."]]);
+
+    const { EndpointModel } = await import("../../extension/models/endpoint/endpoint-model.ts");
+    const answerNow = new AbortController();
+    const reply = await new EndpointModel({ endpoint: `${endpoint}/v1`, model: "any", contextSize: 0 }).reply(
+      {
+        session: "s",
+        system: "",
+        tools: [],
+        messages: [{ role: "user", text: "Hi." }],
+        thinking: "on",
+        headroom: 0,
+      },
+      ({ canAnswerNow }) => canAnswerNow && answerNow.abort(),
+      new AbortController().signal,
+      answerNow.signal,
+    );
+    assert.deepEqual(outline(reply), ["user", "Now."]);
+    assert.ok(reply.reasoning.length < pondering.length);
+  });
+
   it("gives the numbers for a prompt that the server has no room for", async () => {
     terminal.script(() => "A summary.");
     const run = await turn("1234567 ".repeat(3000));
