@@ -173,6 +173,15 @@ describe("the number of threads", () => {
       }),
     );
   });
+
+  it("is low even for a long pass on an overloaded machine, until a request finds it free", async () => {
+    const machine = settled(4, 40);
+    await machine.policy.resume();
+    assert.deepEqual(new Set(machine.run(5000, 512)), new Set([1]));
+    machine.busy = 1;
+    await machine.policy.resume();
+    assert.deepEqual(machine.run(PASS_MS, 512), [4]);
+  });
 });
 
 describe("the CPUs of a Linux machine", () => {

@@ -14,8 +14,13 @@ const LOOK_MS = 100;
 const TOLERANCE = { toKeep: 0.4, toAdd: 0.25 };
 /** Cores that seem taken may be held by programs of low priority, so one more thread is tried this often. */
 const PROBE_INTERVAL_MS = 10_000;
-/** In a pass of this many tokens, operations last long enough that the other threads take over a stalled one's work. */
+/**
+ * A pass of this many tokens gets all threads. Its operations last long enough that the others take over a stalled
+ * thread's work, and the cores may come free long before it ends.
+ */
 const LONG_PASS_TOKENS = 256;
+/** If each thread gets less than this share of a core, even a long pass is faster with few. */
+const OVERLOADED_SHARE = 0.4;
 
 /** What the policy needs of the machine. Tests simulate it. */
 export interface CpuMonitor {
@@ -31,6 +36,7 @@ export class ThreadPolicy {
   /** The start of the current window, and the most threads that a pass in it had. */
   #window: (CpuReading & { threads: number }) | undefined;
   #lastFree = Infinity;
+  #isOverloaded = false;
   #msSinceStarved = 0;
 
   constructor(max: number, monitor: CpuMonitor = { read: readCpus, sleep }) {
@@ -51,12 +57,13 @@ export class ThreadPolicy {
     await this.#monitor.sleep(LOOK_MS);
     this.#lastFree = freeCores(start, this.#monitor.read());
     this.#count = Math.max(this.#count, this.#threadsFor(this.#lastFree));
+    if (this.#lastFree >= OVERLOADED_SHARE) this.#isOverloaded = false;
   }
 
   /** Returns the number of threads for a pass of `tokens` that starts now. */
   beginPass(tokens: number): number {
     if (this.#max === 1) return 1;
-    const threads = tokens >= LONG_PASS_TOKENS ? this.#max : this.#count;
+    const threads = tokens >= LONG_PASS_TOKENS && !this.#isOverloaded ? this.#max : this.#count;
     this.#window ??= { ...this.#monitor.read(), threads };
     this.#window.threads = Math.max(this.#window.threads, threads);
     return threads;
@@ -73,14 +80,15 @@ export class ThreadPolicy {
 
   #adapt(free: number, threads: number, ms: number): void {
     this.#lastCount = this.#count;
+    this.#isOverloaded = free / threads < OVERLOADED_SHARE;
     if (free < threads - TOLERANCE.toKeep) {
       this.#count = Math.min(this.#count, this.#threadsFor(free));
       this.#msSinceStarved = 0;
     } else {
       this.#msSinceStarved += ms;
       const probe = this.#msSinceStarved >= PROBE_INTERVAL_MS ? 1 : 0;
-      // One free window may be only a pause between two steps of a build.
-      const lasting = Math.min(free, this.#lastFree);
+      // One short window may be only a pause between two steps of a build.
+      const lasting = ms >= 2 * WINDOW_MS ? free : Math.min(free, this.#lastFree);
       this.#count = this.#threadsFor(Math.max(this.#count + probe, lasting));
     }
     this.#lastFree = free;
