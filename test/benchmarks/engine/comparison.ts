@@ -25,8 +25,10 @@ export async function compare(names: string[], { model, threads, peer, rounds }:
       const workload = WORKLOADS[name];
       const results = [];
       while (results.length < (rounds ?? workload.rounds)) {
-        await ours.warmUp();
-        results.push(await timeInTurn({ "DS4 Code": ours.time, ...others }, workload));
+        const systemPrompt = await ours.warmUp();
+        // Our short pass starts from nothing too. Under load, reading the context would take longer than the test.
+        const depth = workload.kind === "pass" || workload.busyProcesses ? 0 : systemPrompt;
+        results.push(await timeInTurn({ "DS4 Code": ours.time, ...others }, workload, depth));
         console.log(name, results.at(-1));
       }
       table[name] = rowOf(results, Object.keys(others));
@@ -36,16 +38,18 @@ export async function compare(names: string[], { model, threads, peer, rounds }:
   }
   console.log("Tokens a second, and how many times as fast we are. Each is the median of its rounds.");
   console.table(table);
+  console.log("We prefill and decode after our system prompt. The others start as deep, except under load.");
+  if (peer) console.log("A peer without --n-depth prefills from an empty context.");
   if (peer && names.includes("pass-4"))
     console.log("In pass-4 the peer computes logits for one token, and the others for all four.");
 }
 
-async function timeInTurn(contenders: Record<string, Contender>, workload: Workload) {
+async function timeInTurn(contenders: Record<string, Contender>, workload: Workload, depth: number) {
   const stopBusy = await startBusyProcesses(workload.busyProcesses ?? 0);
   try {
     const speeds: Record<string, number> = {};
     for (const [name, time] of Object.entries(contenders))
-      speeds[name] = round(median((await time(workload)).slice(workload.repetitions > 1 ? 1 : 0)));
+      speeds[name] = round(median((await time(workload, depth)).slice(workload.repetitions > 1 ? 1 : 0)));
     return speeds;
   } finally {
     stopBusy();

@@ -34,6 +34,7 @@ export async function ask(terminal: Terminal, path: string, contextSize: number,
   const writingMs = performance.now() - last.at;
   model.dispose();
   return {
+    cached: last.cached,
     read: last.total,
     readingMs: last.at - first.at,
     written: reply.sampled.tokens.length - 3,
@@ -59,9 +60,13 @@ export class OurEngine {
     this.#model = model;
   }
 
-  /** Loads the model if need be, and has the worker see the machine idle, so that adapting to load is timed too. */
-  async warmUp(): Promise<void> {
-    await this.#say("Warm up.", 8);
+  /**
+   * Loads the model if need be, and has the worker see the machine idle, so that adapting to load is timed too.
+   * Resolves with the length of the system prompt, which the worker cannot go without.
+   */
+  async warmUp(): Promise<number> {
+    await this.#say(await this.#words(1), 8);
+    return (await this.#say(await this.#words(1), 1)).cached;
   }
 
   readonly time: Contender = async (workload) => {
@@ -117,13 +122,10 @@ export class OurEngine {
  * if the program `isStock`, but a fork's library has another interface.
  */
 export function llamaBenchAt(program: string, model: string, threads: number, isStock: boolean): Contender {
-  // Where it has this option, its own warm-up reads the whole prompt once more.
-  const hasLongWarmUp = String(spawnSync(program, ["--help"], { env: CLEAN_ENV }).stdout).includes(
-    "--no-warmup",
-  );
-  return async ({ kind, tokens, repetitions, allLogits }) => {
-    const work =
-      kind === "decode" ? `-p 0 -n ${tokens}` : `-p ${tokens} -n 0${hasLongWarmUp ? " --no-warmup" : ""}`;
+  const help = String(spawnSync(program, ["--help"], { env: CLEAN_ENV }).stdout);
+  return async (workload, depth) => {
+    const { tokens, repetitions, allLogits } = workload;
+    const work = optionsFor(workload, depth, help);
     const args = ["-m", model, ...`-t ${threads} ${work} -r ${repetitions} -o json`.split(" ")];
     const puppet = isStock && allLogits ? await logPasses() : undefined;
     try {
@@ -136,4 +138,16 @@ export function llamaBenchAt(program: string, model: string, threads: number, is
       puppet?.close();
     }
   };
+}
+
+/** The programs differ in their options, so this goes by their `help`. */
+function optionsFor({ kind, tokens }: Workload, depth: number, help: string): string {
+  const hasDepth = help.includes("--n-depth");
+  const atDepth = hasDepth ? ` -d ${depth}` : "";
+  // The warm-up that this option turns off would read the whole prompt once more.
+  if (kind !== "decode")
+    return `-p ${tokens} -n 0${atDepth}${help.includes("--no-warmup") ? " --no-warmup" : ""}`;
+  return !hasDepth && depth > 0 && help.includes("-gp ")
+    ? `-p 0 -n 0 -gp ${depth},${tokens}`
+    : `-p 0 -n ${tokens}${atDepth}`;
 }

@@ -1,4 +1,4 @@
-/** One row of the comparison. Every engine starts it from an empty context, or in our case the chat's few tokens. */
+/** One row of the comparison. */
 export interface Workload {
   /** A `pass` is a single short one, such as verifies a draft. */
   readonly kind: "prefill" | "decode" | "pass";
@@ -11,8 +11,8 @@ export interface Workload {
   readonly busyProcesses?: number;
 }
 
-/** Does a workload once, or `repetitions` times. Resolves with the tokens a second of each. */
-export type Contender = (workload: Workload) => Promise<number[]>;
+/** Does a workload after `depth` tokens of context. Resolves with the tokens a second of each repetition. */
+export type Contender = (workload: Workload, depth: number) => Promise<number[]>;
 
 export const WORKLOADS: Record<string, Workload> = {
   "prefill-512": { kind: "prefill", tokens: 512, repetitions: 2, rounds: 2 },
