@@ -5,6 +5,7 @@
 
 #include "common.h"
 #include "ggml-backend.h"
+#include "kernels/kernels.h"
 #include "llama.h"
 #include "log.h"
 
@@ -42,6 +43,8 @@ Hardware LoadPlugins(const std::string& folder) {
     throw std::runtime_error("no CPU plug-in could be loaded from " + folder);
   }
   llama_backend_init();
+  const std::vector<const InstructionSet*> sets = SupportedInstructionSets();
+  if (!sets.empty()) UseKernels(sets.front());
 
   Hardware hardware;
   hardware.cores = common_cpu_get_num_math();

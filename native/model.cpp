@@ -52,12 +52,7 @@ std::vector<llama_model_kv_override> WithoutTokenizer(const std::string& archite
 
 // On a CPU with AMX, llama.cpp repacks a weight that V4 then reshapes, and aborts the process.
 bool MayRepack(const LoadOptions& options) {
-  const auto list_features =
-      CpuFunction<std::remove_pointer_t<ggml_backend_get_features_t>>("ggml_backend_get_features");
-  for (const ggml_backend_feature* feature = list_features(nullptr); feature->name; feature++) {
-    if (std::string_view(feature->name) == "AMX_INT8") return options.architecture != "deepseek4";
-  }
-  return true;
+  return !CpuHasFeature("AMX_INT8") || options.architecture != "deepseek4";
 }
 
 // Decides which device holds which weights. It owns the lists that `params` points to.

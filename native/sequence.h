@@ -57,8 +57,8 @@ class Sequence {
   void UpdateDrafter();
 
   // Every thread of a polling pool spins while it waits for work, even one that a pass leaves out. So passes
-  // with fewer than all threads run on a pool that sleeps instead, and llama.cpp pauses the other. The pools are
-  // declared before the contexts, which keep pointing at the one that they last used.
+  // with fewer than all threads run on a pool that sleeps instead, and llama.cpp pauses the other. The pools
+  // are declared before the contexts, which keep pointing at the one that they last used.
   std::shared_ptr<ggml_threadpool> full_pool_;
   std::shared_ptr<ggml_threadpool> reduced_pool_;
   llama_context_ptr context_;

@@ -15,7 +15,9 @@ const NODE_ADDON_API = join(ROOT, "node_modules", "node-addon-api");
 /** Returns the path of the addon. It is compiled again only when one of its inputs has changed. */
 export async function compiledAddon(engine: EnginePackages): Promise<string> {
   const runtime = await download(engine.node);
-  const files = (await readdir(NATIVE)).filter((name) => /\.(cpp|h|gyp)$/.test(name)).sort();
+  const files = (await readdir(NATIVE, { recursive: true }))
+    .filter((name) => /\.(cpp|h|gyp)$/.test(name))
+    .sort();
   const includes = [...(await llamaIncludes()), NODE_ADDON_API, join(runtime, "include", "node")];
   // Relative paths keep the checkout's own path, which may have spaces, out of the makefile.
   const fromBuild = (path: string) => relative(GYP_BUILD, path);

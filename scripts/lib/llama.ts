@@ -14,10 +14,10 @@ export async function llamaSource(): Promise<string> {
   });
 }
 
-/** The include folders of the public headers and of `libllama-common`. */
+/** The include folders of the public headers, of `libllama-common`, and of ggml's internals, for the kernels. */
 export async function llamaIncludes(): Promise<string[]> {
   const source = await llamaSource();
-  return ["include", "ggml/include", "common", "vendor"].map((folder) => join(source, folder));
+  return ["include", "ggml/include", "ggml/src", "common", "vendor"].map((folder) => join(source, folder));
 }
 
 /** The libraries that a program links. The rest are plug-ins, which it loads as it runs. */
