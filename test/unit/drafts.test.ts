@@ -107,6 +107,12 @@ describe("drafts", () => {
     fc.assert(property, { seed: 8, numRuns: 500 });
   });
 
+  it("come back soon after a stretch in which the machine was busy", () => {
+    let passes = 0;
+    const costOf = (size) => (1 + 0.1 * (size - 1)) * (++passes < 40 && size > 1 ? 6 : 1);
+    assert.ok(timePerToken(costOf, 0.9) < 1.2 * timePerToken((size) => 1 + 0.1 * (size - 1), 0.9));
+  });
+
   it("find the one size that is cheap", () => {
     assert.ok(timePerToken((size) => (size === 8 ? 4 : size), 0.99) < 0.7);
   });

@@ -21,11 +21,11 @@ export interface RelativeCosts {
   readonly plainMs?: number;
 }
 
-/** Older timings are dropped, so that a size which once looked slow is tried again. */
-const MAX_TIMINGS = 1000;
+/** Older timings are dropped, so that a size which looked slow while the machine was busy is soon tried again. */
+const MAX_TIMINGS = 250;
 const MEDIAN_WINDOW = 41;
-/** Costs are estimated again after `interval` passes, or after `share` of the stored timings if that is more. */
-const REESTIMATE = { interval: 8, share: 1 / 32 };
+/** Costs are estimated again after this many passes. */
+const REESTIMATE_INTERVAL = 8;
 /** What one more token adds to a pass until that has been measured. It lies between a GPU's and a CPU's figure. */
 const ASSUMED_TOKEN_COST = 0.3;
 /** Times that differ by less than this share may differ by chance. */
@@ -33,8 +33,8 @@ const NOISE = 0.2;
 /** A pass is warm if this many passes of the same size came directly before it. */
 export const WARM_UP_PASSES = 2;
 
-/** The unit of cost counts as known while this many of the latest passes were plain. Two of them are then warm. */
-const PLAIN_SAMPLE = { passes: WARM_UP_PASSES + 2, among: 400 };
+/** The unit of cost counts as known while this many of the timings are of plain passes. Two of them are then warm. */
+const PLAIN_TIMINGS = WARM_UP_PASSES + 2;
 
 /** Estimates from measured times what a forward pass of each size costs on this device. */
 export class PassCostModel {
@@ -52,17 +52,14 @@ export class PassCostModel {
 
   /** If every pass had a draft, nothing would show whether drafts pay. */
   get needsPlainPass(): boolean {
-    return (
-      this.#passes.slice(-PLAIN_SAMPLE.among).filter(({ size }) => size === 1).length < PLAIN_SAMPLE.passes
-    );
+    return this.#passes.filter(({ size }) => size === 1).length < PLAIN_TIMINGS;
   }
 
   record(pass: PassTiming): void {
     const isWarm = this.#passes.slice(-WARM_UP_PASSES).every(({ size }) => size === pass.size);
     this.#passes.push({ ...pass, isWarm });
     if (this.#passes.length > MAX_TIMINGS) this.#passes.shift();
-    if (++this.#passesSinceEstimate < Math.max(REESTIMATE.interval, REESTIMATE.share * this.#passes.length))
-      return;
+    if (++this.#passesSinceEstimate < REESTIMATE_INTERVAL) return;
     this.#passesSinceEstimate = 0;
     this.current = this.#estimate() ?? this.current;
   }
