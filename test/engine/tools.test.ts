@@ -67,7 +67,7 @@ describeWithPuppet("tools on the command line", () => {
   it("runs what --allow covers, refuses whatever would ask, and tells the model", async () => {
     const settings = ["write", { path: ".vscode/settings.json", content: "{}" }];
     const calls = [bash("echo fine"), bash("echo a > marker"), bash("echo a && touch marker"), settings];
-    const { status, results } = await run(calls, { args: ["--allow", "echo"] });
+    const { status, results } = await run(calls, { args: ["--allow", "echo", "--sandbox", "off"] });
     assert.deepEqual(
       [status, results[0], has("marker"), has(".vscode")],
       [0, "fine\n[exit 0]", false, false],

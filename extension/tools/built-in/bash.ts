@@ -6,6 +6,7 @@ import { contains, type ResolvedPath, resolvePath, rootsOf } from "../../workspa
 import { CommandEffects } from "../../workspace/shell/command-effects.ts";
 import type { Job, JobState } from "../../workspace/shell/job.ts";
 import { unsavedWarning } from "../files/unsaved-warning.ts";
+import { withoutPassingTests } from "../passing-tests.ts";
 import { type CommandRequest, defineTool, type ToolContext, type ToolResult } from "../tool.ts";
 
 const DEFAULT_TIMEOUT_SEC = 3600;
@@ -145,7 +146,7 @@ async function toResult(job: Job, warnings: readonly string[] = []): Promise<Too
   const { isRunning, exitStatus: exitCode, interruption } = state;
   const status =
     interruption ?? (exitCode === undefined ? (isRunning ? "still running" : "killed") : "exited");
-  const output = await job.takeOutput();
+  const output = withoutPassingTests(await job.takeOutput(), job.command, `output:${id}`);
   const hasFailed = status !== "still running" && !(status === "exited" && exitCode === 0);
   const problems = job.effects.takeProblems();
   const blocked = job.effects.sandbox?.explain({ command: job.command, output, hasFailed, isRunning }) ?? [];
