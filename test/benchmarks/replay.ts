@@ -37,7 +37,7 @@ For the timed measures:
 
 const MODELS = {
   v4: { drafting: models.sliceModelWithDrafter, plain: models.sliceModel },
-  qwen: { drafting: models.mtpSliceModel },
+  qwen: { drafting: models.mtpSliceModel, plain: () => models.mtpSliceModel({ hasMtp: false }) },
   "v4-tiny": { drafting: models.tinyModelWithDrafter, plain: models.tinyModel },
   "qwen-tiny": { drafting: models.mtpModel, plain: models.hybridModel },
 };

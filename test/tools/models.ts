@@ -58,14 +58,14 @@ export function mtpModel(): Promise<string> {
  * The path of Qwen3.8 27B in miniature, with its MTP block, about 1.3 GB. For timing. A draft reads about 8% of
  * the bytes that a pass does, in both. The vocabulary is half of the real one.
  */
-export function mtpSliceModel(): Promise<string> {
-  return qwenModel("mtp-slice", {
+export function mtpSliceModel({ hasMtp = true } = {}): Promise<string> {
+  return qwenModel(hasMtp ? "mtp-slice" : "hybrid-slice", {
     architecture: "qwen35",
     size: "slice",
     layers: 64,
     heads: 4,
     vocabularySize: 128_000,
-    hasMtp: true,
+    hasMtp,
   });
 }
 
