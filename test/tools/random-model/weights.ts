@@ -87,27 +87,23 @@ export const Q2_K: TensorType = {
   },
 };
 
-export const Q4_K: TensorType = {
-  id: 12,
-  blockWeights: 256,
-  blockBytes: 144,
-  fill(data, at, spread, random) {
-    writeHalf(data, at, spread / 258);
-    writeHalf(data, at + 2, (7.5 * spread) / 258);
-    random.fill(data, at + 4, 140);
-  },
-};
+/** Q4_K and Q5_K differ only in their bits. The second scale, that of the minimums, centres the weights on 0. */
+function withMinimums(id: number, bits: number, quantSpread: number): TensorType {
+  const blockBytes = 16 + 32 * bits;
+  return {
+    id,
+    blockWeights: 256,
+    blockBytes,
+    fill(data, at, spread, random) {
+      writeHalf(data, at, spread / quantSpread);
+      writeHalf(data, at + 2, (((2 ** bits - 1) / 2) * spread) / quantSpread);
+      random.fill(data, at + 4, blockBytes - 4);
+    },
+  };
+}
 
-export const Q5_K: TensorType = {
-  id: 13,
-  blockWeights: 256,
-  blockBytes: 176,
-  fill(data, at, spread, random) {
-    writeHalf(data, at, spread / 527);
-    writeHalf(data, at + 2, (15.5 * spread) / 527);
-    random.fill(data, at + 4, 172);
-  },
-};
+export const Q4_K = withMinimums(12, 4, 258);
+export const Q5_K = withMinimums(13, 5, 527);
 
 export const Q6_K: TensorType = {
   id: 14,
