@@ -70,7 +70,7 @@ class Decoder {
 
       step = await this.#sample(draft);
       sequence.dropLast(draft.length - step.accepted);
-      drafts.record({ size: pass.length, ms, generated: step.accepted + 1 });
+      drafts.record({ size: pass.length, ms, generated: step.accepted + 1 }, sequence.threads);
     }
     return this.#finish(step.ending);
   }

@@ -121,7 +121,8 @@ describe("a draft", () => {
     const request = { ...sessionSetup("tag"), messages, thinking: "off" };
     const drafts = await new Drafter(model).begin(request, await new PromptBuilder(model).build(request));
     // The first passes are plain, to be timed.
-    for (let pass = 0; pass < 4; pass++) drafts.record({ size: 1, ms: 40, generated: 1 });
+    for (let pass = 0; pass < 4; pass++)
+      drafts.record({ size: 1, ms: 40, generated: 1 }, model.engine.maxThreads);
     const text = EDIT.slice(0, EDIT.indexOf(cue) + cue.length);
     for (const token of await model.engine.tokenize([{ text, trusted: true }])) drafts.accept(token);
     return (await drafts.next(Int32Array.of(0), 7)).map((token) => model.vocabulary.text(token)).join("");

@@ -18,7 +18,7 @@ export async function kernelProgram(name: string, engine = hostEngine()) {
     ...readdirSync(kernels).map((file) => join(kernels, file)),
   ];
   const libraries = await linkedLibraries(engine);
-  const plugins = dirname(libraries[0]);
+  const plugins = dirname(libraries[0] ?? "");
   const flags = [
     "-std=c++17",
     "-O2",

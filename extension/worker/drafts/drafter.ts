@@ -21,13 +21,19 @@ export interface ReplyDrafter {
   next(pending: Int32Array, limit: number): Promise<number[]>;
   /** Reports a token that the model has sampled, whether it was drafted or not. */
   accept(token: number): void;
-  /** Reports how long a forward pass took. */
-  record(pass: PassTiming): void;
+  /** Reports how long a forward pass took, on that number of threads. */
+  record(pass: PassTiming, threads: number): void;
 }
 
 interface DraftToken extends Guess {
   /** The tokens that could have been copied here, kept for training the acceptance model. */
   readonly candidates: readonly Candidate[];
+}
+
+/** What has been learned about the speed of passes and drafts. It holds for one number of threads. */
+interface Timings {
+  readonly costs: PassCostModel;
+  readonly modelDrafts: ModelDraftPolicy;
 }
 
 /** An arbitrary token id that fills up a draft when the size of the passes should not change. */
@@ -41,16 +47,15 @@ const PADDING = 100;
 export class Drafter {
   readonly #model: LoadedModel;
   readonly #cache: TokenCache;
-  readonly #costs: PassCostModel;
   readonly #acceptance = new AcceptanceModel();
   readonly #length = new DraftLengthPolicy();
-  readonly #modelDrafts: ModelDraftPolicy;
+  readonly #timingsByThreads = new Map<number, Timings>();
+  #timings: Timings;
 
   constructor(model: LoadedModel) {
     this.#model = model;
     this.#cache = new TokenCache(model.engine);
-    this.#costs = new PassCostModel(model.rollbackLimit);
-    this.#modelDrafts = new ModelDraftPolicy(model.engine.longestDraft);
+    this.#timings = this.#timingsFor(model.engine.maxThreads);
   }
 
   async begin(conversation: Conversation, { tokens, grammar }: TokenizedPrompt): Promise<ReplyDrafter> {
@@ -63,18 +68,18 @@ export class Drafter {
       next: async (pending, wanted) => {
         // Only a short pass can be taken back, and it has to hold the pending tokens too.
         const room = Math.max(0, Math.min(wanted, rollbackLimit + 1 - pending.length));
-        const limit = this.#costs.needsPlainPass ? 0 : room;
+        const limit = this.#timings.costs.needsPlainPass ? 0 : room;
         const isProse = regionOf(context) === "prose";
         proposed = this.#propose(context, sources, limit, []);
         draftMs = 0;
 
         // The model's drafter starts from the hidden state of the token before the last, so that must be evaluated.
         const [last] = pending.length === 1 ? pending : [];
-        const count = this.#modelDrafts.chooseLength(
+        const count = this.#timings.modelDrafts.chooseLength(
           isProse,
           probabilitiesOf(proposed),
           limit,
-          this.#costs.current,
+          this.#timings.costs.current,
         );
         if (last !== undefined && count > 0) {
           const began = performance.now();
@@ -84,22 +89,37 @@ export class Drafter {
             context,
             sources,
             limit,
-            this.#modelDrafts.record(isProse, count, drafted, draftMs),
+            this.#timings.modelDrafts.record(isProse, count, drafted, draftMs),
           );
         }
-        const length = Math.min(limit, this.#length.choose(probabilitiesOf(proposed), this.#costs.current));
+        const length = Math.min(
+          limit,
+          this.#length.choose(probabilitiesOf(proposed), this.#timings.costs.current),
+        );
         return Array.from({ length }, (_, index) => proposed[index]?.token ?? PADDING);
       },
       accept: (token) => {
         const drafted = proposed.shift();
         if (drafted) this.#acceptance.learn(drafted.candidates, token);
         if (drafted?.token !== token) proposed = [];
-        this.#modelDrafts.learn(token);
+        this.#timings.modelDrafts.learn(token);
         sources.ngrams.add(token);
         context = appendToken(context, token, vocabulary.token(token), sources);
       },
-      record: (pass) => this.#costs.record({ ...pass, draftMs }),
+      record: (pass, threads) => {
+        this.#timings = this.#timingsFor(threads);
+        this.#timings.costs.record({ ...pass, draftMs });
+      },
     };
+  }
+
+  #timingsFor(threads: number): Timings {
+    const timings = this.#timingsByThreads.get(threads) ?? {
+      costs: new PassCostModel(this.#model.rollbackLimit),
+      modelDrafts: new ModelDraftPolicy(this.#model.engine.longestDraft),
+    };
+    this.#timingsByThreads.set(threads, timings);
+    return timings;
   }
 
   /** At each place, takes the likelier of the best token to copy and the next of the model's `guesses`. */
@@ -114,7 +134,7 @@ export class Drafter {
     let [context, allAccepted] = [from, 1];
     while (
       proposed.length < limit &&
-      this.#length.mayGrow(proposed.length, allAccepted, this.#costs.current)
+      this.#length.mayGrow(proposed.length, allAccepted, this.#timings.costs.current)
     ) {
       const candidates = findCandidates(context, sources, vocabulary);
       const [guess, ...later] = guesses;

@@ -1,10 +1,9 @@
 // Measures the memory that a model could use. Node's own figures count a container's or a Mac's file cache as
 // taken, so a model would seem not to fit just because it had been downloaded or used before.
 import { execFile } from "node:child_process";
-import { readFile } from "node:fs/promises";
 import { freemem, totalmem } from "node:os";
-import { join } from "node:path";
 import { promisify } from "node:util";
+import { CGROUP_MEMBERSHIP, CGROUP_ROOT, cgroupsOf, textOf } from "./cgroups.ts";
 
 /** Main memory, in bytes. */
 export interface MemoryInfo {
@@ -16,20 +15,14 @@ export interface MemoryInfo {
 }
 
 const CGROUP_VERSIONS = [
-  { line: /^0::(.*)/m, mount: "", limit: "memory.max", usage: "memory.current", cache: "" },
-  {
-    line: /^\d+:memory:(.*)/m,
-    mount: "memory",
-    limit: "memory.limit_in_bytes",
-    usage: "memory.usage_in_bytes",
-    cache: "total_",
-  },
+  { controller: "", limit: "memory.max", usage: "memory.current", cache: "" },
+  { controller: "memory", limit: "memory.limit_in_bytes", usage: "memory.usage_in_bytes", cache: "total_" },
 ];
 
 export async function readMemory(): Promise<MemoryInfo> {
   const machine = { total: totalmem(), free: freemem(), isLimited: false };
   if (process.platform !== "darwin")
-    return withinCgroup(machine, await textOf("/proc/self/cgroup"), "/sys/fs/cgroup");
+    return withinCgroup(machine, await textOf(CGROUP_MEMBERSHIP), CGROUP_ROOT);
   const { stdout } = await promisify(execFile)("/usr/bin/vm_stat");
   return { ...machine, free: machine.total - pinnedOnMac(stdout) };
 }
@@ -47,10 +40,8 @@ export async function withinCgroup(
   root: string,
 ): Promise<MemoryInfo> {
   let memory = machine;
-  for (const { line, mount, limit, usage, cache } of CGROUP_VERSIONS) {
-    const steps = line.exec(membership)?.[1]?.split("/") ?? [];
-    for (let depth = steps.length; depth > 0; depth--) {
-      const read = (file: string) => textOf(join(root, mount, ...steps.slice(0, depth), file));
+  for (const { controller, limit, usage, cache } of CGROUP_VERSIONS) {
+    for (const read of cgroupsOf(membership, root, controller)) {
       const total = Number(await read(limit));
       if (!(total > 0 && total < machine.total)) continue;
       const stat = await read("memory.stat");
@@ -64,8 +55,4 @@ export async function withinCgroup(
 
 function numberAfter(label: string, text: string): number {
   return Number(new RegExp(`${label} +(\\d+)`, "m").exec(text)?.[1] ?? 0);
-}
-
-function textOf(path: string): Promise<string> {
-  return readFile(path, "utf8").catch(() => "");
 }
