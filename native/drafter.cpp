@@ -70,7 +70,8 @@ void Drafter::SaveState(StateScope scope, uint8_t* into) const {
 void Drafter::RestoreState(StateScope scope, const uint8_t* from, size_t size, int32_t length) {
   uint64_t carried_size = 0;
   if (size >= sizeof carried_size) std::memcpy(&carried_size, from, sizeof carried_size);
-  if (SavesCache(scope)) Truncate(0);
+  // A checkpoint brings back only the window, so it must leave the layers with full attention alone.
+  if (scope == StateScope::kWhole || (size == 0 && SavesCache(scope))) Truncate(0);
   if (size >= sizeof carried_size && carried_size <= size - sizeof carried_size) {
     const uint8_t* cache = from + sizeof carried_size + carried_size;
     common_speculative_set_state(follower(), kSequence, {cache - carried_size, cache});

@@ -84,10 +84,15 @@ DS4_INLINE Floats Exp(Floats x) {
   return x < -80 ? Floats{} : Floats(Ints(series) + (Ints(biased) << 23));
 }
 
-// Turns a head's scores into weights that are not normalized yet, and returns the factor that normalizes
-// them. A sink is a score that belongs to no value.
-float Softmax(float* scores, const VisibleKeys& visible, float scale, float sink) {
-  Floats peaks = Splat(sink);
+// What is needed to normalize one head's weights for one range of the keys.
+struct Partial {
+  float peak;
+  float total;
+};
+
+// Turns a head's scores into weights, relative to the highest of them.
+Partial Softmax(float* scores, const VisibleKeys& visible, float scale) {
+  Floats peaks = Splat(-INFINITY);
   for (int64_t at = 0; at < visible.padded; at += kWidth) {
     const Floats score = MulAdd(Load<Floats>(scores + at), Splat(scale), LoadHalves(visible.biases + at));
     Store(scores + at, score);
@@ -102,23 +107,41 @@ float Softmax(float* scores, const VisibleKeys& visible, float scale, float sink
     Store(scores + at, weight);
     total += weight;
   }
-  return visible.count == 0 ? 0 : 1 / (Sum(total) + std::exp(sink - peak));
+  return {peak, Sum(total)};
+}
+
+// Joins one head's sums over the ranges of keys, in order, and normalizes them. The first sum is in `results`
+// and the others in `later`. A sink is a score that belongs to no value.
+void Normalize(float* results, const float* later, int64_t size, const Partial* partials, int64_t ranges,
+               float sink) {
+  float peak = sink;
+  for (int64_t i = 0; i < ranges; i++) peak = std::max(peak, partials[i].peak);
+  if (peak == -INFINITY) return;
+  float total = std::exp(sink - peak);
+  for (int64_t i = 0; i < ranges; i++) total += partials[i].total * std::exp(partials[i].peak - peak);
+  for (int64_t i = 0; i < ranges; i++) {
+    const float* sum = i == 0 ? results : later + (i - 1) * size;
+    const Floats share = Splat(std::exp(partials[i].peak - peak) / total);
+    for (int64_t at = 0; at < size; at += kWidth)
+      Store(results + at,
+            MulAdd(Load<Floats>(sum + at), share, i == 0 ? Floats{} : Load<Floats>(results + at)));
+  }
 }
 
 // Values are taken in runs of this many, which stay in the first-level cache while all their parts are
 // summed.
 constexpr int64_t kValueRun = 32;
 
-// Adds the weighted values to `results`, which has a row of `size` for each head.
+// Adds the weighted values to `results`, where each head's row of `size` begins `stride` after the last.
 template <int kHeads>
-void AddValues(const float* weights, Strided values, int64_t size, const VisibleKeys& visible,
-               float* results) {
+void AddValues(const float* weights, Strided values, int64_t size, const VisibleKeys& visible, float* results,
+               int64_t stride) {
   for (int64_t first = 0; first < visible.count; first += kValueRun) {
     for (int64_t at = 0; at < size; at += 4 * kWidth) {
       Floats sums[kHeads * 4];
       DS4_UNROLL
       for (int i = 0; i < kHeads * 4; i++)
-        sums[i] = Load<Floats>(results + i / 4 * size + at + i % 4 * kWidth);
+        sums[i] = Load<Floats>(results + i / 4 * stride + at + i % 4 * kWidth);
       for (int64_t key = first; key < std::min(first + kValueRun, visible.count); key++) {
         DS4_UNROLL
         for (int i = 0; i < 4; i++) {
@@ -130,12 +153,12 @@ void AddValues(const float* weights, Strided values, int64_t size, const Visible
         }
       }
       DS4_UNROLL
-      for (int i = 0; i < kHeads * 4; i++) Store(results + i / 4 * size + at + i % 4 * kWidth, sums[i]);
+      for (int i = 0; i < kHeads * 4; i++) Store(results + i / 4 * stride + at + i % 4 * kWidth, sums[i]);
     }
   }
 }
 
-// One thread's arrays, for a cache of `keys` positions.
+// One thread's arrays, for as many as `keys` keys at a time.
 struct AttentionScratch {
   AttentionScratch(int64_t keys, const Thread& thread)
       : layout(thread.scratch),
@@ -149,46 +172,81 @@ struct AttentionScratch {
   float* const scores;
 };
 
-// The scratch is sized by the mask, which is the fourth source of both operations.
-size_t AttentionScratchSize(const ggml_tensor& operation, int threads) {
-  return AttentionScratch(operation.src[3]->ne[0], {0, threads, nullptr, nullptr}).layout.size();
+// A short pass has too few heads to keep many threads busy, so its keys are split into ranges too. Their size
+// is fixed, because it decides how the sums round.
+constexpr int64_t kShortPass = 8;
+constexpr int64_t kKeysInRange = 1024;
+
+struct AttentionPlan {
+  AttentionPlan(const ggml_tensor& result, const Thread& thread)
+      : keys(result.src[1]->ne[1]),
+        range_keys(result.ne[2] <= kShortPass ? kKeysInRange : keys),
+        ranges(DivideUp(keys, range_keys)),
+        own(range_keys, thread),
+        partials(own.layout.Take<Partial>(ggml_nrows(&result) * ranges)),
+        later(own.layout.Take<float>(ggml_nelements(&result) * (ranges - 1))) {}
+
+  const int64_t keys, range_keys, ranges;
+  AttentionScratch own;
+  // These go by the rows of the result, and within those by range. `later` has the sums of all but the first
+  // range.
+  Partial* const partials;
+  float* const later;
+};
+
+size_t AttentionScratchSize(const ggml_tensor& result, int threads) {
+  return AttentionPlan(result, {0, threads, nullptr, nullptr}).own.layout.size();
 }
 
-// A task is one token's heads that share a key head, or only a tile of those if there are few tokens.
+// A task is one token, one range, and the heads that share a key head, or only a tile of those if there are
+// few tokens.
 void RunAttention(const ggml_tensor& result, const Thread& thread) {
   const ggml_tensor &queries = *result.src[0], &keys = *result.src[1], &values = *result.src[2],
                     &mask = *result.src[3];
-  const float* sinks = result.src[4] ? RowOf<float>(*result.src[4], 0) : nullptr;
-  const float scale = Load<float>(result.op_params);
-  const int64_t tokens = queries.ne[1], sharing = queries.ne[2] / keys.ne[2], size = values.ne[0];
+  const int64_t tokens = queries.ne[1], all_heads = queries.ne[2], sharing = all_heads / keys.ne[2],
+                size = values.ne[0];
   const int64_t task_heads = tokens < 4 * thread.count ? kTileHeads : sharing,
                 parts = DivideUp(sharing, task_heads);
-  AttentionScratch scratch(mask.ne[0], thread);
-  VisibleKeys& visible = scratch.visible;
+  AttentionPlan plan(result, thread);
+  VisibleKeys& visible = plan.own.visible;
+  const int64_t ranges = plan.ranges, later_size = (ranges - 1) * size;
+  const auto normalize = [&](int64_t row) {
+    const float sink = result.src[4] ? RowOf<float>(*result.src[4], 0)[row % all_heads] : -INFINITY;
+    Normalize(RowOf<float>(result, row), plan.later + row * later_size, size, plan.partials + row * ranges,
+              ranges, sink);
+  };
 
-  int64_t masked_token = -1;
-  for (int64_t task = thread.FirstTask(); task < tokens * keys.ne[2] * parts; task = thread.NextTask()) {
-    const int64_t token = task / parts / keys.ne[2], key_head = task / parts % keys.ne[2];
-    if (std::exchange(masked_token, token) != token) visible.Find(RowOf<uint16_t>(mask, token), keys.ne[1]);
+  int64_t last_place = -1;
+  for (int64_t task = thread.FirstTask(); task < tokens * ranges * keys.ne[2] * parts;
+       task = thread.NextTask()) {
+    const int64_t key_head = task / parts % keys.ne[2], place = task / parts / keys.ne[2];
+    const int64_t token = place / ranges, range = place % ranges, key = range * plan.range_keys;
+    if (std::exchange(last_place, place) != place)
+      visible.Find(RowOf<uint16_t>(mask, token) + key, std::min(plan.range_keys, plan.keys - key));
     const int64_t begin = key_head * sharing + task % parts * task_heads;
     const int64_t end = std::min(begin + task_heads, (key_head + 1) * sharing);
     for (int64_t first = begin; first < end; first += kTileHeads) {
       WithConstant<kTileHeads>(end - first, [&](auto heads) {
+        const int64_t row = token * all_heads + first, stride = range == 0 ? size : later_size;
+        float* sums =
+            range == 0 ? RowOf<float>(result, row) : plan.later + row * later_size + (range - 1) * size;
         ScoreKeys<heads>({RowOf<char>(queries, token, first), queries.nb[2]},
-                         {RowOf<char>(keys, 0, key_head), keys.nb[1]}, keys.ne[0], visible, scratch.scores);
-        float factors[heads];
-        for (int head = 0; head < heads; head++)
-          factors[head] = Softmax(scratch.scores + head * visible.capacity, visible, scale,
-                                  sinks ? sinks[first + head] : -INFINITY);
-        float* results = RowOf<float>(result, first, token);
-        std::fill_n(results, heads * size, 0.0f);
-        AddValues<heads>(scratch.scores, {RowOf<char>(values, 0, key_head), values.nb[1]}, size, visible,
-                         results);
-        for (int64_t at = 0; at < heads * size; at += kWidth)
-          Store(results + at, Load<Floats>(results + at) * factors[at / size]);
+                         {RowOf<char>(keys, key, key_head), keys.nb[1]}, keys.ne[0], visible,
+                         plan.own.scores);
+        for (int head = 0; head < heads; head++) {
+          plan.partials[(row + head) * ranges + range] =
+              Softmax(plan.own.scores + head * visible.capacity, visible, Load<float>(result.op_params));
+          std::fill_n(sums + head * stride, size, 0.0f);
+        }
+        AddValues<heads>(plan.own.scores, {RowOf<char>(values, key, key_head), values.nb[1]}, size, visible,
+                         sums, stride);
+        for (int head = 0; ranges == 1 && head < heads; head++) normalize(row + head);
       });
     }
   }
+  if (ranges == 1) return;
+  thread.WaitForOthers();
+  for (int64_t row = thread.index; row < tokens * all_heads; row += thread.count) normalize(row);
 }
 
 const Kernel* FindAttention(const ggml_tensor& result) {
@@ -210,12 +268,16 @@ const Kernel* FindAttention(const ggml_tensor& result) {
 // A task is one token and this many keys.
 constexpr int64_t kIndexerKeys = 128;
 
+size_t IndexerScratchSize(const ggml_tensor&, int threads) {
+  return AttentionScratch(kIndexerKeys, {0, threads, nullptr, nullptr}).layout.size();
+}
+
 // A key's score is the weighted sum of its positive dot products with the heads.
 void RunIndexer(const ggml_tensor& result, const Thread& thread) {
   const ggml_tensor &queries = *result.src[0], &keys = *result.src[1], &weights = *result.src[2],
                     &mask = *result.src[3];
   const int64_t parts = DivideUp(keys.ne[2], kIndexerKeys);
-  AttentionScratch scratch(mask.ne[0], thread);
+  AttentionScratch scratch(kIndexerKeys, thread);
   VisibleKeys& visible = scratch.visible;
   float* totals = scratch.scores + kTileHeads * visible.capacity;
 
@@ -244,7 +306,7 @@ void RunIndexer(const ggml_tensor& result, const Thread& thread) {
 
 const Kernel* FindIndexer(const ggml_tensor& result) {
   const ggml_tensor& queries = *result.src[0];
-  static constexpr Kernel kIndexer{AttentionScratchSize, RunIndexer};
+  static constexpr Kernel kIndexer{IndexerScratchSize, RunIndexer};
   const bool fits = HasVectorRows(queries, GGML_TYPE_F32) && HasVectorRows(*result.src[1], GGML_TYPE_F16) &&
                     queries.ne[1] % kTileHeads == 0 && queries.ne[3] == 1;
   return fits ? &kIndexer : nullptr;

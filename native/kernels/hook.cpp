@@ -105,9 +105,11 @@ bool HasFeatures(std::initializer_list<const char*> names) {
 
 int64_t Thread::FirstTask() const {
   if (index == 0) hook->set_counter(pool, 0);
-  hook->barrier(pool);
+  WaitForOthers();
   return NextTask();
 }
+
+void Thread::WaitForOthers() const { hook->barrier(pool); }
 
 int64_t Thread::NextTask() const { return hook->add_to_counter(pool, 1); }
 

@@ -51,6 +51,7 @@ struct Thread {
   // from 0 and handed out one by one, so that a slow or interrupted thread simply takes fewer.
   int64_t FirstTask() const;
   int64_t NextTask() const;
+  void WaitForOthers() const;
 };
 
 }  // namespace ds4

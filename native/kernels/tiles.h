@@ -46,8 +46,7 @@ DS4_INLINE Floats AddScaled(Floats sum, Ints dot, const Weights& weights, Floats
 }
 
 // With a few columns, reading the weights takes most of the time. They are unpacked in registers, row by row.
-// A pass that verifies a draft always goes this way, so a token's result does not depend on the draft after
-// it.
+// No pass that verifies a draft has more, so a token's result does not depend on the tokens drafted after it.
 constexpr int kFewColumns = 8;
 constexpr int kPrefetchBytes = 2048;
 
@@ -176,15 +175,16 @@ DS4_NOINLINE void MultiplyPanel(const Panel& panel, const Column* columns) {
 }
 
 // Up to this many columns, a panel holds so few blocks that it stays in the first-level cache. With more, it
-// is faster to read each column from end to end.
+// is faster to read long stretches of each column, and the panel stays in the second.
 constexpr int kSomeColumns = 48;
 constexpr int kShortPanelBlocks = 2;
+constexpr int kLongPanelBlocks = 16;
 
 // `groups` must have room for a whole tile of rows. The rows begin at a multiple of `kTileRows`, so that the
 // way in which a result is summed does not depend on how the rows are shared among threads.
 template <typename Format>
 void Multiply(Rows rows, const Column* columns, int64_t count, Weights* groups) {
-  const int64_t blocks = count <= kSomeColumns ? kShortPanelBlocks : rows.blocks;
+  const int64_t blocks = count <= kSomeColumns ? kShortPanelBlocks : kLongPanelBlocks;
   for (; count > kFewColumns && rows.first + kTileRows <= rows.end; rows.first += kTileRows) {
     for (int64_t block = 0; block < rows.blocks; block += blocks) {
       const Panel panel{groups, rows.first, block, std::min(block + blocks, rows.blocks)};

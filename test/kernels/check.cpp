@@ -40,7 +40,7 @@ void UseAndWatch(const ds4::InstructionSet* set) {
 
 // Holds the tensors of one case.
 struct Case {
-  ggml_context_ptr owner{ggml_init({size_t{8} << 20, nullptr, false})};
+  ggml_context_ptr owner{ggml_init({size_t{16} << 20, nullptr, false})};
   ggml_context* context = owner.get();
 
   ggml_tensor* Filled(ggml_type type, std::vector<int64_t> shape,
@@ -184,8 +184,8 @@ ggml_tensor* RandomMask(Case& test, int64_t keys, int64_t tokens) {
 // With keys in halves, ggml rounds the queries and its sums to halves too. So it gets the keys as floats.
 double CheckAttention(const ds4::InstructionSet* set, int seed) {
   Case test;
-  const int64_t size = 64 * Between(1, 3), keys = Between(1, 150), tokens = Between(1, 14),
-                key_heads = Between(1, 2), heads = key_heads * Between(1, 9);
+  const int64_t size = 64 * Between(1, 3), keys = seed % 4 == 0 ? Between(1000, 2200) : Between(1, 150),
+                tokens = Between(1, 14), key_heads = Between(1, 2), heads = key_heads * Between(1, 9);
   const float spread = seed % 3 == 0 ? 30 : 1;
   ggml_tensor* query = test.Filled(GGML_TYPE_F32, {size, heads, tokens}, [=] { return spread * Normal(); });
   ggml_tensor* key = test.Filled(GGML_TYPE_F16, {size, key_heads, keys});
