@@ -93,13 +93,16 @@ async function fitAndLoad(
     const drafterPath = await findDrafter(library, path, header);
     if (!drafterPath) return undefined;
     const withDrafter = await plan(drafterPath);
-    // A drafter of its own file would take the GPU's memory from layers that then run on the CPU.
-    const displacesLayers = withDrafter.isSplit && (drafterPath !== path || !(await plan()).isSplit);
-    const { contextSize } = withDrafter.options;
-    const cutsContext =
-      withDrafter.notice && contextSize < WORKING_CONTEXT && contextSize < (await plan()).options.contextSize;
-    if (displacesLayers || cutsContext) throw new DoesNotFitError();
-    return load(withDrafter);
+    if (!withDrafter.isSplit && !withDrafter.notice) return load(withDrafter);
+    const alone = await plan();
+    // Where the GPU cannot hold all, a head is small enough to keep, but a file of 10 GiB is not.
+    if (withDrafter.isSplit && (drafterPath !== path || !alone.isSplit))
+      throw new Error("the GPU's memory is needed for the model's own layers");
+    const [shorter, longer] = [withDrafter.options.contextSize, alone.options.contextSize];
+    if (shorter >= longer) return load(withDrafter);
+    if (shorter < WORKING_CONTEXT) throw new DoesNotFitError();
+    const choice = `For ${longer.toLocaleString("en")} tokens without the model's drafter, set the context size to that.`;
+    return load({ ...withDrafter, notice: [withDrafter.notice, choice].join(" ") });
   };
   const { engine, options, device, notice } =
     (await loadWithDrafter().catch((error: unknown) => {

@@ -27,7 +27,7 @@ export interface KvOrigin {
 }
 
 /** Raise this with each new release of llama.cpp too, so that the list of sessions can tell that old files are stale. */
-export const KV_FORMAT = "DS4KV001";
+export const KV_FORMAT = "DS4KV002";
 const MAGIC = Buffer.from(KV_FORMAT);
 const LARGEST_HEADER = 1 << 16;
 /** Small enough to checksum without holding up the event loop. */

@@ -29,10 +29,11 @@ export interface CpuReading {
 
 export function readCpus(): CpuReading {
   const { user, system } = process.cpuUsage();
-  return { wallMs: performance.now(), availableMs: (user + system) / 1000 + idleMs() };
+  const wallMs = performance.now();
+  // Where the system hides its counters, as some containers do, every CPU counts as idle.
+  return { wallMs, availableMs: (user + system) / 1000 + (idleMs() || wallMs * availableParallelism()) };
 }
 
-/** Where the system hides its counters, no CPU ever seems idle. */
 function idleMs(): number {
   if (process.platform !== "linux") return cpus().reduce((sum, { times }) => sum + times.idle, 0);
   // Node's `cpus` would also read each core's clock speed, which is slow, and it ignores the affinity mask.
