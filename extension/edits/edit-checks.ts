@@ -123,7 +123,8 @@ export function checkPlaceholders(before: FileText, edited: EditOutcome, kind: F
       if (isCommentedOut) return Infinity;
       const standsAlone = !hasNewCode || !hasCodeBelow(index, file, isComment);
       if (hasDots || hasWords) return standsAlone ? 2 : MANY_LINES;
-      return standsAlone ? MANY_LINES : Infinity;
+      // A comment without words, such as a row of stars, stands for nothing.
+      return standsAlone && /\p{L}/u.test(line) ? MANY_LINES : Infinity;
     };
     const index = indicesOf(change.after).find((at) => lostLines >= lossNeeded(at));
     if (index === undefined) continue;
